@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, kernels, the parallel map, progress and array types."""

@@ -1,0 +1,127 @@
+"""One ordered map over blocks of work, on threads."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from finmine._core.errors import InputError
+from finmine._core.progress import stage
+
+Block = TypeVar("Block")
+Answer = TypeVar("Answer")
+
+_default_jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+_inside_block: ContextVar[bool] = ContextVar("inside_block", default=False)
+
+
+@contextmanager
+def workers(jobs: int | None = None) -> Iterator[None]:
+    """Give every `parallel_map` inside the block `jobs` threads, unless it asks for a number.
+
+    BLAS and OpenMP get one thread, since their sums would otherwise depend on the count.
+    """
+    token = _default_jobs.set(thread_count(jobs))
+    try:
+        with _one_native_thread():
+            yield
+    finally:
+        _default_jobs.reset(token)
+
+
+def thread_count(n_jobs: int | None = None) -> int:
+    """The threads to use: None is every core, and -1, -2 … count back from that."""
+    if _inside_block.get():
+        return 1
+    if n_jobs is None:
+        return _default_jobs.get() or _cores()
+    if n_jobs == 0:
+        raise InputError("The number of jobs cannot be 0. Leave it out to use every core.")
+    return n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Cut `range(total)` into blocks. A fixed size keeps results free of the thread count.
+
+    >>> spans(5, 2)
+    [slice(0, 2, None), slice(2, 4, None), slice(4, 5, None)]
+    """
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def parallel_map(
+    function: Callable[..., Answer],
+    blocks: Sequence[Block],
+    *shared: Any,
+    n_jobs: int | None = None,
+    description: str | None = None,
+) -> Iterator[Answer]:
+    """Yield `function(block, *shared)` for each block, in order.
+
+    `function` is defined at module level, returns its answer and changes none of its arguments,
+    so that it can run in another process. Large inputs go in `shared`. Only a few answers wait
+    at a time, and a map inside a block runs on that block's thread.
+
+    >>> list(parallel_map(pow, [1, 2, 3], 2))
+    [1, 4, 9]
+    """
+    threads = min(thread_count(n_jobs), len(blocks))
+    answers: Iterable[Answer]
+    if threads > 1:
+        answers = _on_threads(function, blocks, shared, threads)
+    elif len(blocks) == 1 and n_jobs is None:
+        answers = (function(block, *shared) for block in blocks)  # its own maps may spread out
+    else:
+        answers = (copy_context().run(_run_block, function, block, shared) for block in blocks)
+    shown = description is not None and not _inside_block.get()
+    with stage(str(description), len(blocks)) if shown else nullcontext(lambda: None) as advance:
+        for answer in answers:
+            advance()
+            yield answer
+
+
+def _on_threads(
+    function: Callable[..., Answer], blocks: Sequence[Any], shared: tuple[Any, ...], threads: int
+) -> Iterator[Answer]:
+    # joblib's pool polls every 10 ms, which is a quarter of a small distance matrix's time.
+    pool = ThreadPoolExecutor(threads)
+    waiting: deque[Future[Answer]] = deque()
+    try:
+        with _one_native_thread():
+            for block in blocks:
+                waiting.append(pool.submit(copy_context().run, _run_block, function, block, shared))
+                if len(waiting) > 4 * threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _run_block(function: Callable[..., Answer], block: Any, shared: tuple[Any, ...]) -> Answer:
+    _inside_block.set(True)
+    with _one_native_thread():  # OpenMP keeps its limit for each thread apart
+        return function(block, *shared)
+
+
+def _one_native_thread() -> AbstractContextManager[Any]:
+    return _native_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _native_pools(modules_loaded: int) -> ThreadpoolController:
+    """Finding the pools takes milliseconds, so look again only after an import."""
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count  # knows of affinity and of a container's quota; slow to import
+
+    return cpu_count()

@@ -1,0 +1,58 @@
+"""Prices of many stocks on one axis of dates."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from finmine._core.arrays import Dates, Flags, Floats, Ints
+from finmine._core.words import counted
+
+FIELDS = ("open", "high", "low", "close", "adjusted", "volume", "amount")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Panel:
+    """Stocks × days, as the files have them, with NaN in the gaps.
+
+    `tickers` are sorted. `dates` rise, in days, or in seconds for intraday bars. `adjusted` is the
+    vendor's adjusted close. A field that no file has is None. `notes` say how the files were read,
+    and `excluded` gives the reason for each ticker that could not be.
+
+    >>> days = np.array(["2024-01-02", "2024-01-03"], "datetime64[D]")
+    >>> Panel(["A"], days, np.array([[10.0, 11.0]]))
+    <Panel of 1 stock × 2 days, 2024-01-02 to 2024-01-03: close>
+    """
+
+    tickers: list[str]
+    dates: Dates
+    close: Floats
+    open: Floats | None = None
+    high: Floats | None = None
+    low: Floats | None = None
+    adjusted: Floats | None = None
+    volume: Floats | None = None
+    amount: Floats | None = None
+    notes: tuple[str, ...] = ()
+    excluded: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def fields(self) -> dict[str, Floats]:
+        """The fields that are present, by name."""
+        return {name: values for name in FIELDS if (values := getattr(self, name)) is not None}
+
+    def select(
+        self,
+        stocks: slice | Ints | Flags | Sequence[int] = slice(None),
+        days: slice | Ints | Flags = slice(None),
+    ) -> Self:
+        """The panel of some stocks and days, by position."""
+        cut: dict[str, Any] = {name: values[stocks][:, days] for name, values in self.fields.items()}
+        tickers = np.array(self.tickers, dtype=object)[stocks].tolist()
+        return replace(self, tickers=tickers, dates=self.dates[days], **cut)
+
+    def __repr__(self) -> str:
+        span = f", {self.dates[0]} to {self.dates[-1]}" if len(self.dates) else ""
+        size = f"{counted(len(self.tickers), 'stock')} × {counted(len(self.dates), 'day')}"
+        return f"<Panel of {size}{span}: {', '.join(self.fields)}>"
