@@ -1,0 +1,95 @@
+"""The door through which pandas, Polars and NumPy tables come in."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from finmine._core.errors import InputError
+from finmine._core.numbers import is_missing
+
+
+def as_frame(data: Any) -> pl.DataFrame:
+    """Any table as a Polars frame, with null for NaN and categories as text.
+
+    An array's columns are named x0, x1 and so on. A pandas index is left out.
+
+    >>> as_frame(np.array([[1.5, np.nan]])).rows(named=True)
+    [{'x0': 1.5, 'x1': None}]
+    """
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if not isinstance(data, pl.DataFrame):
+        columns = _named_columns(data)
+        if len({name for name, _ in columns}) < len(columns):
+            raise InputError("Two columns of the table have the same name. Rename one of them.")
+        data = pl.DataFrame([as_column(values, name) for name, values in columns])
+    return data.with_columns(
+        pl.selectors.float().fill_nan(None),
+        pl.selectors.decimal().cast(pl.Float64),
+        (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
+    )
+
+
+def as_column(values: Any, name: str = "") -> pl.Series:
+    """One column of any library as a Polars series. Mixed values become text.
+
+    >>> as_column(np.array([1, "a", None], dtype=object)).to_list()
+    ['1', 'a', None]
+    """
+    if isinstance(values, pl.Series):
+        return values.alias(name)
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    if array.dtype.kind == "M":
+        return pl.Series(name, array.astype("datetime64[us]"))
+    if array.dtype.kind in "biufU":
+        return pl.Series(name, array, nan_to_null=True)
+    cells = [_plain(cell) for cell in array.tolist()]
+    kinds = set(map(type, cells)) - {type(None)}
+    if kinds == {int, float}:
+        return pl.Series(name, cells, pl.Float64, strict=False)
+    if kinds in ({int}, {float}, {bool}):
+        return pl.Series(name, cells)
+    return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+
+
+def category_key(column: pl.Expr) -> pl.Expr:
+    """Text that is equal for two spellings of one category, and null for a missing one.
+
+    Letter case, spaces around or doubled, and a whole number's ".0" make no difference.
+
+    >>> cells = pl.DataFrame({"c": ["Good", " good ", "1.0", "1", "01", "N/A"]})
+    >>> cells.select(category_key(pl.col("c")))["c"].to_list()
+    ['good', 'good', '1', '1', '01', None]
+    """
+    text = column.cast(pl.String)
+    key = text.str.strip_chars().str.replace_all(r"\s+", " ").str.to_lowercase()
+    return pl.when(~is_missing(text)).then(key.str.replace(r"^(-?[0-9]+)\.0+$", "${1}"))
+
+
+def _named_columns(data: Any) -> list[tuple[str, Any]]:
+    if hasattr(data, "columns"):
+        import narwhals as nw
+
+        try:
+            frame = nw.from_native(data, eager_only=True)
+        except nw.exceptions.DuplicateError as error:
+            raise InputError(f"Two columns of the table have the same name. {error}") from None
+        return [(str(column.name), column.to_numpy()) for column in frame.iter_columns()]
+    if isinstance(data, dict):
+        return [(str(name), values) for name, values in data.items()]
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if array.ndim != 2:
+        raise InputError(
+            f"Expected a 2D table of rows × columns, not an array of shape {array.shape}. "
+            "Reshape your data, or pass a data frame."
+        )
+    return [(f"x{index}", values) for index, values in enumerate(array.T)]
+
+
+def _plain(cell: Any) -> Any:
+    """A Python value, with None for NaN and for pandas' NA and NaT."""
+    if type(cell).__name__ in ("NAType", "NaTType"):
+        return None
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    return None if isinstance(cell, float) and cell != cell else cell
