@@ -1,0 +1,66 @@
+"""Tables as CSV files and workbooks in which text stays text."""
+
+import re
+from collections.abc import Mapping
+from io import BytesIO
+from typing import BinaryIO
+
+import polars as pl
+
+from finmine._core.errors import InputError
+
+_FORMULA = r"^[=+\-@\t\r']"
+_PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_SHEET_ROWS = 1_048_576
+
+
+def write_csv(table: pl.DataFrame, stream: BinaryIO, *, header: bool = True) -> None:
+    """Write UTF-8, with an apostrophe before any text that a spreadsheet would run.
+
+    The readers take that apostrophe off again.
+    """
+    names = pl.Series(table.columns, dtype=pl.String)
+    guarded = _without_nan(table).with_columns(
+        _guarded(pl.nth(place).cast(pl.String)).alias(name)
+        for place, (name, dtype) in enumerate(table.schema.items())
+        if dtype in (pl.String, pl.Categorical, pl.Enum)
+    )
+    guarded.columns = pl.select(_guarded(pl.lit(names))).to_series().to_list()
+    buffer = BytesIO()  # Polars would report a full disk as an error of its own
+    guarded.write_csv(buffer, include_header=header, datetime_format="%Y-%m-%d %H:%M:%S")
+    stream.write(buffer.getbuffer())
+
+
+def write_workbook(tables: Mapping[str, pl.DataFrame], stream: BinaryIO) -> None:
+    """Write each table as a sheet. Text cells are typed as text, so `000001` keeps its zeros."""
+    from xlsxwriter import Workbook
+
+    options = dict.fromkeys(["strings_to_formulas", "strings_to_urls"], False)
+    buffer = BytesIO()
+    with Workbook(buffer, {**options, "nan_inf_to_errors": True, "in_memory": True}) as workbook:
+        bold = workbook.add_format({"bold": True})
+        formats = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
+        for name, table in tables.items():
+            if table.height >= _SHEET_ROWS:
+                raise InputError(
+                    f"The table {name} has {table.height:,} rows, more than a sheet holds. "
+                    "Leave out --xlsx."
+                )
+            sheet = workbook.add_worksheet(re.sub(r"\W", "_", name)[:31])
+            sheet.add_write_handler(str, type(sheet).write_string)  # even "{=A1}" is text
+            sheet.freeze_panes(1, 0)
+            for place, column in enumerate(_without_nan(table)):
+                style = workbook.add_format({"num_format": formats.get(type(column.dtype), "")})
+                sheet.set_column(place, place, min(max(len(column.name) + 2, 12), 40))
+                sheet.write(0, place, column.name, bold)
+                sheet.write_column(1, place, column.to_list(), style)
+    stream.write(buffer.getbuffer())
+
+
+def _guarded(text: pl.Expr) -> pl.Expr:
+    runs = text.str.contains(_FORMULA) & ~text.str.contains(_PLAIN_NUMBER)
+    return pl.when(runs).then("'" + text).otherwise(text)
+
+
+def _without_nan(table: pl.DataFrame) -> pl.DataFrame:
+    return table.with_columns(pl.selectors.float().fill_nan(None))
