@@ -1,0 +1,208 @@
+"""The DTW kernel: one query against a tile of candidates, each in its own vector lane.
+
+Cell (i, j) of a pair's table is the cost of the cheapest path that ends by matching step i of the
+query with step j of the candidate. Each cell waits for its neighbours, so one table vectorises
+badly, but the tables of different pairs advance in lockstep.
+
+The table is swept in strips of ROWS rows. A strip's last column lives in registers, and only its
+bottom row goes to memory. Lanes may differ in length and band: a short candidate is padded, and its
+answer read from its own last column, and each lane's band is fenced in by infinite costs.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.kernel import kernel
+from finmine.distance._band import Window, band_radii
+from finmine.distance._series import SeriesSet
+from finmine.distance._vector import (
+    LANES,
+    ROWS,
+    broadcast,
+    difference,
+    empty_vectors,
+    load,
+    minimum,
+    minimum_of_positives,
+    registers,
+    splat,
+    store,
+)
+
+# Parts of `_warp_all`. They allocate nothing, so they need no reference counts.
+_part = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+
+
+class Banded(NamedTuple):
+    """Series as the kernel reads them: `values` is flat, and `starts` counts steps."""
+
+    values: Floats
+    starts: Ints
+    lengths: Ints
+    radii: Ints
+    variables: int
+
+
+class _Scratch(NamedTuple):
+    query: Floats  # floats: ROWS steps of infinity, then the query
+    tile: Floats  # a vector for each step and variable of the candidates
+    row: Floats  # vector j is column j of the row above the strip
+    fence: Floats  # vector `diagonal + j - i` is 0 inside a lane's band, and infinity outside
+    diagonal: int
+    one: float
+
+
+def banded(series: SeriesSet, window: Window) -> Banded:
+    """Series with the radius of each one's band."""
+    lengths = series.lengths
+    radii = band_radii(window, lengths)
+    return Banded(series.values.ravel(), series.starts, lengths, radii, series.variables)
+
+
+def warp_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:
+    """DTW from the series `queries` of x to the series `candidates` of y: queries × candidates.
+
+    It is fastest when both are in order of length, and the candidates fill whole vectors.
+    """
+    n, m = int(x.lengths[queries].max()), int(y.lengths[candidates].max())
+    scratch = _Scratch(
+        query=np.full((ROWS + n) * x.variables, np.inf),
+        tile=empty_vectors(m * x.variables),
+        row=empty_vectors(m),
+        fence=empty_vectors(n + m + 2 * ROWS),
+        diagonal=n + ROWS,
+        one=1.0,
+    )
+    costs = np.empty((len(queries), len(candidates)))
+    # None has a type of its own, so one variable gets code with no loop over variables.
+    variables = x.variables if x.variables > 1 else None
+    _warp_all(x, queries, y, candidates, variables, scratch, costs)
+    return np.sqrt(costs, out=costs)
+
+
+@kernel(_nrt=False)
+def _warp_all(
+    x: Banded,
+    queries: Ints,
+    y: Banded,
+    candidates: Ints,
+    variables: int | None,
+    scratch: _Scratch,
+    costs: Floats,
+) -> None:
+    """Fill `costs`, queries × candidates, with squared distances."""
+    for first in range(0, len(candidates), LANES):
+        lanes = candidates[first : first + LANES]
+        m = _gather(y, lanes, scratch.tile)
+        fenced_length, band = 0, (0, 0, 0, 0)
+        for q in range(len(queries)):
+            query = queries[q]
+            n, start = x.lengths[query], x.starts[query] * x.variables
+            for k in range(np.uint64(n * x.variables)):  # unsigned, so that it vectorises
+                scratch.query[np.uint64(ROWS * x.variables) + k] = x.values[np.uint64(start) + k]
+            if n != fenced_length:
+                fenced_length, band = n, _build_fence(n, x.radii[query], y, lanes, scratch)
+            _sweep_table(n, m, band, variables, scratch)
+            for lane in range(len(lanes)):
+                costs[q, first + lane] = scratch.row[y.lengths[lanes[lane]] - 1, lane]
+
+
+@_part
+def _gather(y: Banded, lanes: Ints, tile: Floats) -> int:
+    """Copy series into the lanes of a tile, padded with zeros. Returns the greatest length."""
+    longest = 0
+    for lane in range(len(lanes)):
+        longest = max(longest, y.lengths[lanes[lane]])
+    for k in range(longest * y.variables):
+        store(tile, k, splat(0.0))
+    for lane in range(len(lanes)):
+        start = y.starts[lanes[lane]] * y.variables
+        for k in range(y.lengths[lanes[lane]] * y.variables):
+            tile[k, lane] = y.values[start + k]
+    return longest
+
+
+@_part
+def _build_fence(
+    n: int, radius: int, y: Banded, lanes: Ints, scratch: _Scratch
+) -> tuple[int, int, int, int]:
+    """Fence each lane's band against a query of n steps.
+
+    Returns limits of j - i: the lowest in any lane, the lowest and highest that all lanes allow,
+    and the highest in any lane.
+    """
+    diagonal, size = scratch.diagonal, len(scratch.fence)
+    lowest, shared_low, shared_high, highest = 0, -size, size, 0
+    for k in range(size):
+        store(scratch.fence, k, splat(np.inf))
+    for lane in range(len(lanes)):
+        m = y.lengths[lanes[lane]]
+        low, high = band_limits(n, m, max(radius, y.radii[lanes[lane]]))
+        for k in range(diagonal + low, diagonal + high + 1):
+            scratch.fence[k, lane] = 0.0
+        lowest, highest = min(lowest, low), max(highest, high)
+        # A band that reaches the table's corner shuts nothing out on that side.
+        if low > 1 - n:
+            shared_low = max(shared_low, low)
+        if high < m - 1:
+            shared_high = min(shared_high, high)
+    return lowest, shared_low, shared_high, highest
+
+
+@kernel
+def band_limits(n: int, m: int, radius: int) -> tuple[int, int]:
+    """The least and greatest j - i in an n × m table. The band widens to reach the last cell."""
+    return max(min(m - n, 0) - radius, 1 - n), min(max(m - n, 0) + radius, m - 1)
+
+
+@_part
+def _sweep_table(
+    n: int, m: int, band: tuple[int, int, int, int], variables: int | None, scratch: _Scratch
+) -> None:
+    """Leave the last row of the n × m table in `scratch.row`."""
+    lowest, shared_low, shared_high, highest = band
+    for j in range(m):
+        store(scratch.row, j, splat(np.inf))
+    left = registers()  # the column to the left, from row i - 1 down
+    # The first strip starts above the table, in rows of infinite cost, so that the last is full.
+    for i in range(-(-n % ROWS), n, ROWS):
+        start, stop = max(i + lowest, 0), min(i + ROWS + highest, m)
+        clear_start = min(max(i + ROWS - 1 + shared_low, start), stop)
+        clear_stop = max(min(i + 1 + shared_high, stop), clear_start)
+        for r in range(ROWS + 1):
+            left[r] = splat(0.0 if i + r == 0 else np.inf)  # paths begin at cell (-1, -1)
+        if start > 0:
+            left[0] = load(scratch.row, start - 1)
+        _sweep_columns(i, start, clear_start, True, left, variables, scratch)
+        _sweep_columns(i, clear_start, clear_stop, False, left, variables, scratch)
+        _sweep_columns(i, clear_stop, stop, True, left, variables, scratch)
+
+
+@_part
+def _sweep_columns(
+    i: int, start: int, stop: int, fenced: bool, left: Any, variables: int | None, scratch: _Scratch
+) -> None:
+    """Advance the strip of rows i … i + ROWS - 1 over the columns start … stop - 1."""
+    query, tile, row, fence, diagonal, _ = scratch
+    one = splat(scratch.one)
+    width = 1 if variables is None else variables
+    for j in range(start, stop):
+        step = load(tile, j * width)
+        above = load(row, j)
+        for r in range(ROWS):
+            at = (ROWS + i + r) * width
+            gap = difference(broadcast(query, at), step, one)
+            cost = gap * gap
+            if variables is not None:
+                for v in range(1, width):
+                    gap = difference(broadcast(query, at + v), load(tile, j * width + v), one)
+                    cost = cost + gap * gap
+            if fenced:
+                cost = cost + load(fence, diagonal + j - i - r)
+            cheapest = minimum(minimum_of_positives(left[r], left[r + 1]), above)
+            left[r] = above
+            above = cost + cheapest
+        left[ROWS] = above
+        store(row, j, above)

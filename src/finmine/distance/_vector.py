@@ -1,0 +1,151 @@
+"""A few operations on vectors of `LANES` doubles, for use inside kernels.
+
+The compiler vectorises a plain loop over lanes, but then keeps every value in memory. Explicit
+vectors stay in registers, which doubles the speed of DTW. They support `+` and `*`, and each
+operation rounds as its scalar twin does, so results are the same on every CPU.
+
+Nothing here checks bounds: an array is taken as flat memory, and must be C-contiguous.
+"""
+
+import operator
+from collections.abc import Callable
+from inspect import signature
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils, codegen
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from finmine._core.arrays import Floats
+
+Vector: TypeAlias = Any
+
+# Numba files compiled code under this very string, so its cache cannot serve another shape.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_AVX512, _AVX = (name in _FEATURES.split(",") for name in ("+avx512f", "+avx"))
+
+# A vector spans two registers, and a kernel holds about ROWS of them: as many as fit.
+LANES, ROWS = (16, 6) if _AVX512 else (8, 4) if _AVX else (4, 4)
+
+_DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+_BITS = ir.VectorType(ir.IntType(64), LANES)
+_CACHE_LINE = 64
+
+
+class _VectorType(types.Type):
+    """What Numba knows a vector as."""
+
+
+_VECTOR = _VectorType(f"float64x{LANES}")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _DOUBLES))
+
+
+def empty_vectors(count: int) -> Floats:
+    """Memory for `count` vectors, none of which straddles a cache line."""
+    memory = np.empty(count * LANES + _CACHE_LINE // 8)
+    start = -memory.ctypes.data % _CACHE_LINE // 8
+    return memory[start : start + count * LANES].reshape(count, LANES)
+
+
+def _instruction(returns: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Make `emit(builder, *operands)` callable from kernels. It gets an array as a pointer."""
+
+    def define(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def generate(context: Any, builder: Any, call: Any, values: Any) -> Any:
+            operands = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(call.args, values, strict=True)
+            ]
+            result = emit(builder, *operands)
+            return context.get_dummy_value() if returns is types.void else result
+
+        def declare(context: Any, *kinds: Any) -> Any:
+            return returns(*kinds), generate
+
+        declare.__name__, declare.__signature__ = emit.__name__, signature(emit)  # type: ignore[attr-defined]
+        return intrinsic(declare)
+
+    return define
+
+
+def _slot(builder: Any, array: Any, index: Any) -> Any:
+    return builder.gep(builder.bitcast(array, _DOUBLES.as_pointer()), [index])
+
+
+def _spread(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_DOUBLES, None), number, cgutils.int32_t(0))
+    zeros = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
+    return builder.shuffle_vector(first, first, zeros)
+
+
+@_instruction(_VECTOR)
+def load(builder: Any, array: Any, index: Any) -> Vector:
+    """Vector number `index` of an array."""
+    return builder.load(_slot(builder, array, index), align=8)
+
+
+@_instruction(types.void)
+def store(builder: Any, array: Any, index: Any, vector: Vector) -> None:
+    """Overwrite vector number `index` of an array."""
+    builder.store(vector, _slot(builder, array, index), align=8)
+
+
+@_instruction(_VECTOR)
+def splat(builder: Any, number: Any) -> Vector:
+    """A float in every lane."""
+    return _spread(builder, number)
+
+
+@_instruction(_VECTOR)
+def broadcast(builder: Any, array: Any, index: Any) -> Vector:
+    """Float number `index` of an array, in every lane."""
+    return _spread(builder, builder.load(builder.gep(array, [index])))
+
+
+@_instruction(types.CPointer(_VECTOR))
+def registers(builder: Any) -> Any:
+    """Room for ROWS + 1 vectors. It becomes registers once the loops over it are unrolled."""
+    return cgutils.alloca_once(builder, _DOUBLES, size=ROWS + 1)
+
+
+@_instruction(_VECTOR)
+def minimum(builder: Any, a: Vector, b: Vector) -> Vector:
+    """The lesser in each lane."""
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_instruction(_VECTOR)
+def minimum_of_positives(builder: Any, a: Vector, b: Vector) -> Vector:
+    """The same for values from 0 up, whose bits sort as integers do, on the integer pipes."""
+    if not _AVX512:  # nothing older has a minimum of 64-bit integers
+        return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    a, b = builder.bitcast(a, _BITS), builder.bitcast(b, _BITS)
+    return builder.bitcast(builder.select(builder.icmp_signed("<", a, b), a, b), _DOUBLES)
+
+
+@_instruction(_VECTOR)
+def difference(builder: Any, a: Vector, b: Vector, one: Vector) -> Vector:
+    """`a - b`, as `a - b × one` where that spares the busy adders. Both round alike.
+
+    `one` must be known only at run time, or the compiler turns this back into a subtraction.
+    """
+    if not _AVX512:
+        return builder.fsub(a, b)
+    kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * 3)
+    fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{LANES}f64")
+    return builder.call(fma, [builder.fneg(b), one, a])
+
+
+def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
+    type_callable(symbol)(lambda context: lambda a, b: _VECTOR if a == b == _VECTOR else None)
+    lower_builtin(symbol, _VectorType, _VectorType)(
+        lambda context, builder, call, operands: getattr(builder, instruction)(*operands)
+    )
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.mul, "fmul")
