@@ -1,0 +1,147 @@
+"""What a section is made of. Each block is drawn by its namesake in templates/blocks.html."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from finmine.report._packing import Coarse, spaced
+from finmine.report._table import Table
+from finmine.report.charts import PALETTE, Figure
+
+Tone: TypeAlias = Literal["good", "caution", "neutral"]
+
+_SPARKLINE_POINTS = 48
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Running text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """A remark that stands out from the text."""
+
+    text: str
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True)
+class Preformatted:
+    """Text whose spaces and lines matter, such as rules or SQL."""
+
+    text: str
+    title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A figure from `charts`, with a caption that says how to read it."""
+
+    figure: Figure
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class ChartPicker:
+    """One chart for any of thousands of names, chosen by typing.
+
+    The figure is built once, with `Each(names × points)` in place of every series that differs.
+    """
+
+    names: Sequence[str]
+    figure: Figure
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Picker:
+    """One of many sets of blocks, chosen by typing its name. All of them are printed."""
+
+    options: Mapping[str, Sequence["Block"]]
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Details:
+    """Blocks that are folded away under a line of text."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Card:
+    """Blocks in a box, with a dot in a colour of `charts.color` if one is given."""
+
+    title: str
+    blocks: Sequence["Block"]
+    subtitle: str = ""
+    color: str | None = None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cards or charts side by side, as far as the page is wide enough."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sparklines:
+    """A small line for each name, from names × time, which the page's search can find.
+
+    `marks` tags some names with a word or two. Those after the first `shown` are folded away.
+    """
+
+    names: Sequence[str]
+    series: ArrayLike
+    _: KW_ONLY
+    marks: Mapping[str, str] = field(default_factory=dict)
+    color: str = PALETTE[0]
+    shown: int = 12
+
+    @property
+    def points(self) -> Coarse:
+        """As much of the series as so small a line can show."""
+        series = np.asarray(self.series)
+        return Coarse(series[:, spaced(series.shape[1], _SPARKLINE_POINTS)])
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A decision tree, or any node of one, drawn from left to right.
+
+    `branch` is the condition that leads here, and `share` (0 to 1) fills a bar in the node.
+    """
+
+    label: str
+    children: Sequence["Tree"] = ()
+    _: KW_ONLY
+    branch: str = ""
+    detail: str = ""
+    share: float | None = None
+    tone: Tone = "neutral"
+
+
+Block: TypeAlias = (
+    Paragraph
+    | Note
+    | Preformatted
+    | Table
+    | Chart
+    | ChartPicker
+    | Picker
+    | Details
+    | Card
+    | Grid
+    | Sparklines
+    | Tree
+)
