@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,8 @@ def _plain(value: Any) -> Any:
     match value:
         case float() | np.floating():
             return float(f"{value:.{_DIGITS}g}") if np.isfinite(value) else None
+        case date():
+            return value.isoformat()
         case dict():
             return {key: _plain(item) for key, item in value.items()}
         case list() | tuple():

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 Figure: TypeAlias = dict[str, Any]
 Trace: TypeAlias = dict[str, Any]
 
@@ -79,8 +82,18 @@ def category_axis(title: str = "", **layout: Any) -> dict[str, Any]:
 def figure(
     traces: Sequence[Trace], x: dict[str, Any], y: dict[str, Any], height: int, **layout: Any
 ) -> Figure:
-    """Traces on a pair of axes. The page supplies fonts, grids and margins."""
+    """Traces on a pair of axes. The page supplies fonts, grids and margins.
+
+    An array of text along x, where numbers or dates could have been, makes an axis of names.
+    """
+    for trace in traces:
+        if isinstance(along := trace.get("x"), np.ndarray) and _is_text(along):
+            trace["x"], x = literals(along), x | category_axis()
     return {"data": list(traces), "layout": {"xaxis": x, "yaxis": y, "height": height, **layout}}
+
+
+def _is_text(values: NDArray[Any]) -> bool:
+    return len(values) > 0 and isinstance(values[0], str)
 
 
 def guide(chart: Figure, *, x: object = None, y: object = None, label: str = "") -> Figure:
@@ -112,7 +125,7 @@ def _with_shape(
     label_at: str,
 ) -> Figure:
     for axis, span in (("x", x), ("y", y)):
-        start, end = span or (0, 1)
+        start, end = (literal(at) if isinstance(at, str) else at for at in span or (0, 1))
         shape |= {f"{axis}ref": axis if span else "paper", f"{axis}0": start, f"{axis}1": end}
     shape["label"] = {"text": literal(label), "textposition": label_at, "font": {"size": 11}}
     layout = chart["layout"]

@@ -82,7 +82,10 @@ def _outlines(blocks: Mapping[str, int], edges: Ints) -> list[dict[str, Any]]:
     return [
         {
             "type": "rect",
-            **{"x0": start, "x1": end, "y0": start, "y1": end},
+            "x0": start,
+            "x1": end,
+            "y0": start,
+            "y1": end,
             "line": {"color": INK, "width": 1},
             "label": {"text": literal(name), "font": {"color": INK, "shadow": "0 0 3px #fff"}},
         }
@@ -116,7 +119,10 @@ def confusion_matrix(
         "hovertemplate": "%{y} → %{x}: %{z:.0%} of the row<extra></extra>",
         "colorscale": _SEQUENTIAL,
         "showscale": False,
-        **{"zmin": 0, "zmax": 1, "xgap": 2, "ygap": 2},
+        "zmin": 0,
+        "zmax": 1,
+        "xgap": 2,
+        "ygap": 2,
     }
     x = category_axis(column_title, showline=False)
     y = category_axis(row_title, autorange="reversed")

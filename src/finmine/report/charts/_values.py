@@ -58,7 +58,7 @@ def bars(
         if intervals and name in intervals:
             trace[f"error_{along}"] = _whiskers(trace[along], *intervals[name])
         elif axis.format and not stacked:
-            trace |= {"texttemplate": f"%{{{along}:{axis.format}}}", "textposition": "auto"}
+            trace["texttemplate"] = f"%{{{along}:{axis.format}}}"
         traces.append(trace)
     mode = "relative" if stacked else "group"
     if not horizontal:

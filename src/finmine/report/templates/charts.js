@@ -2,7 +2,7 @@
 
 const AXIS = {
   automargin: true, gridcolor: "#edf0f5", linecolor: "#c5ccd8", zerolinecolor: "#c5ccd8",
-  title: { standoff: 8, font: { size: 12 } }, ticklabelstandoff: 4,
+  title: { standoff: 8, font: { size: 12 } }, ticks: "", ticklabelstandoff: 4,
 };
 const TEMPLATE = {
   layout: {
@@ -15,7 +15,10 @@ const TEMPLATE = {
     hovermode: "closest",
     bargap: 0.3,
   },
-  data: { heatmap: [{ colorbar: { thickness: 10, outlinewidth: 0 } }] },
+  data: {
+    bar: [{ textposition: "outside", cliponaxis: false }],
+    heatmap: [{ colorbar: { thickness: 10, outlinewidth: 0 } }],
+  },
 };
 // The buttons are listed so that none that sends data anywhere can appear.
 const CONFIG = { displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]] };

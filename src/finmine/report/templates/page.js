@@ -109,7 +109,7 @@ function prepareFinding(input) {
   function result(position) {
     const button = document.createElement("button");
     button.appendChild(document.createElement("b")).textContent = names[position];
-    button.append(placeOf(targets[position]).join(" › "));
+    button.append(placeOf(targets[position]).join(" / "));
     // Safari would take the focus, and with it this list, away before the click.
     button.addEventListener("mousedown", (event) => event.preventDefault());
     button.addEventListener("click", () => reveal(targets[position]));
