@@ -1,0 +1,19 @@
+"""The command line: flags in, a study called, a short summary out."""
+
+import click
+
+from finmine import __version__
+from finmine.cli._demo import demo
+from finmine.cli._market import cluster, market
+
+
+@click.group(
+    commands=[demo, market, cluster],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="finmine")
+def main() -> None:
+    """Group and forecast stocks, build credit scorecards, and learn rules from series.
+
+    Start with `finmine demo`.
+    """

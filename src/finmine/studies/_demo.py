@@ -1,0 +1,26 @@
+"""Each study, run on generated data."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from finmine import datasets, studies
+from finmine._core.errors import require_choice
+from finmine.report import Finding
+from finmine.studies._result import Part, Result
+
+
+def demo(name: str = "market", *, seed: int = 0, jobs: int | None = None) -> Result:
+    """Run a study on generated data, and label the result as such."""
+    require_choice("name", name, _DEMOS)
+    result = _DEMOS[name](seed=seed, jobs=jobs)
+    label = Part(findings=[Finding("The data is generated: nothing here is real.", "caution")])
+    return replace(result, parts=[label, *result.parts], generated=True)
+
+
+def _market(seed: int, **running: Any) -> Result:
+    market = datasets.make_market(seed=seed)
+    return studies.market(market.prices, sectors=market.sectors, seed=seed, **running)
+
+
+_DEMOS: dict[str, Callable[..., Result]] = {"market": _market}

@@ -1,0 +1,1 @@
+"""The studies that group stocks: `market` and `cluster`."""

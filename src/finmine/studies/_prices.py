@@ -1,0 +1,63 @@
+"""The first step of every study of prices: read them, clean them, and match the sectors."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property, partial
+from typing import Any, TypeAlias, Unpack
+
+import numpy as np
+
+from finmine._core.arrays import Ints
+from finmine._core.progress import stage
+from finmine.io import Labels, Reading, Source, read_actions, read_labels, read_prices
+from finmine.prices import Cleaned, Panel, clean
+
+Day: TypeAlias = str | date
+Sectors: TypeAlias = Source | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Market:
+    """Prices as read and as cleaned, with each cleaned stock's sector if those were given.
+
+    `clean` has the user's settings in it, for a test that must clean the earlier days alone.
+    """
+
+    raw: Panel
+    cleaned: Cleaned
+    sectors: Labels | None
+    clean: Callable[[Panel], Cleaned]
+
+    @cached_property
+    def sector_codes(self) -> Ints | None:
+        """A number for each cleaned stock's sector, in the order of their names, or -1."""
+        if self.sectors is None:
+            return None
+        names = sorted({name for name in self.sectors.labels if name is not None})
+        codes = {None: -1, **{name: code for code, name in enumerate(names)}}
+        return np.array([codes[name] for name in self.sectors.labels])
+
+
+def load_market(
+    prices: Source,
+    *,
+    start: Day | None,
+    end: Day | None,
+    sectors: Sectors | None,
+    actions: Source | None,
+    max_missing: float,
+    repair: bool,
+    **reading: Unpack[Reading],
+) -> Market:
+    """Read and clean the prices. The flags for reading are for them, not for the side files."""
+    with stage("Reading prices"):
+        raw = read_prices(prices, start=start, end=end, **reading)
+        splits = (
+            None if actions is None else read_actions(actions, date_order=reading.get("date_order"))
+        )
+    cleaner = partial(clean, max_missing=max_missing, repair=repair, actions=splits)
+    with stage("Cleaning"):
+        cleaned = cleaner(raw)
+    known = None if sectors is None else read_labels(sectors, cleaned.panel.tickers)
+    return Market(raw, cleaned, known, cleaner)

@@ -1,0 +1,152 @@
+"""What a study returns: findings, tables and a report, put together from parts."""
+
+import html
+import math
+import platform
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property, partial
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from finmine import __version__
+from finmine.io._csv_out import write_csv, write_workbook
+from finmine.io._folder import Writer, write_folder
+from finmine.report import Finding, Headline, Page, Section, render
+
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "polars")
+
+
+def excluded_table(reasons: Mapping[str, str]) -> pl.DataFrame:
+    """The table `excluded`, from the reason for each ticker or column that was left out."""
+    columns = {"name": list(reasons), "reason": list(reasons.values())}
+    return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """What one piece of work adds to a result, so that several studies can share that piece.
+
+    `facts` go in the summary, and `texts` are files by name. `sections` of evidence and on the
+    `preparation` of the data are functions, since a program may never ask for the report.
+    """
+
+    findings: Sequence[Finding] = ()
+    headlines: Sequence[Headline] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)
+    sections: Callable[[], Sequence[Section]] = tuple
+    preparation: Callable[[], Sequence[Section]] = tuple
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The outcome of a study. A notebook shows its report inline.
+
+    >>> result = Result("Example", "", [Part(findings=[Finding("Nothing is odd.")])])
+    >>> result.summary["findings"], list(result.tables)
+    (['Nothing is odd.'], ['excluded'])
+    """
+
+    title: str
+    subtitle: str
+    parts: Sequence[Part]
+    find: str = ""
+    generated: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    inputs: Sequence[Path] = ()
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The findings, the figures behind them, every setting and the versions, as plain JSON."""
+        summary = {
+            "title": self.title,
+            "generated": self.generated,
+            "findings": [finding.text for part in self.parts for finding in part.findings],
+            **{name: fact for part in self.parts for name, fact in part.facts.items()},
+            "settings": self.settings,
+            "versions": _versions(),
+        }
+        return _plain(summary)
+
+    @cached_property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Polars frames, named like the CSV files. Parts that share a name share a table."""
+        pieces = {"excluded": [excluded_table({})]}
+        for part in self.parts:
+            for name, table in part.tables.items():
+                pieces.setdefault(name, []).append(table)
+        return {name: pl.concat(tables, how="diagonal") for name, tables in pieces.items()}
+
+    def to_html(self) -> str:
+        """The report, as one page that works offline."""
+        page = Page(
+            self.title,
+            self.subtitle,
+            [finding for part in self.parts for finding in part.findings],
+            [section for part in self.parts for section in part.sections()],
+            headlines=[headline for part in self.parts for headline in part.headlines],
+            preparation=[section for part in self.parts for section in part.preparation()],
+            generated=self.generated,
+            find=self.find,
+        )
+        return render(page, settings=self.settings, versions=_versions())
+
+    def save(self, folder: str | PathLike[str], *, xlsx: bool = False) -> Path:
+        """Write the report, the summary and the tables, and with `xlsx` a workbook of the tables.
+
+        The folder appears whole or not at all. Only the files of an earlier run are replaced.
+        """
+        texts = {name: text for part in self.parts for name, text in part.texts.items()}
+        texts["report.html"] = self.to_html()
+        files: dict[str, Writer] = {
+            **{f"{name}.csv": partial(write_csv, table) for name, table in self.tables.items()},
+            **{name: _text_writer(text) for name, text in texts.items()},
+        }
+        if xlsx:
+            files["tables.xlsx"] = partial(write_workbook, self.tables)
+        path = Path(folder).expanduser()
+        write_folder(path, files, self.summary, self.inputs)
+        return path
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox="allow-scripts" '
+            f'title="{html.escape(self.title)}" style="width:100%;height:720px;border:0"></iframe>'
+        )
+
+    def __repr__(self) -> str:
+        findings = [f"- {finding}" for finding in self.summary["findings"]]
+        return "\n".join([self.title, *findings, f"Tables: {', '.join(self.tables)}"])
+
+
+def _text_writer(text: str) -> Writer:
+    return lambda stream: stream.write(text.encode())
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in _LIBRARIES}
+    return {"finmine": __version__, "python": platform.python_version(), **libraries}
+
+
+def _plain(value: Any) -> Any:
+    """Facts as strict JSON: NumPy's types become Python's, and NaN becomes None."""
+    match value:
+        case np.ndarray() | np.generic():
+            return _plain(value.tolist())
+        case Mapping():
+            return {str(key): _plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_plain(item) for item in value]
+        case float():
+            return value if math.isfinite(value) else None
+        case None | int() | str():
+            return value
+    return str(value)
