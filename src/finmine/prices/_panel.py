@@ -48,7 +48,9 @@ class Panel:
         days: slice | Ints | Flags = slice(None),
     ) -> Self:
         """The panel of some stocks and days, by position."""
-        cut: dict[str, Any] = {name: values[stocks][:, days] for name, values in self.fields.items()}
+        cut: dict[str, Any] = {
+            name: values[stocks][:, days] for name, values in self.fields.items()
+        }
         tickers = np.array(self.tickers, dtype=object)[stocks].tolist()
         return replace(self, tickers=tickers, dates=self.dates[days], **cut)
 

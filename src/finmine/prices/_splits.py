@@ -1,0 +1,81 @@
+"""Telling a split from a crash, by how much likelier one is than the other."""
+
+import numpy as np
+
+from finmine._core.arrays import Flags, Floats
+from finmine.prices._jumps import Jumps
+from finmine.prices._panel import Panel
+
+# New shares per old, and a rough guess at how often a stock has such a split in a year.
+_YEARLY_RATES = {
+    2: 0.03,
+    3 / 2: 0.012,
+    **dict.fromkeys([3, 4], 0.003),
+    **dict.fromkeys([5, 10, 5 / 4, 4 / 3, 1 / 10], 0.001),
+    **dict.fromkeys([1 / 2, 1 / 3, 1 / 4, 1 / 5, 1 / 20], 0.0004),
+    **dict.fromkeys([5 / 2, 6, 7, 8, 15, 20, 25, 30, 40, 50, 100], 0.0002),
+    **dict.fromkeys([1 / n for n in (6, 7, 8, 12, 15, 25, 30, 40, 50, 100)], 0.0002),
+}
+_RATIOS = np.array(list(_YEARLY_RATES), float)
+_RATES = np.array(list(_YEARLY_RATES.values()))
+_HABITS = np.array([0.1, 0.3, 1.0, 2.0])  # a market splits this many times as often as the guess
+
+_LIKELY, _STRONG, _OVERWHELMING = 2, 20, 2000  # odds
+_NEWS = 0.015  # added to a stock's ordinary move: news can strike the calmest
+_EXACT = 4  # ordinary moves between a jump and its ratio, at most
+_SURGE = 3  # times the volume that the new shares explain
+
+
+def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flags]:
+    """For each jump, the split's ratio or NaN, and whether volume bears it out.
+
+    Only the stocks flagged `is_raw` may hold a split that nobody has told us of.
+    """
+    years = (panel.dates[-1] - panel.dates[0]) / np.timedelta64(365, "D")
+    bars_a_year = min(len(panel.dates) / years, 252)
+    ratio, odds = _nearest_ratio(jumps, bars_a_year)
+
+    on_the_day, afterwards = jumps.volumes(panel.volume)
+    is_news = on_the_day > _SURGE * np.maximum(ratio, 1)
+    days = panel.dates.astype("datetime64[D]")
+    is_real = is_news | (days[jumps.day] == days[jumps.previous])
+    if bars_a_year > 100:  # the range of a week or a month spans its split
+        traded = np.log(jumps.on_the_day(panel.high) / jumps.on_the_day(panel.low))
+        is_real |= traded > 0.6 * np.abs(jumps.size)
+    odds[is_real | ~is_raw[jumps.stock]] = 0
+
+    # Falls of a third or less are too common to speak for themselves.
+    is_large = np.abs(np.log(ratio)) > np.log(1.9)
+    has_volume = np.abs(np.log(afterwards / ratio)) < np.abs(np.log(ratio)) / 2
+    is_split = is_large & (odds > np.where(has_volume, _STRONG / 2, _OVERWHELMING))
+
+    stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
+    if (is_large & (odds > _LIKELY)).any() or np.count_nonzero(odds > _LIKELY) > 2:
+        is_split |= odds * _splitting_habit(odds, stock_years) > _LIKELY
+    return np.where(is_split, ratio, np.nan), has_volume
+
+
+def _nearest_ratio(jumps: Jumps, bars_a_year: float) -> tuple[Floats, Floats]:
+    """The likeliest ratio, and its odds against a real move if the file is unadjusted."""
+    own = jumps.size - jumps.market
+    ordinary = jumps.ordinary * np.sqrt(jumps.day - jumps.previous)
+    off = own[:, None] + np.log(_RATIOS)
+    as_split = _RATES * _density(off, ordinary[:, None])
+    as_split[np.abs(off) > _EXACT * ordinary[:, None]] = 0
+    as_real = bars_a_year * _density(own, np.hypot(ordinary, _NEWS))
+    return _RATIOS[as_split.argmax(axis=1)], as_split.max(axis=1) / as_real
+
+
+def _density(move: Floats, scale: Floats) -> Floats:
+    """Student's t with 4 degrees of freedom, the usual model of daily returns."""
+    return 0.375 / scale * (1 + (move / scale) ** 2 / 4) ** -2.5
+
+
+def _splitting_habit(odds: Floats, stock_years: float) -> float:
+    """How often this file's stocks split, beside the guess; 0 unless it is plainly unadjusted.
+
+    Splits are a Poisson process: each exact ratio speaks for an unadjusted file, and each year of
+    a stock without one against it.
+    """
+    evidence = np.log1p(_HABITS[:, None] * odds).sum(axis=1) - _HABITS * _RATES.sum() * stock_years
+    return float(_HABITS[evidence.argmax()]) if evidence.max() > np.log(_STRONG) else 0.0

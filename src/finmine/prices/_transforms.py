@@ -1,0 +1,70 @@
+"""Transforms along the last axis of stocks × days. A gap stays a gap."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from finmine._core.arrays import Floats
+
+_ROUNDING = 1e-13  # a deviation this small beside the mean is what summing equal numbers leaves
+
+
+def z_normalize(prices: ArrayLike) -> Floats:
+    """Give each row mean 0 and deviation 1 over the days that it has. A constant row becomes 0.
+
+    >>> z_normalize([[1, np.nan, 3], [5, 5, 5]])
+    array([[-1., nan,  1.],
+           [ 0.,  0.,  0.]])
+    """
+    values = np.asarray(prices, dtype=np.float64)
+    known = np.isfinite(values)
+    count = np.maximum(known.sum(axis=-1, keepdims=True), 1)
+    centred = np.where(known, values, 0.0)
+    mean = centred.sum(axis=-1, keepdims=True) / count
+    np.subtract(centred, mean, out=centred, where=known)
+    deviation = np.sqrt(np.einsum("...t,...t->...", centred, centred)[..., None] / count)
+    is_constant = deviation <= _ROUNDING * np.abs(mean)
+    centred /= np.where(is_constant, 1.0, deviation)
+    np.copyto(centred, 0.0, where=is_constant)
+    centred[~known] = np.nan
+    return centred
+
+
+def log_prices(prices: ArrayLike) -> Floats:
+    """Natural logs, with NaN for a price that is not above zero.
+
+    >>> log_prices([[1, 0, np.e]])
+    array([[ 0., nan,  1.]])
+    """
+    values = np.asarray(prices, dtype=np.float64)
+    return np.log(values, out=np.full(values.shape, np.nan), where=values > 0)
+
+
+def differences(prices: ArrayLike) -> Floats:
+    """Each day's change from the day before: stocks × (days − 1).
+
+    >>> differences([[10, 12, 11]])
+    array([[ 2., -1.]])
+    """
+    return np.diff(np.asarray(prices, dtype=np.float64))
+
+
+def returns(prices: ArrayLike) -> Floats:
+    """Simple returns: stocks × (days − 1), with NaN beside a price that is not above zero.
+
+    >>> returns([[10, 12, 6, 0]])
+    array([[ 0.2, -0.5,  nan]])
+    """
+    values = np.asarray(prices, dtype=np.float64)
+    positive = np.where(values > 0, values, np.nan)
+    changes = differences(positive)
+    changes /= positive[..., :-1]
+    return changes
+
+
+def log_returns(prices: ArrayLike) -> Floats:
+    """Differences of the logs: stocks × (days − 1), with NaN beside a price not above zero.
+
+    >>> log_returns([[10, 20, 10]]).round(3)
+    array([[ 0.693, -0.693]])
+    """
+    return differences(log_prices(prices))
