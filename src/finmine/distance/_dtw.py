@@ -8,14 +8,14 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.parallel import parallel_map, spans
 from finmine.distance._band import Window
 from finmine.distance._lanes import Banded, banded, warp_distances
-from finmine.distance._series import SeriesSet
+from finmine.distance._series import Packed
 from finmine.distance._vector import LANES
 
 _BLOCK_CELLS = 2**27  # some 10 ms: long beside a block's overhead, short beside a person's wait
 _COPY_CELLS = 32  # copying a step into a tile takes about as long as this many cells
 
 
-def dtw_matrix(x: SeriesSet, y: SeriesSet | None, window: Window, n_jobs: int | None) -> Floats:
+def dtw_matrix(x: Packed, y: Packed | None, window: Window, n_jobs: int | None) -> Floats:
     """DTW from each series of x to each of y, or to each of x."""
     if y is not None and len(x) > len(y):  # the lanes go to the side that can fill them
         return np.ascontiguousarray(dtw_matrix(y, x, window, n_jobs).T)

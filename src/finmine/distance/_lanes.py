@@ -7,6 +7,7 @@ badly, but the tables of different pairs advance in lockstep.
 The table is swept in strips of ROWS rows. A strip's last column lives in registers, and only its
 bottom row goes to memory. Lanes may differ in length and band: a short candidate is padded, and its
 answer read from its own last column, and each lane's band is fenced in by infinite costs.
+Every sum rounds as a scalar one would, so results are the same on every CPU.
 """
 
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine.distance._band import Window, band_radii
-from finmine.distance._series import SeriesSet
+from finmine.distance._series import Packed
 from finmine.distance._vector import (
     LANES,
     ROWS,
@@ -28,6 +29,7 @@ from finmine.distance._vector import (
     minimum_of_positives,
     registers,
     splat,
+    square_plus,
     store,
 )
 
@@ -54,7 +56,16 @@ class _Scratch(NamedTuple):
     one: float
 
 
-def banded(series: SeriesSet, window: Window) -> Banded:
+class _Band(NamedTuple):
+    """Limits of j - i: what any lane allows, and what every lane does."""
+
+    low: int
+    high: int
+    shared_low: int
+    shared_high: int
+
+
+def banded(series: Packed, window: Window) -> Banded:
     """Series with the radius of each one's band."""
     lengths = series.lengths
     radii = band_radii(window, lengths)
@@ -96,7 +107,7 @@ def _warp_all(
     for first in range(0, len(candidates), LANES):
         lanes = candidates[first : first + LANES]
         m = _gather(y, lanes, scratch.tile)
-        fenced_length, band = 0, (0, 0, 0, 0)
+        fenced_length, band = 0, _Band(0, 0, 0, 0)
         for q in range(len(queries)):
             query = queries[q]
             n, start = x.lengths[query], x.starts[query] * x.variables
@@ -125,14 +136,8 @@ def _gather(y: Banded, lanes: Ints, tile: Floats) -> int:
 
 
 @_part
-def _build_fence(
-    n: int, radius: int, y: Banded, lanes: Ints, scratch: _Scratch
-) -> tuple[int, int, int, int]:
-    """Fence each lane's band against a query of n steps.
-
-    Returns limits of j - i: the lowest in any lane, the lowest and highest that all lanes allow,
-    and the highest in any lane.
-    """
+def _build_fence(n: int, radius: int, y: Banded, lanes: Ints, scratch: _Scratch) -> _Band:
+    """Fence each lane's band against a query of n steps."""
     diagonal, size = scratch.diagonal, len(scratch.fence)
     lowest, shared_low, shared_high, highest = 0, -size, size, 0
     for k in range(size):
@@ -148,7 +153,7 @@ def _build_fence(
             shared_low = max(shared_low, low)
         if high < m - 1:
             shared_high = min(shared_high, high)
-    return lowest, shared_low, shared_high, highest
+    return _Band(lowest, highest, shared_low, shared_high)
 
 
 @kernel
@@ -158,51 +163,60 @@ def band_limits(n: int, m: int, radius: int) -> tuple[int, int]:
 
 
 @_part
-def _sweep_table(
-    n: int, m: int, band: tuple[int, int, int, int], variables: int | None, scratch: _Scratch
-) -> None:
+def _sweep_table(n: int, m: int, band: _Band, variables: int | None, scratch: _Scratch) -> None:
     """Leave the last row of the n × m table in `scratch.row`."""
-    lowest, shared_low, shared_high, highest = band
+    width = 1 if variables is None else variables
     for j in range(m):
         store(scratch.row, j, splat(np.inf))
+    steps = registers()  # the query's first variable, from row i down
     left = registers()  # the column to the left, from row i - 1 down
     # The first strip starts above the table, in rows of infinite cost, so that the last is full.
     for i in range(-(-n % ROWS), n, ROWS):
-        start, stop = max(i + lowest, 0), min(i + ROWS + highest, m)
-        clear_start = min(max(i + ROWS - 1 + shared_low, start), stop)
-        clear_stop = max(min(i + 1 + shared_high, stop), clear_start)
+        start, stop = max(i + band.low, 0), min(i + ROWS + band.high, m)
+        clear_start = min(max(i + ROWS - 1 + band.shared_low, start), stop)
+        clear_stop = max(min(i + 1 + band.shared_high, stop), clear_start)
+        for r in range(ROWS):
+            steps[r] = broadcast(scratch.query, (ROWS + i + r) * width)
         for r in range(ROWS + 1):
             left[r] = splat(0.0 if i + r == 0 else np.inf)  # paths begin at cell (-1, -1)
         if start > 0:
             left[0] = load(scratch.row, start - 1)
-        _sweep_columns(i, start, clear_start, True, left, variables, scratch)
-        _sweep_columns(i, clear_start, clear_stop, False, left, variables, scratch)
-        _sweep_columns(i, clear_stop, stop, True, left, variables, scratch)
+        strip = (i, steps, left)
+        _sweep_columns(strip, start, clear_start, band, variables, scratch)
+        _sweep_columns(strip, clear_start, clear_stop, None, variables, scratch)
+        _sweep_columns(strip, clear_stop, stop, band, variables, scratch)
 
 
 @_part
 def _sweep_columns(
-    i: int, start: int, stop: int, fenced: bool, left: Any, variables: int | None, scratch: _Scratch
+    strip: tuple[int, Any, Any],
+    start: int,
+    stop: int,
+    band: _Band | None,
+    variables: int | None,
+    scratch: _Scratch,
 ) -> None:
-    """Advance the strip of rows i … i + ROWS - 1 over the columns start … stop - 1."""
+    """Advance a strip from column `start` to `stop`. `band` is None where no fence crosses it."""
+    i, steps, left = strip
     query, tile, row, fence, diagonal, _ = scratch
     one = splat(scratch.one)
     width = 1 if variables is None else variables
     for j in range(start, stop):
-        step = load(tile, j * width)
-        above = load(row, j)
+        candidates, above = load(tile, j * width), load(row, j)
         for r in range(ROWS):
-            at = (ROWS + i + r) * width
-            gap = difference(broadcast(query, at), step, one)
-            cost = gap * gap
-            if variables is not None:
-                for v in range(1, width):
-                    gap = difference(broadcast(query, at + v), load(tile, j * width + v), one)
-                    cost = cost + gap * gap
-            if fenced:
-                cost = cost + load(fence, diagonal + j - i - r)
+            gap = difference(steps[r], candidates, one)
+            if band is None:
+                cost = gap * gap
+            elif band.low <= j - i - r <= band.high:
+                cost = square_plus(gap, load(fence, diagonal + j - i - r))
+            else:
+                left[r], above = above, splat(np.inf)
+                continue
+            for v in range(1, width):
+                step = broadcast(query, (ROWS + i + r) * width + v)
+                gap = difference(step, load(tile, j * width + v), one)
+                cost = cost + gap * gap
             cheapest = minimum(minimum_of_positives(left[r], left[r + 1]), above)
-            left[r] = above
-            above = cost + cheapest
+            left[r], above = above, cost + cheapest
         left[ROWS] = above
         store(row, j, above)

@@ -8,14 +8,12 @@ from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map, spans
 from finmine.distance._band import Window
-from finmine.distance._series import SeriesSet
+from finmine.distance._series import Packed
 
 _BLOCK_ROWS = 256
 
 
-def euclidean_matrix(
-    x: SeriesSet, y: SeriesSet | None, window: Window, n_jobs: int | None
-) -> Floats:
+def euclidean_matrix(x: Packed, y: Packed | None, window: Window, n_jobs: int | None) -> Floats:
     """The root of the summed squared differences."""
     # Summed directly: the quicker |x|² + |y|² - 2xy loses the distance between near twins.
     from scipy.spatial.distance import cdist
@@ -23,9 +21,7 @@ def euclidean_matrix(
     return _by_blocks(cdist, _tables(x, y), n_jobs)
 
 
-def correlation_matrix(
-    x: SeriesSet, y: SeriesSet | None, window: Window, n_jobs: int | None
-) -> Floats:
+def correlation_matrix(x: Packed, y: Packed | None, window: Window, n_jobs: int | None) -> Floats:
     """One minus Pearson's correlation. A constant series correlates with nothing."""
     if x.variables > 1:
         raise InputError(
@@ -35,7 +31,7 @@ def correlation_matrix(
     return _by_blocks(_one_minus_products, [_unit_rows(table) for table in _tables(x, y)], n_jobs)
 
 
-def _tables(x: SeriesSet, y: SeriesSet | None) -> list[Floats]:
+def _tables(x: Packed, y: Packed | None) -> list[Floats]:
     """Each set that is given, with a series a row."""
     sides, length = [x] if y is None else [x, y], x.lengths[0]
     for side in sides:

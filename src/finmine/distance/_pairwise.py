@@ -8,9 +8,9 @@ from finmine._core.errors import require_choice
 from finmine.distance._band import Window, require_window
 from finmine.distance._dtw import dtw_matrix
 from finmine.distance._lockstep import correlation_matrix, euclidean_matrix
-from finmine.distance._series import SeriesSet, as_series_set, require_same_variables
+from finmine.distance._series import Packed, pack, require_same_variables
 
-Metric: TypeAlias = Callable[[SeriesSet, SeriesSet | None, Window, int | None], Floats]
+Metric: TypeAlias = Callable[[Packed, Packed | None, Window, int | None], Floats]
 
 METRICS: Mapping[str, Metric] = {
     "dtw": dtw_matrix,
@@ -38,8 +38,8 @@ def pairwise(
     """
     require_choice("metric", metric, METRICS)
     require_window(window)
-    x = as_series_set(X, "X")
-    y = None if Y is None else as_series_set(Y, "Y")
+    x = pack(X, "X")
+    y = None if Y is None else pack(Y, "Y")
     if y is not None:
         require_same_variables(x, y)
     return METRICS[metric](x, y, window, n_jobs)

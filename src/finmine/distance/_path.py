@@ -11,7 +11,7 @@ from finmine._core.errors import InputError
 from finmine._core.kernel import kernel
 from finmine.distance._band import Window, band_radii, require_window
 from finmine.distance._lanes import band_limits
-from finmine.distance._series import as_series_set, require_same_variables
+from finmine.distance._series import pack_one, require_same_variables
 
 _MOST_CELLS = 2_000_000_000  # at a byte each
 _BOTH, _X_ONLY, _Y_ONLY = 0, 1, 2  # which series moved on to reach a cell
@@ -40,7 +40,7 @@ def warping_path(x: Any, y: Any, window: Window = None) -> WarpingPath:
     ([0, 0, 1, 2], [0, 1, 2, 3], 1.0)
     """
     require_window(window)
-    first, second = as_series_set([x], "x"), as_series_set([y], "y")
+    first, second = pack_one(x, "x"), pack_one(y, "y")
     require_same_variables(first, second)
     n, m = len(first.values), len(second.values)
     low, high = band_limits(n, m, band_radii(window, np.array([n, m])).max())

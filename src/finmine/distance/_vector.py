@@ -1,8 +1,7 @@
 """A few operations on vectors of `LANES` doubles, for use inside kernels.
 
 The compiler vectorises a plain loop over lanes, but then keeps every value in memory. Explicit
-vectors stay in registers, which doubles the speed of DTW. They support `+` and `*`, and each
-operation rounds as its scalar twin does, so results are the same on every CPU.
+vectors stay in registers, which doubles the speed of DTW. They support `+` and `*`.
 
 Nothing here checks bounds: an array is taken as flat memory, and must be C-contiguous.
 """
@@ -24,10 +23,10 @@ Vector: TypeAlias = Any
 
 # Numba files compiled code under this very string, so its cache cannot serve another shape.
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-_AVX512, _AVX = (name in _FEATURES.split(",") for name in ("+avx512f", "+avx"))
+_AVX512, _AVX, _FMA = (name in _FEATURES.split(",") for name in ("+avx512f", "+avx", "+fma"))
 
-# A vector spans two registers, and a kernel holds about ROWS of them: as many as fit.
-LANES, ROWS = (16, 6) if _AVX512 else (8, 4) if _AVX else (4, 4)
+# A vector spans two registers, and a kernel keeps ROWS rows of a table in those that there are.
+LANES, ROWS = (16, 4) if _AVX512 else (8, 3) if _AVX else (4, 3)
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.VectorType(ir.IntType(64), LANES)
@@ -82,6 +81,12 @@ def _spread(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(first, first, zeros)
 
 
+def _fused(builder: Any, a: Vector, b: Vector, c: Vector) -> Vector:
+    kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * 3)
+    fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{LANES}f64")
+    return builder.call(fma, [a, b, c])
+
+
 @_instruction(_VECTOR)
 def load(builder: Any, array: Any, index: Any) -> Vector:
     """Vector number `index` of an array."""
@@ -133,11 +138,13 @@ def difference(builder: Any, a: Vector, b: Vector, one: Vector) -> Vector:
 
     `one` must be known only at run time, or the compiler turns this back into a subtraction.
     """
-    if not _AVX512:
-        return builder.fsub(a, b)
-    kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * 3)
-    fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{LANES}f64")
-    return builder.call(fma, [builder.fneg(b), one, a])
+    return _fused(builder, builder.fneg(b), one, a) if _FMA else builder.fsub(a, b)
+
+
+@_instruction(_VECTOR)
+def square_plus(builder: Any, a: Vector, b: Vector) -> Vector:
+    """`a² + b`, in one step where the CPU can. CPUs round alike only if b is 0 or infinite."""
+    return _fused(builder, a, a, b) if _FMA else builder.fadd(builder.fmul(a, a), b)
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
