@@ -1,0 +1,46 @@
+"""Group labels that depend on the data, and not on the order of its rows."""
+
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.words import counted
+
+
+def numbered(labels: ArrayLike) -> Ints:
+    """Renumber groups from 0 by falling size, then by their first row. -1 stays.
+
+    >>> numbered([7, -1, 3, 5, 3]).tolist()
+    [1, -1, 0, 2, 0]
+    """
+    old = np.asarray(labels)
+    grouped = old >= 0
+    _, first_rows, codes, sizes = np.unique(
+        old[grouped], return_index=True, return_inverse=True, return_counts=True
+    )
+    new = np.full(len(old), -1, dtype=np.int64)
+    new[grouped] = np.lexsort((first_rows, -sizes)).argsort()[codes]
+    return new
+
+
+def data_order(rows: Floats | Sequence[Floats]) -> Ints:
+    """An order of the rows that their values alone decide.
+
+    Working in this order makes every tie, sum and random draw the same however the rows came.
+    A weighted sum leads, so that rounding in the last digit seldom changes the order.
+    """
+    keys = [((row.ravel() * np.arange(1, row.size + 1)).sum(), row.tobytes()) for row in rows]
+    return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.int64)
+
+
+def require_k(k: object, n: int) -> None:
+    """Refuse a number of groups that n items cannot fill."""
+    if not isinstance(k, Integral) or not 1 <= int(k) <= n:
+        raise InputError(
+            f"k cannot be {k} for {counted(n, 'series', 'series')}. "
+            f"Give a whole number from 1 to {n}, or leave it out."
+        )

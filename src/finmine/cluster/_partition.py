@@ -1,0 +1,51 @@
+"""From distances to groups: test for any, choose k, split, and set the outliers aside."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine.cluster._chance import FEWEST_TO_TEST, returns_have_groups, shapes_have_groups
+from finmine.cluster._choice import K_RULES
+from finmine.cluster._labels import numbered
+from finmine.cluster._methods import METHODS, Sample
+from finmine.cluster._returns import ties_to_group
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """The fields of a `Grouping` that the method decides."""
+
+    labels: Ints
+    tree: Floats | None
+    has_groups: bool
+    why_k: str
+    outliers: dict[int, str]
+
+
+def partition(sample: Sample, k: int | None) -> Partition:
+    """Split a sample into k groups, or as many as its view's rule finds."""
+    view, rng = sample.view, np.random.default_rng(sample.seed)
+    splitter = METHODS[view.method](sample)
+    if view.by == "returns":
+        has_groups = returns_have_groups(sample.data, rng)
+    else:
+        has_groups = shapes_have_groups(sample.features, rng)
+    if k is not None:
+        labels, why_k = splitter.into(k), f"The number of groups, {k}, was given."
+    elif view.by == "returns" and not has_groups:
+        labels, why_k = np.full(len(sample), -1), _why_none(sample)
+    else:
+        labels, why_k = K_RULES[view.k_rule](sample, splitter)
+    outliers = {}
+    if view.by == "returns" and has_groups and k is None:
+        ties, weak = ties_to_group(sample.features, labels)
+        labels = np.where(weak, -1, labels)
+        outliers = {int(row): "It moves with no group." for row in np.flatnonzero(weak)}
+    return Partition(numbered(labels), splitter.tree, has_groups, why_k, outliers)
+
+
+def _why_none(sample: Sample) -> str:
+    if len(sample) < FEWEST_TO_TEST:
+        return f"With only {len(sample)} stocks, a group cannot be told from the market."
+    return "One market factor explains how these stocks move together, so they form no groups."

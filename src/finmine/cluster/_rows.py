@@ -1,0 +1,50 @@
+"""The data of each stock or series as one row, whatever its shape."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Floats
+from finmine._core.errors import InputError
+
+Rows: TypeAlias = NDArray[Any]
+"""Series × time (× variables), or an array of objects that holds series of unequal lengths."""
+
+
+def as_rows(data: Any) -> Rows:
+    """An array, a frame or a list of series, in a form that an index can select from.
+
+    >>> as_rows([[1, 2], [3, 4]]).shape, as_rows([[1, 2], [3, 4, 5]]).shape
+    ((2, 2), (2,))
+    """
+    try:
+        series = data if isinstance(data, list | tuple) else np.asarray(data)
+        rows = _stacked(np.asarray(one, dtype=np.float64) for one in series)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The series hold something other than numbers ({error}). "
+            "Leave out names and dates, and give one series a row."
+        ) from None
+    if not len(rows) or any(row.ndim not in (1, 2) or not row.size for row in rows):
+        raise InputError("Give one series a row, as series × time or series × time × variables.")
+    return rows
+
+
+def each(function: Callable[[Floats], Floats], rows: Rows) -> Rows:
+    """Apply a function to every row."""
+    return _stacked(map(function, rows))
+
+
+def require_table(rows: Rows, needed_by: str) -> None:
+    """Refuse series of unequal lengths, or of several variables."""
+    if rows.ndim != 2:
+        raise InputError(f"{needed_by} needs series of one variable and one length.")
+
+
+def _stacked(series: Iterable[Floats]) -> Rows:
+    rows = list(series)
+    if len({row.shape for row in rows}) > 1:
+        return np.fromiter(rows, dtype=object, count=len(rows))
+    return np.array(rows)

@@ -1,0 +1,29 @@
+"""A series' shape: what is left when its level and its scale are taken out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from finmine._core.arrays import Floats
+from finmine.cluster._rows import Rows, as_rows, each
+from finmine.prices import z_normalize
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """z-normalises each series, and each of its variables, on the days that it has."""
+
+    @classmethod
+    def fit(cls, series: Rows) -> Self:
+        """There is nothing to learn."""
+        return cls()
+
+    def transform(self, series: Rows) -> Rows:
+        """The same series with mean 0 and deviation 1. NaN stays."""
+        rows = as_rows(series)
+        return z_normalize(rows) if rows.ndim == 2 else each(_normalized, rows)
+
+
+def _normalized(series: Floats) -> Floats:
+    return z_normalize(np.atleast_2d(series.T)).T.reshape(series.shape)
