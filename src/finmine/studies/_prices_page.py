@@ -1,0 +1,112 @@
+"""What every study of prices says about its data: the extent, and what was cleaned."""
+
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from finmine._core.words import counted, listed
+from finmine.prices import Panel
+from finmine.report import Block, Details, Finding, Headline, Note, Paragraph, Section, Table
+from finmine.studies._prices import Market
+from finmine.studies._result import Part
+
+# For each kind of repair: what one is called, and the heading of their table.
+_KINDS = {
+    "suspect": ("huge jump", "Huge jumps, left as they are"),
+    "split": ("split", "Splits, mended"),
+    "spike": ("bad price", "Bad prices, replaced"),
+    "gap": ("missing price", "Missing prices, filled"),
+}
+_HEADINGS = {name: name.title() for name in ("ticker", "date", "before", "after", "reason")}
+
+
+def extent(panel: Panel) -> str:
+    """The size and period of some prices, as a subtitle."""
+    size = f"{counted(len(panel.tickers), 'stock')} over {steps(panel, len(panel.dates))}"
+    return f"{size}, from {panel.dates[0]} to {panel.dates[-1]}"
+
+
+def steps(panel: Panel, count: int) -> str:
+    """A number of the panel's steps in time: days if that is what they are, and otherwise bars."""
+    is_daily = len(panel.dates) < 2 or np.median(np.diff(panel.dates)) == np.timedelta64(1, "D")
+    return counted(count, "day" if is_daily else "bar")
+
+
+def cleaning_part(market: Market) -> Part:
+    """The tables `repairs` and `excluded`, with the findings and the section that explain them."""
+    cleaned = market.cleaned
+    counts = {kind: int((cleaned.repairs["kind"] == kind).sum()) for kind in _KINDS}
+    stocks, left_out = len(cleaned.panel.tickers), cleaned.excluded.height
+    return Part(
+        findings=_findings(market, counts),
+        headlines=[Headline("Stocks", f"{stocks:,}", f"{left_out or 'none'} left out")],
+        facts={
+            "data": {
+                "stocks": stocks,
+                "days": len(cleaned.panel.dates),
+                "first_date": str(cleaned.panel.dates[0]),
+                "last_date": str(cleaned.panel.dates[-1]),
+                "excluded": left_out,
+                "repairs": counts,
+                "notes": _notes(market),
+            }
+        },
+        tables={"repairs": cleaned.repairs, "excluded": cleaned.excluded},
+        preparation=partial(_sections, market),
+    )
+
+
+def _findings(market: Market, counts: dict[str, int]) -> list[Finding]:
+    repairs, names = market.cleaned.repairs, market.cleaned.excluded["name"].to_list()
+    findings = []
+    mended = [
+        counted(counts[k], noun) for k, (noun, _) in _KINDS.items() if counts[k] and k != "suspect"
+    ]
+    if mended:
+        findings.append(Finding(f"Cleaning mended {listed(mended)}."))
+    if counts["suspect"]:
+        stocks = repairs.filter(kind="suspect")["ticker"].unique(maintain_order=True).to_list()
+        text = (
+            f"{counted(counts['suspect'], 'huge jump was', 'huge jumps were')} left alone, in "
+            f"{listed(stocks, 3)}. Check for a split or a bad price."
+        )
+        findings.append(Finding(text, "caution"))
+    if names:
+        text = f"{counted(len(names), 'stock was', 'stocks were')} left out: {listed(names, 3)}."
+        findings.append(Finding(text, "caution"))
+    return findings
+
+
+def _notes(market: Market) -> list[str]:
+    notes = [*market.raw.notes, *market.cleaned.notes]
+    if sectors := market.sectors:
+        notes += sectors.notes
+        pairs = zip(market.cleaned.panel.tickers, sectors.labels, strict=True)
+        if lacking := [ticker for ticker, sector in pairs if sector is None]:
+            notes.append(f"No sector is given for {listed(lacking)}.")
+        if sectors.unmatched:
+            notes.append(f"Given a sector, but not in this study: {listed(sectors.unmatched)}.")
+    return list(dict.fromkeys(notes))
+
+
+def _sections(market: Market) -> list[Section]:
+    repairs, excluded = market.cleaned.repairs, market.cleaned.excluded
+    blocks: list[Block] = [Note(note) for note in _notes(market)]
+    if excluded.height:
+        labels = {"name": "Ticker", "reason": "Reason"}
+        blocks.append(
+            Table(
+                excluded, "Left out", labels=labels, max_rows=2000, rest="excluded.csv", find="name"
+            )
+        )
+    for kind, (noun, title) in _KINDS.items():
+        rows = repairs.filter(pl.col("kind") == kind).drop("kind")
+        table = Table(rows, title, labels=_HEADINGS, rest="repairs.csv", find="ticker")
+        if rows.height:
+            blocks.append(Details(counted(rows.height, noun), [table]) if kind == "gap" else table)
+    if repairs.is_empty() and excluded.is_empty():
+        blocks.append(Paragraph("No price was changed, and no stock was left out."))
+    return [
+        Section("Cleaning", blocks, "How the prices were read, and each change with its reason.")
+    ]
