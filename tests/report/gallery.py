@@ -65,6 +65,7 @@ def gallery(names):
     sparklines = report.Sparklines(names, walks, marks={first: first}, shown=2)
     blocks = [
         report.Paragraph(first),
+        report.Bullets(names, first),
         report.Note(first, "caution"),
         report.Grid(drawn),
         fans(names, walks),

@@ -26,7 +26,13 @@ def page_of(*blocks):
 
 def test_names_stay_as_typed_in_text_and_in_charts(html):
     with opened(html) as page:
-        for selector in [".findings li", ".headlines dt", "td:first-child", ".sparks b"]:
+        for selector in [
+            ".findings li",
+            ".bullets li",
+            ".headlines dt",
+            "td:first-child",
+            ".sparks b",
+        ]:
             assert page.locator(selector).all_text_contents() == NAMES
         for title in ["bars", "heat map", "confusion", "parallel"]:
             assert plot(page, title).locator(".xtick").all_text_contents() == NAMES

@@ -7,6 +7,7 @@ string is plain text, wherever it goes: there is no markup to learn, and none to
 from finmine.report import charts
 from finmine.report._blocks import (
     Block,
+    Bullets,
     Card,
     Chart,
     ChartPicker,
@@ -26,6 +27,7 @@ from finmine.report._table import Table
 
 __all__ = [
     "Block",
+    "Bullets",
     "Card",
     "Chart",
     "ChartPicker",

@@ -24,6 +24,14 @@ class Paragraph:
 
 
 @dataclass(frozen=True)
+class Bullets:
+    """A list of short remarks."""
+
+    items: Sequence[str]
+    title: str = ""
+
+
+@dataclass(frozen=True)
 class Note:
     """A remark that stands out from the text."""
 
@@ -133,6 +141,7 @@ class Tree:
 
 Block: TypeAlias = (
     Paragraph
+    | Bullets
     | Note
     | Preformatted
     | Table

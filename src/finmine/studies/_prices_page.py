@@ -7,7 +7,7 @@ import polars as pl
 
 from finmine._core.words import counted, listed
 from finmine.prices import Panel
-from finmine.report import Block, Details, Finding, Headline, Note, Paragraph, Section, Table
+from finmine.report import Block, Bullets, Details, Finding, Headline, Paragraph, Section, Table
 from finmine.studies._prices import Market
 from finmine.studies._result import Part
 
@@ -19,6 +19,7 @@ _KINDS = {
     "gap": ("missing price", "Missing prices, filled"),
 }
 _HEADINGS = {name: name.title() for name in ("ticker", "date", "before", "after", "reason")}
+_PRICES = {"before": ",.6g", "after": ",.6g"}
 
 
 def extent(panel: Panel) -> str:
@@ -92,7 +93,7 @@ def _notes(market: Market) -> list[str]:
 
 def _sections(market: Market) -> list[Section]:
     repairs, excluded = market.cleaned.repairs, market.cleaned.excluded
-    blocks: list[Block] = [Note(note) for note in _notes(market)]
+    blocks: list[Block] = [Bullets(notes)] if (notes := _notes(market)) else []
     if excluded.height:
         labels = {"name": "Ticker", "reason": "Reason"}
         blocks.append(
@@ -102,7 +103,9 @@ def _sections(market: Market) -> list[Section]:
         )
     for kind, (noun, title) in _KINDS.items():
         rows = repairs.filter(pl.col("kind") == kind).drop("kind")
-        table = Table(rows, title, labels=_HEADINGS, rest="repairs.csv", find="ticker")
+        table = Table(
+            rows, title, labels=_HEADINGS, formats=_PRICES, rest="repairs.csv", find="ticker"
+        )
         if rows.height:
             blocks.append(Details(counted(rows.height, noun), [table]) if kind == "gap" else table)
     if repairs.is_empty() and excluded.is_empty():

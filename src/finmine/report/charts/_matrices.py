@@ -57,7 +57,7 @@ def heat_map(
         "y": _stretches(rows, row_edges),
         "colorscale": _DIVERGING if diverging else _SEQUENTIAL,
         "reversescale": reverse,
-        "colorbar": {"title": {"text": literal(scale.title), "side": "right"}},
+        "colorbar": {"title": {"text": literal(scale.title), "side": "right"}, "xpad": 24},
         "hovertemplate": f"%{{y}}<br>%{{x}}<br>about %{{z:{scale.format or '.2g'}}}<extra></extra>",
     }
     if scale.limits:
@@ -66,8 +66,7 @@ def heat_map(
         trace["zmid"] = 0
     x = category_axis(showticklabels=len(columns) <= _NAMED_TICKS, showline=False, dtick=1)
     y = x | {"showticklabels": len(rows) <= _NAMED_TICKS, "autorange": "reversed"}
-    outlines = _outlines(blocks or {}, row_edges)
-    return figure([trace], x, y, height, shapes=outlines)
+    return figure([trace], x, y, height, **_outlines(blocks or {}, row_edges))
 
 
 def _stretches(names: Sequence[str], edges: Ints) -> list[str]:
@@ -77,20 +76,17 @@ def _stretches(names: Sequence[str], edges: Ints) -> list[str]:
     )
 
 
-def _outlines(blocks: Mapping[str, int], edges: Ints) -> list[dict[str, Any]]:
+def _outlines(blocks: Mapping[str, int], edges: Ints) -> dict[str, Any]:
+    """The layout of a square round each block, named on the right where it has room."""
     corners = np.interp(np.cumsum([0, *blocks.values()]), edges, np.arange(len(edges))) - 0.5
-    return [
-        {
-            "type": "rect",
-            "x0": start,
-            "x1": end,
-            "y0": start,
-            "y1": end,
-            "line": {"color": INK, "width": 1},
-            "label": {"text": literal(name), "font": {"color": INK, "shadow": "0 0 3px #fff"}},
-        }
-        for name, (start, end) in zip(blocks, pairwise(corners), strict=True)
-    ]
+    square = {"type": "rect", "line": {"color": INK, "width": 1}}
+    label = {"xref": "paper", "x": 1, "xanchor": "left", "showarrow": False, "font": {"size": 10}}
+    shapes, annotations = [], []
+    for name, (start, end) in zip(blocks, pairwise(corners), strict=True):
+        shapes.append(square | {"x0": start, "x1": end, "y0": start, "y1": end})
+        if end - start > len(edges) / _NAMED_TICKS:
+            annotations.append(label | {"y": (start + end) / 2, "text": literal(name)})
+    return {"shapes": shapes, "annotations": annotations}
 
 
 def confusion_matrix(
@@ -100,8 +96,9 @@ def confusion_matrix(
     *,
     row_title: str = "Actual",
     column_title: str = "Predicted",
+    height: int = 240,
 ) -> Figure:
-    """Counts in a grid, each shaded by its share of its row.
+    """Counts in a grid, each shaded by its share of its row. Many rows add to the `height`.
 
     >>> confusion_matrix([[3, 1], [0, 2]], "AB", "AB")["data"][0]["z"].tolist()
     [[0.75, 0.25], [0.0, 1.0]]
@@ -126,7 +123,7 @@ def confusion_matrix(
     }
     x = category_axis(column_title, showline=False)
     y = category_axis(row_title, autorange="reversed")
-    return figure([trace], x, y, int(np.clip(90 + 28 * len(rows), 240, 900)))
+    return figure([trace], x, y, max(height, min(90 + 28 * len(rows), 900)))
 
 
 def dendrogram(

@@ -79,7 +79,7 @@ def overlay(
     traces.append(_bundle(times, values[sample], thin, names and [names[row] for row in sample]))
     for name, line in (bold or {}).items():
         traces.append(_line(name, times, np.asarray(line)[steps], color=INK, width=1.6))
-    return figure(traces, x.layout(), y.layout(), height, showlegend=False)
+    return figure(traces, x.layout(), y.layout() | {"nticks": 5}, height, showlegend=False)
 
 
 def fan(

@@ -1,11 +1,24 @@
 """One view's section of the report: a card for each group, then the distances behind them."""
 
 import numpy as np
+import polars as pl
 
 from finmine._core.arrays import Floats
 from finmine._core.words import counted
 from finmine.prices import Cleaned, log_prices, z_normalize
-from finmine.report import Block, Card, Chart, Grid, Note, Paragraph, Section, Sparklines, charts
+from finmine.report import (
+    Block,
+    Card,
+    Chart,
+    Details,
+    Grid,
+    Note,
+    Paragraph,
+    Section,
+    Sparklines,
+    Table,
+    charts,
+)
 from finmine.report.charts import Axis
 from finmine.studies._market.page_sectors import SectorMatch
 from finmine.studies._market.page_wording import WORDING, group_name
@@ -13,7 +26,7 @@ from finmine.studies._market.views import Groups
 from finmine.studies._prices import Market
 
 _MOST_OVERLAYS = 36
-_SHOWN_MEMBERS = 8
+_SHOWN_GROUPS = 12
 
 
 def evidence(market: Market, groups: Groups, sectors: SectorMatch | None) -> list[Section]:
@@ -25,12 +38,13 @@ def evidence(market: Market, groups: Groups, sectors: SectorMatch | None) -> lis
         cards = [
             _card(cleaned, groups, label, curves, axis, sectors) for label in range(grouping.k)
         ]
-        blocks += [Paragraph(_legend(cleaned, scale)), Grid(cards)]
+        blocks += [Paragraph(_legend(cleaned, scale)), Grid(cards[:_SHOWN_GROUPS])]
+        if smaller := cards[_SHOWN_GROUPS:]:
+            blocks.append(Details(counted(len(smaller), "smaller group"), [Grid(smaller)]))
     if (groups.labels < 0).any():
-        size = counted(int((groups.labels < 0).sum()), "stock")
-        blocks.append(Card(group_name(-1), [_members(cleaned, groups, -1, shown=26)], size))
+        blocks.append(_ungrouped(cleaned, groups))
     matrices = [_heat_map(cleaned, groups), *([sectors.chart()] if sectors else [])]
-    blocks.append(Grid(matrices))
+    blocks += [Grid(matrices)] if grouping.k <= _SHOWN_GROUPS else matrices
     if grouping.tree is not None:
         figure = charts.dendrogram(
             grouping.tree, _core_tickers(cleaned), grouping.labels, y=Axis("Distance when joined")
@@ -76,7 +90,7 @@ def _card(
 ) -> Card:
     tickers, typical = _core_tickers(cleaned), groups.grouping.typical[label]
     rows, color = np.flatnonzero(groups.grouping.labels == label), charts.color(label)
-    blocks: list[Block] = [_members(cleaned, groups, label, _SHOWN_MEMBERS)]
+    blocks: list[Block] = [_members(cleaned, groups, label, shown=12)]
     if label < _MOST_OVERLAYS:
         figure = charts.overlay(
             cleaned.panel.dates,
@@ -88,12 +102,23 @@ def _card(
             height=180,
         )
         blocks.insert(0, Chart(figure))
-    about = [
-        counted(int((groups.labels == label).sum()), "stock"),
-        f"typical: {tickers[typical]}",
-        sectors.describe(label) if sectors else "",
-    ]
-    return Card(group_name(label), blocks, " · ".join(filter(None, about)), color)
+    title, about = group_name(label), [counted(int((groups.labels == label).sum()), "stock")]
+    if sectors and (majority := sectors.majority(label)):
+        title += f": {majority[0]}"
+        about.append(f"{majority[1]:.0%} in that sector")
+    elif sectors:
+        about.append("mixed sectors")
+    return Card(title, blocks, " · ".join([*about, f"typical: {tickers[typical]}"]), color)
+
+
+def _ungrouped(cleaned: Cleaned, groups: Groups) -> Card:
+    tickers, outliers = _core_tickers(cleaned), groups.grouping.outliers
+    blocks: list[Block] = [_members(cleaned, groups, -1, shown=26)]
+    if outliers and groups.grouping.k:
+        rows = [(tickers[row], reason) for row, reason in sorted(outliers.items())]
+        reasons = Table(pl.DataFrame(rows, ["Ticker", "Reason"], orient="row"))
+        blocks.append(Details("Why", [reasons]))
+    return Card(group_name(-1), blocks, counted(int((groups.labels < 0).sum()), "stock"))
 
 
 def _members(cleaned: Cleaned, groups: Groups, label: int, shown: int) -> Sparklines:
@@ -130,7 +155,7 @@ def _heat_map(cleaned: Cleaned, groups: Groups) -> Chart:
 
 
 def _usual_range(distances: Floats) -> tuple[float, float]:
-    """The span of most distances, so that the diagonal and a few extremes don't use up the colours."""
+    """The span of most distances, so that a few extremes don't use up the colours."""
     sample = distances[:: 1 + len(distances) // 100, :: 1 + len(distances) // 100]
     low, high = np.quantile(sample[~np.eye(len(sample), dtype=bool)], [0.01, 0.9])
     return (low if low < high else 0.0), high

@@ -20,10 +20,11 @@ def groups_part(market: Market, groups: Groups, table_name: str) -> Part:
     grouping, wording = groups.grouping, WORDING[groups.view.by]
     table, sectors = _table(market, groups), match_sectors(market, groups)
     finding = _finding(groups, table)
-    detail = "no clear groups"
+    count, detail = "None", "beyond what chance gives"
     if grouping.has_groups:
-        detail = f"{(groups.labels >= 0).mean():.0%} of stocks are in one"
-    if sectors:
+        count = str(grouping.k)
+        detail = f"holding {counted(int((groups.labels >= 0).sum()), 'stock')}"
+    if sectors and grouping.has_groups:
         finding = Finding(f"{finding.text} {sectors.verdict}", finding.tone)
     facts = {
         "k": grouping.k,
@@ -36,7 +37,7 @@ def groups_part(market: Market, groups: Groups, table_name: str) -> Part:
     }
     return Part(
         findings=[finding],
-        headlines=[Headline(f"Groups {wording.name.lower()}", str(grouping.k), detail)],
+        headlines=[Headline(f"Groups {wording.name.lower()}", count, detail)],
         facts={groups.view.by: facts},
         tables={table_name: table},
         sections=partial(evidence, market, groups, sectors),
@@ -65,7 +66,8 @@ def _finding(groups: Groups, table: pl.DataFrame) -> Finding:
     if not grouping.k:
         return Finding(f"{wording.name}, there are no groups: chance would do as well.", "caution")
     if grouping.has_groups:
-        text = f"There {'is' if grouping.k == 1 else 'are'} {counted(grouping.k, 'group')} of stocks {wording.members}."
+        verb = "is" if grouping.k == 1 else "are"
+        text = f"There {verb} {counted(grouping.k, 'group')} of stocks {wording.members}."
     else:
         text = (
             f"{wording.name}, there are no clear groups: chance would split the stocks as well as "
@@ -73,4 +75,4 @@ def _finding(groups: Groups, table: pl.DataFrame) -> Finding:
         )
     if alone := table.filter(cluster=-1)["ticker"].to_list():
         text += f" {listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."
-    return Finding(text, "good" if grouping.has_groups else "caution")
+    return Finding(text, "neutral" if grouping.has_groups else "caution")

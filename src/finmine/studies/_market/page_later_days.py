@@ -53,12 +53,14 @@ def later_days_part(market: Market, later: LaterDays | None) -> Part:
 
 
 def _finding(by: str, later: LaterDays, span: str) -> Finding:
-    found, subject = later.views[by], f"Groups {WORDING[by].name.lower()}"
+    found, subject = later.views[by], f"The groups {WORDING[by].name.lower()}"
     if not found.pairs:
         return Finding(f"{subject} could not be tested: the earlier days have none.", "caution")
     gain, noise = found.within - found.random, _noise(found, later.days)
     lasts = gain >= max(_USEFUL_GAIN, noise)
-    verdict = "last" if lasts else "barely last" if gain >= noise else "show no sign of lasting"
+    verdict = (
+        "hold up" if lasts else "hardly hold up" if gain >= noise else "do no better than chance"
+    )
     yardsticks = f"{found.random:z.2f} in random groups"
     if later.sectors and later.sectors.pairs:
         yardsticks += f" and {later.sectors.within:z.2f} in sectors"
@@ -84,7 +86,7 @@ def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]
         axis=Axis("Mean correlation of returns", ".2f"),
         baselines=[_RANDOM],
     )
-    caption = "Groups last as far as their bar stands above the grey one beside it."
+    caption = "Groups hold up as far as their bar stands above the grey one beside it."
     gain = pl.col("correlation") - pl.col("random")
     figures = Table(
         table.select(pl.Series("Groups", names), "correlation", "random", Gain=gain, Pairs="pairs"),
@@ -99,4 +101,4 @@ def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]
         f"and those groups were measured on the {span} from then on."
     )
     chart = Chart(figure, "Correlation on later days", caption)
-    return [Section("Do the groups last?", [Grid([chart, figures])], lead)]
+    return [Section("Do the groups hold up?", [Grid([chart, figures])], lead)]

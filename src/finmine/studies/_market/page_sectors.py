@@ -6,7 +6,6 @@ import numpy as np
 
 from finmine.metrics import Confusion, adjusted_rand, confusion
 from finmine.report import Chart, charts
-from finmine.studies._market.page_wording import group_name
 from finmine.studies._market.views import Groups
 from finmine.studies._prices import Market
 
@@ -29,12 +28,12 @@ class SectorMatch:
             extent = "partly follow" if self.adjusted_rand >= 0.2 else "have little to do with"
         return f"The groups {extent} the sectors (adjusted Rand index {self.adjusted_rand:z.2f})."
 
-    def describe(self, label: int) -> str:
-        """A group's largest sector with its share, or nothing if no member has a sector."""
+    def majority(self, label: int) -> tuple[str, float] | None:
+        """The sector of more than half of a group, with its share, if there is one."""
         counts = self.table.counts[:, self.table.groups == label].ravel()
-        if not counts.size:
-            return ""
-        return f"{counts.max() / counts.sum():.0%} {self.table.classes[counts.argmax()]}"
+        if 2 * counts.max(initial=0) <= counts.sum():
+            return None
+        return self.table.classes[counts.argmax()], counts.max() / counts.sum()
 
     def chart(self) -> Chart:
         """The counts, with the sectors in the order of the groups that hold most of each."""
@@ -45,9 +44,10 @@ class SectorMatch:
         figure = charts.confusion_matrix(
             counts[np.ix_(rows, columns)],
             self.table.classes[rows].tolist(),
-            [group_name(label) for label in groups[columns]],
+            [label if label >= 0 else "none" for label in groups[columns]],
             row_title="",
-            column_title="",
+            column_title="Group",
+            height=440,
         )
         caption = (
             "Stocks by sector and group: the darker the cell, the more of the sector it holds. "

@@ -1,0 +1,114 @@
+"""What the report and the tables of the market study say."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from finmine import Panel, studies
+from finmine.datasets import make_market
+from finmine.metrics import GroupCorrelation
+from finmine.studies._market.later_days import LaterDays
+from finmine.studies._market.page_later_days import _finding
+from tests.browser import opened
+
+
+@pytest.fixture(scope="module")
+def market():
+    return make_market(60, 300, 4)
+
+
+@pytest.fixture(scope="module")
+def result(market):
+    return studies.market(market.prices, sectors=market.sectors)
+
+
+def planted(market, kind):
+    return next(fault.ticker for fault in market.faults if fault.kind == kind)
+
+
+@pytest.mark.parametrize(("by", "name"), [("returns", "clusters"), ("shape", "clusters_shape")])
+def test_the_summary_agrees_with_the_table_of_each_view(market, result, by, name):
+    table, facts = result.tables[name], result.summary["views"][by]
+    grouped = table.filter(table["cluster"] >= 0)
+    assert facts["sizes"] == grouped.group_by("cluster").len().sort("cluster")["len"].to_list()
+    assert sorted(table.filter("typical")["cluster"]) == list(range(facts["k"]))
+    assert table.filter("placed")["ticker"].to_list() == [planted(market, "late listing")]
+    expected = adjusted_rand_score(table["sector"], table["cluster"])
+    assert facts["adjusted_rand"] == pytest.approx(expected)
+
+
+def test_the_findings_tell_what_was_planted(result):
+    findings = " ".join(result.summary["findings"])
+    assert "There are 4 groups of stocks that move together" in findings
+    assert "largely follow the sectors" in findings
+    assert "The groups by returns hold up" in findings
+    assert "Cleaning mended 1 split, 1 bad price" in findings
+
+
+def test_every_stock_is_drawn_in_its_group_and_can_be_found(market, result):
+    late = planted(market, "late listing")
+    with opened(result.to_html()) as page:
+        cards = page.locator("#section-1 .card").all()
+        drawn = {
+            name: card.locator("h3").first.inner_text().split(":")[0]
+            for card in cards
+            for name in card.locator(".sparks li:has(svg) b").all_text_contents()
+        }
+        page.fill("#find", late.lower())
+        page.press("#find", "Enter")
+        assert page.locator(".located em").inner_text() == "late"
+        assert planted(market, "split") in page.locator("[data-place^=Splits]").inner_text()
+    assert drawn == {
+        ticker: f"Group {label}" if label >= 0 else "No group"
+        for ticker, label in result.tables["clusters"].select("ticker", "cluster").rows()
+    }
+
+
+def test_a_market_without_groups_says_so():
+    result = studies.market(make_market(60, 300, 0, n_odd=0, faults=False).prices)
+    assert result.summary["findings"][0].startswith("By returns, there are no groups")
+    with opened(result.to_html()) as page:
+        assert "nan" not in page.inner_text("main").lower().split()
+
+
+def test_odd_names_stay_text_in_a_small_portfolio():
+    names = sorted(["<b>x</b>", "</script>", "%{x}", "O'Brien", "000001", "1e5"])
+    prices = replace(make_market(6, 120, 2, n_odd=0, faults=False).prices, tickers=names)
+    sectors = dict(zip(names, ["<i>", "007"] * 2, strict=False))
+    with opened(studies.market(prices, sectors=sectors, k=2).to_html()) as page:
+        assert sorted(page.locator("#section-1 .sparks b").all_text_contents()) == names
+        ticks = page.locator("#section-2 .ytick").all_text_contents()
+    assert {*names, "<i>", "007"} <= set(ticks)
+
+
+@pytest.mark.parametrize(("stocks", "days", "k"), [(2, 70, None), (3, 70, 3), (5, 300, 1)])
+def test_the_smallest_markets_have_a_report(stocks, days, k):
+    market = make_market(stocks, days, 2, n_odd=0, faults=False)
+    result = studies.market(market.prices, sectors=market.sectors, k=k)
+    assert " nan" not in json.dumps(result.summary, allow_nan=False)
+    assert result.to_html().count("<b data-find>") == 2 * stocks
+
+
+def test_weekly_bars_are_not_called_days(market):
+    close = market.prices.close[:, :100]
+    weeks = np.datetime64("2020-01-03") + 7 * np.arange(100)
+    assert "100 bars" in studies.cluster(Panel(market.prices.tickers, weeks, close)).subtitle
+
+
+@pytest.mark.parametrize(
+    ("within", "pairs", "verdict"),
+    [
+        (0.40, 500, "returns hold up"),
+        (0.23, 500, "hardly hold up"),
+        (0.20, 500, "no better than chance"),
+        (0.30, 1, "no better than chance"),
+        (np.nan, 0, "could not be tested"),
+    ],
+)
+def test_a_gain_on_later_days_must_be_more_than_noise(within, pairs, verdict):
+    views = {"returns": GroupCorrelation(within, 0.2, pairs)}
+    later = LaterDays(np.datetime64("2024-01-02"), 100, views, None, 0.2)
+    assert verdict in _finding("returns", later, "100 days").text
