@@ -7,7 +7,6 @@ random. That keeps the market, the fat tails and the calm and wild spells, and b
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats
 from finmine.cluster._linkage import cut, linkage
@@ -23,8 +22,8 @@ _MOST_SERIES, _MOST_STEPS = 150, 128
 def returns_have_groups(log_returns: Floats, rng: np.random.Generator) -> bool:
     """Whether a second common factor stands out, once each stock's tie to the first is fitted.
 
-    The returns are not ranked here: ranking bends them by an amount that depends on the beta,
-    which a long history would show as a factor.
+    The look-alikes are built from returns and not their ranks: ranking bends each stock by an
+    amount that depends on its beta, which a long history would show as a factor.
     """
     returns = log_returns[np.ptp(log_returns, axis=1) > 0]
     if min(returns.shape) < FEWEST_TO_TEST:
@@ -59,14 +58,14 @@ def shapes_have_groups(shapes: Floats, rng: np.random.Generator) -> bool:
     )
 
 
-def _beats_chance(observed: ArrayLike, draw: Callable[[], ArrayLike]) -> bool:
+def _beats_chance(observed: Floats | float, draw: Callable[[], Floats | float]) -> bool:
     """Whether any observed score lies far above its draws. A clear case stops early."""
     draws = [draw() for _ in range(5)]
     while len(draws) < _MOST_DRAWS:
         draws.append(draw())
-        spread = np.std(draws, axis=0, ddof=1) + 1e-9
-        deviations = np.max((observed - np.mean(draws, axis=0)) / spread)
-        if deviations > 3 + 40 / len(draws):
+        scores = np.array(draws)
+        deviations = np.max((observed - scores.mean(axis=0)) / (scores.std(axis=0, ddof=1) + 1e-9))
+        if deviations > 3.5 + 40 / len(draws):
             return True
         if deviations < 3 - 12 / len(draws):
             return False
@@ -98,14 +97,19 @@ def _one_factor(returns: Floats) -> tuple[Floats, Floats]:
 
 
 def _second_factor(returns: Floats) -> float:
-    """The second eigenvalue of the correlations, each stock counted by its own noise."""
+    """The second eigenvalue of the correlations, each stock counted by its own noise.
+
+    Clipping keeps a few days of company news from hiding it, and bends the look-alikes equally.
+    """
+    returns = z_normalize(returns.clip(-2, 2))
     scaled = returns / np.sqrt(_one_factor(returns)[1] * returns.shape[1])[:, None]
     return float(gram_eigenvalues(scaled)[-2])
 
 
 def gram_eigenvalues(rows: Floats) -> Floats:
     """The eigenvalues of `rows @ rows.T`, rising, without the zeros that a short side forces."""
-    return np.linalg.eigvalsh(rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows)
+    gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+    return np.asarray(np.linalg.eigvalsh(gram), dtype=np.float64)
 
 
 def _memory(series: Floats) -> float:

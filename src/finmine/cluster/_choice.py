@@ -10,11 +10,17 @@ from finmine._core.words import counted
 from finmine.cluster._methods import Sample, Splitter
 from finmine.cluster._returns import factors_above_noise, portfolio_groups
 
-MOST_GROUPS = 20
+_MOST_GROUPS = 20
 Choice: TypeAlias = tuple[Ints, str]
 
 
-def _by_eigenvalues(sample: Sample, splitter: Splitter) -> Choice:
+def most_groups(n: int, *, real: bool = True) -> int:
+    """The largest k to try for n items. Without real groups, a fine split would be noise."""
+    most = min(_MOST_GROUPS, n // 2)
+    return max(most if real else min(most, round(n**0.5), _MOST_GROUPS // 2), 2)
+
+
+def _by_eigenvalues(sample: Sample, splitter: Splitter, most: int) -> Choice:
     factors = min(max(factors_above_noise(sample.features), 1), len(sample) - 1)
     return splitter.into(factors + 1), (
         f"Beyond the market, the returns show {counted(factors, 'pattern')} too strong for "
@@ -22,21 +28,21 @@ def _by_eigenvalues(sample: Sample, splitter: Splitter) -> Choice:
     )
 
 
-def _by_significance(sample: Sample, splitter: Splitter) -> Choice:
+def _by_significance(sample: Sample, splitter: Splitter, most: int) -> Choice:
     return portfolio_groups(sample.data, sample.features, np.random.default_rng(sample.seed)), (
         "With so few stocks, only those that move together by more than the market and chance "
         "explain were joined."
     )
 
 
-def _by_merge_gap(sample: Sample, splitter: Splitter) -> Choice:
+def _by_merge_gap(sample: Sample, splitter: Splitter, most: int) -> Choice:
     """The widest gap between one merge and the next, relative to its height, times k.
 
     Even without groups the gaps narrow about as 1 / k, so unweighted they favour k = 2.
     """
     assert splitter.tree is not None
     heights = np.append(splitter.tree[::-1, 2], 0)
-    tried = np.arange(2, _most_groups(sample) + 1)
+    tried = np.arange(2, most + 1)
     gaps = (heights[tried - 2] - heights[tried - 1]) / (heights[tried - 1] + 1e-9)
     k = int(tried[(gaps * tried).argmax()])
     return splitter.into(k), (
@@ -45,11 +51,7 @@ def _by_merge_gap(sample: Sample, splitter: Splitter) -> Choice:
     )
 
 
-def _most_groups(sample: Sample) -> int:
-    return max(min(MOST_GROUPS, len(sample) // 2), 2)
-
-
-K_RULES: Mapping[str, Callable[[Sample, Splitter], Choice]] = {
+K_RULES: Mapping[str, Callable[[Sample, Splitter, int], Choice]] = {
     "eigenvalues": _by_eigenvalues,
     "significance": _by_significance,
     "merge_gap": _by_merge_gap,

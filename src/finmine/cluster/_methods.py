@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Self
 
+import numpy as np
+
 from finmine._core.arrays import Floats, Ints
 from finmine.cluster._linkage import LINKAGES, cut, linkage
 from finmine.cluster._rows import Rows

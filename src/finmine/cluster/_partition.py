@@ -6,10 +6,10 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine.cluster._chance import FEWEST_TO_TEST, returns_have_groups, shapes_have_groups
-from finmine.cluster._choice import K_RULES
+from finmine.cluster._choice import K_RULES, most_groups
 from finmine.cluster._labels import numbered
 from finmine.cluster._methods import METHODS, Sample
-from finmine.cluster._returns import ties_to_group
+from finmine.cluster._returns import in_no_group
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,17 +31,25 @@ def partition(sample: Sample, k: int | None) -> Partition:
         has_groups = returns_have_groups(sample.data, rng)
     else:
         has_groups = shapes_have_groups(sample.features, rng)
+    outliers: dict[int, str] = {}
     if k is not None:
         labels, why_k = splitter.into(k), f"The number of groups, {k}, was given."
-    elif view.by == "returns" and not has_groups:
+    elif has_groups:
+        labels, why_k = K_RULES[view.k_rule](sample, splitter, most_groups(len(sample)))
+        if view.by == "returns":
+            outliers = in_no_group(sample.data, sample.features, labels)
+            labels[list(outliers)] = -1
+    elif view.by == "returns":
         labels, why_k = np.full(len(sample), -1), _why_none(sample)
     else:
-        labels, why_k = K_RULES[view.k_rule](sample, splitter)
-    outliers = {}
-    if view.by == "returns" and has_groups and k is None:
-        ties, weak = ties_to_group(sample.features, labels)
-        labels = np.where(weak, -1, labels)
-        outliers = {int(row): "It moves with no group." for row in np.flatnonzero(weak)}
+        most = most_groups(len(sample), real=False)
+        labels = K_RULES[view.k_rule](sample, splitter, most)[0]
+        why_k = (
+            "These series split no more cleanly than unrelated ones would, so the "
+            f"{labels.max() + 1} groups only sort them by likeness."
+        )
+    if labels.max() < 0:
+        has_groups, why_k, outliers = False, _why_none(sample), {}
     return Partition(numbered(labels), splitter.tree, has_groups, why_k, outliers)
 
 

@@ -7,8 +7,16 @@ from finmine.cluster._chance import gram_eigenvalues, returns_have_groups
 from finmine.cluster._labels import numbered
 from finmine.cluster._linkage import cut, linkage
 from finmine.cluster._residuals import ranked
+from finmine.metrics import silhouettes
 
 LARGEST_PORTFOLIO = 40
+_WEAKEST_GROUP = 2.5  # in standard errors
+_CLEAR_SILHOUETTE = 0.3
+_ALONE = "It moves with no other stock by more than the market and chance explain."
+_LOOSE = (
+    "It moves with no group: its own moves correlate at {tie:.2f} with the closest one, "
+    "whose typical member reaches {usual:.2f}."
+)
 
 
 def factors_above_noise(residuals: Floats) -> int:
@@ -29,26 +37,42 @@ def portfolio_groups(log_returns: Floats, residuals: Floats, rng: np.random.Gene
     stocks, days = residuals.shape
     by_chance = _baseline(stocks) + 1 / np.sqrt(days)
     labels = cut(linkage(_correlation_distances(residuals), "average"), height=1 - by_chance)
-    majority = _hidden_majority(log_returns, rng)
-    return numbered(np.where(majority, stocks, labels))
+    distances = _correlation_distances(ranked(log_returns))
+    labels[_hidden_majority(log_returns, distances, rng)] = stocks
+    return _split_loose_groups(numbered(labels), distances)
 
 
-def ties_to_group(residuals: Floats, labels: Ints) -> tuple[Floats, Flags]:
-    """Each stock's correlation with the rest of its group, and whether that is too weak.
+def in_no_group(log_returns: Floats, residuals: Floats, labels: Ints) -> dict[int, str]:
+    """The stocks that correlate with the rest of their group by no more than chance, and why.
 
-    Two standard errors are too weak anywhere. So are up to four where the group's usual tie is
+    Two standard errors are too few anywhere. So are up to four where the group's usual tie is
     three times that, since the best of several groups often gives a lone stock more than two.
     """
-    stocks, days = residuals.shape
-    ties, weak = np.zeros(stocks), np.ones(stocks, dtype=np.bool_)
-    for group in np.flatnonzero(np.bincount(labels[labels >= 0]) > 1):
-        members = residuals[labels == group]
-        others = members.sum(axis=0) - members
-        spread = others.std(axis=1) + 1e-12
-        ties[labels == group] = tie = (members * others).mean(axis=1) / spread
-        errors = (tie - _baseline(stocks) * (len(members) - 1) / spread) * np.sqrt(days)
-        weak[labels == group] = errors < np.clip(np.median(errors) / 3, 2, 4)
-    return ties, weak
+    ranks, baseline = ranked(log_returns), _baseline(len(residuals))
+    reasons = dict.fromkeys(range(len(labels)), _ALONE)
+    for group in np.flatnonzero(np.bincount(labels) > 1):
+        rows = np.flatnonzero(labels == group)
+        ties, errors = _ties(ranks[rows], 0)
+        if 3 * len(rows) <= 2 * len(labels):  # a larger group is itself most of the market
+            ties, beyond_market = _ties(residuals[rows], baseline)
+            errors = np.minimum(errors, beyond_market)
+        usual = np.median(errors)
+        held = errors >= np.clip(usual / 3, 2, 4)
+        if usual < _WEAKEST_GROUP or held.sum() < 2:
+            continue
+        for row, tie, is_held in zip(rows.tolist(), ties, held, strict=True):
+            reasons[row] = _LOOSE.format(tie=tie, usual=np.median(ties))
+            if is_held:
+                del reasons[row]
+    return reasons
+
+
+def _ties(members: Floats, baseline: float) -> tuple[Floats, Floats]:
+    """Each member's correlation with the rest, and its standard errors above the baseline."""
+    others = members.sum(axis=0) - members
+    spread = others.std(axis=1) + 1e-12
+    ties = (members * others).mean(axis=1) / spread
+    return ties, (ties - baseline * (len(members) - 1) / spread) * np.sqrt(members.shape[1])
 
 
 def _baseline(stocks: int) -> float:
@@ -60,14 +84,27 @@ def _correlation_distances(standardised: Floats) -> Floats:
     return np.maximum(1 - standardised @ standardised.T / standardised.shape[1], 0)
 
 
-def _hidden_majority(log_returns: Floats, rng: np.random.Generator) -> Flags:
+def _split_loose_groups(labels: Ints, distances: Floats) -> Ints:
+    """Part two sectors that were joined only for being unlike a third, as banks and oil are."""
+    group = 0
+    while group <= labels.max():
+        rows = np.flatnonzero(labels == group)
+        inside = distances[np.ix_(rows, rows)]
+        halves = cut(linkage(inside, "average"), 2) if len(rows) >= 4 else np.zeros(1)
+        if halves.sum() >= 2 and silhouettes(inside, halves).mean() > _CLEAR_SILHOUETTE:
+            labels[rows[halves == 1]] = labels.max() + 1
+        else:
+            group += 1
+    return labels
+
+
+def _hidden_majority(log_returns: Floats, distances: Floats, rng: np.random.Generator) -> Flags:
     """The stocks of a sector that fills most of the portfolio, and so passed for its market.
 
     They are closer to each other than to the rest by more than they differ among themselves,
     and hold no groups of their own.
     """
     stocks, days = log_returns.shape
-    distances = _correlation_distances(ranked(log_returns))
     tree = linkage(distances, "average")
     for k in range(2, stocks // 2 + 1):
         members = cut(tree, k) == 0

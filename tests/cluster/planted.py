@@ -1,0 +1,52 @@
+"""Generated data whose groups are known, and the calendar years of the real markets."""
+
+import numpy as np
+import polars as pl
+
+import finmine
+from finmine.prices import clean
+
+MARKETS = ["sp500_2003_2007_close", "sp500_2013_2018_ohlcv", "ashare_2020_2022_ohlcv"]
+
+
+def sector_returns(sizes, days=250, seed=0):
+    """A market, a factor for each sector, and noise. Gives the returns and the sectors."""
+    rng = np.random.default_rng(seed)
+    sectors = np.repeat(np.arange(len(sizes)), sizes)
+    market = rng.uniform(0.7, 1.3, (len(sectors), 1)) * rng.normal(size=days)
+    factors = rng.normal(size=(len(sizes), days))
+    return 0.01 * (market + factors[sectors] + rng.normal(size=market.shape)), sectors
+
+
+def one_factor_returns(stocks, days, seed=0):
+    """No groups, but fat tails, uneven betas and noise, and wild spells that all share."""
+    rng = np.random.default_rng(seed)
+    spells = np.exp(0.7 * np.repeat(rng.normal(size=days // 20 + 1), 20)[:days])
+    market = rng.uniform(0.2, 2, (stocks, 1)) * rng.standard_t(3, days)
+    own = rng.uniform(0.5, 2, (stocks, 1)) * rng.standard_t(3, (stocks, days))
+    return 0.01 * spells * (market + own)
+
+
+def shaped_series(sizes, days=120, noise=0.15, seed=0):
+    """A wave for each group, which each member runs early or late, at its own level and scale."""
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(len(sizes)), sizes)[:, None]
+    time = np.linspace(0, 1, days) + rng.uniform(-0.02, 0.02, groups.shape)
+    waves = (-1) ** groups * np.sin((1 + groups // 2) * 2 * np.pi * time)
+    waves += noise * rng.normal(size=waves.shape)
+    return 100 + rng.uniform(1, 20, groups.shape) * waves, groups[:, 0]
+
+
+def market_years(data, names=MARKETS):
+    """Yield the year, the cleaned panel, which of its stocks are whole, and their sectors."""
+    for name in names:
+        panel = finmine.read_prices(data / "markets" / f"{name}.csv.gz")
+        table = pl.read_csv(
+            data / "markets" / f"{name.rsplit('_', 1)[0]}_sectors.csv", infer_schema=False
+        )
+        sectors = dict(table.select("ticker", "sector").rows())
+        years, days = np.unique(panel.dates.astype("datetime64[Y]"), return_counts=True)
+        for year in years[days > 200]:
+            cleaned = clean(panel.select(days=panel.dates.astype(year.dtype) == year))
+            known = np.array([sectors[ticker] for ticker in cleaned.panel.tickers])
+            yield str(year), cleaned.panel, cleaned.is_core, known[cleaned.is_core]
