@@ -141,7 +141,8 @@ def _bars(rng: Generator, moves: Floats, volatility: Floats) -> dict[str, Floats
 def _trading_days(n_days: int) -> Dates:
     years = range(max(1, 2024 - n_days // 250), 2025)
     holidays = [f"{year:04}-{day}" for year in years for day in ("01-01", "07-04", "12-25")]
-    return np.busday_offset("2024-12-31", np.arange(1 - n_days, 1), holidays=holidays)
+    last = np.datetime64("2024-12-31")
+    return np.busday_offset(last, np.arange(1 - n_days, 1), holidays=holidays)
 
 
 def _plant(bars: dict[str, Floats], stocks: Ints) -> list[tuple[str, int, int]]:

@@ -1,6 +1,7 @@
 """Adjustments that somebody has stated: a vendor's adjusted close, or the user's splits."""
 
 from collections.abc import Iterable
+from fractions import Fraction
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,8 +10,9 @@ from finmine._core.arrays import Flags, Floats
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
 from finmine.prices._cleaned import Change
-from finmine.prices._gaps import Gaps, first_and_last
 from finmine.prices._panel import Panel
+from finmine.prices._spikes import ABSURD
+from finmine.prices._transforms import log_returns
 
 if TYPE_CHECKING:
     import polars as pl
@@ -30,18 +32,22 @@ def rescale(panel: Panel, where: tuple[int, slice], factor: float | Floats) -> N
 
 def use_adjusted(panel: Panel, adjusted: Floats) -> Flags:
     """Follow the vendor's adjusted close in place, up to the last real close. Flag who has one."""
-    factor = adjusted / panel.close
-    known = np.isfinite(factor) & (factor > 0)
-    is_adjusted = 2 * known.sum(axis=1) > (~np.isnan(panel.close)).sum(axis=1)
-    factor[~known] = np.nan
-    last = first_and_last(known)[1]
-    # Where the adjusted close is missing, the factor of the next day that has one holds.
-    gaps = Gaps.between(known)
-    gaps = gaps[is_adjusted[gaps.stock]]
-    held = factor[gaps.stock, np.minimum(gaps.stop, last[gaps.stock])]
-    factor[gaps.cells()] = np.repeat(held, gaps.length)
-    for stock in np.flatnonzero(is_adjusted).tolist():
-        rescale(panel, (stock, slice(None)), factor[stock] / factor[stock, last[stock]])
+    is_adjusted = np.zeros(len(adjusted), bool)
+    every_day = np.arange(len(panel.dates))
+    for stock, close in enumerate(panel.close):
+        if (adjusted[stock] < 0).any():  # dividends were subtracted, which distorts every return
+            continue
+        factor = adjusted[stock] / close
+        days = np.flatnonzero((factor > 0) & (factor < np.inf))
+        if 2 * len(days) <= np.count_nonzero(~np.isnan(close)):
+            continue
+        # A factor far from its neighbours means that one of that day's two closes is bad.
+        is_leap = np.r_[True, np.abs(log_returns(factor[days])) > np.log(ABSURD), True]
+        if not len(days := days[~(is_leap[:-1] & is_leap[1:])]):
+            continue
+        next_known = days[np.searchsorted(days, every_day).clip(max=len(days) - 1)]
+        rescale(panel, (stock, slice(None)), factor[next_known] / factor[days[-1]])
+        is_adjusted[stock] = True
     return is_adjusted
 
 
@@ -50,9 +56,9 @@ def split(panel: Panel, stock: int, day: int, ratio: float, reason: str) -> Chan
     earlier = panel.close[stock, :day]
     before = float(earlier[~np.isnan(earlier)][-1])
     rescale(panel, (stock, slice(day)), 1 / ratio)
-    words = f"{ratio:.4g}-for-1" if ratio >= 1 else f"1-for-{1 / ratio:.4g}"
-    words = {1.5: "3-for-2", 1.25: "5-for-4", 4 / 3: "4-for-3", 2.5: "5-for-2"}.get(ratio, words)
-    reason = f"A {words} split: {reason}. Earlier prices are restated."
+    shares = Fraction(ratio).limit_denominator(1000)
+    terms = f"{shares.numerator}-for-{shares.denominator}"
+    reason = f"A {terms} split: {reason}. Earlier prices are restated."
     return Change(stock, day, "split", before, before / ratio, reason)
 
 
@@ -96,6 +102,7 @@ def _checked(actions: "pl.DataFrame") -> Iterable[tuple[str, np.datetime64, floa
         raise InputError(f"The actions lack {listed(absent)}. Give the columns {listed(columns)}.")
     ratios: dict[tuple[str, np.datetime64], float] = {}
     for row, (ticker, date, ratio) in enumerate(actions.select(columns).iter_rows(), start=1):
+        day: np.datetime64
         try:
             day, shares = np.datetime64(str(date)[:10], "D"), float(ratio)
         except (TypeError, ValueError):

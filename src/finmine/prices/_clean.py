@@ -12,7 +12,8 @@ from finmine._core.words import counted, listed
 from finmine.prices._adjust import use_actions, use_adjusted
 from finmine.prices._cleaned import Change, Cleaned
 from finmine.prices._coverage import core_stocks
-from finmine.prices._mend import fill_gaps, mend_jumps
+from finmine.prices._fill import fill_gaps
+from finmine.prices._mend import mend_jumps
 from finmine.prices._panel import Panel
 from finmine.prices._usable import Selection, select_usable
 
@@ -62,11 +63,14 @@ def clean(
     changes += mend_jumps(work, is_raw, repair)
 
     observed = ~np.isnan(work.close)
-    fill_gaps(work, observed, is_core)
+    n_figures = fill_gaps(work, observed, is_core)
     suspect = np.zeros_like(observed)
     for change in changes:
         suspect[change.stock, change.day] |= change.kind == "suspect"
     notes += _summary(work, observed, is_core, is_adjusted, changes)
+    if n_figures:
+        figures = counted(n_figures, "missing figure")
+        notes.append(f"Filled {figures} of open, high, low or volume on days that have a close.")
     return Cleaned(
         panel=work,
         observed=observed,
@@ -83,9 +87,10 @@ def clean(
 
 def _with_close(panel: Panel) -> Panel:
     """Where a stock has only an adjusted close, that is its close."""
-    if panel.adjusted is None or not (lacks := np.isnan(panel.close).all(axis=1)).any():
+    lacks = np.isnan(panel.close).all(axis=1, keepdims=True)
+    if panel.adjusted is None or not lacks.any():
         return panel
-    return replace(panel, close=np.where(lacks[:, None], panel.adjusted, panel.close))
+    return replace(panel, close=np.where(lacks, panel.adjusted, panel.close))
 
 
 def _copy(panel: Panel, usable: Selection) -> Panel:
@@ -112,7 +117,8 @@ def _summary(
     panel: Panel, observed: Flags, is_core: Flags, is_adjusted: Flags, changes: list[Change]
 ) -> list[str]:
     kinds = Counter(change.kind for change in changes)
-    n_filled = np.count_nonzero(~np.isnan(panel.close) & ~observed) - kinds["spike"]
+    n_filled = np.count_nonzero(~np.isnan(panel.close)) - np.count_nonzero(observed)
+    n_filled -= sum(change.kind == "spike" and change.field == "close" for change in changes)
     partial = [panel.tickers[stock] for stock in np.flatnonzero(~is_core)]
     sentences = [
         (int(is_adjusted.sum()), "stock", "Used the file's adjusted close for {}."),

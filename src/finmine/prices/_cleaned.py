@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Change(NamedTuple):
-    """A split, spike or suspect jump, by position. An `after` of NaN is the cleaned close."""
+    """A split, spike or suspect jump, by position. A spike's `after` is read from the panel."""
 
     stock: int
     day: int
@@ -23,6 +23,7 @@ class Change(NamedTuple):
     before: float
     after: float
     reason: str
+    field: str = "close"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,15 +66,16 @@ class Cleaned:
         import polars as pl
 
         types = (pl.Int64, pl.Int64, pl.String, pl.Float64, pl.Float64, pl.String)
-        schema = dict(zip(Change._fields, types, strict=True))
+        schema = dict(zip(Change._fields[:-1], types, strict=True))
         close = self.panel.close
         is_filled = ~self.observed & ~np.isnan(close)
         changes = []
         for change in self._changes:
             is_filled[change.stock, change.day] = False
             if change.kind == "spike":
-                change = change._replace(after=float(close[change.stock, change.day]))
-            changes.append(tuple(change))
+                mended = getattr(self.panel, change.field)[change.stock, change.day]
+                change = change._replace(after=float(mended))
+            changes.append(change[:-1])
 
         stock, day = np.nonzero(is_filled)
         before = self.source.close[self.stocks[stock], self.days[day]]

@@ -14,7 +14,7 @@ _HOLIDAY_SHARE = 0.1  # no exchange closes on more of another's weekdays
 def shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
     """Flag the dates to keep, and say which were dropped. Every row of `quoted` has a True."""
     count, n_listed = quoted.sum(axis=0), _listed(quoted)
-    busy = np.flatnonzero(2 * n_listed > n_listed.max())
+    busy = np.flatnonzero(2 * n_listed >= n_listed.max())
     start, stop = busy[0], busy[-1] + 1
     is_inside = np.zeros(len(dates), bool)
     is_inside[start:stop] = True
@@ -23,7 +23,7 @@ def shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
     notes = []
     is_cut = np.zeros(len(dates), bool)
     for end, side in ((slice(start), "before"), (slice(stop, None), "after")):
-        if (n_dates := np.count_nonzero(count[end])) > _OVERHANG:
+        if (n_dates := int(np.count_nonzero(count[end]))) > _OVERHANG:
             is_cut[end] = True
             edge = dates[start if side == "before" else stop - 1]
             notes.append(
@@ -57,12 +57,13 @@ def core_stocks(priced: Flags, dates: Dates, own_calendar: Flags, max_missing: f
     gaps = Gaps.between(has)
     briefly_out = np.zeros_like(has)
     briefly_out[gaps[gaps.is_short].cells()] = True
+    count, n_listed = priced.sum(axis=0), _listed(priced)
     at_an_end = np.zeros(n_days, bool)
     at_an_end[:_OVERHANG] = at_an_end[-_OVERHANG:] = True
     is_weekend = ~np.is_busday(dates.astype("datetime64[D]"))
 
-    excused = (briefly_out | at_an_end) & (2 * priced.sum(axis=0) < _listed(priced).max(initial=0))
-    excused &= at_an_end | (2 * priced.sum(axis=0) < _listed(priced))
+    excused = briefly_out & (2 * count < n_listed)
+    excused |= at_an_end & (2 * count < n_listed.max())
     excused |= is_weekend & ~has[:, is_weekend].any(axis=1, keepdims=True)
     briefly_out &= ~excused
 
@@ -81,6 +82,5 @@ def _listed(priced: Flags) -> Ints:
     """For each day, how many stocks are between their first price and their last."""
     first, last = first_and_last(priced)
     bins = priced.shape[1] + 1
-    return (np.bincount(first, minlength=bins) - np.bincount(last + 1, minlength=bins)).cumsum()[
-        :-1
-    ]
+    arrivals = np.bincount(first, minlength=bins) - np.bincount(last + 1, minlength=bins)
+    return arrivals.cumsum()[:-1]

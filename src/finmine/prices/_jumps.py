@@ -46,6 +46,10 @@ class Jumps:
         found = values[self.stock, self.day]
         return np.where(found > 0, found, np.nan)
 
+    def aftermath(self, close: Floats) -> Floats:
+        """The log returns of the three bars after each jump."""
+        return log_returns(_window(close, self.stock, self.day, 4))
+
     def volumes(self, volume: Floats | None) -> tuple[Floats, Floats]:
         """Volume on the day, and its median from then on, as multiples of the median before."""
         if volume is None:

@@ -1,14 +1,14 @@
-"""Mending a panel in place: bad prices, splits and gaps."""
+"""Mending a panel in place: bad prices and splits."""
 
 import numpy as np
 
 from finmine._core.arrays import Flags
+from finmine._core.parallel import spans
 from finmine.prices._adjust import split
 from finmine.prices._cleaned import Change
-from finmine.prices._gaps import Gaps
 from finmine.prices._jumps import Jumps, find_jumps
 from finmine.prices._panel import Panel
-from finmine.prices._spikes import find_spikes
+from finmine.prices._spikes import ABSURD, find_spikes
 from finmine.prices._splits import find_splits
 
 _HUGE = np.log(4 / 3)  # a fall of a quarter, or a rise of a third
@@ -16,7 +16,7 @@ _UNUSUAL = 4  # ordinary moves; a halving or a doubling is huge for any stock
 
 
 def mend_jumps(panel: Panel, is_raw: Flags, repair: bool) -> list[Change]:
-    """Blank the bad prices and restate the splits, if asked, and list the huge jumps that remain."""
+    """Blank bad prices and restate splits, if asked, and list the huge jumps that remain."""
     jumps = find_jumps(panel.close)
     changes = []
     if repair and len(jumps):
@@ -29,39 +29,9 @@ def mend_jumps(panel: Panel, is_raw: Flags, repair: bool) -> list[Change]:
                 split(panel, int(jumps.stock[at]), int(jumps.day[at]), ratio[at], reason)
             )
         jumps = jumps[np.isnan(ratio)]
+    if repair:
+        changes += _blank_absurd_bars(panel)
     return changes + _suspects(panel, jumps, repair)
-
-
-def fill_gaps(panel: Panel, observed: Flags, is_core: Flags) -> None:
-    """Fill every gap of the core stocks, and the short inner ones of the others."""
-    gaps = Gaps.between(observed)
-    gaps = gaps[is_core[gaps.stock] | gaps.is_short]
-    gaps.fill(panel.close)
-    close, filled = panel.close, gaps.cells()
-    is_blank = np.isnan(close)
-
-    for values in (panel.volume, panel.amount):
-        if values is not None:
-            holes = Gaps.between((values >= 0) & (values < np.inf))
-            values[holes[holes.length == holes.n_days].stock] = np.nan
-            holes.fill(values)
-            values[is_blank] = np.nan
-
-    # A missing open is the close, and a missing high or low the further of the two.
-    for values, further in ((panel.open, None), (panel.high, np.fmax), (panel.low, np.fmin)):
-        if values is not None:
-            is_known = (values > 0) & (values < np.inf)
-            has_field = is_known.any(axis=1)
-            values[~has_field] = np.nan
-            holes = Gaps.between(is_known | is_blank)
-            cells = holes[has_field[holes.stock]].cells()
-            values[cells] = close[cells]
-            values[is_blank] = np.nan
-            if further is not None:
-                if panel.open is not None:
-                    values[cells] = further(close[cells], panel.open[cells])
-                widened = further(values[filled], close[filled])
-                values[filled] = np.where(has_field[filled[0]], widened, np.nan)
 
 
 def _blank_spikes(panel: Panel, jumps: Jumps) -> list[Change]:
@@ -75,13 +45,30 @@ def _blank_spikes(panel: Panel, jumps: Jumps) -> list[Change]:
                 errors > 0, share > np.exp(-errors / 2), share < np.exp(-errors / 2)
             )
             values[stocks[is_wrong], days[is_wrong]] = np.nan
-    reason = (
-        "A one-day bad price, {:.3g} times the next or last one: filled from the nearest prices."
-    )
+    reason = "A one-day bad price, {:.3g} times its neighbour: filled from the nearest prices."
     return [
         Change(int(stock), int(day), "spike", float(price), np.nan, reason.format(np.exp(error)))
         for stock, day, price, error in zip(stocks, days, bad, errors, strict=True)
     ]
+
+
+def _blank_absurd_bars(panel: Panel) -> list[Change]:
+    """Remove each open, high or low that is out of all proportion to its close."""
+    changes = []
+    for name in ("open", "high", "low"):
+        if (values := getattr(panel, name)) is None:
+            continue
+        for block in spans(len(values), 64):
+            share = values[block] / panel.close[block]
+            is_absurd = (share > ABSURD) | ((share < 1 / ABSURD) & (share > 0))
+            for cell in np.flatnonzero(is_absurd).tolist():
+                stock, day = divmod(block.start * len(panel.dates) + cell, len(panel.dates))
+                reason = f"The {name} is {share.flat[cell]:.3g} times the close: replaced."
+                changes.append(
+                    Change(stock, day, "spike", values[stock, day], np.nan, reason, name)
+                )
+                values[stock, day] = np.nan
+    return changes
 
 
 def _suspects(panel: Panel, jumps: Jumps, repair: bool) -> list[Change]:

@@ -5,6 +5,7 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats
 from finmine.prices._jumps import Jumps
 from finmine.prices._panel import Panel
+from finmine.prices._spikes import ABSURD
 
 # New shares per old, and a rough guess at how often a stock has such a split in a year.
 _YEARLY_RATES = {
@@ -23,6 +24,8 @@ _HABITS = np.array([0.1, 0.3, 1.0, 2.0])  # a market splits this many times as o
 _LIKELY, _STRONG, _OVERWHELMING = 2, 20, 2000  # odds
 _NEWS = 0.015  # added to a stock's ordinary move: news can strike the calmest
 _EXACT = 4  # ordinary moves between a jump and its ratio, at most
+_WITHOUT_VOLUME = 5  # a split is this many times less likely if the volume does not follow
+_ROUND_TRIP = 5  # bars
 _SURGE = 3  # times the volume that the new shares explain
 
 
@@ -42,15 +45,19 @@ def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flag
     if bars_a_year > 100:  # the range of a week or a month spans its split
         traded = np.log(jumps.on_the_day(panel.high) / jumps.on_the_day(panel.low))
         is_real |= traded > 0.6 * np.abs(jumps.size)
-    odds[is_real | ~is_raw[jumps.stock]] = 0
+    odds[is_real | _is_round_trip(jumps) | ~is_raw[jumps.stock]] = 0
 
     # Falls of a third or less are too common to speak for themselves.
     is_large = np.abs(np.log(ratio)) > np.log(1.9)
     has_volume = np.abs(np.log(afterwards / ratio)) < np.abs(np.log(ratio)) / 2
+    odds[has_volume & (ratio < 1) & (on_the_day < 1)] *= _STRONG  # no real leap thins the volume
     is_split = is_large & (odds > np.where(has_volume, _STRONG / 2, _OVERWHELMING))
 
+    odds *= _calm_afterwards(jumps, panel.close)
+    odds[~has_volume & ~np.isnan(afterwards)] /= _WITHOUT_VOLUME
     stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
-    if (is_large & (odds > _LIKELY)).any() or np.count_nonzero(odds > _LIKELY) > 2:
+    is_likely = odds > _LIKELY
+    if (is_large & is_likely).any() or is_likely.sum() > 2:
         is_split |= odds * _splitting_habit(odds, stock_years) > _LIKELY
     return np.where(is_split, ratio, np.nan), has_volume
 
@@ -64,6 +71,22 @@ def _nearest_ratio(jumps: Jumps, bars_a_year: float) -> tuple[Floats, Floats]:
     as_split[np.abs(off) > _EXACT * ordinary[:, None]] = 0
     as_real = bars_a_year * _density(own, np.hypot(ordinary, _NEWS))
     return _RATIOS[as_split.argmax(axis=1)], as_split.max(axis=1) / as_real
+
+
+def _is_round_trip(jumps: Jumps) -> Flags:
+    """Both jumps of a pair that cancel within days, unless they are a change of unit and back."""
+    size = np.abs(jumps.size)
+    leaves = (np.roll(jumps.stock, -1) == jumps.stock) & (size < np.log(ABSURD))
+    leaves &= np.abs(np.roll(jumps.day, -1) - jumps.day) <= _ROUND_TRIP
+    leaves &= np.abs(jumps.size + np.roll(jumps.size, -1)) < size / 3
+    return leaves | np.roll(leaves, 1)
+
+
+def _calm_afterwards(jumps: Jumps, close: Floats) -> Floats:
+    """How much the next bars favour a split: wild days follow most real news."""
+    moves, ordinary = jumps.aftermath(close), jumps.ordinary[:, None]
+    wild = np.nanprod(_density(moves, 2.5 * ordinary) / _density(moves, ordinary), axis=1)
+    return (0.9 + 0.1 * wild) / (0.3 + 0.7 * wild)
 
 
 def _density(move: Floats, scale: Floats) -> Floats:

@@ -38,9 +38,7 @@ def select_usable(panel: Panel, min_days: int) -> Selection:
         if not is_kept.any():
             reasons = [f"{ticker} ({why.rstrip('.')})" for ticker, why in sorted(left_out.items())]
             cause = listed(reasons, most=3) or "the input has no prices"
-            raise InputError(
-                f"No stock can be used: {cause}. Give prices that move, for more days."
-            )
+            raise InputError(f"No stock can be used: {cause}. Give prices above zero that move.")
 
     quoted = np.isfinite(panel.close)
     priced = quoted & (panel.close > 0)
@@ -54,16 +52,17 @@ def select_usable(panel: Panel, min_days: int) -> Selection:
             f"{fewest} are needed. Give a longer history."
         )
 
-    # A stock too short to be kept has no say in the calendar.
+    # Stocks too short to be kept have no say in the calendar, unless most are that short.
     has_say = is_kept & (n_prices >= _days_needed(int(n_prices[is_kept].max()), min_days))
-    if 2 * has_say.sum() < (is_kept & (n_prices >= fewest)).sum() or not has_say.any():
+    if 2 * has_say.sum() < (is_kept & (n_prices >= fewest)).sum():
         has_say = is_kept
     is_shared, notes = shared_days(quoted[has_say], panel.dates)
     own_calendar = np.zeros_like(is_kept)
     own_calendar[is_kept] = keeps_own_calendar(priced[is_kept])
 
     priced &= is_shared
-    n_prices, needed = priced.sum(axis=1), _days_needed(int(is_shared.sum()), min_days)
+    n_prices = priced.sum(axis=1)
+    needed = _days_needed(int(n_prices[is_kept].max()), min_days)
     reason = f"It has prices on {{:,}} of the study's days, and {needed:,} are needed."
     leave_out(n_prices < needed, reason, n_prices)
     first = panel.close[np.arange(len(priced)), priced.argmax(axis=1)]
@@ -77,5 +76,5 @@ def select_usable(panel: Panel, min_days: int) -> Selection:
 
 def _days_needed(n_days: int, min_days: int) -> int:
     """`min_days`, unless the file is too short to ask for that many: then half of its days."""
-    needed = min_days if n_days >= 1.1 * min_days else n_days // 2
+    needed = min(min_days, n_days * 9 // 10) if n_days >= min_days else n_days // 2
     return max(needed, min(_FEWEST_DAYS, min_days), 2)
