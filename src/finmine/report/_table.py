@@ -39,9 +39,9 @@ class Table:
         ]
 
     @property
-    def numeric(self) -> list[bool]:
-        """Which columns hold numbers, and so line up on the right."""
-        return [dtype.is_numeric() for dtype in self.frame.dtypes]
+    def figures(self) -> list[bool]:
+        """Which columns hold numbers or dates, and so line up on the right, unbroken."""
+        return [dtype.is_numeric() or dtype.is_temporal() for dtype in self.frame.dtypes]
 
 
 def readable(value: object, spec: str | None = None) -> str:

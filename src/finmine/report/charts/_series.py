@@ -79,7 +79,10 @@ def overlay(
     traces.append(_bundle(times, values[sample], thin, names and [names[row] for row in sample]))
     for name, line in (bold or {}).items():
         traces.append(_line(name, times, np.asarray(line)[steps], color=INK, width=1.6))
-    return figure(traces, x.layout(), y.layout() | {"nticks": 5}, height, showlegend=False)
+    ticks: dict[str, Any] = {"nticks": 5}
+    if y.log and np.nanmax(values[sample]) > 4 * np.nanmin(values[sample]):
+        ticks = {"dtick": "D2"}  # 1, 2 and 5: a tick for every digit would crowd so low a chart
+    return figure(traces, x.layout(), y.layout() | ticks, height, showlegend=False)
 
 
 def fan(

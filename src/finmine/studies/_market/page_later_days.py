@@ -33,9 +33,9 @@ def later_days_part(market: Market, later: LaterDays | None) -> Part:
     span = steps(market.cleaned.panel, later.days)
     first = next(iter(later.views.values()))
     headline = Headline(
-        "Later correlation within groups",
+        "Correlation on later days",
         f"{first.within:z.2f}",
-        f"{first.random:z.2f} in random groups",
+        f"within groups; {first.random:z.2f} in random ones",
     )
     facts = {
         "first_date": str(later.first_day),
