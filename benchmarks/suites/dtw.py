@@ -3,7 +3,8 @@
 The series are generated random walks, z-normalised. For all pairs, the peer is the fastest of
 dtaidistance (with and without pruning), aeon and tslearn on that work. It is timed on the first few
 series, as the note says, and scaled by the number of pairs. The note also gives the greatest
-difference from dtaidistance's distances.
+difference from dtaidistance's distances. aeon sits out the row of unequal lengths, where its
+slanted band holds fewer cells and gives another distance.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -42,12 +43,13 @@ def _all_pairs(work: str, X: list[Floats], radius: int | None, threads: int, sam
     ours = partial(pairwise, metric="dtw", window=radius)
     seconds = best_time(partial(ours, X), threads)
     peers = _peers(radius, threads, X[0].ndim > 1, len(X[0]))
-    times = {}
-    for name, peer in peers.items():
-        peer(X[:2])  # compiles
-        times[name] = best_time(partial(peer, X[:sample]), threads, repeats=1)
-    fastest = min(times, key=times.__getitem__)
-    best = min(times[fastest], best_time(partial(peers[fastest], X[:sample]), threads, repeats=2))
+    if radius is not None and len({len(x) for x in X}) > 1:
+        del peers["aeon"]
+    trials = {
+        name: best_time(partial(peer, X[: sample // 2]), threads) for name, peer in peers.items()
+    }
+    fastest = min(trials, key=trials.__getitem__)
+    best = best_time(partial(peers[fastest], X[:sample]), threads)
     scale = len(X) * (len(X) - 1) / (sample * (sample - 1))
     difference = np.abs(ours(X[:sample]) - peers["dtaidistance"](X[:sample])).max()
     note = f"from {sample} series; differs by {difference:.2g}"

@@ -25,6 +25,8 @@ def test_each_cpu_gets_its_own_shape_from_one_disk_cache(tmp_path):
     windows = [None, 0, 3, 0.3]
     expected = [naive.pairwise(X, X, window) for window in windows]
 
+    answers = []
+
     def run(features):
         target = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
         output = subprocess.check_output(
@@ -34,6 +36,7 @@ def test_each_cpu_gets_its_own_shape_from_one_disk_cache(tmp_path):
         )
         lanes, cached, found = json.loads(output)
         assert_allclose(found, expected, rtol=1e-14)
+        answers.append(found)
         return lanes, cached
 
     host = set(binding.get_host_cpu_features().flatten().split(",")) | {""}
@@ -41,3 +44,4 @@ def test_each_cpu_gets_its_own_shape_from_one_disk_cache(tmp_path):
         if host.issuperset(features.split(",")):
             assert run(features) == (lanes, False)
     assert run("") == (4, True)
+    assert all(found == answers[0] for found in answers)

@@ -17,19 +17,20 @@ _COPY_CELLS = 32  # copying a step into a tile takes about as long as this many 
 
 def dtw_matrix(x: Packed, y: Packed | None, window: Window, n_jobs: int | None) -> Floats:
     """DTW from each series of x to each of y, or to each of x."""
+    distances = np.zeros((len(x), len(x if y is None else y)))
+    target = distances
     if y is not None and len(x) > len(y):  # the lanes go to the side that can fill them
-        return np.ascontiguousarray(dtw_matrix(y, x, window, n_jobs).T)
+        x, y, target = y, x, distances.T
     rows = banded(x, window)
     columns = rows if y is None else banded(y, window)
     blocks = list(_blocks(rows, columns, triangle=y is None))
     answers = parallel_map(
         _warp_block, blocks, rows, columns, n_jobs=n_jobs, description="Measuring distances"
     )
-    distances = np.zeros((len(rows.lengths), len(columns.lengths)))
     for answer, (queries, candidates) in zip(answers, blocks, strict=True):
-        distances[queries[:, None], candidates] = answer
+        target[queries[:, None], candidates] = answer
         if y is None:
-            distances[candidates, queries[:, None]] = answer
+            target[candidates, queries[:, None]] = answer
     return distances
 
 

@@ -22,11 +22,10 @@ from finmine.distance._vector import (
     LANES,
     ROWS,
     broadcast,
+    cheapest,
     difference,
     empty_vectors,
     load,
-    minimum,
-    minimum_of_positives,
     registers,
     splat,
     square_plus,
@@ -216,7 +215,6 @@ def _sweep_columns(
                 step = broadcast(query, (ROWS + i + r) * width + v)
                 gap = difference(step, load(tile, j * width + v), one)
                 cost = cost + gap * gap
-            cheapest = minimum(minimum_of_positives(left[r], left[r + 1]), above)
-            left[r], above = above, cost + cheapest
+            left[r], above = above, cost + cheapest(left[r], left[r + 1], above)
         left[ROWS] = above
         store(row, j, above)

@@ -25,7 +25,8 @@ Vector: TypeAlias = Any
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _AVX512, _AVX, _FMA = (name in _FEATURES.split(",") for name in ("+avx512f", "+avx", "+fma"))
 
-# A vector spans two registers, and a kernel keeps ROWS rows of a table in those that there are.
+# A vector spans two registers, and ROWS rows of a DTW table fit in registers at once.
+# LANES is a power of two: LLVM pads any other vector in memory.
 LANES, ROWS = (16, 4) if _AVX512 else (8, 3) if _AVX else (4, 3)
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
@@ -81,6 +82,10 @@ def _spread(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(first, first, zeros)
 
 
+def _lesser(builder: Any, a: Vector, b: Vector) -> Vector:
+    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
 def _fused(builder: Any, a: Vector, b: Vector, c: Vector) -> Vector:
     kind = ir.FunctionType(_DOUBLES, [_DOUBLES] * 3)
     fma = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fma.v{LANES}f64")
@@ -118,18 +123,14 @@ def registers(builder: Any) -> Any:
 
 
 @_instruction(_VECTOR)
-def minimum(builder: Any, a: Vector, b: Vector) -> Vector:
-    """The lesser in each lane."""
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
-
-
-@_instruction(_VECTOR)
-def minimum_of_positives(builder: Any, a: Vector, b: Vector) -> Vector:
-    """The same for values from 0 up, whose bits sort as integers do, on the integer pipes."""
-    if not _AVX512:  # nothing older has a minimum of 64-bit integers
-        return builder.select(builder.fcmp_ordered("<", a, b), a, b)
-    a, b = builder.bitcast(a, _BITS), builder.bitcast(b, _BITS)
-    return builder.bitcast(builder.select(builder.icmp_signed("<", a, b), a, b), _DOUBLES)
+def cheapest(builder: Any, diagonal: Vector, left: Vector, above: Vector) -> Vector:
+    """The least of a cell's three neighbours, in the order that is quickest on this CPU."""
+    if not _AVX512:
+        return _lesser(builder, _lesser(builder, diagonal, above), left)
+    # The bits of costs sort as integers do, which gives the idle integer pipes a share.
+    a, b = builder.bitcast(diagonal, _BITS), builder.bitcast(left, _BITS)
+    earlier = builder.bitcast(builder.select(builder.icmp_signed("<", a, b), a, b), _DOUBLES)
+    return _lesser(builder, earlier, above)
 
 
 @_instruction(_VECTOR)
