@@ -8,15 +8,33 @@ from finmine._core.lazy import lazy_exports
 if TYPE_CHECKING:
     from finmine.io import read_prices, read_series, read_table
     from finmine.prices import Panel
+    from finmine.studies import load
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Panel", "read_prices", "read_series", "read_table"]
+__all__ = ["InputError", "Panel", "load", "read_prices", "read_series", "read_table"]
 
-_PACKAGES = ["cluster", "datasets", "distance", "io", "metrics", "prices", "studies"]
+_PACKAGES = [
+    "binning",
+    "cluster",
+    "credit",
+    "datasets",
+    "distance",
+    "envelopes",
+    "forecast",
+    "io",
+    "metrics",
+    "neighbors",
+    "neural",
+    "prices",
+    "rules",
+    "studies",
+    "tree",
+]
 __getattr__ = lazy_exports(
     __name__,
     {
         "Panel": ".prices",
+        "load": ".studies",
         "read_prices": ".io",
         "read_series": ".io",
         "read_table": ".io",

@@ -1,38 +1,42 @@
-"""One ordered map over blocks of work, on threads."""
+"""One ordered map over blocks of work, on threads or on a Dask cluster."""
 
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from finmine._core._dask import active_client, connected, on_cluster
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 
 Block = TypeVar("Block")
 Answer = TypeVar("Answer")
+Work: TypeAlias = tuple[Callable[..., Answer], tuple[Any, ...]]
 
 _default_jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
+_client: ContextVar[Any] = ContextVar("client", default=None)
 _inside_block: ContextVar[bool] = ContextVar("inside_block", default=False)
 
 
 @contextmanager
-def workers(jobs: int | None = None) -> Iterator[None]:
+def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
     """Give every `parallel_map` inside the block `jobs` threads, unless it asks for a number.
 
-    BLAS and OpenMP get one thread, since their sums would otherwise depend on the count.
+    With the address of a Dask `scheduler`, the `remote` maps run there. BLAS and OpenMP get one
+    thread, since their sums would otherwise depend on the count.
     """
-    token = _default_jobs.set(thread_count(jobs))
-    try:
-        with _one_native_thread():
-            yield
-    finally:
-        _default_jobs.reset(token)
+    with ExitStack() as stack:
+        stack.callback(_default_jobs.reset, _default_jobs.set(thread_count(jobs)))
+        if scheduler is not None:
+            stack.callback(_client.reset, _client.set(stack.enter_context(connected(scheduler))))
+        stack.enter_context(_one_native_thread())
+        yield
 
 
 def thread_count(n_jobs: int | None = None) -> int:
@@ -61,24 +65,30 @@ def parallel_map(
     *shared: Any,
     n_jobs: int | None = None,
     description: str | None = None,
+    remote: bool = False,
 ) -> Iterator[Answer]:
     """Yield `function(block, *shared)` for each block, in order.
 
-    `function` is defined at module level, returns its answer and changes none of its arguments,
-    so that it can run in another process. Large inputs go in `shared`. Only a few answers wait
-    at a time, and a map inside a block runs on that block's thread.
+    Only a few answers wait at a time, and a map inside a block runs on that block's thread.
+    A `remote` map runs on the Dask cluster, if there is one. Its `function` is therefore defined
+    at module level, returns its answer and changes none of its arguments. Large inputs go in
+    `shared`, which reaches each worker once.
 
     >>> list(parallel_map(pow, [1, 2, 3], 2))
     [1, 4, 9]
     """
     threads = min(thread_count(n_jobs), len(blocks))
+    may_leave = remote and len(blocks) > 1 and not _inside_block.get()
+    work = (function, shared)
     answers: Iterable[Answer]
-    if threads > 1:
-        answers = _on_threads(function, blocks, shared, threads)
+    if may_leave and (client := _client.get() or active_client()):
+        answers = on_cluster(client, _run_apart, work, blocks)
+    elif threads > 1:
+        answers = _on_threads(work, blocks, threads)
     elif len(blocks) == 1 and n_jobs is None:
         answers = (function(block, *shared) for block in blocks)  # its own maps may spread out
     else:
-        answers = (copy_context().run(_run_block, function, block, shared) for block in blocks)
+        answers = (_run_apart(work, block) for block in blocks)
     shown = description is not None and not _inside_block.get()
     with stage(str(description), len(blocks)) if shown else nullcontext(lambda: None) as advance:
         for answer in answers:
@@ -86,16 +96,14 @@ def parallel_map(
             yield answer
 
 
-def _on_threads(
-    function: Callable[..., Answer], blocks: Sequence[Any], shared: tuple[Any, ...], threads: int
-) -> Iterator[Answer]:
+def _on_threads(work: Work[Answer], blocks: Sequence[Any], threads: int) -> Iterator[Answer]:
     # joblib's pool polls every 10 ms, which is a quarter of a small distance matrix's time.
     pool = ThreadPoolExecutor(threads)
     waiting: deque[Future[Answer]] = deque()
     try:
         with _one_native_thread():
             for block in blocks:
-                waiting.append(pool.submit(copy_context().run, _run_block, function, block, shared))
+                waiting.append(pool.submit(copy_context().run, _run_block, work, block))
                 if len(waiting) > 4 * threads:
                     yield waiting.popleft().result()
             while waiting:
@@ -104,7 +112,12 @@ def _on_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _run_block(function: Callable[..., Answer], block: Any, shared: tuple[Any, ...]) -> Answer:
+def _run_apart(work: Work[Answer], block: Any) -> Answer:
+    return copy_context().run(_run_block, work, block)
+
+
+def _run_block(work: Work[Answer], block: Any) -> Answer:
+    function, shared = work
     _inside_block.set(True)
     with _one_native_thread():  # OpenMP keeps its limit for each thread apart
         return function(block, *shared)

@@ -113,5 +113,6 @@ running = together(
         help="Fixes every random choice.  [default: 0]",
     ),
     click.option("--jobs", type=int, metavar="N", help="Threads.  [default: every core]"),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--quiet", is_flag=True, help="Print nothing but errors."),
 )

@@ -1,7 +1,7 @@
 """Tables as CSV files and workbooks in which text stays text."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from io import BytesIO
 from typing import BinaryIO
 
@@ -14,21 +14,20 @@ _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _SHEET_ROWS = 1_048_576
 
 
-def write_csv(table: pl.DataFrame, stream: BinaryIO, *, header: bool = True) -> None:
-    """Write UTF-8, with an apostrophe before any text that a spreadsheet would run.
+def write_csv(batches: Iterable[pl.DataFrame], stream: BinaryIO) -> None:
+    """Write a table as UTF-8, with an apostrophe before any text that a spreadsheet would run.
 
     The readers take that apostrophe off again.
     """
-    names = pl.Series(table.columns, dtype=pl.String)
-    guarded = _without_nan(table).with_columns(
-        _guarded(pl.nth(place).cast(pl.String)).alias(name)
-        for place, (name, dtype) in enumerate(table.schema.items())
-        if dtype in (pl.String, pl.Categorical, pl.Enum)
-    )
-    guarded.columns = pl.select(_guarded(pl.lit(names))).to_series().to_list()
-    buffer = BytesIO()  # Polars would report a full disk as an error of its own
-    guarded.write_csv(buffer, include_header=header, datetime_format="%Y-%m-%d %H:%M:%S")
-    stream.write(buffer.getbuffer())
+    for number, batch in enumerate(batches):
+        text = pl.selectors.by_dtype(pl.String, pl.Categorical) | pl.selectors.enum()
+        guarded = _without_nan(batch).with_columns(_guarded(text.cast(pl.String)).name.keep())
+        guarded.columns = (
+            pl.select(_guarded(pl.lit(pl.Series(batch.columns)))).to_series().to_list()
+        )
+        buffer = BytesIO()  # Polars would report a full disk as an error of its own
+        guarded.write_csv(buffer, include_header=number == 0, datetime_format="%Y-%m-%d %H:%M:%S")
+        stream.write(buffer.getbuffer())
 
 
 def write_workbook(tables: Mapping[str, pl.DataFrame], stream: BinaryIO) -> None:

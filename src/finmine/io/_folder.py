@@ -19,6 +19,11 @@ _STAGING = ".finmine-partial-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
+def text_writer(text: str) -> Writer:
+    """A writer of a file that holds `text`, in UTF-8."""
+    return lambda stream: stream.write(text.encode(errors="replace"))
+
+
 def check_folder(folder: Path, inputs: Iterable[Path], names: Iterable[str] = (SUMMARY,)) -> None:
     """Refuse a folder that cannot be written, or where writing `names` would lose a file."""
     with _staging(folder):
@@ -42,7 +47,7 @@ def write_folder(
 ) -> None:
     """Write the files and `summary.json`, which lists them so that a rerun knows its own."""
     listing = json.dumps({**summary, "files": sorted(files)}, indent=2, ensure_ascii=False)
-    writers = {**files, SUMMARY: lambda stream: stream.write(f"{listing}\n".encode())}
+    writers = {**files, SUMMARY: text_writer(listing + "\n")}
     check_folder(folder, inputs, writers)
     with _staging(folder) as staging:
         new = staging / "new"
@@ -93,7 +98,8 @@ def _staging(folder: Path) -> Iterator[Path]:
             yield Path(staging)
     except OSError as error:
         raise InputError(
-            f"Cannot write to {folder}: {error.strerror or error}. Choose another folder with --out."
+            f"Cannot write to {folder}: {error.strerror or error}. "
+            "Choose another folder with --out."
         ) from error
 
 

@@ -7,16 +7,28 @@ from finmine._core.lazy import lazy_exports
 if TYPE_CHECKING:
     from finmine.studies._demo import demo
     from finmine.studies._market.study import cluster, market
+    from finmine.studies._model import Model, load, predict
     from finmine.studies._result import Result
 
-__all__ = ["Result", "cluster", "demo", "market"]
+__all__ = [
+    "Model",
+    "Result",
+    "cluster",
+    "demo",
+    "load",
+    "market",
+    "predict",
+]
 
 __getattr__ = lazy_exports(
     __name__,
     {
+        "Model": "._model",
         "Result": "._result",
         "cluster": "._market.study",
         "demo": "._demo",
+        "load": "._model",
         "market": "._market.study",
+        "predict": "._model",
     },
 )

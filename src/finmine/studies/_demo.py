@@ -10,10 +10,12 @@ from finmine.report import Finding
 from finmine.studies._result import Part, Result
 
 
-def demo(name: str = "market", *, seed: int = 0, jobs: int | None = None) -> Result:
+def demo(
+    name: str = "market", *, seed: int = 0, jobs: int | None = None, scheduler: str | None = None
+) -> Result:
     """Run a study on generated data, and label the result as such."""
     require_choice("name", name, _DEMOS)
-    result = _DEMOS[name](seed=seed, jobs=jobs)
+    result = _DEMOS[name](seed=seed, jobs=jobs, scheduler=scheduler)
     label = Part(findings=[Finding("The data is generated: nothing here is real.", "caution")])
     return replace(result, parts=[label, *result.parts], generated=True)
 

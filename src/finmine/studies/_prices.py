@@ -35,8 +35,8 @@ class Market:
         if self.sectors is None:
             return None
         names = sorted({name for name in self.sectors.labels if name is not None})
-        codes = {None: -1, **{name: code for code, name in enumerate(names)}}
-        return np.array([codes[name] for name in self.sectors.labels])
+        codes = {name: code for code, name in enumerate(names)}
+        return np.array([-1 if name is None else codes[name] for name in self.sectors.labels])
 
 
 def load_market(

@@ -3,7 +3,7 @@
 import html
 import math
 import platform
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from importlib.metadata import version
@@ -16,8 +16,11 @@ import polars as pl
 
 from finmine import __version__
 from finmine.io._csv_out import write_csv, write_workbook
-from finmine.io._folder import Writer, write_folder
+from finmine.io._folder import Writer, text_writer, write_folder
+from finmine.io._model_file import write_model
+from finmine.io._spool import Spool
 from finmine.report import Finding, Headline, Page, Section, render
+from finmine.studies._model import Model
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "polars")
 
@@ -32,17 +35,19 @@ def excluded_table(reasons: Mapping[str, str]) -> pl.DataFrame:
 class Part:
     """What one piece of work adds to a result, so that several studies can share that piece.
 
-    `facts` go in the summary, and `texts` are files by name. `sections` of evidence and on the
-    `preparation` of the data are functions, since a program may never ask for the report.
+    `facts` go in the summary, and `texts` are files by name. A table that may outgrow memory
+    is a `Spool`. `sections` of evidence and on the `preparation` of the data are functions,
+    since a program may never ask for the report.
     """
 
     findings: Sequence[Finding] = ()
     headlines: Sequence[Headline] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
-    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    tables: Mapping[str, pl.DataFrame | Spool] = field(default_factory=dict)
     texts: Mapping[str, str] = field(default_factory=dict)
     sections: Callable[[], Sequence[Section]] = tuple
     preparation: Callable[[], Sequence[Section]] = tuple
+    model: Model | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,11 +83,12 @@ class Result:
     @cached_property
     def tables(self) -> dict[str, pl.DataFrame]:
         """Polars frames, named like the CSV files. Parts that share a name share a table."""
-        pieces = {"excluded": [excluded_table({})]}
-        for part in self.parts:
-            for name, table in part.tables.items():
-                pieces.setdefault(name, []).append(table)
-        return {name: pl.concat(tables, how="diagonal") for name, tables in pieces.items()}
+        return {name: pl.concat(self._batches(name)) for name in self._table_names()}
+
+    @property
+    def model(self) -> Model | None:
+        """What `save` writes as `model.finmine`, if the study makes one."""
+        return next((part.model for part in self.parts if part.model is not None), None)
 
     def to_html(self) -> str:
         """The report, as one page that works offline."""
@@ -106,14 +112,28 @@ class Result:
         texts = {name: text for part in self.parts for name, text in part.texts.items()}
         texts["report.html"] = self.to_html()
         files: dict[str, Writer] = {
-            **{f"{name}.csv": partial(write_csv, table) for name, table in self.tables.items()},
-            **{name: _text_writer(text) for name, text in texts.items()},
+            **{
+                f"{name}.csv": partial(write_csv, self._batches(name))
+                for name in self._table_names()
+            },
+            **{name: text_writer(text) for name, text in texts.items()},
         }
+        if self.model is not None:
+            files["model.finmine"] = partial(write_model, self.model.kind, self.model.to_state())
         if xlsx:
             files["tables.xlsx"] = partial(write_workbook, self.tables)
         path = Path(folder).expanduser()
         write_folder(path, files, self.summary, self.inputs)
         return path
+
+    def _table_names(self) -> list[str]:
+        return sorted({"excluded", *(name for part in self.parts for name in part.tables)})
+
+    def _batches(self, name: str) -> Iterator[pl.DataFrame]:
+        if name == "excluded":
+            yield excluded_table({})
+        for table in (part.tables[name] for part in self.parts if name in part.tables):
+            yield from table if isinstance(table, Spool) else [table]
 
     def _repr_html_(self) -> str:
         return (
@@ -123,11 +143,7 @@ class Result:
 
     def __repr__(self) -> str:
         findings = [f"- {finding}" for finding in self.summary["findings"]]
-        return "\n".join([self.title, *findings, f"Tables: {', '.join(self.tables)}"])
-
-
-def _text_writer(text: str) -> Writer:
-    return lambda stream: stream.write(text.encode())
+        return "\n".join([self.title, *findings, f"Tables: {', '.join(self._table_names())}"])
 
 
 @cache

@@ -18,7 +18,7 @@ Settings = ParamSpec("Settings")
 
 
 def study(function: Callable[Settings, "Result"]) -> Callable[Settings, "Result"]:
-    """Run a study on the workers that its `jobs` asks for, and record every other setting.
+    """Run a study on the workers of its `jobs` and `scheduler`, and record its other settings.
 
     The workers are left out of the record because they change nothing in the output.
     """
@@ -34,7 +34,7 @@ def study(function: Callable[Settings, "Result"]) -> Callable[Settings, "Result"
         reading = settings.pop("reading", {})
         for unknown in reading.keys() - Reading.__annotations__.keys():
             raise TypeError(f"{function.__name__}() got an unexpected keyword {unknown!r}")
-        with workers(settings.pop("jobs")):
+        with workers(settings.pop("jobs"), settings.pop("scheduler")):
             result = function(*args, **kwargs)
         settings |= reading
         return replace(

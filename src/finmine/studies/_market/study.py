@@ -25,6 +25,7 @@ def market(
     repair: bool = True,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Result:
     """Group stocks in every view, and test each view on days that it has not seen.
@@ -63,6 +64,7 @@ def cluster(
     repair: bool = True,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> Result:
     """Group stocks by how their returns move together, or by the shape of their charts."""
