@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
+from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
 from finmine.distance._band import Window
 from finmine.distance._lanes import Banded, banded, warp_distances
@@ -18,9 +19,9 @@ _COPY_CELLS = 32  # copying a step into a tile takes about as long as this many 
 def dtw_matrix(x: Packed, y: Packed | None, window: Window, n_jobs: int | None) -> Floats:
     """DTW from each series of x to each of y, or to each of x."""
     distances = np.zeros((len(x), len(x if y is None else y)))
-    target = distances
+    swapped = False
     if y is not None and len(x) > len(y):  # the lanes go to the side that can fill them
-        x, y, target = y, x, distances.T
+        x, y, swapped = y, x, True
     rows = banded(x, window)
     columns = rows if y is None else banded(y, window)
     blocks = list(_blocks(rows, columns, triangle=y is None))
@@ -28,10 +29,21 @@ def dtw_matrix(x: Packed, y: Packed | None, window: Window, n_jobs: int | None) 
         _warp_block, blocks, rows, columns, n_jobs=n_jobs, description="Measuring distances"
     )
     for answer, (queries, candidates) in zip(answers, blocks, strict=True):
-        target[queries[:, None], candidates] = answer
-        if y is None:
-            target[candidates, queries[:, None]] = answer
+        _place(answer, queries, candidates, not swapped, swapped or y is None, distances)
     return distances
+
+
+@kernel
+def _place(
+    block: Floats, queries: Ints, candidates: Ints, upright: bool, mirrored: bool, matrix: Floats
+) -> None:
+    """Copy a block into the matrix. For short series, NumPy's indexing would rival DTW itself."""
+    for q, query in enumerate(queries):
+        for c, candidate in enumerate(candidates):
+            if upright:
+                matrix[query, candidate] = block[q, c]
+            if mirrored:
+                matrix[candidate, query] = block[q, c]
 
 
 def _warp_block(block: tuple[Ints, Ints], x: Banded, y: Banded) -> Floats:
