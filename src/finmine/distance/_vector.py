@@ -26,8 +26,9 @@ _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else 
 _AVX512, _AVX, _FMA = (name in _FEATURES.split(",") for name in ("+avx512f", "+avx", "+fma"))
 
 # A vector spans two registers, and ROWS rows of a DTW table fit in registers at once.
+# With 16 registers a third row spills under some LLVM versions, and then costs 30%.
 # LANES is a power of two: LLVM pads any other vector in memory.
-LANES, ROWS = (16, 4) if _AVX512 else (8, 3) if _AVX else (4, 3)
+LANES, ROWS = (16, 4) if _AVX512 else (8, 2) if _AVX else (4, 2)
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 _BITS = ir.VectorType(ir.IntType(64), LANES)
