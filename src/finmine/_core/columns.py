@@ -1,0 +1,239 @@
+"""What a model remembers of a table's columns, and any later table as plain numbers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias, get_args
+
+import numpy as np
+import polars as pl
+
+from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.errors import InputError, require_choice
+from finmine._core.frames import as_frame, category_key
+from finmine._core.numbers import is_missing, parse_numbers
+from finmine._core.stored import State
+from finmine._core.words import counted, listed
+
+Kind: TypeAlias = Literal["number", "date", "category"]
+UNSEEN = -1.0
+"""The code of a category that the training table did not have."""
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column. A date counts days from 1970, and a category's code is its place in `keys`.
+
+    `keys` are sorted values of `category_key`, and `labels` their commonest spellings.
+    """
+
+    name: str
+    kind: Kind = "number"
+    keys: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.kind == "category"
+
+    def show(self, value: float) -> str:
+        """A value as its user would write it, with every digit that it has.
+
+        >>> Column("debt").show(1250.0), Column("opened", "date").show(365.0)
+        ('1250', '1971-01-01')
+        """
+        if self.is_categorical:
+            return self.labels[int(value)]
+        if self.kind == "date":
+            moment = np.datetime64(round(value * _MICROSECONDS_A_DAY), "us")
+            return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
+        return repr(float(value) + 0.0).removesuffix(".0")
+
+    def read(self, cells: pl.Series, decimal: str | None = None) -> tuple[Floats, Flags]:
+        """The cells as numbers, and which of them are unseen categories or unreadable."""
+        if self.is_categorical:
+            codes = self._codes(cells)
+            return codes, codes == UNSEEN
+        numbers = _days(cells) if self.kind == "date" else parse_numbers(cells, decimal)
+        unreadable = np.zeros(len(cells), dtype=bool)
+        if numbers.null_count() > cells.null_count():
+            lost = (numbers.is_null() & cells.is_not_null()).arg_true()
+            blank = pl.select(is_missing(pl.lit(cells.gather(lost).cast(pl.String)))).to_series()
+            unreadable[lost.to_numpy()] = ~blank.to_numpy()
+        return numbers.to_numpy(), unreadable
+
+    def _codes(self, cells: pl.Series) -> Floats:
+        spellings = cells.drop_nulls().unique()
+        if spellings.is_empty():
+            return np.full(len(cells), np.nan)
+        known = self._code_of_key if cells.dtype == pl.String else self._code_of_typed_key
+        keys = pl.select(category_key(pl.lit(spellings))).to_series()
+        codes = [None if key is None else known.get(key, UNSEEN) for key in keys]
+        new = pl.Series(codes, dtype=pl.Float64)
+        return cells.replace_strict(spellings, new, default=None).to_numpy()
+
+    @cached_property
+    def _code_of_key(self) -> dict[str, float]:
+        return {key: float(code) for code, key in enumerate(self.keys)}
+
+    @cached_property
+    def _code_of_typed_key(self) -> dict[str, float]:
+        """Once another program has typed the column, "007" arrives as 7, and a flag as 0 or 1."""
+        flags = {"true": "1", "false": "0", "1": "true", "0": "false"}
+        known = self._code_of_key
+        return {flags.get(key, key.lstrip("0") or "0"): known[key] for key in known} | known
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A table as numbers. Both arrays are columns × rows, so that each column is contiguous.
+
+    `values` has NaN where a cell is missing or unreadable, and `UNSEEN` for a new category.
+    `unknown` marks the unreadable cells and the new categories.
+    """
+
+    columns: "Columns"
+    values: Floats
+    unknown: Flags
+
+    def __len__(self) -> int:
+        return self.values.shape[1]
+
+    def take(self, rows: Ints | Flags) -> "Encoded":
+        """The chosen rows."""
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Encoded(self.columns, self.values.take(rows, 1), self.unknown.take(rows, 1))
+
+    def unknown_counts(self) -> dict[str, int]:
+        """How many cells were unseen or unreadable, for each column that has any."""
+        counts = zip(self.columns.names, map(np.count_nonzero, self.unknown), strict=True)
+        return {name: int(count) for name, count in counts if count}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns of a training table. They are not `named` if it was a bare array.
+
+    >>> columns = Columns.learn({"age": [30, 41, None], "job": ["Clerk", "nurse", "clerk "]})
+    >>> later = columns.encode({"job": ["NURSE", "pilot"], "age": ["52", "old"]})
+    >>> later.values.tolist(), later.unknown_counts()
+    ([[52.0, nan], [1.0, -1.0]], {'age': 1, 'job': 1})
+    """
+
+    items: tuple[Column, ...]
+    named: bool = True
+
+    @classmethod
+    def learn(cls, table: Any, categorical: Sequence[str | int] | str | None = None) -> Self:
+        """Text and flags are categories, as are the columns named or numbered in `categorical`."""
+        frame, named = as_frame(table), has_names(table)
+        forced = _chosen(frame.columns, categorical)
+        if hasattr(table, "iloc"):
+            forced |= {str(name) for name, dtype in table.dtypes.items() if dtype == "category"}
+        return cls(tuple(_learn(cells, cells.name in forced, named) for cells in frame), named)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self.items)
+
+    def __getitem__(self, index: int) -> Column:
+        return self.items[index]
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self]
+
+    @property
+    def is_categorical(self) -> Flags:
+        return np.array([column.is_categorical for column in self], dtype=bool)
+
+    def encode(self, table: Any, decimal: str | None = None) -> Encoded:
+        """Read a table, matching its columns by name, or by position if either side has none."""
+        frame = as_frame(table)
+        if self.named and has_names(table):
+            if absent := [f'"{name}"' for name in self.names if name not in frame.columns]:
+                raise InputError(
+                    f"The table lacks {counted(len(absent), 'column')} that the model uses: "
+                    f"{listed(absent)}. Add or rename {'it' if len(absent) == 1 else 'them'}."
+                )
+            frame = frame[self.names]
+        elif frame.width != len(self):
+            raise InputError(
+                f"The table has {counted(frame.width, 'column')}, and the model {len(self)}. "
+                "Give the columns that it was fitted on, in the same order."
+            )
+        values = np.empty((len(self), frame.height))
+        unknown = np.empty(values.shape, dtype=bool)
+        for index, (column, cells) in enumerate(zip(self, frame, strict=True)):
+            values[index], unknown[index] = column.read(cells, decimal)
+        return Encoded(self, values, unknown)
+
+    def to_state(self) -> State:
+        items = [
+            {"name": c.name, "kind": c.kind, "keys": list(c.keys), "labels": list(c.labels)}
+            for c in self
+        ]
+        return {"named": self.named, "items": items}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        items = []
+        for item in state["items"]:
+            require_choice("kind", item["kind"], get_args(Kind))
+            keys, labels = tuple(map(str, item["keys"])), tuple(map(str, item["labels"]))
+            if len(keys) != len(labels):
+                raise ValueError("keys and labels differ in number")
+            items.append(Column(str(item["name"]), item["kind"], keys, labels))
+        return cls(tuple(items), bool(state["named"]))
+
+
+def has_names(table: Any) -> bool:
+    """Whether a table is a frame or a dict of columns, rather than a bare array."""
+    return isinstance(table, dict | pl.LazyFrame) or hasattr(table, "columns")
+
+
+def _chosen(names: list[str], wanted: Sequence[str | int] | str | None) -> set[str]:
+    chosen = set()
+    for one in [wanted] if isinstance(wanted, str) else () if wanted is None else wanted:
+        if one not in names and one not in range(len(names)):
+            raise InputError(
+                f"There is no column {one!r} to take as categories. "
+                f"The table has {listed(names, 20)}."
+            )
+        chosen.add(one if isinstance(one, str) else names[one])
+    return chosen
+
+
+def _learn(cells: pl.Series, forced: bool, named: bool) -> Column:
+    if not forced:
+        if cells.dtype in (pl.Date, pl.Datetime):
+            return Column(cells.name, "date")
+        if cells.dtype.is_numeric() or cells.null_count() == len(cells):
+            return Column(cells.name)
+        # One column of text turns a whole array into text.
+        if not named and not Column(cells.name).read(cells)[1].any():
+            return Column(cells.name)
+    label = pl.col("cell").cast(pl.String).str.strip_chars()
+    if cells.dtype.is_float():
+        label = label.str.strip_suffix(".0")
+    spellings = (
+        cells.alias("cell")
+        .value_counts()
+        .select("count", key=category_key(pl.col("cell")), label=label)
+        .drop_nulls("key")
+        .sort("key", -pl.col("count").cast(pl.Int64), "label")
+        .unique("key", keep="first", maintain_order=True)
+    )
+    return Column(cells.name, "category", tuple(spellings["key"]), tuple(spellings["label"]))
+
+
+def _days(cells: pl.Series) -> pl.Series:
+    if cells.dtype not in (pl.Date, pl.Datetime):
+        text = pl.lit(cells.cast(pl.String).str.strip_chars().str.replace("T", " "))
+        forms = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M")
+        readings = [text.str.to_datetime(form, time_unit="us", strict=False) for form in forms]
+        cells = pl.select(pl.coalesce(readings)).to_series()
+    return cells.dt.epoch("us") / _MICROSECONDS_A_DAY

@@ -1,0 +1,99 @@
+"""Labelled rows, ready for any learner, in a form that owes nothing to their order."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.columns import Encoded
+from finmine._core.errors import InputError
+
+Prepared = TypeVar("Prepared")
+
+
+@dataclass(frozen=True)
+class Examples:
+    """An encoded table, with each row's class (a place in `classes`) and weight.
+
+    A weight counts as that many copies of its row. An ensemble therefore draws a sample with
+    `reweighted(times_drawn)`, and its members share whatever the first of them `prepared`.
+    """
+
+    table: Encoded
+    y: Ints
+    weights: Floats
+    classes: NDArray[Any]
+    _prepared: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, table: Encoded, labels: Any, weights: Any = None) -> Self:
+        """Sort the rows by their contents, and leave out those of weight 0."""
+        classes, y = np.unique(labels, return_inverse=True)
+        weights = row_weights(weights, len(table))
+        if len(y) != len(table):
+            raise InputError(f"The table has {len(table):,} rows, but {len(y):,} labels.")
+        keys = _row_keys(table.values)
+        # A class is known by the rows that it holds, whatever its label.
+        class_keys = np.zeros(len(classes), dtype=np.uint64)
+        np.add.at(class_keys, y, keys)
+        rows = np.argsort(_mix(keys ^ _mix(class_keys)[y]) ^ weights.view(np.uint64))
+        rows = rows[weights[rows] > 0]
+        return cls(table.take(rows), y[rows].astype(np.int64), weights[rows], classes)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def class_weights(self) -> Floats:
+        return np.bincount(self.y, self.weights, len(self.classes))
+
+    @property
+    def commonest_first(self) -> Ints:
+        """The classes by falling weight. Equals go by their first rows, never by their labels."""
+        first = np.full(len(self.classes), len(self))
+        np.minimum.at(first, self.y, np.arange(len(self)))
+        return np.lexsort((first, -self.class_weights))
+
+    def reweighted(self, weights: Any) -> Self:
+        """The same rows, in the order that they have here, with other weights. Some may be 0."""
+        return replace(self, weights=row_weights(weights, len(self)))
+
+    def prepared(self, key: Any, prepare: Callable[[], Prepared]) -> Prepared:
+        """What `prepare` gives, computed once for these rows and all their reweightings."""
+        if key not in self._prepared:
+            self._prepared[key] = prepare()
+        return self._prepared[key]
+
+
+def row_weights(weights: Any, n_rows: int) -> Floats:
+    """Checked weights. Shares, which average less than 1, are scaled up to count as rows.
+
+    >>> row_weights([0.25, 0.75, 0], 3).tolist()
+    [0.5, 1.5, 0.0]
+    """
+    if weights is None:
+        return np.ones(n_rows)
+    weights = np.array(weights, dtype=np.float64)
+    if weights.shape != (n_rows,):
+        raise InputError(f"Give one weight for each of the {n_rows:,} rows, not {weights.shape}.")
+    if not np.all(np.isfinite(weights) & (weights >= 0)):
+        raise InputError("A weight is missing, infinite or negative. Use numbers from 0 up.")
+    if not weights.any():
+        raise InputError("Every weight is zero. Give some rows a positive weight.")
+    return weights / min(1.0, np.sort(weights[weights > 0]).mean())
+
+
+def _row_keys(values: Floats) -> NDArray[np.uint64]:
+    keys = np.zeros(values.shape[1], dtype=np.uint64)
+    for column in values:
+        keys ^= np.fmin(column + 0.0, np.inf).view(np.uint64)  # one zero, and one NaN
+        keys = _mix(keys)
+    return keys
+
+
+def _mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    keys = (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return keys ^ (keys >> np.uint64(29))
