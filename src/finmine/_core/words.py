@@ -1,6 +1,6 @@
 """Counts and lists as they read in a sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -22,3 +22,14 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def class_counts(counts: Iterable[float], classes: Iterable[object]) -> str:
+    """The rows of each class. Among many classes, those with none are left out.
+
+    >>> class_counts([233, 1040], ["bad", "good"]), class_counts([0, 2.5], [0, 1])
+    ('bad: 233, good: 1,040', '0: 0, 1: 2.5')
+    """
+    pairs = list(zip(classes, counts, strict=True))
+    shown = [(name, count) for name, count in pairs if count or len(pairs) <= 2]
+    return ", ".join(f"{name}: {count:,.1f}".removesuffix(".0") for name, count in shown)

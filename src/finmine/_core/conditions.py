@@ -1,0 +1,95 @@
+"""Tests on one column, of which rules and the branches of trees are made."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from finmine._core.arrays import Flags, Floats
+from finmine._core.columns import Column, Columns
+from finmine._core.stored import State
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Holds where `low < value <= high`, and for a missing value if `missing` says so.
+
+    >>> Interval(0, 25, 40).words(Column("age")), Interval(0, low=40).words(Column("age"))
+    ('25 < age <= 40', 'age > 40')
+    """
+
+    column: int
+    low: float = -math.inf
+    high: float = math.inf
+    missing: bool = False
+
+    def holds(self, values: Floats) -> Flags:
+        inside = (values > self.low) & (values <= self.high)
+        return inside | np.isnan(values) if self.missing else inside
+
+    def words(self, column: Column) -> str:
+        has_low, has_high = math.isfinite(self.low), math.isfinite(self.high)
+        if has_high:
+            start = f"{column.show(self.low)} < " if has_low else ""
+            text = f"{start}{column.name} <= {column.show(self.high)}"
+        elif has_low:
+            text = f"{column.name} > {column.show(self.low)}"
+        else:
+            text = f"{column.name} is known"
+        return f"{text} or missing" if self.missing else text
+
+    def to_state(self) -> State:
+        low, high = (float(end) if math.isfinite(end) else None for end in (self.low, self.high))
+        return {"column": int(self.column), "low": low, "high": high, "missing": self.missing}
+
+
+@dataclass(frozen=True)
+class OneOf:
+    """Holds where the value, a number or a category's code, is among `values`.
+
+    >>> job = Column("job", "category", ("a", "b"), ("Clerk", "Nurse"))
+    >>> OneOf(0, (1,)).words(job), OneOf(0, (0, 1), missing=True).words(job)
+    ('job = Nurse', 'job in {Clerk, Nurse} or missing')
+    """
+
+    column: int
+    values: tuple[float, ...]
+    missing: bool = False
+
+    def holds(self, values: Floats) -> Flags:
+        inside = np.isin(values, self.values)
+        return inside | np.isnan(values) if self.missing else inside
+
+    def words(self, column: Column) -> str:
+        shown = [column.show(value) for value in self.values]
+        if not shown:
+            return f"{column.name} is missing"
+        if len(shown) == 1:
+            text = f"{column.name} = {shown[0]}"
+        else:
+            quoted = (f'"{label}"' if "," in label else label for label in shown)
+            text = f"{column.name} in {{{', '.join(quoted)}}}"
+        return f"{text} or missing" if self.missing else text
+
+    def to_state(self) -> State:
+        values = [float(value) for value in self.values]
+        return {"column": int(self.column), "values": values, "missing": self.missing}
+
+
+Condition: TypeAlias = Interval | OneOf
+
+
+def stored_condition(state: State, columns: Columns) -> Condition:
+    """The condition that `to_state` gave, checked against the columns that it may test."""
+    index, missing = int(state["column"]), bool(state["missing"])
+    if index not in range(len(columns)):
+        raise ValueError("a condition tests a column outside the model")
+    if "values" not in state:
+        low = -math.inf if state["low"] is None else float(state["low"])
+        high = math.inf if state["high"] is None else float(state["high"])
+        return Interval(index, low, high, missing)
+    column, values = columns[index], tuple(map(float, state["values"]))
+    if column.is_categorical and not all(0 <= code < len(column.keys) for code in values):
+        raise ValueError("a condition tests a category outside the model")
+    return OneOf(index, values, missing)

@@ -1,0 +1,158 @@
+"""Nets that classify the rows of a mixed table."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.columns import Encoded
+from finmine._core.dense import Dense
+from finmine._core.errors import InputError, require_choice
+from finmine._core.estimator import TableClassifier
+from finmine._core.examples import Examples
+from finmine._core.parallel import parallel_map, spans
+from finmine._core.stored import State
+from finmine.neural._net import Activation, Net
+from finmine.neural._train import Schedule, train
+
+_HELD_OUT_EVERY = 8
+_LEAST_ROWS_TO_HOLD_OUT = 200
+_PENALTY_ROWS = 8.0
+"""The weights' penalty is this over the number of rows, as under a fixed Gaussian prior."""
+
+
+class _NetClassifier(TableClassifier):
+    hidden: Sequence[int]
+    rate: float
+    max_epochs: int
+    random_state: int | None
+    net_: Net
+
+    def _units(self) -> tuple[Activation, int]:
+        """The activation of the hidden units, and the linear maps that each has."""
+        raise NotImplementedError
+
+    def _fit(self, examples: Examples) -> None:
+        self._require_at_least(rate=0, max_epochs=1)
+        hidden = np.atleast_1d(self.hidden).tolist()
+        if not all(isinstance(size, int) and size > 0 for size in hidden):
+            raise InputError(f"hidden cannot be {self.hidden!r}. Give sizes such as (32, 16).")
+        self._dense, X = examples.prepared("net inputs", lambda: _inputs(examples.table))
+        order, weights = examples.commonest_first, examples.weights
+        activation, pieces = self._units()
+        rng = np.random.default_rng(self.random_state)
+        net = Net.random([X.shape[1], *hidden, len(order)], activation, "softmax", rng, pieces)
+        net.layers[-1][:, -1] = np.log(examples.class_weights[order] / weights.sum() + 1e-9)
+        rows = np.count_nonzero(weights)
+        batch = int(np.clip(rows // 16, 32, 256))
+        schedule = Schedule(
+            epochs=self.max_epochs,
+            rate=self.rate,
+            decay=min(0.5, rows / batch / 200),
+            batch=batch,
+            penalty=min(0.01, _PENALTY_ROWS / rows),
+            tolerance=0.001,
+            patience=max(4, 200 * batch // rows),
+        )
+        Y = examples.y[:, None] == order
+        held_out = _held_out(Y.argmax(axis=1), weights, rng)
+        # A block of the map has one BLAS thread, so the sums never depend on the machine's cores.
+        (self.net_,) = parallel_map(
+            lambda net: train(net, X, Y, schedule, weights=weights, held_out=held_out, seed=rng),
+            [net],
+            n_jobs=1,
+        )
+
+    def _probabilities(self, table: Encoded) -> Floats:
+        out = np.empty((len(table), len(self.classes_)))
+        for span in spans(len(table), 8192):
+            block = Encoded(table.columns, table.values[:, span], table.unknown[:, span])
+            out[span, self._tie_order] = self.net_.predict(self._dense.matrix(block))
+        return out
+
+    def _fitted_state(self) -> State:
+        return {"inputs": self._dense.to_state(), "net": self.net_.to_state()}
+
+    def _restore(self, state: State) -> None:
+        self._dense = Dense.from_state(state["inputs"], self.columns_)
+        self.net_ = Net.from_state(state["net"])
+        if (self.net_.sizes[0], self.net_.sizes[-1]) != (self._dense.width, len(self.classes_)):
+            raise ValueError("the net does not fit its columns and classes")
+
+
+class NeuralNet(_NetClassifier):
+    """A feed-forward net with `hidden` units in each layer, trained by back-propagation.
+
+    Numbers enter as normal scores and categories as flags, so the table needs no preparing.
+    The `rate` decays, and training stops when an eighth of the rows, held out, stops improving.
+
+    >>> X = np.random.default_rng(0).normal(size=(600, 2))
+    >>> NeuralNet().fit(X, X[:, 0] * X[:, 1] > 0).predict([[1, 1], [1, -1]]).tolist()
+    [True, False]
+    """
+
+    def __init__(
+        self,
+        hidden: Sequence[int] = (32, 16, 8),
+        *,
+        activation: Literal["relu", "sigmoid"] = "relu",
+        rate: float = 0.01,
+        max_epochs: int = 500,
+        categorical: Sequence[str | int] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.rate = rate
+        self.max_epochs = max_epochs
+        self.categorical = categorical
+        self.random_state = random_state
+
+    def _units(self) -> tuple[Activation, int]:
+        require_choice("activation", self.activation, ("relu", "sigmoid"))
+        return self.activation, 1
+
+
+class MaxoutNet(_NetClassifier):
+    """A `NeuralNet` whose units each give the largest of `pieces` linear maps (Goodfellow 2013).
+
+    >>> X = np.random.default_rng(0).normal(size=(600, 2))
+    >>> MaxoutNet().fit(X, X[:, 0] * X[:, 1] > 0).predict([[1, 1], [1, -1]]).tolist()
+    [True, False]
+    """
+
+    def __init__(
+        self,
+        hidden: Sequence[int] = (24, 12),
+        *,
+        pieces: int = 2,
+        rate: float = 0.01,
+        max_epochs: int = 500,
+        categorical: Sequence[str | int] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.hidden = hidden
+        self.pieces = pieces
+        self.rate = rate
+        self.max_epochs = max_epochs
+        self.categorical = categorical
+        self.random_state = random_state
+
+    def _units(self) -> tuple[Activation, int]:
+        self._require_at_least(pieces=2)
+        return "maxout", int(self.pieces)
+
+
+def _inputs(table: Encoded) -> tuple[Dense, NDArray[np.float32]]:
+    dense = Dense.learn(table, "rank")
+    return dense, dense.matrix(table, np.float32)
+
+
+def _held_out(y: Ints, weights: Floats, rng: np.random.Generator) -> Ints | None:
+    """A stratified sample of the rows, unless they are too few to spare any."""
+    rows = rng.permutation(np.flatnonzero(weights))
+    if len(rows) < _LEAST_ROWS_TO_HOLD_OUT:
+        return None
+    return rows[np.argsort(y[rows], kind="stable")][_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]

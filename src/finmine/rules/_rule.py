@@ -1,0 +1,138 @@
+"""IF-THEN rules, and the sets of them that classify."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.columns import Columns
+from finmine._core.conditions import Condition, stored_condition
+from finmine._core.stored import State
+from finmine._core.words import class_counts
+
+
+@dataclass(frozen=True)
+class Rule:
+    """IF every condition holds THEN class number `label`.
+
+    `counts` is the weight of each class among the training rows that the rule answers for.
+    """
+
+    conditions: tuple[Condition, ...]
+    label: int
+    counts: tuple[float, ...]
+
+    @property
+    def covered(self) -> float:
+        return sum(self.counts)
+
+    @property
+    def correct(self) -> float:
+        return self.counts[self.label]
+
+    @property
+    def probabilities(self) -> Floats:
+        """Laplace's estimate, but for half a row more of `label`, which settles a tie."""
+        counts = np.add(self.counts, 1.0)
+        counts[self.label] += 0.5
+        return counts / counts.sum()
+
+    def covers(self, values: Floats) -> Flags:
+        """Which rows meet every condition. `values` is columns × rows."""
+        covered = np.ones(values.shape[1], dtype=bool)
+        for condition in self.conditions:
+            covered &= condition.holds(values[condition.column])
+        return covered
+
+    def premise(self, columns: Columns) -> str:
+        """The conditions in the user's names and units."""
+        return " AND ".join(each.words(columns[each.column]) for each in self.conditions)
+
+    def to_state(self) -> State:
+        return {
+            "conditions": [condition.to_state() for condition in self.conditions],
+            "label": int(self.label),
+            "counts": [float(count) for count in self.counts],
+        }
+
+    @classmethod
+    def from_state(cls, state: State, columns: Columns, n_classes: int) -> Self:
+        label, counts = int(state["label"]), tuple(map(float, state["counts"]))
+        if label not in range(n_classes) or len(counts) != n_classes:
+            raise ValueError("a rule names a class outside the model")
+        conditions = tuple(stored_condition(each, columns) for each in state["conditions"])
+        return cls(conditions, label, counts)
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    """Rules in order, of which the first that covers a row decides; or, if `voting`, all that do.
+
+    A vote is the rule's `probabilities`. The `default` has no condition, and takes the other rows.
+
+    >>> from finmine._core.columns import Column
+    >>> from finmine._core.conditions import Interval
+    >>> late = Rule((Interval(0, low=30),), 0, (233, 104))
+    >>> columns = Columns((Column("days late"),))
+    >>> rules = RuleSet((late,), Rule((), 1, (40, 900)), columns, ("bad", "good"))
+    >>> print(rules)
+    IF days late > 30 THEN bad  (bad: 233, good: 104; 69% right)
+    ELSE good  (bad: 40, good: 900; 96% right)
+    >>> rules.first_match(np.array([[45.0, 30.0]])).tolist()
+    [0, -1]
+    """
+
+    rules: tuple[Rule, ...]
+    default: Rule
+    columns: Columns
+    classes: tuple[str, ...]
+    voting: bool = False
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __str__(self) -> str:
+        lines = []
+        for place, rule in enumerate(self.rules):
+            start = "ELSE IF" if place and not self.voting else "IF"
+            lines.append(f"{start} {rule.premise(self.columns)} THEN {self._verdict(rule)}")
+        last = "ALWAYS" if not lines else "IF no rule holds THEN" if self.voting else "ELSE"
+        return "\n".join([*lines, f"{last} {self._verdict(self.default)}"])
+
+    def first_match(self, values: Floats) -> Ints:
+        """The place of the first rule that covers each row, or -1. `values` is columns × rows."""
+        first = np.full(values.shape[1], -1)
+        for place in reversed(range(len(self))):
+            first[self.rules[place].covers(values)] = place
+        return first
+
+    def probabilities(self, values: Floats) -> Floats:
+        """The probability of each class, as rows × classes."""
+        shares = np.array([rule.probabilities for rule in (*self.rules, self.default)])
+        if not self.voting:
+            return shares[self.first_match(values)]
+        votes = np.zeros((values.shape[1], len(self.classes)))
+        for rule, vote in zip(self.rules, shares, strict=False):
+            votes[rule.covers(values)] += vote
+        votes[~votes.any(axis=1)] = shares[-1]
+        return votes / votes.sum(axis=1, keepdims=True)
+
+    def to_state(self) -> State:
+        rules = [rule.to_state() for rule in self.rules]
+        return {"rules": rules, "default": self.default.to_state(), "voting": self.voting}
+
+    @classmethod
+    def from_state(cls, state: State, columns: Columns, classes: Sequence[object]) -> Self:
+        *rules, default = (
+            Rule.from_state(rule, columns, len(classes))
+            for rule in (*state["rules"], state["default"])
+        )
+        return cls(tuple(rules), default, columns, tuple(map(str, classes)), bool(state["voting"]))
+
+    def _verdict(self, rule: Rule) -> str:
+        if not rule.covered:
+            return f"{self.classes[rule.label]}  (no training row)"
+        counts = class_counts(rule.counts, self.classes)
+        return f"{self.classes[rule.label]}  ({counts}; {rule.correct / rule.covered:.0%} right)"
