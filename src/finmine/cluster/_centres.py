@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
 from finmine.cluster._labels import numbered, require_k
 
 
@@ -22,18 +23,25 @@ class Centres:
 
 @dataclass(frozen=True)
 class Geometry:
-    """What an item costs a centre (items × centres), and a better centre for some items."""
+    """`costs(items, centres)` is items × centres. `recentre(items, labels, centres)` lowers it."""
 
     costs: Callable[[Floats, Floats], Floats]
-    recentre: Callable[[Floats, Floats], Floats]
+    recentre: Callable[[Floats, Ints, Floats], Floats]
 
 
 def _squared_distances(items: Floats, centres: Floats) -> Floats:
-    lengths = np.add.outer(np.einsum("ij,ij->i", items, items), np.square(centres).sum(axis=1))
-    return np.maximum(lengths - 2 * (items @ centres.T), 0)
+    # Measured from a centre, so that a large common level does not round the gaps away.
+    x, c = ((side - centres[0]).reshape(len(side), -1) for side in (items, centres))
+    lengths = np.add.outer(np.einsum("ij,ij->i", x, x), np.einsum("ij,ij->i", c, c))
+    return np.maximum(lengths - 2 * (x @ c.T), 0)
 
 
-MEANS = Geometry(_squared_distances, lambda members, _: members.mean(axis=0))
+def _means(items: Floats, labels: Ints, centres: Floats) -> Floats:
+    members = labels == np.arange(len(centres))[:, None]
+    return np.tensordot(members / members.sum(axis=1, keepdims=True), items, 1)
+
+
+MEANS = Geometry(_squared_distances, _means)
 
 
 def best_centres(
@@ -41,6 +49,8 @@ def best_centres(
 ) -> Centres:
     """The cheapest of several runs, each from its own spread-out start."""
     require_k(k, len(items))
+    if min(restarts, max_iter) < 1:
+        raise InputError("Give at least one restart and one iteration.")
     start = partial(_spread_out, items, k, geometry, np.random.default_rng(seed))
     runs = (settle(items, start(), geometry, max_iter) for _ in range(restarts))
     return min(runs, key=lambda run: run.inertia)
@@ -49,16 +59,11 @@ def best_centres(
 def settle(items: Floats, centres: Floats, geometry: Geometry, max_iter: int) -> Centres:
     """Recentre and reassign until no item moves. No group is left empty."""
     labels, inertia = _assign(geometry.costs(items, centres))
-    iterations = 0
-    while iterations < max_iter:
-        iterations += 1
-        centres = np.array(
-            [geometry.recentre(items[labels == g], centre) for g, centre in enumerate(centres)]
-        )
-        before = labels
+    iterations, before = 0, np.full(len(items), -1)
+    while iterations < max_iter and not np.array_equal(labels, before):
+        centres, before = geometry.recentre(items, labels, centres), labels
         labels, inertia = _assign(geometry.costs(items, centres))
-        if np.array_equal(labels, before):
-            break
+        iterations += 1
     by_size = numbered(labels)
     first_members = np.unique(by_size, return_index=True)[1]
     return Centres(by_size, centres[labels[first_members]], inertia, iterations)

@@ -1,21 +1,25 @@
 """Whether groups are real, or what data with no groups would show as well.
 
-Each test builds look-alikes of the data by flipping the sign of every series' own surprises at
-random. That keeps the market, the fat tails and the calm and wild spells, and breaks any group.
+Each test scores the data beside look-alikes. Those of returns and shapes flip the sign of every
+series' own surprises at random, which keeps the market, the fat tails and the calm and wild spells,
+and breaks any group.
 """
 
 from collections.abc import Callable
 
 import numpy as np
 
-from finmine._core.arrays import Floats
+from finmine._core.arrays import Floats, Ints
+from finmine.cluster._embedding import principal_coordinates
 from finmine.cluster._linkage import cut, linkage
+from finmine.cluster._rows import Rows
 from finmine.distance import pairwise
 from finmine.metrics import silhouettes
 from finmine.prices import z_normalize
 
 FEWEST_TO_TEST = 4  # one factor fits any three stocks exactly
 _MOST_DRAWS = 80
+_TRIED = np.array([2, 3, 4, 6, 8, 12, 20])  # numbers of groups
 _MOST_SERIES, _MOST_STEPS = 150, 128
 
 
@@ -38,15 +42,35 @@ def returns_have_groups(log_returns: Floats, rng: np.random.Generator) -> bool:
     )
 
 
-def shapes_have_groups(shapes: Floats, rng: np.random.Generator) -> bool:
-    """Whether z-normalised series split more cleanly than ones that wander independently.
+def shapes_have_groups(shapes: Rows, rng: np.random.Generator) -> bool:
+    """Whether series split more cleanly than ones that wander independently, in any variable.
 
     A sample of the series, at a coarse step, stands for them all, so the cost is bounded.
     """
-    if min(shapes.shape) < FEWEST_TO_TEST:
-        return False
     sample = shapes[rng.permutation(len(shapes))[:_MOST_SERIES]]
-    sample = z_normalize(sample[:, :: -(-shapes.shape[1] // _MOST_STEPS)])
+    steps = min(_MOST_STEPS, *map(len, sample))
+    if min(len(sample), steps) < FEWEST_TO_TEST:
+        return False
+    coarse = np.atleast_3d([series[np.arange(steps) * len(series) // steps] for series in sample])
+    return any(_beats_wandering(z_normalize(one), rng) for one in np.moveaxis(coarse, 2, 0))
+
+
+def points_have_groups(distances: Floats, rng: np.random.Generator) -> bool:
+    """Whether items split more cleanly than points that fill a box of the same spread evenly.
+
+    Of all clouds with one centre, an even one splits best, which makes it a strict standard.
+    """
+    if len(distances) < FEWEST_TO_TEST:
+        return False
+    sample = rng.permutation(len(distances))[:_MOST_SERIES]
+    points = principal_coordinates(distances[np.ix_(sample, sample)])
+    return _beats_chance(
+        _tightness_by_k(points),
+        lambda: _tightness_by_k(rng.random(points.shape) * points.std(axis=0)),
+    )
+
+
+def _beats_wandering(sample: Floats, rng: np.random.Generator) -> bool:
     memory = _memory(sample)
     surprises = z_normalize(sample[:, 1:] - memory * sample[:, :-1])
     common = np.median(surprises, axis=0) * (len(sample) > 20)
@@ -122,5 +146,15 @@ def _memory(series: Floats) -> float:
 def _silhouette_by_k(series: Floats) -> Floats:
     distances = pairwise(z_normalize(series), metric="dtw", window=0.1, n_jobs=1)
     tree = linkage(distances, "ward")
-    tried = [k for k in (2, 3, 4, 6, 8, 12, 20) if k <= len(series) // 2]
-    return np.array([silhouettes(distances, cut(tree, k)).mean() for k in tried])
+    return np.array([silhouettes(distances, cut(tree, k)).mean() for k in _tried(len(series))])
+
+
+def _tightness_by_k(points: Floats) -> Floats:
+    """The log of how many times Ward's k groups cut the sum of squares."""
+    tree = linkage(pairwise(points, metric="euclidean", n_jobs=1), "ward")
+    within = np.square(tree[:, 2]).cumsum()[::-1] + 1e-12
+    return np.log(within[0] / within[_tried(len(points)) - 1])
+
+
+def _tried(n: int) -> Ints:
+    return _TRIED[n // 2 >= _TRIED]

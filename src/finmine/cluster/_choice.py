@@ -1,58 +1,85 @@
-"""Rules that choose the number of groups, each of which says why in a sentence."""
-
-from collections.abc import Callable, Mapping
-from typing import TypeAlias
+"""Choosing the number of groups, and saying why in a sentence."""
 
 import numpy as np
 
-from finmine._core.arrays import Ints
+from finmine._core.arrays import Floats, Ints
 from finmine._core.words import counted
-from finmine.cluster._methods import Sample, Splitter
+from finmine.cluster._linkage import cut
+from finmine.cluster._methods import Splitter
 from finmine.cluster._returns import factors_above_noise, portfolio_groups
+from finmine.cluster._sample import Sample
+from finmine.cluster._view import View
+from finmine.metrics import silhouettes, validity
 
-_MOST_GROUPS = 20
-Choice: TypeAlias = tuple[Ints, str]
+_MOST_WITHOUT_GROUPS = 10
+_SCORE_NAMES = {
+    "silhouette": "mean silhouette",
+    "davies-bouldin": "Davies-Bouldin index",
+    "dunn": "Dunn index",
+    "ratio": "ratio of scatter to the closest centres' distance",
+    "worst-ratio": "ratio of the widest scatter to the closest centres' distance",
+    "mean-ratio": "ratio of scatter to the centres' mean distance",
+}
 
 
-def most_groups(n: int, *, real: bool = True) -> int:
-    """The largest k to try for n items. Without real groups, a fine split would be noise."""
-    most = min(_MOST_GROUPS, n // 2)
-    return max(most if real else min(most, round(n**0.5), _MOST_GROUPS // 2), 2)
+def choose(sample: Sample, view: View, splitter: Splitter) -> tuple[Ints, str]:
+    """Split the sample as the view asks. Gives the labels, and the reason for their number."""
+    if view.k is not None:
+        return splitter.into(view.k), f"The number of groups, {view.k}, was given."
+    if view.height is not None and splitter.tree is not None:
+        why = f"The tree was cut at the given height of {view.height:g}."
+        return cut(splitter.tree, height=view.height), why
+    if view.k_rule == "eigenvalues":
+        factors = max(factors_above_noise(sample.features), 1)
+        return splitter.into(factors + 1), (
+            f"Beyond the market, the returns show {counted(factors, 'pattern')} too strong for "
+            f"noise, enough to tell {factors + 1} groups apart."
+        )
+    if view.k_rule == "significance":
+        return portfolio_groups(sample.data, sample.features, np.random.default_rng(view.seed)), (
+            "With so few stocks, only those that move together by more than the market and "
+            "chance explain were joined."
+        )
+    labels, why = _best_split(sample, view, splitter)
+    if not sample.has_groups:
+        why = (
+            "These series split no more cleanly than unrelated ones would, so the "
+            f"{labels.max() + 1} groups only sort them by likeness."
+        )
+    return labels, why
 
 
-def _by_eigenvalues(sample: Sample, splitter: Splitter, most: int) -> Choice:
-    factors = min(max(factors_above_noise(sample.features), 1), len(sample) - 1)
-    return splitter.into(factors + 1), (
-        f"Beyond the market, the returns show {counted(factors, 'pattern')} too strong for "
-        f"noise, enough to tell {factors + 1} groups apart."
+def _best_split(sample: Sample, view: View, splitter: Splitter) -> tuple[Ints, str]:
+    most = min(view.max_k, len(sample) // 2)
+    if not sample.has_groups:  # a fine split would only be noise
+        most = min(most, round(len(sample) ** 0.5), _MOST_WITHOUT_GROUPS)
+    most, rule = max(most, 2), str(view.k_rule)
+    if rule == "merge-gap" and splitter.tree is not None:
+        k = _widest_gap(splitter.tree, most)
+        return splitter.into(k), (
+            f"The tree was cut at its clearest gap: going from {k} groups to {k - 1} joins series "
+            "that are much less alike than those joined before."
+        )
+    splits = splitter.splits(most)
+    scores = np.array([_score(sample.distances, labels, rule) for labels in splits])
+    best = scores.argmax() if rule in {"silhouette", "dunn"} else scores.argmin()
+    return splits[best], (
+        f"Of 2 to {most} groups, {splits[best].max() + 1} gave the best {_SCORE_NAMES[rule]} "
+        f"({scores[best]:.2f})."
     )
 
 
-def _by_significance(sample: Sample, splitter: Splitter, most: int) -> Choice:
-    return portfolio_groups(sample.data, sample.features, np.random.default_rng(sample.seed)), (
-        "With so few stocks, only those that move together by more than the market and chance "
-        "explain were joined."
-    )
-
-
-def _by_merge_gap(sample: Sample, splitter: Splitter, most: int) -> Choice:
-    """The widest gap between one merge and the next, relative to its height, times k.
+def _widest_gap(tree: Floats, most: int) -> int:
+    """The k with the widest gap between one merge and the next, relative to its height, times k.
 
     Even without groups the gaps narrow about as 1 / k, so unweighted they favour k = 2.
     """
-    assert splitter.tree is not None
-    heights = np.append(splitter.tree[::-1, 2], 0)
-    tried = np.arange(2, most + 1)
+    heights, tried = np.append(tree[::-1, 2], 0), np.arange(2, most + 1)
     gaps = (heights[tried - 2] - heights[tried - 1]) / (heights[tried - 1] + 1e-9)
-    k = int(tried[(gaps * tried).argmax()])
-    return splitter.into(k), (
-        f"The tree was cut at its clearest gap: going from {k} groups to {k - 1} joins series "
-        "that are much less alike than those joined before."
-    )
+    return int(tried[(gaps * tried).argmax()])
 
 
-K_RULES: Mapping[str, Callable[[Sample, Splitter, int], Choice]] = {
-    "eigenvalues": _by_eigenvalues,
-    "significance": _by_significance,
-    "merge_gap": _by_merge_gap,
-}
+def _score(distances: Floats, labels: Ints, rule: str) -> float:
+    if rule == "silhouette":
+        return float(silhouettes(distances, labels).mean())
+    return float(getattr(validity(distances, labels), rule.replace("-", "_")))

@@ -8,6 +8,8 @@ from scipy.spatial.distance import squareform
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine.cluster._labels import numbered, require_k
+from finmine.cluster._rows import as_square
+from finmine.prices import z_normalize
 
 LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
 
@@ -49,6 +51,28 @@ def cut(tree: Floats, k: int | None = None, *, height: float | None = None) -> I
     return numbered(roots[:n])
 
 
+def cophenetic_correlation(tree: Floats, distances: ArrayLike) -> float:
+    """How well the heights at which pairs join follow their distances: 1 is a faithful tree.
+
+    It is 0 when either are all the same.
+
+    >>> distances = [[0, 1, 4], [1, 0, 2], [4, 2, 0]]
+    >>> round(cophenetic_correlation(linkage(distances, "average"), distances), 2)
+    0.76
+    """
+    heights, pairs = z_normalize([hierarchy.cophenet(tree), _condensed(distances)])
+    return float(heights @ pairs / len(pairs))
+
+
+def inconsistency(tree: Floats, depth: int = 2) -> Floats:
+    """For each merge, by how many deviations it tops the merges down to `depth` levels.
+
+    >>> inconsistency(linkage([[0, 1, 4], [1, 0, 2], [4, 2, 0]], "average")).round(2).tolist()
+    [0.0, 0.71]
+    """
+    return hierarchy.inconsistent(tree, depth)[:, 3]
+
+
 def with_leaves(tree: Floats, rows: Ints, n: int) -> Floats:
     """Rename leaf i as `rows[i]` of n rows. Rows that the tree lacks hang from its root."""
     names = np.concatenate([rows, n + np.arange(len(tree))])
@@ -61,7 +85,7 @@ def with_leaves(tree: Floats, rows: Ints, n: int) -> Floats:
 
 
 def _condensed(distances: ArrayLike) -> Floats:
-    matrix = np.asarray(distances, dtype=np.float64)
-    if matrix.ndim != 2 or not 2 <= len(matrix) == matrix.shape[1]:
-        raise InputError("A tree needs a square matrix of distances between two items or more.")
+    matrix = as_square(distances)
+    if len(matrix) < 2:
+        raise InputError("A tree needs at least two items.")
     return squareform(matrix, checks=False)

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
+from finmine._core.stored import State, stored_array
+from finmine.cluster._rows import as_rows
 from finmine.prices import z_normalize
 
 
@@ -31,14 +33,17 @@ class MarketResiduals:
     @classmethod
     def fit(cls, log_returns: ArrayLike) -> Self:
         """Learn the market from finite returns, stocks × days."""
-        return cls(ranked(np.asarray(log_returns, dtype=np.float64)).mean(axis=0))
+        returns = as_rows(log_returns)
+        if returns.ndim != 2:
+            raise InputError("Give returns as stocks × days, with the same days for every stock.")
+        return cls(ranked(returns).mean(axis=0))
 
     def transform(self, log_returns: ArrayLike) -> Floats:
         """Residuals with mean 0 and deviation 1, stocks × the fitted days.
 
         A stock with NaN on some days is ranked and regressed on the others, and keeps its NaN.
         """
-        returns = np.asarray(log_returns, dtype=np.float64)
+        returns = as_rows(log_returns)
         if returns.ndim != 2 or returns.shape[1] != len(self.market):
             raise InputError(
                 f"The market was fitted on {len(self.market)} days. Give returns as stocks × "
@@ -52,6 +57,15 @@ class MarketResiduals:
             days = present[row]
             residuals[row, days] = _less(ranked(returns[row, days][None]), self.market[days])[0]
         return residuals
+
+    def to_state(self) -> State:
+        """What a model file keeps."""
+        return {"market": self.market}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The transform that `to_state` described."""
+        return cls(stored_array(state, "market", np.float64, None))
 
 
 def ranked(returns: Floats) -> Floats:

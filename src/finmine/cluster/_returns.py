@@ -9,7 +9,6 @@ from finmine.cluster._linkage import cut, linkage
 from finmine.cluster._residuals import ranked
 from finmine.metrics import silhouettes
 
-LARGEST_PORTFOLIO = 40
 _WEAKEST_GROUP = 2.5  # in standard errors
 _CLEAR_SILHOUETTE = 0.3
 _ALONE = "It moves with no other stock by more than the market and chance explain."

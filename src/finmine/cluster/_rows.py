@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
@@ -37,10 +37,22 @@ def each(function: Callable[[Floats], Floats], rows: Rows) -> Rows:
     return _stacked(map(function, rows))
 
 
-def require_table(rows: Rows, needed_by: str) -> None:
-    """Refuse series of unequal lengths, or of several variables."""
-    if rows.ndim != 2:
-        raise InputError(f"{needed_by} needs series of one variable and one length.")
+def as_square(matrix: ArrayLike) -> Floats:
+    """A matrix of distances or similarities, as the kernels take it."""
+    square = np.require(matrix, np.float64, ["C", "W"])
+    if square.ndim != 2 or not 0 < len(square) == square.shape[1] or not np.isfinite(square).all():
+        raise InputError("Give a square matrix of finite numbers, with a row for each item.")
+    return square
+
+
+def require_finite(rows: Rows) -> None:
+    """Refuse series with gaps."""
+    for index, row in enumerate(rows):
+        if not np.isfinite(row).all():
+            raise InputError(
+                f"Series {index} has a missing or infinite value. Fill it, or leave the series "
+                "out and place it afterwards with nearest_group."
+            )
 
 
 def _stacked(series: Iterable[Floats]) -> Rows:

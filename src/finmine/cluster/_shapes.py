@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from finmine._core.arrays import Floats
+from finmine._core.stored import State
 from finmine.cluster._rows import Rows, as_rows, each
 from finmine.prices import z_normalize
 
@@ -23,6 +24,15 @@ class Shapes:
         """The same series with mean 0 and deviation 1. NaN stays."""
         rows = as_rows(series)
         return z_normalize(rows) if rows.ndim == 2 else each(_normalized, rows)
+
+    def to_state(self) -> State:
+        """What a model file keeps."""
+        return {}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The transform that `to_state` described."""
+        return cls()
 
 
 def _normalized(series: Floats) -> Floats:

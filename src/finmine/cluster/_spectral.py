@@ -4,6 +4,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine.cluster._centres import MEANS, best_centres
+from finmine.cluster._embedding import top_eigenpairs
 
 _NEIGHBOURS = 15
 
@@ -13,8 +14,6 @@ def neighbour_spectrum(similarities: Floats, count: int) -> Floats:
 
     Each item is joined to its most similar, with the similarity as the weight where positive.
     """
-    from scipy.linalg import eigh
-
     n = len(similarities)
     neighbours = max(min(_NEIGHBOURS, n // 3), 1)
     weights = np.maximum(similarities, 0)
@@ -23,7 +22,17 @@ def neighbour_spectrum(similarities: Floats, count: int) -> Floats:
     weights += weights.T
     scale = 1 / np.sqrt(np.maximum(weights.sum(axis=1), 1e-12))
     weights *= np.outer(scale, scale)
-    return eigh(weights, subset_by_index=(n - count, n - 1), overwrite_a=True)[1][:, ::-1]
+    return top_eigenpairs(weights, count)[1]
+
+
+def local_similarities(distances: Floats) -> Floats:
+    """A bell curve of each distance, as wide as the two items' own neighbourhoods.
+
+    This is the self-tuning scale of Zelnik-Manor and Perona (2004).
+    """
+    neighbour = min(7, len(distances) - 1)
+    reach = np.partition(distances, neighbour, axis=1)[:, neighbour]
+    return np.exp(-np.square(distances) / np.maximum(np.outer(reach, reach), 1e-12))
 
 
 def spectral_labels(spectrum: Floats, k: int, seed: int) -> Ints:
