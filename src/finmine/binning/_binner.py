@@ -1,0 +1,145 @@
+"""The transformer that replaces each value by its bin's weight of evidence."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.columns import Columns
+from finmine._core.errors import InputError, require_choice
+from finmine._core.estimator import TableEstimator, class_labels
+from finmine._core.examples import row_weights
+from finmine._core.stored import State
+from finmine.binning._binned import Binned
+from finmine.binning._constraints import Constraints, Special, categorical_among, constraints_for
+from finmine.binning._search import METHODS, MISSING_RULES, Search
+from finmine.binning._tally import Outcomes
+
+
+class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
+    """Bins every column of a table, and encodes it by weight of evidence. In `y`, 1 is bad.
+
+    The "optimal" method finds the bins of greatest information value whose risk is monotone or
+    turns once, and "mdlp" cuts by entropy for as long as that shortens the description. Either
+    way categories merge in the order of their weights, and an ordinary bin holds at least
+    `min_share` of the rows. Missing cells have their own "bin", or are read as the "mode". Each
+    `special` code has a bin. `constraints` fix a column's cuts, direction or groups.
+
+    A bin that training left empty weighs 0, which is the average.
+
+    >>> ages = {"age": [20, 21, 22, 23, 40, 41, 42, 43]}
+    >>> binner = WOEBinner(min_share=0.5).fit(ages, [1, 1, 0, 1, 0, 0, 1, 0])
+    >>> binner.table()["bin", "count", "bad_rate"].rows()
+    [('< 30', 4, 0.75), ('>= 30', 4, 0.25), ('(missing)', 0, None)]
+    >>> binner.transform({"age": [30, None]}).round(2).tolist()
+    [[1.1], [0.0]]
+    """
+
+    variables_: list[Binned]
+
+    def __init__(
+        self,
+        method: str = "optimal",
+        *,
+        max_bins: int | None = None,
+        min_share: float = 0.05,
+        missing: str = "bin",
+        special: Special | None = None,
+        categorical: Sequence[str | int] | None = None,
+        constraints: Constraints | None = None,
+    ) -> None:
+        self.method = method
+        self.max_bins = max_bins
+        self.min_share = min_share
+        self.missing = missing
+        self.special = special
+        self.categorical = categorical
+        self.constraints = constraints
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the bins of a table of rows × columns."""
+        require_choice("method", self.method, METHODS)
+        labels = class_labels(y)
+        table = self._learn_columns(X, categorical_among(self.categorical, self.constraints))
+        if len(labels) != len(table):
+            raise InputError(f"The table has {len(table):,} rows, but {len(labels):,} labels.")
+        weight = None if sample_weight is None else row_weights(sample_weight, len(table))
+        search = checked_search(labels, weight, self.max_bins, self.min_share, self.missing)
+        fixed = constraints_for(table.columns, self.constraints, self.special)
+        self.variables_ = [
+            search.bins(column, values, constraint, self.method)
+            for column, values, constraint in zip(table.columns, table.values, fixed, strict=True)
+        ]
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The weight of evidence of every cell, as rows × columns."""
+        values = self._encode(X).values
+        evidence = np.empty_like(values)
+        for variable, column, out in zip(self.variables_, values, evidence, strict=True):
+            variable.bins.look_up(column, variable.woe, out)
+        return evidence.T
+
+    def codes(self, X: Any) -> Ints:
+        """The bin of every cell, as rows × columns: its place among its variable's rows of `table`."""
+        columns = zip(self._encode(X).values, self.variables_, strict=True)
+        return np.array([variable.bins.codes(values) for values, variable in columns]).T
+
+    @property
+    def iv_(self) -> dict[str, float]:
+        """The information value of each column."""
+        return {variable.name: variable.iv for variable in self.variables_}
+
+    def table(self, variable: str | None = None) -> pl.DataFrame:
+        """The bins of one variable or of all: counts, bad rate, `woe` and part of the `iv`."""
+        if variable is not None:
+            require_choice("variable", variable, self.columns_.names)
+        tables = [one.table() for one in self.variables_ if variable in (None, one.name)]
+        return pl.concat(tables, how="vertical_relaxed")
+
+    def to_state(self) -> State:
+        variables = [variable.to_state() for variable in self.variables_]
+        return {"columns": self.columns_.to_state(), "variables": variables}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        binner = cls()
+        binner.columns_ = Columns.from_state(state["columns"])
+        stored = zip(state["variables"], binner.columns_, strict=True)
+        binner.variables_ = [Binned.from_state(variable, column) for variable, column in stored]
+        return binner
+
+
+def checked_search(
+    labels: NDArray[Any], weight: Floats | None, max_bins: Any, min_share: Any, missing: str
+) -> Search:
+    """A search for bins, once the labels and the limits are known to allow one.
+
+    Of the two classes, the one that sorts last is bad.
+    """
+    require_choice("missing", missing, MISSING_RULES)
+    if max_bins is not None and not (isinstance(max_bins, Integral) and int(max_bins) >= 2):
+        raise InputError(f"max_bins cannot be {max_bins!r}. Give a whole number from 2 up.")
+    if not (isinstance(min_share, Real) and 0 <= float(min_share) <= 0.5):
+        raise InputError(f"min_share cannot be {min_share!r}. Give a share from 0 to 0.5.")
+    first, is_other = labels[0], labels != labels[0]
+    other = labels[is_other.argmax()]
+    if (is_other & (labels != other)).any():
+        raise InputError("Only binary classification is supported. Give y as 1 for bad, else 0.")
+    is_bad = is_other if other > first else ~is_other
+    if not all(np.bincount(is_bad, weight, 2)):
+        raise InputError("y holds one class only. Give both goods (0) and bads (1).")
+    return Search(Outcomes.weighted(is_bad, weight), max_bins, float(min_share), missing)

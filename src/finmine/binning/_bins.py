@@ -1,0 +1,193 @@
+"""The one definition of a variable's bins. Tables, transforms, points and SQL all follow it."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.columns import Column
+from finmine._core.kernel import kernel
+from finmine._core.stored import State, stored_array
+
+MISSING = "(missing)"
+OTHER = "(any other)"
+_BLOCK = 1024
+
+
+@dataclass(frozen=True)
+class Bins(ABC):
+    """A column's bins, numbered from 0: the ordinary ones, those set apart, and the missing one.
+
+    If a missing cell is read as the value `fill`, there is no bin for missing cells.
+    """
+
+    column: Column
+    fill: float | None = field(default=None, kw_only=True)
+
+    @property
+    @abstractmethod
+    def ordinary(self) -> int:
+        """How many bins hold a range of numbers or a group of categories."""
+
+    @abstractmethod
+    def _present_labels(self) -> list[str]: ...
+
+    @abstractmethod
+    def _look_up(self, values: Floats, entries: Floats, missing: float, out: Floats) -> None: ...
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """What each bin holds, in the column's own units and spellings."""
+        labels = self._present_labels()
+        if self.fill is None:
+            return [*labels, MISSING]
+        labels[self.missing] += f" or {MISSING}"
+        return labels
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @cached_property
+    def missing(self) -> int:
+        """The bin of a cell that is missing or unreadable."""
+        if self.fill is None:
+            return len(self) - 1
+        place = np.empty(1)
+        self._look_up(np.array([self.fill], np.float64), np.arange(len(self) + 0.0), 0.0, place)
+        return int(place[0])
+
+    def look_up(self, values: Floats, entries: Floats, out: Floats | None = None) -> Floats:
+        """For each encoded value, the entry of its bin."""
+        out = np.empty(len(values)) if out is None else out
+        entries = np.ascontiguousarray(entries, np.float64)
+        self._look_up(values, entries, entries[self.missing], out)
+        return out
+
+    def codes(self, values: Floats) -> Ints:
+        """The bin of each encoded value."""
+        return self.look_up(values, np.arange(len(self) + 0.0)).astype(np.int64)
+
+    @abstractmethod
+    def to_state(self) -> State:
+        """The bins without their column."""
+
+    @staticmethod
+    def from_state(state: State, column: Column) -> "Bins":
+        """The bins of a column again."""
+        fill = None if state["fill"] is None else float(state["fill"])
+        if not column.is_categorical:
+            cuts, special = (tuple(map(float, state[key])) for key in ("cuts", "special"))
+            if not all(map(math.isfinite, cuts)) or any(a >= b for a, b in pairwise(cuts)):
+                raise ValueError("cuts do not ascend")
+            return NumericBins(column, cuts, special, fill=fill)
+        known = range(len(column.keys))
+        if fill is not None and fill not in known:
+            raise ValueError("fill is not a category")
+        groups = (
+            stored_array({"groups": group}, "groups", np.int64, None, within=known).tolist()
+            for group in state["groups"]
+        )
+        return CategoryBins(column, tuple(map(tuple, groups)), fill=fill)
+
+
+@dataclass(frozen=True)
+class NumericBins(Bins):
+    """Ranges between ascending `cuts`, then a bin for each `special` code.
+
+    A value on a cut belongs to the range above it.
+
+    >>> bins = NumericBins(Column("age"), (25.0, 40.0), (99.0,))
+    >>> bins.labels, bins.codes(np.array([24.9, 25, 99, np.nan])).tolist()
+    (['< 25', '25 to < 40', '>= 40', '99 (special)', '(missing)'], [0, 1, 3, 4])
+    """
+
+    cuts: tuple[float, ...] = ()
+    special: tuple[float, ...] = ()
+
+    @property
+    def ordinary(self) -> int:
+        return len(self.cuts) + 1
+
+    def __len__(self) -> int:
+        return self.ordinary + len(self.special) + (self.fill is None)
+
+    def _present_labels(self) -> list[str]:
+        cuts = [self.column.show(cut) for cut in self.cuts]
+        inner = [f"{low} to < {high}" for low, high in pairwise(cuts)]
+        ranges = [f"< {cuts[0]}", *inner, f">= {cuts[-1]}"] if cuts else ["any value"]
+        return ranges + [f"{self.column.show(code)} (special)" for code in self.special]
+
+    def _look_up(self, values: Floats, entries: Floats, missing: float, out: Floats) -> None:
+        marks = np.array(self.cuts + self.special, np.float64)
+        _look_up_numbers(values, marks, len(self.cuts), entries, missing, out)
+
+    def to_state(self) -> State:
+        return {"cuts": list(self.cuts), "special": list(self.special), "fill": self.fill}
+
+
+@dataclass(frozen=True)
+class CategoryBins(Bins):
+    """`groups` of category codes, then a bin for any other category, whether rare or never seen.
+
+    >>> job = Column("job", "category", ("clerk", "cook", "pilot"), ("Clerk", "Cook", "Pilot"))
+    >>> bins = CategoryBins(job, ((0, 1),))
+    >>> bins.labels, bins.codes(np.array([1, 2, -1, np.nan])).tolist()
+    (['Clerk | Cook', '(any other)', '(missing)'], [0, 1, 1, 2])
+    """
+
+    groups: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def ordinary(self) -> int:
+        return len(self.groups)
+
+    def __len__(self) -> int:
+        return self.ordinary + 1 + (self.fill is None)
+
+    def _present_labels(self) -> list[str]:
+        return [*(" | ".join(map(self.column.show, group)) for group in self.groups), OTHER]
+
+    @cached_property
+    def _bin_of_code(self) -> Ints:
+        """One entry more than the column has categories, which the unseen code -1 finds."""
+        bins = np.full(len(self.column.keys) + 1, self.ordinary)
+        for place, group in enumerate(self.groups):
+            bins[list(group)] = place
+        return bins
+
+    def _look_up(self, values: Floats, entries: Floats, missing: float, out: Floats) -> None:
+        _look_up_categories(values, entries[self._bin_of_code], missing, out)
+
+    def to_state(self) -> State:
+        return {"groups": [list(group) for group in self.groups], "fill": self.fill}
+
+
+@kernel
+def _look_up_numbers(
+    values: Floats, marks: Floats, n_cuts: int, entries: Floats, missing: float, out: Floats
+) -> None:
+    """`marks` are the cuts and then the special codes, and mark i leads to entry i + 1.
+
+    One vectorised sweep of a cached block for each mark beats a search for each value.
+    """
+    for start in range(0, len(values), _BLOCK):
+        block, found = values[start : start + _BLOCK], out[start : start + _BLOCK]
+        lowest = entries[0]
+        for row in range(len(block)):
+            found[row] = lowest if block[row] == block[row] else missing
+        for place in range(len(marks)):
+            low, entry = marks[place], entries[place + 1]
+            high = np.inf if place < n_cuts else low
+            for row in range(len(block)):
+                value, before = block[row], found[row]
+                found[row] = entry if (value >= low) & (value <= high) else before
+
+
+@kernel
+def _look_up_categories(codes: Floats, entries: Floats, missing: float, out: Floats) -> None:
+    for row in range(len(codes)):
+        out[row] = entries[int(codes[row])] if codes[row] == codes[row] else missing

@@ -1,0 +1,148 @@
+"""What the analyst has fixed about a variable: its cuts, direction, groups or special codes."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from numbers import Real
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from finmine._core.columns import Column, Columns
+from finmine._core.errors import InputError, require_choice
+from finmine._core.frames import category_key
+from finmine._core.words import listed
+from finmine.binning._partition import SHAPES
+
+Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
+"""By column: any of `cuts`, `direction`, `groups` and `special`."""
+Special: TypeAlias = float | Sequence[float] | Mapping[str, float | Sequence[float]]
+"""Codes for every numeric column, or for each by name."""
+
+_SETTINGS = {
+    "number": ("cuts", "direction", "special"),
+    "date": ("cuts", "direction"),
+    "category": ("groups",),
+}
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """One column's settings, in its encoded values. `direction` is that of the risk."""
+
+    cuts: tuple[float, ...] | None = None
+    direction: str = "auto"
+    groups: tuple[tuple[int, ...], ...] | None = None
+    special: tuple[float, ...] = ()
+
+    @property
+    def fixes_bins(self) -> bool:
+        return self.cuts is not None or self.groups is not None
+
+
+def constraints_for(
+    columns: Columns, constraints: Constraints | None, special: Special | None = None
+) -> list[Constraint]:
+    """Check the settings against the columns, and give each column its own.
+
+    >>> fixed = {"age": {"cuts": [40, 25]}}
+    >>> constraints_for(Columns.learn({"age": [30]}), fixed, special=[-1])
+    [Constraint(cuts=(25.0, 40.0), direction='auto', groups=None, special=(-1.0,))]
+    """
+    by_name, everywhere = (special, None) if isinstance(special, Mapping) else ({}, special)
+    for name in [*_checked(constraints), *by_name]:
+        if name not in columns.names:
+            raise InputError(
+                f'There are settings for the bins of "{name}", which is not among the '
+                f"variables: {listed(columns.names, 30)}."
+            )
+    found = []
+    for column in columns:
+        settings = dict(_checked(constraints).get(column.name, {}))
+        shared = everywhere if column.kind == "number" else None
+        given = (settings.get("special"), by_name.get(column.name), shared)
+        if codes := [code for codes in given for code in _several(codes)]:
+            settings["special"] = codes
+        found.append(_constraint(column, settings))
+    return found
+
+
+def categorical_among(categorical: Any, constraints: Constraints | None) -> list[str | int]:
+    """The columns to read as categories: those named as such, and those that have groups."""
+    grouped = [name for name, settings in _checked(constraints).items() if "groups" in settings]
+    return [*_several(categorical), *grouped]
+
+
+def unknown_categories(column: Column, groups: Iterable[Any]) -> list[str]:
+    """The members of some groups that the column does not have.
+
+    Fitting passes over them, since one fold of a table may lack a rare category.
+    """
+    names = [name for group in groups for name in _several(group)]
+    known = set(column.keys)
+    return [str(name) for name, key in zip(names, _keys(names), strict=True) if key not in known]
+
+
+def _checked(constraints: Constraints | None) -> Constraints:
+    given = {} if constraints is None else constraints
+    if not isinstance(given, Mapping) or not all(isinstance(v, Mapping) for v in given.values()):
+        raise InputError('Give constraints by column, such as {"age": {"cuts": [25, 40]}}.')
+    return given
+
+
+def _constraint(column: Column, settings: Mapping[str, Any]) -> Constraint:
+    allowed = _SETTINGS[column.kind]
+    for name in sorted(settings.keys() - set(allowed)):
+        raise InputError(
+            f'"{column.name}" is a {column.kind} column, whose bins have no setting "{name}". '
+            f"It takes {listed(allowed)}."
+        )
+    direction = settings.get("direction", "auto")
+    require_choice(f'The direction of "{column.name}"', direction, SHAPES)
+    return Constraint(
+        _numbers(column, "cuts", settings["cuts"]) if "cuts" in settings else None,
+        direction,
+        _groups(column, settings["groups"]) if "groups" in settings else None,
+        _numbers(column, "special codes", settings.get("special")),
+    )
+
+
+def _numbers(column: Column, what: str, given: Any) -> tuple[float, ...]:
+    numbers = set()
+    for value in _several(given):
+        number = value
+        if column.kind == "date":
+            is_date = isinstance(value, date | str)
+            number = column.read(pl.Series([str(value)]))[0][0] if is_date else None
+        if isinstance(number, bool) or not isinstance(number, Real) or not math.isfinite(number):
+            raise InputError(f'The {what} of "{column.name}" hold {value!r}: not a {column.kind}.')
+        numbers.add(float(number))
+    return tuple(sorted(numbers))
+
+
+def _groups(column: Column, given: Any) -> tuple[tuple[int, ...], ...]:
+    if not isinstance(given, list | tuple) or not all(isinstance(g, list | tuple) for g in given):
+        raise InputError(
+            f'The groups of "{column.name}" must be lists in a list, such as [["a", "b"], ["c"]].'
+        )
+    code_of = {key: code for code, key in enumerate(column.keys)}
+    groups, taken = [], set[str | None]()
+    for group in given:
+        keys = set(_keys(group))
+        for key in sorted(map(str, keys & taken)):
+            raise InputError(f'"{key}" is in two groups of "{column.name}". Leave it in one.')
+        taken |= keys
+        groups.append(tuple(sorted(code_of[key] for key in keys if key in code_of)))
+    return tuple(filter(None, groups))
+
+
+def _keys(names: Sequence[Any]) -> list[str | None]:
+    text = pl.Series([str(name) for name in names], dtype=pl.String)
+    return pl.select(category_key(pl.lit(text))).to_series().to_list()
+
+
+def _several(given: Any) -> list[Any]:
+    if given is None:
+        return []
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

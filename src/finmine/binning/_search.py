@@ -1,0 +1,143 @@
+"""Choosing a variable's bins: many fine ones first, then the best way to merge them."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.columns import Column
+from finmine.binning._binned import Binned
+from finmine.binning._bins import CategoryBins, NumericBins
+from finmine.binning._constraints import Constraint
+from finmine.binning._evidence import information, weight_of_evidence
+from finmine.binning._partition import best_partition, spanned
+from finmine.binning._splits import gini_edges, mdlp_edges, quantile_edges
+from finmine.binning._tally import Outcomes, Tally
+
+METHODS = ("optimal", "mdlp")
+MISSING_RULES = ("bin", "mode")
+
+_QUANTILES = np.arange(1, 20) / 20
+_MOST_LEAVES = 20
+_MOST_CATEGORIES = 200
+_RARE_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Search:
+    """The limits that hold for every variable. `min_share` is of all rows, missing ones too."""
+
+    outcomes: Outcomes
+    max_bins: int | None
+    min_share: float
+    missing: str = "bin"
+
+    @property
+    def least(self) -> float:
+        """The fewest rows of an ordinary bin, with a hair's allowance for rounding."""
+        return max(self.min_share * float(self.outcomes.totals.sum()) * (1 - 1e-12), 1e-9)
+
+    def bins(self, column: Column, values: Floats, fixed: Constraint, method: str) -> Binned:
+        """The bins of most information that have the direction, or MDLP's."""
+        if column.is_categorical or fixed.cuts is not None:
+            fine = self.fine_bins(column, values, fixed)
+            if fixed.fixes_bins and fixed.direction == "auto":
+                return fine
+            order = np.arange(fine.bins.ordinary)
+            if column.is_categorical:
+                order = np.argsort(-fine.woe[order], kind="stable")
+            shape = "increasing" if column.is_categorical else fixed.direction
+            least = 0.0 if fixed.fixes_bins else self.least
+            edges = self._most_informative(fine.counts[order], shape, least, self.room(fine))
+            return merged(fine, order, edges)
+        tally, fill = self._tally(values, fixed)
+        if method == "mdlp":
+            edges = mdlp_edges(tally, self.least, self.max_bins or len(tally.values) + 1)
+            shape = None if fixed.direction == "auto" else fixed.direction
+        else:
+            edges = gini_edges(tally, self.least, max(_MOST_LEAVES, self.max_bins or 0))
+            edges, shape = np.union1d(edges, quantile_edges(tally, _QUANTILES)), fixed.direction
+        if shape and len(edges) > 2:
+            counts = tally.between(edges)
+            edges = edges[self._most_informative(counts, shape, self.least, self.max_bins)]
+        return self._cut(column, tally, edges, fixed, fill)
+
+    def fine_bins(
+        self, column: Column, values: Floats, fixed: Constraint, shares: Floats = _QUANTILES
+    ) -> Binned:
+        """The analyst's bins, or else one for each common category or between quantiles.
+
+        These owe nothing to the outcomes, so that a model may judge how far to trust them.
+        """
+        if column.is_categorical:
+            return self._categories(column, values, fixed)
+        tally, fill = self._tally(values, fixed)
+        if fixed.cuts is None:
+            return self._cut(column, tally, np.unique(quantile_edges(tally, shares)), fixed, fill)
+        return self._counted(NumericBins(column, fixed.cuts, fixed.special, fill=fill), values)
+
+    def room(self, fine: Binned) -> int | None:
+        """The most bins to merge into. The rare categories, if they have a bin, take one place."""
+        has_rare = fine.bins.column.is_categorical and fine.counts[fine.bins.ordinary].any()
+        return None if self.max_bins is None else max(self.max_bins - int(has_rare), 1)
+
+    def _most_informative(self, counts: Floats, shape: str, least: float, most: int | None) -> Ints:
+        runs, totals = spanned(counts), self.outcomes.totals
+        evidence = weight_of_evidence(runs, totals)
+        gain = information(runs, totals, evidence)
+        gain[runs[..., 0] + runs[..., 1] < least] = -np.inf
+        return best_partition(gain, -evidence, shape, most)
+
+    def _tally(self, values: Floats, fixed: Constraint) -> tuple[Tally, float | None]:
+        tally = Tally.of(values, self.outcomes, fixed.special)
+        if self.missing == "bin" or not len(tally.values):
+            return tally, None
+        mode = float(tally.values[np.diff(tally.below.sum(axis=1)).argmax()])
+        filled = Tally.of(np.nan_to_num(values, nan=mode), self.outcomes, fixed.special)
+        return filled, mode
+
+    def _cut(
+        self, column: Column, tally: Tally, edges: Ints, fixed: Constraint, fill: float | None
+    ) -> Binned:
+        inner = edges[1:-1]
+        bins = NumericBins(column, tuple(map(tally.cut_at, inner)), fixed.special, fill=fill)
+        ranges = tally.between(np.concatenate([[0], inner, [len(tally.values)]]))
+        return Binned(bins, np.concatenate([ranges, tally.apart])[: len(bins)], self.outcomes.unit)
+
+    def _categories(self, column: Column, values: Floats, fixed: Constraint) -> Binned:
+        size = len(column.keys)
+        codes = np.nan_to_num(values, nan=size).astype(np.int64)
+        rows = self.outcomes.counts(codes, size + 1).sum(axis=1)
+        fill = int(rows[:size].argmax()) if self.missing == "mode" and size else None
+        if fill is not None:
+            rows[fill] += rows[size]
+        groups = fixed.groups
+        if groups is None:
+            commonest = np.argsort(-rows[:size], kind="stable")[:_MOST_CATEGORIES]
+            common = np.sort(commonest[rows[commonest] >= min(_RARE_ROWS, self.least)])
+            rare = np.setdiff1d(np.flatnonzero(rows[:size]), common)
+            groups = tuple((code,) for code in common.tolist())
+            if 0 < rows[rare].sum() < self.least or 0 < rows[common].sum() < self.least:
+                # One side is too small for a bin: the rare join a group, or the common the rest.
+                few_rare = rows[rare].sum() < self.least
+                groups = (*groups, tuple(rare.tolist())) if few_rare else ()
+        return self._counted(CategoryBins(column, tuple(filter(None, groups)), fill=fill), values)
+
+    def _counted(self, bins: NumericBins | CategoryBins, values: Floats) -> Binned:
+        return Binned(bins, self.outcomes.counts(bins.codes(values), len(bins)), self.outcomes.unit)
+
+
+def merged(fine: Binned, order: Ints, edges: Ints) -> Binned:
+    """Join the ordinary bins that lie between two edges of `order`. Ranges keep their own order."""
+    bins = fine.bins
+    if not bins.ordinary:
+        return fine
+    runs = [order[start:end] for start, end in pairwise(edges)]
+    counts = [*(fine.counts[run].sum(axis=0) for run in runs), *fine.counts[bins.ordinary :]]
+    if isinstance(bins, NumericBins):
+        bins = replace(bins, cuts=tuple(bins.cuts[edge - 1] for edge in edges[1:-1]))
+    elif isinstance(bins, CategoryBins):
+        groups = (sorted(code for place in run for code in bins.groups[place]) for run in runs)
+        bins = replace(bins, groups=tuple(map(tuple, groups)))
+    return Binned(bins, np.array(counts), fine.unit)
