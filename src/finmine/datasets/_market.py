@@ -48,10 +48,11 @@ def make_market(
     """Generate daily open, high, low, close and volume, up to the end of 2024.
 
     A stock's return is its share of the market's move and of its sector's, plus its own. Sectors
-    also have slow trends, so both returns and charts carry the groups. Shocks are fat-tailed and
-    come in calm and wild spells. `n_sectors=0` leaves the market as the only factor. The `n_odd`
-    stocks (at most a quarter of all) follow nothing. The same seed gives the same market with and
-    without `faults`, each of which needs an ordinary stock of its own and 20 days.
+    have slow trends and a stock drifts back to its sector, so both returns and charts carry the
+    groups. Shocks are fat-tailed and come in calm and wild spells. `n_sectors=0` leaves the market
+    as the only factor. The `n_odd` stocks (at most a quarter of all) follow nothing. The same seed
+    gives the same market with and without `faults`, each of which needs an ordinary stock of its
+    own and 20 days.
 
     >>> market = make_market(30, 250, 3)
     >>> market.prices.close.shape, market.sectors["GEN001"]
@@ -84,7 +85,8 @@ def make_market(
         volatility = own * np.sqrt(mood) * _volatility(rng, size, n_days)
         volatility *= np.where(is_odd[block], 2.5, 1.0)
         moves = np.where(is_odd[block], 0.0, beta * market + loading * by_sector[sector[block]])
-        moves += volatility * _shocks(rng, size, n_days)
+        news = volatility * _shocks(rng, size, n_days)
+        moves += np.where(is_odd[block] | (n_sectors == 0), news, _fading(news))
         for name, values in _bars(rng, moves, volatility).items():
             bars[name][block] = values
 
@@ -112,6 +114,14 @@ def _volatility(rng: Generator, count: int, n_days: int) -> Floats:
     for day in range(1, n_days):
         level[day] += memory * level[day - 1]
     return np.exp(0.25 * level.T)
+
+
+def _fading(news: Floats) -> Floats:
+    """Daily moves whose effect on the price halves in about a month."""
+    level = news.T.copy()
+    for day in range(1, len(level)):
+        level[day] += 0.975 * level[day - 1]
+    return np.diff(level.T, prepend=0)
 
 
 def _trends(rng: Generator, count: int, n_days: int) -> Floats:
