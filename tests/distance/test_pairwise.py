@@ -23,20 +23,20 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", ["dtw", "euclidean", "correlation"])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_input_gives_the_same_matrix(form, metric):
     assert_array_equal(pairwise(FORMS[form](TABLE), metric=metric), pairwise(TABLE, metric=metric))
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [name for name in METRICS if name != "eros"])
 def test_a_set_against_itself_is_exactly_symmetric_and_left_unchanged(metric):
-    X = np.random.default_rng(0).normal(size=(300, 8))
+    X = np.random.default_rng(0).normal(size=(300, 20))
     before = X.copy()
     distances = pairwise(X, metric=metric, n_jobs=2)
     assert_array_equal(distances, distances.T)
     assert_array_equal(distances, pairwise(X, metric=metric, n_jobs=1))
-    assert not distances.diagonal().any()
+    assert metric == "inner_product" or not distances.diagonal().any()
     assert_array_equal(X, before)
 
 
@@ -53,9 +53,9 @@ def test_lockstep_distances_equal_numpy_far_from_zero(metric, twin):
     assert_allclose(pairwise(X[:7], X, metric=metric), twin(X)[:7], atol=1e-12)
 
 
-def test_a_constant_series_correlates_with_nothing():
+def test_a_constant_series_correlates_only_with_its_like():
     distances = pairwise([[0.1] * 3, [0.7] * 3, [1, 2, 4]], metric="correlation")
-    assert_array_equal(distances, 1 - np.eye(3))
+    assert_allclose(distances, [[0, 0, 1], [0, 0, 1], [1, 1, 0]])
 
 
 @pytest.mark.parametrize(
@@ -99,6 +99,7 @@ def test_a_bad_window_is_refused(window):
         (TABLE, [[np.nan]], "dtw", "Y, series 0, step 0"),
         (TABLE, np.ones((2, 9, 2)), "dtw", "variables: 1 and 2"),
         (TABLE, TABLE[:, :4], "euclidean", "Y, series 0 has length 4"),
+        (np.ones((900_000, 1)), None, "dtw", "need 6,480.0 GB"),
         (np.ones((2, 9, 2)), None, "correlation", "2 variables"),
     ],
 )

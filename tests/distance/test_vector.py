@@ -14,7 +14,7 @@ import json, sys
 from finmine.distance import _lanes, pairwise
 X, windows = json.load(sys.stdin)
 found = [pairwise(X, metric="dtw", window=window).tolist() for window in windows]
-print(json.dumps([_lanes.LANES, bool(_lanes._warp_all.stats.cache_hits), found]))
+print(json.dumps([_lanes.LANES, bool(_lanes.warp_all.stats.cache_hits), found]))
 """
 LANES_BY_FEATURES = {"": 4, "+avx,+avx2,+fma": 8, "+avx,+avx2,+fma,+avx512f": 16}
 

@@ -1,6 +1,8 @@
 """A matrix of DTW distances, cut into blocks that keep every lane and every core busy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 
@@ -9,28 +11,54 @@ from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
 from finmine.distance._band import Window
 from finmine.distance._lanes import Banded, banded, warp_distances
+from finmine.distance._long_pair import long_pair_distances
+from finmine.distance._per_step import per_step_distances
 from finmine.distance._series import Packed
 from finmine.distance._vector import LANES
 
+Warp: TypeAlias = Callable[[Banded, Ints, Banded, Ints], Floats]
+
+WARPS: Mapping[str, Warp] = {"dtw": warp_distances, "dtw_per_step": per_step_distances}
+
+_LONG_DIAGONAL = 64
 _BLOCK_CELLS = 2**27  # some 10 ms: long beside a block's overhead, short beside a person's wait
 _COPY_CELLS = 32  # copying a step into a tile takes about as long as this many cells
 
 
-def dtw_matrix(x: Packed, y: Packed | None, window: Window, n_jobs: int | None) -> Floats:
-    """DTW from each series of x to each of y, or to each of x."""
-    distances = np.zeros((len(x), len(x if y is None else y)))
+def fill_with_dtw(
+    distances: Floats, metric: str, x: Packed, y: Packed | None, window: Window, n_jobs: int | None
+) -> None:
+    """Fill a matrix of zeros with the distance from each series of x to each of y, or of x."""
     swapped = False
     if y is not None and len(x) > len(y):  # the lanes go to the side that can fill them
         x, y, swapped = y, x, True
     rows = banded(x, window)
     columns = rows if y is None else banded(y, window)
-    blocks = list(_blocks(rows, columns, triangle=y is None))
+    if metric == "dtw" and _few_and_long(rows, columns):
+        warp: Warp = long_pair_distances
+        pairs = combinations(range(len(x)), 2) if y is None else np.ndindex(len(x), len(y))
+        blocks = [(np.array([i]), np.array([j])) for i, j in pairs]
+    else:
+        warp, blocks = WARPS[metric], list(_blocks(rows, columns, triangle=y is None))
     answers = parallel_map(
-        _warp_block, blocks, rows, columns, n_jobs=n_jobs, description="Measuring distances"
+        _warp_block,
+        blocks,
+        warp,
+        rows,
+        columns,
+        n_jobs=n_jobs,
+        description="Measuring distances",
+        remote=True,
     )
     for answer, (queries, candidates) in zip(answers, blocks, strict=True):
         _place(answer, queries, candidates, not swapped, swapped or y is None, distances)
-    return distances
+
+
+def _few_and_long(x: Banded, y: Banded) -> bool:
+    """Whether an anti-diagonal fills more lanes than the candidates would."""
+    diagonal = min(x.lengths.min(), y.lengths.min(), max(x.radii.max(), y.radii.max()))
+    few = len(y.lengths) <= max(2, LANES // 4)
+    return bool(few and x.variables == 1 and diagonal >= _LONG_DIAGONAL)
 
 
 @kernel
@@ -46,8 +74,8 @@ def _place(
                 matrix[candidate, query] = block[q, c]
 
 
-def _warp_block(block: tuple[Ints, Ints], x: Banded, y: Banded) -> Floats:
-    return warp_distances(x, block[0], y, block[1])
+def _warp_block(block: tuple[Ints, Ints], warp: Warp, x: Banded, y: Banded) -> Floats:
+    return warp(x, block[0], y, block[1])
 
 
 def _blocks(x: Banded, y: Banded, triangle: bool) -> Iterator[tuple[Ints, Ints]]:

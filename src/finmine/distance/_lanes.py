@@ -30,10 +30,11 @@ from finmine.distance._vector import (
     splat,
     square_plus,
     store,
+    total,
 )
 
-# Parts of `_warp_all`. They allocate nothing, so they need no reference counts.
-_part = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+# Parts of a larger kernel. They allocate nothing, so they need no reference counts.
+part = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 
 
 class Banded(NamedTuple):
@@ -46,7 +47,9 @@ class Banded(NamedTuple):
     variables: int
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
+    """The kernel's working memory."""
+
     query: Floats  # floats: ROWS steps of infinity, then the query
     tile: Floats  # a vector for each step and variable of the candidates
     row: Floats  # vector j is column j of the row above the strip
@@ -71,13 +74,10 @@ def banded(series: Packed, window: Window) -> Banded:
     return Banded(series.values.ravel(), series.starts, lengths, radii, series.variables)
 
 
-def warp_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:
-    """DTW from the series `queries` of x to the series `candidates` of y: queries × candidates.
-
-    It is fastest when both are in order of length, and the candidates fill whole vectors.
-    """
+def scratch_for(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Scratch:
+    """Enough working memory for any of these queries against any of these candidates."""
     n, m = int(x.lengths[queries].max()), int(y.lengths[candidates].max())
-    scratch = _Scratch(
+    return Scratch(
         query=np.full((ROWS + n) * x.variables, np.inf),
         tile=empty_vectors(m * x.variables),
         row=empty_vectors(m),
@@ -85,27 +85,37 @@ def warp_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Flo
         diagonal=n + ROWS,
         one=1.0,
     )
+
+
+def several(x: Banded) -> int | None:
+    """The count of variables, or None for one, which then gets code with no loop over them."""
+    return x.variables if x.variables > 1 else None
+
+
+def warp_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:
+    """DTW from the series `queries` of x to the series `candidates` of y: queries × candidates.
+
+    It is fastest when both are in order of length, and the candidates fill whole vectors.
+    """
     costs = np.empty((len(queries), len(candidates)))
-    # None has a type of its own, so one variable gets code with no loop over variables.
-    variables = x.variables if x.variables > 1 else None
-    _warp_all(x, queries, y, candidates, variables, scratch, costs)
+    warp_all(x, queries, y, candidates, several(x), scratch_for(x, queries, y, candidates), costs)
     return np.sqrt(costs, out=costs)
 
 
 @kernel(_nrt=False)
-def _warp_all(
+def warp_all(
     x: Banded,
     queries: Ints,
     y: Banded,
     candidates: Ints,
     variables: int | None,
-    scratch: _Scratch,
+    scratch: Scratch,
     costs: Floats,
 ) -> None:
     """Fill `costs`, queries × candidates, with squared distances."""
     for first in range(0, len(candidates), LANES):
         lanes = candidates[first : first + LANES]
-        m = _gather(y, lanes, scratch.tile)
+        m = gather(y, lanes, scratch.tile)
         fenced_length, band = 0, _Band(0, 0, 0, 0)
         for q in range(len(queries)):
             query = queries[q]
@@ -113,14 +123,14 @@ def _warp_all(
             for k in range(np.uint64(n * x.variables)):  # unsigned, so that it vectorises
                 scratch.query[np.uint64(ROWS * x.variables) + k] = x.values[np.uint64(start) + k]
             if n != fenced_length:
-                fenced_length, band = n, _build_fence(n, x.radii[query], y, lanes, scratch)
+                fenced_length, band = n, build_fence(n, x.radii[query], y, lanes, scratch)
             _sweep_table(n, m, band, variables, scratch)
             for lane in range(len(lanes)):
                 costs[q, first + lane] = scratch.row[y.lengths[lanes[lane]] - 1, lane]
 
 
-@_part
-def _gather(y: Banded, lanes: Ints, tile: Floats) -> int:
+@part
+def gather(y: Banded, lanes: Ints, tile: Floats) -> int:
     """Copy series into the lanes of a tile, padded with zeros. Returns the greatest length."""
     longest = 0
     for lane in range(len(lanes)):
@@ -134,8 +144,8 @@ def _gather(y: Banded, lanes: Ints, tile: Floats) -> int:
     return longest
 
 
-@_part
-def _build_fence(n: int, radius: int, y: Banded, lanes: Ints, scratch: _Scratch) -> _Band:
+@part
+def build_fence(n: int, radius: int, y: Banded, lanes: Ints, scratch: Scratch) -> _Band:
     """Fence each lane's band against a query of n steps."""
     diagonal, size = scratch.diagonal, len(scratch.fence)
     lowest, shared_low, shared_high, highest = 0, -size, size, 0
@@ -161,8 +171,8 @@ def band_limits(n: int, m: int, radius: int) -> tuple[int, int]:
     return max(min(m - n, 0) - radius, 1 - n), min(max(m - n, 0) + radius, m - 1)
 
 
-@_part
-def _sweep_table(n: int, m: int, band: _Band, variables: int | None, scratch: _Scratch) -> None:
+@part
+def _sweep_table(n: int, m: int, band: _Band, variables: int | None, scratch: Scratch) -> None:
     """Leave the last row of the n × m table in `scratch.row`."""
     width = 1 if variables is None else variables
     for j in range(m):
@@ -186,14 +196,14 @@ def _sweep_table(n: int, m: int, band: _Band, variables: int | None, scratch: _S
         _sweep_columns(strip, clear_stop, stop, band, variables, scratch)
 
 
-@_part
+@part
 def _sweep_columns(
     strip: tuple[int, Any, Any],
     start: int,
     stop: int,
     band: _Band | None,
     variables: int | None,
-    scratch: _Scratch,
+    scratch: Scratch,
 ) -> None:
     """Advance a strip from column `start` to `stop`. `band` is None where no fence crosses it."""
     i, steps, left = strip
@@ -215,6 +225,9 @@ def _sweep_columns(
                 step = broadcast(query, (ROWS + i + r) * width + v)
                 gap = difference(step, load(tile, j * width + v), one)
                 cost = cost + gap * gap
-            left[r], above = above, cost + cheapest(left[r], left[r + 1], above)
+            before = cheapest(left[r], left[r + 1], above)
+            left[r] = above
+            # No row of the strip waits for the bottom one, so it can take the slower pipe.
+            above = total(before, cost, one) if r == ROWS - 1 else before + cost
         left[ROWS] = above
         store(row, j, above)

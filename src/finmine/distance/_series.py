@@ -31,6 +31,16 @@ class Packed:
     def variables(self) -> int:
         return self.values.shape[1]
 
+    def take(self, rows: Ints) -> "Packed":
+        """The chosen series, in that order."""
+        lengths = self.lengths[rows]
+        starts = np.append(0, np.cumsum(lengths))
+        if np.ptp(self.lengths):
+            steps = np.arange(starts[-1]) + np.repeat(self.starts[rows] - starts[:-1], lengths)
+            return Packed(self.name, self.values[steps], starts)
+        table = self.values.reshape(len(self), -1)
+        return Packed(self.name, table[rows].reshape(-1, self.variables), starts)
+
 
 def pack(data: Any, name: str) -> Packed:
     """Pack series × time, series × time × variables, or a list of unequal series.
@@ -42,10 +52,12 @@ def pack(data: Any, name: str) -> Packed:
     def place(index: int) -> str:
         return f"{name}, series {index}"
 
+    if isinstance(data, Packed):
+        return _checked(Packed(name, data.values, data.starts), place)
     if not isinstance(data, list | tuple):
         data = np.asanyarray(data)
         if data.ndim > 1:
-            return _checked(_from_table(_as_floats(data, name), name), place)
+            return _checked(_from_table(as_floats(data, name), name), place)
         if data.ndim == 0:
             raise InputError(f"{name} must be an array, a frame or a list, with a series a row.")
     return _checked(_from_list(data, name, place), place)
@@ -65,7 +77,8 @@ def require_same_variables(a: Packed, b: Packed) -> None:
         )
 
 
-def _as_floats(data: Any, place: str) -> Floats:
+def as_floats(data: Any, place: str) -> Floats:
+    """An array of doubles that a kernel can read."""
     try:
         array = np.asanyarray(data)
         if array.dtype.kind in "cmM":  # NumPy would cast these without a word
@@ -90,7 +103,7 @@ def _from_table(table: Floats, name: str) -> Packed:
 def _from_list(items: Iterable[Any], name: str, place: Callable[[int], str]) -> Packed:
     series = []
     for index, item in enumerate(items):
-        steps = _as_floats(item, place(index))
+        steps = as_floats(item, place(index))
         if steps.ndim not in (1, 2):
             raise InputError(
                 f"{place(index)} has the shape {steps.shape}, not time or time × variables. "

@@ -1,7 +1,7 @@
 """A few operations on vectors of `LANES` doubles, for use inside kernels.
 
 The compiler vectorises a plain loop over lanes, but then keeps every value in memory. Explicit
-vectors stay in registers, which doubles the speed of DTW. They support `+` and `*`.
+vectors stay in registers, which doubles the speed of DTW. They support `+`, `-` and `*`.
 
 Nothing here checks bounds: an array is taken as flat memory, and must be C-contiguous.
 """
@@ -99,6 +99,14 @@ def load(builder: Any, array: Any, index: Any) -> Vector:
     return builder.load(_slot(builder, array, index), align=8)
 
 
+@_instruction(_VECTOR)
+def load_from(builder: Any, array: Any, index: Any) -> Vector:
+    """The vector that begins at float number `index` of an array."""
+    return builder.load(
+        builder.bitcast(builder.gep(array, [index]), _DOUBLES.as_pointer()), align=8
+    )
+
+
 @_instruction(types.void)
 def store(builder: Any, array: Any, index: Any, vector: Vector) -> None:
     """Overwrite vector number `index` of an array."""
@@ -144,9 +152,40 @@ def difference(builder: Any, a: Vector, b: Vector, one: Vector) -> Vector:
 
 
 @_instruction(_VECTOR)
+def total(builder: Any, a: Vector, b: Vector, one: Vector) -> Vector:
+    """`a + b`, likewise off the adders where they must also take every minimum."""
+    return _fused(builder, b, one, a) if _FMA and not _AVX512 else builder.fadd(a, b)
+
+
+@_instruction(_VECTOR)
 def square_plus(builder: Any, a: Vector, b: Vector) -> Vector:
     """`a² + b`, in one step where the CPU can. CPUs round alike only if b is 0 or infinite."""
     return _fused(builder, a, a, b) if _FMA else builder.fadd(builder.fmul(a, a), b)
+
+
+@_instruction(_VECTOR)
+def lesser(builder: Any, a: Vector, b: Vector) -> Vector:
+    """The lesser of two in each lane."""
+    return _lesser(builder, a, b)
+
+
+@_instruction(_VECTOR)
+def greater(builder: Any, a: Vector, b: Vector) -> Vector:
+    """The greater of two in each lane."""
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_instruction(_VECTOR)
+def if_equal(builder: Any, a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
+    """`then` in the lanes where a equals b, and `otherwise` in the rest."""
+    return builder.select(builder.fcmp_ordered("==", a, b), then, otherwise)
+
+
+@_instruction(types.boolean)
+def any_within(builder: Any, a: Vector, limit: Vector) -> Any:
+    """Whether a is at most `limit` in some lane."""
+    mask = builder.bitcast(builder.fcmp_ordered("<=", a, limit), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", mask, mask.type(0))
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
@@ -157,4 +196,5 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
 
 
 _define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
