@@ -1,0 +1,38 @@
+"""Each query's nearest members, and how a search keeps them in order as it goes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.kernel import kernel
+
+NOBODY = np.iinfo(np.int64).max
+
+
+class Neighbors(NamedTuple):
+    """Rows of the members, and their distances: both are queries × k, the nearest first."""
+
+    indices: Ints
+    distances: Floats
+
+
+def none_yet(queries: int, k: int) -> Neighbors:
+    """Places that any member will take."""
+    return Neighbors(np.full((queries, k), NOBODY), np.full((queries, k), np.inf))
+
+
+@kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+def offer(best: Neighbors, query: int, member: int, distance: float) -> None:
+    """Put a member in its place, if it has one. Of equally near members, the lower row leads."""
+    indices, distances = best
+    place = k = indices.shape[1]
+    while place > 0:
+        ahead = distances[query, place - 1]
+        if ahead < distance or (ahead == distance and indices[query, place - 1] < member):
+            break
+        if place < k:
+            indices[query, place], distances[query, place] = indices[query, place - 1], ahead
+        place -= 1
+    if place < k:
+        indices[query, place], distances[query, place] = member, distance

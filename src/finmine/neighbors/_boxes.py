@@ -1,0 +1,184 @@
+"""Search among rows whose distance is a sum over columns, such as the Euclidean.
+
+Members that lie close together share a leaf, and a query skips every leaf whose bounding box is
+too far. With few columns that skips nearly all, as a k-d tree does. With many it skips none, and
+runs as fast as a matrix product, though it sums the differences themselves and so loses no digits.
+A bound rounds as the distances do, step for step, so it never exceeds one of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.kernel import kernel
+from finmine._core.parallel import spans
+from finmine.distance._lanes import part
+from finmine.distance._ruler import Ruler, Term
+from finmine.distance._series import Packed
+from finmine.distance._vector import (
+    LANES,
+    Vector,
+    any_within,
+    broadcast,
+    empty_vectors,
+    greater,
+    lesser,
+    load,
+    splat,
+    square_plus,
+    store,
+)
+from finmine.neighbors._best import NOBODY, Neighbors, none_yet, offer
+from finmine.neighbors._tiles import tiled
+
+_LEAF = 128  # members in a leaf
+_FLOCK = 128  # queries that lie close together, and visit the leaves in one order
+_BLOCK = 4 * _FLOCK
+_SAMPLE = 64  # rows that tell which column to split by
+_SQUARE, _ABSOLUTE = int(Term.SQUARE), int(Term.ABSOLUTE)
+
+
+class _Leaves(NamedTuple):
+    tiles: Floats
+    members: Ints  # leaves × _LEAF, each in rising order and padded with NOBODY
+    lows: Floats  # leaves × columns
+    highs: Floats
+    term: int
+
+
+class _Flock(NamedTuple):
+    rows: Floats
+    tiles: Floats
+    limits: Floats  # the distance of each query's last neighbour so far
+    sums: Floats  # room for one vector
+    visitors: Ints  # room for the queries that must look into a leaf
+
+
+class BoxSearch:
+    """The members, in leaves."""
+
+    def __init__(self, members: Packed, ruler: Ruler, term: Term) -> None:
+        rows = ruler.rows(members)
+        order = _close_together(rows, _LEAF)
+        rows, starts = rows[order], np.arange(0, len(rows), _LEAF)
+        padded = np.append(order, np.full(-len(order) % _LEAF, NOBODY)).reshape(-1, _LEAF)
+        lows, highs = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts)
+        self._ruler = ruler
+        self._leaves = _Leaves(tiled(rows, _LEAF), padded, lows, highs, int(term))
+        self._centres = (lows + highs) / 2
+        is_product = term == Term.NEGATIVE_PRODUCT
+        self._offsets = 0.0 if is_product else np.vecdot(self._centres, self._centres) / 2
+
+    def divide(self, queries: Packed) -> tuple[Floats, list[Ints]]:
+        rows = self._ruler.rows(queries)
+        order = _close_together(rows, _FLOCK)
+        return rows, [order[span] for span in spans(len(order), _BLOCK)]
+
+    def find(self, block: Ints, queries: Floats, k: int) -> Neighbors:
+        indices, sums = none_yet(len(block), k)
+        for span in spans(len(block), _FLOCK):
+            rows = queries[block[span]]
+            limits = np.full(_FLOCK, -np.inf)
+            limits[: len(rows)] = np.inf
+            flock = _Flock(rows, tiled(rows), limits, empty_vectors(1), np.empty(_FLOCK, np.int64))
+            nearest_first = np.argsort(self._offsets - self._centres @ rows.mean(axis=0))
+            _visit(self._leaves, nearest_first, flock, Neighbors(indices[span], sums[span]))
+        return Neighbors(indices, self._ruler.finish(sums))
+
+
+def _close_together(rows: Floats, size: int) -> Ints:
+    """An order in which each run of `size` rows fills a small box, by halving the widest column."""
+    order, parts = np.arange(len(rows)), [(0, len(rows))]
+    while parts:
+        start, stop = parts.pop()
+        part = order[start:stop]
+        if len(part) <= size:
+            part.sort()
+            continue
+        sample = rows[part[:: len(part) // _SAMPLE]]
+        column = np.abs(np.diff(sample, axis=0)).sum(axis=0).argmax()
+        half = -(-len(part) // size) // 2 * size
+        part[:] = part[np.argpartition(rows[part, column], half)]
+        parts += [(start, start + half), (start + half, stop)]
+    return order
+
+
+@kernel(_nrt=False)
+def _visit(leaves: _Leaves, order: Ints, flock: _Flock, best: Neighbors) -> None:
+    """Offer each query the members of every leaf that might hold one of its neighbours."""
+    last = best.indices.shape[1] - 1
+    for leaf in order:
+        count = 0
+        for tile in range(-(-len(flock.rows) // LANES)):
+            bounds = _to_box(flock, tile, leaves, leaf)
+            if any_within(bounds, load(flock.limits, tile)):
+                store(flock.sums, 0, bounds)
+                for query in range(tile * LANES, min((tile + 1) * LANES, len(flock.rows))):
+                    bound, limit = flock.sums[0, query - tile * LANES], flock.limits[query]
+                    wins_ties = leaves.members[leaf, 0] < best.indices[query, last]
+                    flock.visitors[count] = query
+                    count += (bound < limit) | ((bound == limit) & wins_ties)
+        for first in range(0, count, 4):
+            _measure_four(leaves, leaf, flock, first, min(count - first, 4), best)
+
+
+@part
+def _to_box(flock: _Flock, tile: int, leaves: _Leaves, leaf: int) -> Vector:
+    """The least that each query of a tile can be from a member of a leaf."""
+    columns, term, sums = flock.rows.shape[1], leaves.term, splat(0.0)
+    for c in range(columns):
+        values = load(flock.tiles, tile * columns + c)
+        low = broadcast(leaves.lows, leaf * columns + c)
+        high = broadcast(leaves.highs, leaf * columns + c)
+        if term in (_SQUARE, _ABSOLUTE):
+            sums = _add(sums, values, lesser(greater(values, low), high), term)
+        else:
+            sums = lesser(_add(sums, values, low, term), _add(sums, values, high, term))
+    return sums
+
+
+@part
+def _measure_four(
+    leaves: _Leaves, leaf: int, flock: _Flock, first: int, count: int, best: Neighbors
+) -> None:
+    """Measure up to four visitors against a leaf. They share each load, and hide each wait."""
+    rows, visitors, term, columns = flock.rows, flock.visitors, leaves.term, flock.rows.shape[1]
+    a, b = visitors[first], visitors[first + min(1, count - 1)]
+    c, d = visitors[first + min(2, count - 1)], visitors[first + count - 1]
+    for tile in range(_LEAF // LANES):
+        start = (leaf * (_LEAF // LANES) + tile) * columns
+        to_a = to_b = to_c = to_d = splat(0.0)
+        for column in range(columns):
+            values = load(leaves.tiles, start + column)
+            to_a = _add(to_a, broadcast(rows, a * columns + column), values, term)
+            to_b = _add(to_b, broadcast(rows, b * columns + column), values, term)
+            to_c = _add(to_c, broadcast(rows, c * columns + column), values, term)
+            to_d = _add(to_d, broadcast(rows, d * columns + column), values, term)
+        members = leaves.members[leaf, tile * LANES :]
+        _keep(best, a, members, to_a, flock)
+        if count > 1:
+            _keep(best, b, members, to_b, flock)
+        if count > 2:
+            _keep(best, c, members, to_c, flock)
+        if count > 3:
+            _keep(best, d, members, to_d, flock)
+
+
+@part
+def _add(sums: Vector, a: Vector, b: Vector, term: int) -> Vector:
+    if term == _SQUARE:
+        return square_plus(a - b, sums)
+    if term == _ABSOLUTE:
+        return sums + greater(a - b, b - a)
+    return sums - a * b
+
+
+@part
+def _keep(best: Neighbors, query: int, members: Ints, sums: Vector, flock: _Flock) -> None:
+    if any_within(sums, broadcast(flock.limits, query)):
+        store(flock.sums, 0, sums)
+        for lane in range(LANES):
+            if flock.sums[0, lane] <= flock.limits[query] and members[lane] != NOBODY:
+                offer(best, query, members[lane], flock.sums[0, lane])
+                flock.limits[query] = best.distances[query, -1]

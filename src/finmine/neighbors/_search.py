@@ -1,0 +1,121 @@
+"""The one neighbour search. It picks a way by the metric, and never holds a full matrix."""
+
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Protocol
+
+import numpy as np
+
+from finmine._core.arrays import Ints
+from finmine._core.errors import InputError, require_choice
+from finmine._core.parallel import parallel_map
+from finmine.distance import METRICS, Window
+from finmine.distance._band import require_window
+from finmine.distance._dtw import WARPS
+from finmine.distance._memory import empty_matrix
+from finmine.distance._pairwise import RULERS
+from finmine.distance._ruler import Settings
+from finmine.distance._series import Packed, pack, require_same_variables
+from finmine.distance._vector import LANES
+from finmine.neighbors._best import Neighbors
+from finmine.neighbors._bounded import BoundedSearch
+from finmine.neighbors._boxes import BoxSearch
+from finmine.neighbors._scans import RowScan, WarpScan
+
+
+class _Way(Protocol):
+    def divide(self, queries: Packed) -> tuple[Any, list[Ints]]:
+        """The queries in the form that `find` takes, and their rows in blocks."""
+
+    def find(self, block: Ints, queries: Any, k: int) -> Neighbors:
+        """The neighbours of one block of the queries."""
+
+
+class Search:
+    """An exact search among `members`, under any metric of `pairwise`, with the same settings.
+
+    Members and queries take the forms that `pairwise` does, and nothing is scaled. Of equally near
+    members, the lower row comes first.
+
+    >>> search = Search([[0, 3, 0, 0], [5, 5, 5, 5], [0, 0, 4, 0]], metric="dtw", window=1)
+    >>> found = search.nearest([[0, 4, 0, 0]], k=2)
+    >>> found.indices.tolist(), found.distances.tolist()
+    ([[2, 0]], [[0.0, 1.0]])
+    >>> search.nearest_others().indices.tolist()
+    [[2], [2], [0]]
+    """
+
+    def __init__(
+        self, members: Any, *, metric: str = "euclidean", window: Window = None, **settings: Any
+    ) -> None:
+        require_choice("metric", metric, METRICS)
+        require_window(window)
+        self.members, self.metric = pack(members, "The training set"), metric
+        self._settings = Settings(window, **settings)
+        self._general: _Way
+        if metric in WARPS:
+            self._general = WarpScan(self.members, window, WARPS[metric])
+        elif (ruler := RULERS[metric](self.members, self._settings)).term is None:
+            self._general = RowScan(self.members, ruler)
+        else:
+            self._general = BoxSearch(self.members, ruler, ruler.term)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def nearest(self, queries: Any, k: int = 1, n_jobs: int | None = None) -> Neighbors:
+        """The k nearest members of each query."""
+        _require_k(k, len(self))
+        asked = pack(queries, "X")
+        require_same_variables(asked, self.members)
+        distances = empty_matrix(len(asked), k)
+        indices = np.empty(distances.shape, np.int64)
+        way = self._bounded if self._bounds_pay(asked, k) else self._general
+        prepared, blocks = way.divide(asked)
+        answers = parallel_map(
+            _find,
+            blocks,
+            way,
+            prepared,
+            int(k),
+            n_jobs=n_jobs,
+            description="Finding neighbours",
+            remote=True,
+        )
+        for answer, block in zip(answers, blocks, strict=True):
+            indices[block], distances[block] = answer
+        return Neighbors(indices, distances)
+
+    def nearest_others(
+        self, k: int = 1, n_jobs: int | None = None, *, first: int | None = None
+    ) -> Neighbors:
+        """The k nearest other members of each member, or of the `first` so many.
+
+        A member is left out by its row, so a duplicate of it is a neighbour like any other.
+        """
+        _require_k(k, len(self) - 1)
+        count = len(self) if first is None else min(first, len(self))
+        indices, distances = self.nearest(self.members.take(np.arange(count)), k + 1, n_jobs)
+        others = indices != np.arange(count)[:, None]
+        others[others.all(axis=1), -1] = False
+        return Neighbors(indices[others].reshape(count, k), distances[others].reshape(count, k))
+
+    def _bounds_pay(self, queries: Packed, k: int) -> bool:
+        lengths = np.concatenate([queries.lengths, self.members.lengths])
+        return self.metric == "dtw" and not np.ptp(lengths) and len(self) > 4 * (k + LANES)
+
+    @cached_property
+    def _bounded(self) -> _Way:
+        return BoundedSearch(self.members, self._settings.window)
+
+
+def _find(block: Ints, way: _Way, queries: Any, k: int) -> Neighbors:
+    return way.find(block, queries, k)
+
+
+def _require_k(k: object, most: int) -> None:
+    if not isinstance(k, Integral) or isinstance(k, bool) or not 1 <= int(k) <= most:
+        raise InputError(
+            f"k cannot be {k!r}, with {most:,} rows to choose from. "
+            "Give a whole number, from 1 up to that many."
+        )
