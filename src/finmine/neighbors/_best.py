@@ -16,6 +16,10 @@ class Neighbors(NamedTuple):
     indices: Ints
     distances: Floats
 
+    def first(self, k: int) -> "Neighbors":
+        """Only the k nearest of each query."""
+        return Neighbors(self.indices[:, :k], self.distances[:, :k])
+
 
 def none_yet(queries: int, k: int) -> Neighbors:
     """Places that any member will take."""

@@ -2,13 +2,14 @@
 
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from finmine._core.arrays import Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.parallel import parallel_map
+from finmine._core.stored import State, stored_array
 from finmine.distance import METRICS, Window
 from finmine.distance._band import require_window
 from finmine.distance._dtw import WARPS
@@ -51,11 +52,11 @@ class Search:
         require_choice("metric", metric, METRICS)
         require_window(window)
         self.members, self.metric = pack(members, "The training set"), metric
-        self._settings = Settings(window, **settings)
+        self.settings = Settings(window, **settings)
         self._general: _Way
         if metric in WARPS:
             self._general = WarpScan(self.members, window, WARPS[metric])
-        elif (ruler := RULERS[metric](self.members, self._settings)).term is None:
+        elif (ruler := RULERS[metric](self.members, self.settings)).term is None:
             self._general = RowScan(self.members, ruler)
         else:
             self._general = BoxSearch(self.members, ruler, ruler.term)
@@ -65,7 +66,7 @@ class Search:
 
     def nearest(self, queries: Any, k: int = 1, n_jobs: int | None = None) -> Neighbors:
         """The k nearest members of each query."""
-        _require_k(k, len(self))
+        require_k(k, len(self))
         asked = pack(queries, "X")
         require_same_variables(asked, self.members)
         distances = empty_matrix(len(asked), k)
@@ -93,12 +94,25 @@ class Search:
 
         A member is left out by its row, so a duplicate of it is a neighbour like any other.
         """
-        _require_k(k, len(self) - 1)
+        require_k(k, len(self) - 1)
         count = len(self) if first is None else min(first, len(self))
         indices, distances = self.nearest(self.members.take(np.arange(count)), k + 1, n_jobs)
         others = indices != np.arange(count)[:, None]
         others[others.all(axis=1), -1] = False
         return Neighbors(indices[others].reshape(count, k), distances[others].reshape(count, k))
+
+    def to_state(self) -> State:
+        settings = {name: np.asarray(value).tolist() for name, value in vars(self.settings).items()}
+        members = {"values": self.members.values, "starts": self.members.starts}
+        return {"metric": self.metric, "settings": settings, **members}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        values = stored_array(state, "values", np.float64, None, None)
+        starts = stored_array(state, "starts", np.int64, None, within=range(len(values) + 1))
+        if starts[0] != 0 or starts[-1] != len(values) or (np.diff(starts) < 0).any():
+            raise ValueError("starts do not divide the values")
+        return cls(Packed("", values, starts), metric=state["metric"], **state["settings"])
 
     def _bounds_pay(self, queries: Packed, k: int) -> bool:
         lengths = np.concatenate([queries.lengths, self.members.lengths])
@@ -106,14 +120,15 @@ class Search:
 
     @cached_property
     def _bounded(self) -> _Way:
-        return BoundedSearch(self.members, self._settings.window)
+        return BoundedSearch(self.members, self.settings.window)
 
 
 def _find(block: Ints, way: _Way, queries: Any, k: int) -> Neighbors:
     return way.find(block, queries, k)
 
 
-def _require_k(k: object, most: int) -> None:
+def require_k(k: object, most: int) -> None:
+    """Refuse a number of neighbours that is not whole, or cannot be had."""
     if not isinstance(k, Integral) or isinstance(k, bool) or not 1 <= int(k) <= most:
         raise InputError(
             f"k cannot be {k!r}, with {most:,} rows to choose from. "
