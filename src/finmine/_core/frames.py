@@ -12,7 +12,8 @@ from finmine._core.numbers import is_missing
 def as_frame(data: Any) -> pl.DataFrame:
     """Any table as a Polars frame, with null for NaN and categories as text.
 
-    An array's columns are named x0, x1 and so on. A pandas index is left out.
+    An array's columns are named x0, x1 and so on. A pandas index is left out, and its times become
+    local ones.
 
     >>> as_frame(np.array([[1.5, np.nan]])).rows(named=True)
     [{'x0': 1.5, 'x1': None}]
@@ -63,7 +64,7 @@ def category_key(column: pl.Expr) -> pl.Expr:
     ['good', 'good', '1', '1', '01', None]
     """
     text = column.cast(pl.String)
-    key = text.str.strip_chars().str.replace_all(r"\s+", " ").str.to_lowercase()
+    key = text.str.strip_chars().str.replace_all(r"\s+", " ").str.to_lowercase().str.normalize()
     return pl.when(~is_missing(text)).then(key.str.replace(r"^(-?[0-9]+)\.0+$", "${1}"))
 
 
@@ -75,7 +76,11 @@ def _named_columns(data: Any) -> list[tuple[str, Any]]:
             frame = nw.from_native(data, eager_only=True)
         except nw.exceptions.DuplicateError as error:
             raise InputError(f"Two columns of the table have the same name. {error}") from None
-        return [(str(column.name), column.to_numpy()) for column in frame.iter_columns()]
+        local = (
+            column.dt.replace_time_zone(None) if column.dtype == nw.Datetime else column
+            for column in frame.iter_columns()
+        )
+        return [(str(column.name), column.to_numpy()) for column in local]
     if isinstance(data, dict):
         return [(str(name), values) for name, values in data.items()]
     array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)

@@ -1,15 +1,16 @@
 """Numbers as people write them, read a whole column at a time."""
 
-import polars as pl
+from functools import cache
 
-from finmine._core.errors import InputError
+import polars as pl
 
 MISSING = (
     *("", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "null", "\\n"),
-    *("#n/a", "#na", "<na>", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"),
+    *("#n/a", "#na", "#nv", "<na>", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"),
 )
-_CURRENCY = r"(?:US|HK|NZ|[ACRS])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?|zł|元"
-_SCALES = {"K": 3, "k": 3, "M": 6, "B": 9, "T": 12, "万": 4, "亿": 8}
+_UNIT = r"(?:(?:US|HK|NZ|[ACRS])?[$€£¥￥₹₩₽₺元%]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?|zł)"
+_SCALES = {"K": "e3", "k": "e3", "M": "e6", "B": "e9", "T": "e12", "万": "e4", "亿": "e8"}
+_FULL_WIDTH = {chr(ord(plain) + 0xFEE0): plain for plain in "0123456789.,+-%()"}
 
 
 def is_missing(text: pl.Expr) -> pl.Expr:
@@ -20,7 +21,8 @@ def is_missing(text: pl.Expr) -> pl.Expr:
 def parse_numbers(text: pl.Series, decimal: str | None = None) -> pl.Series:
     """Read a column as floats, with null wherever a cell is not a finite number.
 
-    A percentage keeps its face value. With no `decimal`, the column settles its own mark.
+    A percentage keeps its face value. With no `decimal`, the mark is the one under which more
+    cells are numbers, and the point if they do not tell.
 
     >>> parse_numbers(pl.Series(["1,234.5", "$12", "10%", "(4.5)", "1.2M", "NA"])).to_list()
     [1234.5, 12.0, 10.0, -4.5, 1200000.0, None]
@@ -29,49 +31,43 @@ def parse_numbers(text: pl.Series, decimal: str | None = None) -> pl.Series:
     """
     if text.dtype.is_numeric() or text.dtype == pl.Boolean:
         return _finite(text.cast(pl.Float64))
-    text = text.cast(pl.String)
-    decimal = decimal or decimal_mark(text) or "."
+    text = plain = text.cast(pl.String)
+    if decimal is None:
+        point = parse_numbers(text, ".")
+        if point.null_count() == text.null_count():
+            return point
+        return max(point, parse_numbers(text, ","), key=pl.Series.count)
     if decimal == ",":
-        return _finite(_written_numbers(text, decimal))
-    plain = text.cast(pl.Float64, strict=False)
-    if plain.null_count() > text.null_count():
-        rest = (plain.is_null() & text.is_not_null()).arg_true()
-        plain = plain.scatter(rest, _written_numbers(text.gather(rest), decimal))
-    return _finite(plain)
+        plain = text.str.replace_many({",": ".", ".": ","})
+    values = plain.cast(pl.Float64, strict=False)
+    if values.null_count() > text.null_count():
+        places = (values.is_null() & text.is_not_null()).arg_true()
+        written = text.gather(places).str.replace_many(_FULL_WIDTH)
+        valid = written.str.contains(number_pattern(decimal))
+        if valid.any():
+            values.scatter(places.filter(valid), _undressed(written.filter(valid), decimal))
+    return _finite(values)
 
 
-def decimal_mark(text: pl.Series) -> str | None:
-    """The mark under which more of the cells are numbers, or None if they do not tell.
+@cache
+def number_pattern(decimal: str) -> str:
+    """A regular expression for a whole cell that is a number under this decimal mark."""
+    other = "," if decimal == "." else "."
+    thousands = rf"[1-9][0-9]{{0,2}}(?:[{other}\s'’][0-9]{{3}})+"
+    lakhs = rf"[1-9][0-9]?(?:[{other}][0-9]{{2}})+[{other}][0-9]{{3}}"
+    digits = rf"(?:(?:[0-9]+|{thousands}|{lakhs})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    bare = rf"{digits}(?:[eE][-+]?[0-9]+|\s?[{''.join(_SCALES)}])?"
+    amount = rf"(?:{_UNIT}\s*)?{bare}(?:\s*{_UNIT})?"
+    signed = rf"(?:[-+−–]\s?)?{amount}|{_UNIT}\s*[-−]{bare}|{amount}-"
+    return rf"^\s*(?:{signed}|(?:{_UNIT}\s*)?\(\s*{amount}\s*\)%?)\s*$"
 
-    >>> [decimal_mark(pl.Series(cells)) for cells in (["1,5"], ["1,234", "0.5"], ["1,234"])]
-    [',', '.', None]
-    """
-    marked = text.filter(text.str.contains("[.,]")).unique()
-    point, comma = (_written_numbers(marked, mark).count() for mark in ".,")
-    return None if point == comma else "." if point > comma else ","
 
-
-def _written_numbers(text: pl.Series, decimal: str) -> pl.Series:
-    if decimal not in (".", ","):
-        raise InputError(f'The decimal mark cannot be {decimal!r}. Choose "." or ",".')
-    group = rf"[{',' if decimal == '.' else '.'}\s'’]"
-    whole = (
-        rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}}|[0-9]+"
-    )
-    if decimal == ",":
-        whole = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+"
-    digits = rf"(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)"
-    number = rf"^[-+]?{digits}(?:[eE][-+]?[0-9]+|[{''.join(_SCALES)}])?$"
-    bare = (
-        pl.col("text")
-        .str.replace(rf"\s*(?:{_CURRENCY}|%)\s*", "")
-        .str.strip_chars()
-        .str.replace(r"^\((.*)\)$|^−(.*)$|^(.*[0-9])-$", "-${1}${2}${3}")
-    )
-    plain = pl.col("bare").str.replace_all(group, "").str.replace(",", ".", literal=True)
-    plain = plain.str.replace_many({suffix: f"e{power}" for suffix, power in _SCALES.items()})
-    value = pl.when(pl.col("bare").str.contains(number)).then(plain.cast(pl.Float64, strict=False))
-    return text.to_frame("text").select(bare=bare).select(value.alias(text.name)).to_series()
+def _undressed(numbers: pl.Series, decimal: str) -> pl.Series:
+    """The values of cells that are known to match `number_pattern`."""
+    other = "," if decimal == "." else "."
+    digits = numbers.str.replace_all(rf"{_UNIT}|[{other}\s'’()−–]", "").str.strip_chars("+-")
+    size = digits.str.replace_many({",": ".", **_SCALES}).cast(pl.Float64, strict=False)
+    return (-size).zip_with(numbers.str.contains(r"^[^0-9]*[-−–(]|-\s*$"), size)
 
 
 def _finite(values: pl.Series) -> pl.Series:

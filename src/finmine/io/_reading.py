@@ -1,9 +1,12 @@
 """What a reader accepts, and the settings for what a file does not tell."""
 
+import codecs
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Protocol, TypeAlias, TypedDict
 
+from finmine._core.errors import InputError, require_choice
+from finmine.io._roles import ROLES
 from finmine.prices import Panel
 
 
@@ -32,3 +35,33 @@ class Reading(TypedDict, total=False):
     date_order: str | None
     sheet: str | int | None
     columns: Mapping[str, str] | None
+
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def checked(reading: Reading) -> Reading:
+    """The settings in their standard spelling, or an error that says which one is wrong."""
+    for setting in reading:
+        require_choice("A reading setting", setting, list(Reading.__annotations__))
+    if encoding := reading.get("encoding"):
+        try:
+            "".encode(codecs.lookup(encoding).name)
+        except (LookupError, UnicodeError):
+            raise InputError(f"{encoding!r} is not an encoding, as cp1252 or utf-8 is.") from None
+    if separator := reading.get("separator"):
+        separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+            raise InputError(
+                f'The separator cannot be {separator!r}. Give one, such as ; or "tab".'
+            )
+    if reading.get("decimal") not in (None, ".", ","):
+        raise InputError(f'The decimal mark cannot be {reading["decimal"]!r}. Choose "." or ",".')
+    if order := reading.get("date_order"):
+        require_choice("The date order", order, ["dmy", "mdy", "ymd"])
+    columns = {}
+    for role, name in (reading.get("columns") or {}).items():
+        role = "label" if role.lower() == "sector" else role.lower()
+        require_choice("A column's role", role, ROLES)
+        columns[role] = str(name)
+    return {**reading, "separator": separator, "columns": columns}

@@ -6,6 +6,7 @@ from finmine._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from finmine.studies._demo import demo
+    from finmine.studies._inspect.study import inspect
     from finmine.studies._market.study import cluster, market
     from finmine.studies._model import Model, load, predict
     from finmine.studies._result import Result
@@ -15,6 +16,7 @@ __all__ = [
     "Result",
     "cluster",
     "demo",
+    "inspect",
     "load",
     "market",
     "predict",
@@ -27,6 +29,7 @@ __getattr__ = lazy_exports(
         "Result": "._result",
         "cluster": "._market.study",
         "demo": "._demo",
+        "inspect": "._inspect.study",
         "load": "._model",
         "market": "._market.study",
         "predict": "._model",

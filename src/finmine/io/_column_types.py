@@ -1,0 +1,188 @@
+"""The type of each column of a table, decided once from all of its blocks."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from finmine._core.errors import InputError
+from finmine._core.numbers import is_missing, parse_numbers
+from finmine.io._dates import CLOCK, COMPACT_DATE, parse_dates, settle_order, spell_out
+from finmine.io._grid import Grid, unguarded
+from finmine.io._marks import COMMA, POINT, both_ways, count_marks, settle_marks, stacked
+from finmine.io._reading import Reading
+from finmine.io._roles import chosen_columns, role_of
+
+Kind = Literal["empty", "integer", "number", "date", "time", "text", "name", "raw", "typed"]
+
+_CODE = r"^\s*(?:0[0-9]+|[0-9]{16,})\s*$"  # as a number, it would lose zeros or digits
+_NOT_A_NUMBER = ["none", "nil", "inf", "-inf", "+inf", "infinity", "-infinity"]
+_FEW = 10
+_STRAY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """How to read one column. A "name" is text in which even NA is a value."""
+
+    kind: Kind
+    decimal: str = "."
+    order: str = "dmy"
+    is_compact: bool = False
+    doubt: str = ""
+
+    def read(self, cells: pl.Series) -> pl.Series:
+        if self.kind == "typed":
+            return cells
+        if self.kind in ("integer", "number"):
+            numbers = parse_numbers(cells, self.decimal)
+            return numbers.cast(pl.Int64) if self.kind == "integer" else numbers
+        cells = cells.cast(pl.String)
+        if self.kind in ("date", "time"):
+            distinct = cells.drop_nulls().unique()
+            dates = parse_dates(spell_out(distinct) if self.is_compact else distinct, self.order)
+            dates = dates.dt.date() if self.kind == "date" else dates
+            return cells.replace_strict(distinct, dates, default=None, return_dtype=dates.dtype)
+        text = (
+            pl.first().str.strip_chars_start(" ")
+            if self.kind == "raw"
+            else pl.first().str.strip_chars()
+        )
+        known = text != "" if self.kind in ("raw", "name") else ~is_missing(text)
+        return cells.to_frame().select(pl.when(known).then(unguarded(text))).to_series()
+
+
+@dataclass
+class _Tally:
+    """What a column's cells have been so far. The sets stop growing once they hold a few."""
+
+    votes: np.ndarray = field(default_factory=lambda: np.zeros(4, dtype=np.int64))
+    fractional: set[str] = field(default_factory=set)
+    has_code: bool = False
+    numbers: set[float] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
+    word_count: int = 0
+    days: set[str] = field(default_factory=set)
+    day_count: int = 0
+    has_time: bool = False
+    example: str | None = None
+
+    @property
+    def is_numeric(self) -> bool:
+        """Stray words are blanked only where a column is plainly a measure: not in 0, 1, 2, 3+."""
+        count = int(self.votes.sum())
+        if self.has_code or count <= self.word_count:
+            return False
+        varied = len(self.numbers) > min(_FEW, count / 2)
+        rare = self.word_count <= max(1, _STRAY_SHARE * count)
+        placeholders = len(self.words) <= 3 and len(self.numbers) > _FEW
+        return not self.word_count or (varied and rare) or placeholders
+
+
+def column_types(
+    grid: Grid, blocks: Iterable[pl.DataFrame], raw: Collection[int], reading: Reading
+) -> list[ColumnType]:
+    """Go through the blocks once, and settle every column."""
+    header = grid.header
+    chosen = chosen_columns(reading.get("columns"), header.names)
+    fixed = {at: ColumnType("text") for at in grid.categories}
+    fixed |= {
+        at: ColumnType("name")
+        for at, name in enumerate(header.names)
+        if role_of(name) == "ticker" or at == chosen.get("ticker")
+    }
+    compact = {at for at in range(len(header.kinds)) if at not in fixed and _is_compact(grid, at)}
+    tallies: dict[int, _Tally] = {}
+    for block in blocks:
+        if block.width > len(header.kinds):
+            raise InputError(f"{grid.name} has no header, and its rows differ in length. Add one.")
+        columns = {
+            at: spell_out(column.cast(pl.String)) if at in compact else column
+            for at, column in enumerate(block)
+            if at not in fixed and (column.dtype == pl.String or at in compact)
+        }
+        if columns and block.height:
+            _add(
+                pl.DataFrame(list(columns.values())),
+                [tallies.setdefault(at, _Tally()) for at in columns],
+            )
+    places = {at: f'{grid.name}, column "{header.names[at]}"' for at in tallies}
+    numeric = {at: tally for at, tally in tallies.items() if tally.is_numeric}
+    marks = [reading.get("decimal") or "."] * len(numeric)
+    if numeric and not reading.get("decimal"):
+        votes = np.array([tally.votes for tally in numeric.values()])
+        examples = pl.DataFrame(
+            [pl.Series(str(at), [t.example], pl.String) for at, t in numeric.items()]
+        )
+        marks = settle_marks(votes, examples, [places[at] for at in numeric], grid.separator)
+    for (at, tally), mark in zip(numeric.items(), marks, strict=True):
+        fixed[at] = ColumnType("number" if mark in tally.fractional else "integer", mark)
+    for at in tallies.keys() - numeric.keys():
+        fixed[at] = _dates_or_text(
+            tallies[at], reading.get("date_order"), places[at], at in compact
+        )
+    # A raw column has voted all the same, since a saved model may read numbers from it.
+    fixed |= {at: ColumnType("raw", fixed[at].decimal if at in fixed else ".") for at in raw}
+    return [fixed.get(at, ColumnType("typed")) for at in range(len(header.kinds))]
+
+
+def _is_compact(grid: Grid, place: int) -> bool:
+    """YYYYMMDD is a date only under a name that says so."""
+    if not re.search("date|datum|日期", grid.header.names[place], re.IGNORECASE):
+        return False
+    cells = grid.header.column(place)
+    return bool(cells) and all(re.fullmatch(rf"{COMPACT_DATE}(?:\.0)?", cell) for cell in cells)
+
+
+def _add(text: pl.DataFrame, tallies: list[_Tally]) -> None:
+    point, comma = both_ways(text)
+    votes, cells = count_marks(point, comma), stacked(text)
+    codes = cells.str.contains(_CODE).fill_null(False).to_numpy().reshape(point.shape).any(axis=1)
+    for at, (tally, column) in enumerate(zip(tallies, text, strict=True)):
+        tally.votes += votes[at]
+        tally.has_code |= bool(codes[at])
+        for mark, values in ((".", point[at]), (",", comma[at])):
+            if ((np.floor(values) < values) | (np.abs(values) > 2**53)).any():
+                tally.fractional.add(mark)
+        values = comma[at] if votes[at, COMMA] > votes[at, POINT] else point[at]
+        for some in (values[:200], values):
+            if len(tally.numbers) <= _FEW:
+                tally.numbers.update(np.unique(some[~np.isnan(some)])[: _FEW + 1].tolist())
+        if tally.example is None and (either := np.abs(point[at] - comma[at]) > 0).any():
+            tally.example = column[int(either.argmax())]
+        if votes[at].sum() < column.count():
+            _add_words(column.filter(np.isnan(point[at]) & np.isnan(comma[at])), tally)
+
+
+def _add_words(cells: pl.Series, tally: _Tally) -> None:
+    word = pl.col("word")
+    words = cells.alias("word").value_counts().select(word.str.strip_chars(), "count")
+    words = words.filter(~is_missing(word), ~word.str.to_lowercase().is_in(_NOT_A_NUMBER))
+    tally.word_count += int(words["count"].sum())
+    if len(tally.words) <= _FEW:
+        tally.words.update(words["word"].head(_FEW + 1))
+    dated = words.filter(word.str.contains(r"[0-9].*[0-9]{2}"), word.str.contains(r"[^0-9,\s]"))
+    if dated.is_empty():
+        return
+    day_first, month_first = (parse_dates(dated["word"], order) for order in ("dmy", "mdy"))
+    dates = day_first.fill_null(month_first).fill_null(parse_dates(dated["word"], "ymd"))
+    dated = dated.filter(dates.is_not_null())
+    tally.day_count += int(dated["count"].sum())
+    tally.days.update(dated["word"].str.replace(rf"(?i)[t\s,_]+{CLOCK}.*", "").unique())
+    tally.has_time |= bool((dates != dates.dt.truncate("1d")).any())
+
+
+def _dates_or_text(tally: _Tally, order: str | None, place: str, is_compact: bool) -> ColumnType:
+    filled = tally.word_count + int(tally.votes.sum())
+    if not filled:
+        return ColumnType("empty")
+    if tally.day_count < (1 - _STRAY_SHARE) * filled:
+        return ColumnType("text")
+    try:
+        order = order or settle_order(pl.Series(list(tally.days)), place)
+    except InputError as error:  # few studies need a table's dates, so this stops none of them
+        return ColumnType("text", doubt=f"{error} Until then the column is text.")
+    return ColumnType("time" if tally.has_time else "date", order=order, is_compact=is_compact)

@@ -1,0 +1,173 @@
+"""Dates as people write them, with the order of day and month settled for a whole column."""
+
+import polars as pl
+
+from finmine._core.arrays import Dates
+from finmine._core.errors import InputError
+
+_MONTH_NAMES = (
+    "jan january januar janv ene|feb february februar févr|mar march mär märz mrz mars|"
+    "apr april avr abr|may mai|jun june juni juin|jul july juli juil|aug august août ago|"
+    "sep sept september|oct october okt oktober|nov november|dec december dez dezember déc dic"
+)
+_MONTHS = {
+    name: str(month)
+    for month, names in enumerate(_MONTH_NAMES.split("|"), start=1)
+    for name in names.split()
+}
+_MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
+_GAP = r"(?:st|nd|rd|th)?[-/.,年月\s]{1,3}"
+_OFFSET = r"\s*(?:z|[a-z]{3,4})?\s*(?:[-+][0-9]{2}(?::?[0-9]{2})?)?"
+CLOCK = (
+    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9])(?:[.,][0-9]+)?)?"
+    r"\s*(?P<half>[ap]m)?"
+)
+DATE = (
+    r"^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
+    rf"(?P<a>[0-9]{{1,4}}|{_MONTH}){_GAP}(?P<b>[0-9]{{1,2}}|{_MONTH}){_GAP}(?P<c>[0-9]{{1,4}})日?"
+    rf"(?:[t\s,_]+{CLOCK}{_OFFSET}|z|\+[0-9:]{{4,5}})?\s*$"
+)
+_YEAR = "(?:1[89]|2[01]|99)[0-9]{2}"
+COMPACT_DATE = rf"({_YEAR})(0[1-9]|1[0-2])([0-3][0-9])"
+RUN_TOGETHER = rf"([0-9]{{1,2}})({_MONTH})([0-9]{{4}}|[0-9]{{2}})"
+_SHORTHANDS = {
+    rf"^{COMPACT_DATE}[t ]?([0-2][0-9])([0-5][0-9])([0-5][0-9])?$": "$1-$2-$3 $4:$5:$6",
+    ":$": "",
+    rf"^{COMPACT_DATE}(?:\.0)?( .*)?$": "$1-$2-$3$4",
+    rf"^({_YEAR})[-/.m]?(0[1-9]|1[0-2])$": "$1-$2-01",
+    rf"^({_MONTH})[-\s]({_YEAR})$": "$2-$1-01",
+    rf"^({_YEAR})$": "$1-01-01",
+}
+_SPREADSHEET_DAYS_BEFORE_1970 = 25_569
+_CENTURY_TURNS = 50
+
+
+def read_dates(column: pl.Series, order: str | None, place: str) -> Dates:
+    """A column that is known to hold dates, in seconds, with NaT for any cell that is not one."""
+    if not column.dtype.is_temporal():
+        text = column.cast(pl.String)
+        if text.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}$").all():
+            column = text.str.to_date("%Y-%m-%d", strict=False)
+        else:
+            text = spell_out(text)
+            column = parse_dates(text, order or settle_order(text, place))
+    return column.to_numpy().astype("datetime64[s]")
+
+
+def spell_out(text: pl.Series) -> pl.Series:
+    """Rewrite what is a date only in a column of dates: YYYYMMDD, months, serials, Unix time.
+
+    >>> spell_out(pl.Series(["20240131", "45322", "2024-01", "1706659200"])).to_list()
+    ['2024-01-31', '2024-01-31 00:00:00', '2024-01-01', '2024-01-31 00:00:00']
+    """
+    cell = pl.first().str.strip_chars().str.to_lowercase()
+    for shorthand, spelt in _SHORTHANDS.items():
+        cell = cell.str.replace(shorthand, spelt)
+    number = pl.first().str.replace(",", ".").cast(pl.Float64, strict=False)
+    seconds = (
+        pl.when(number.is_between(10_000, 80_000))
+        .then((number - _SPREADSHEET_DAYS_BEFORE_1970) * 86_400)
+        .when(number.is_between(1e8, 4e9))
+        .then(number)
+        .when(number.is_between(1e11, 4e12))
+        .then(number / 1000)
+    )
+    moment = (seconds.round() * 1000).cast(pl.Int64).cast(pl.Datetime("ms"))
+    written = pl.coalesce(moment.dt.strftime("%Y-%m-%d %H:%M:%S"), pl.first())
+    return text.to_frame().select(cell).select(written).to_series()
+
+
+def settle_order(text: pl.Series, place: str) -> str:
+    """The one order of day, month and year that fits the column.
+
+    >>> settle_order(pl.Series(["03/04/2021", "13/04/2021"]), "a.csv")
+    'dmy'
+    """
+    text = text.unique().drop_nulls().sort()
+    parts = _parts(text)
+    days = parts.select(**{order: _day(order) for order in ("dmy", "mdy", "ymd")})
+    dmy, mdy, ymd = days.get_columns()
+    if dmy.equals(mdy) and dmy.equals(ymd):
+        return "dmy"
+    only_dmy, only_mdy = dmy.is_not_null() & mdy.is_null(), mdy.is_not_null() & dmy.is_null()
+    if ymd.count() > max(dmy.count(), mdy.count()):
+        return "ymd"
+    if only_dmy.any() and only_mdy.any():
+        raise InputError(
+            f"{place}: some dates put the day first ({text.filter(only_dmy)[0]}) and others the "
+            f"month ({text.filter(only_mdy)[0]}). Write them all one way."
+        )
+    order = "mdy" if only_mdy.any() else "dmy"
+    either = (dmy != mdy).fill_null(False)
+    if not (only_dmy | only_mdy).any() and either.any():
+        raise InputError(
+            f"{place}: every date fits both day/month and month/day (such as "
+            f"{text.filter(either)[0]}). Say which with --date-order dmy or --date-order mdy."
+        )
+    # Nearly any dd/mm/yy also fits yy/mm/dd, which is a rival only if it packs the days closer.
+    if ymd.count() == days[order].count() and _span(ymd) < _span(days[order]):
+        raise InputError(
+            f"{place}: the year could come first or last (as in {text[0]}). "
+            f"Say which with --date-order ymd or --date-order {order}."
+        )
+    converted = ymd.filter(parts["a"].str.len_chars() == 4).dt.day()
+    if len(converted) > 1 and (converted <= 12).all() and not either.any():
+        raise InputError(
+            f"{place}: a spreadsheet seems to have swapped day and month up to the 12th, and left "
+            f"the other dates as text (such as {text.filter(only_dmy | only_mdy)[0]}). Use the "
+            f"original file, or keep the dates as they stand with --date-order {order}."
+        )
+    return order
+
+
+def parse_dates(text: pl.Series, order: str) -> pl.Series:
+    """Read a column as local times, with null wherever a cell is not a date.
+
+    >>> parse_dates(pl.Series(["2-Jan-24", "2024-01-02T23:30-05:00"]), "dmy").to_list()
+    [datetime.datetime(2024, 1, 2, 0, 0), datetime.datetime(2024, 1, 2, 23, 30)]
+    """
+    moment = _day(order).cast(pl.Datetime("us")) + pl.duration(seconds=_seconds().fill_null(0))
+    return _parts(text).select(moment.alias(text.name)).to_series()
+
+
+def parse_times(text: pl.Series) -> pl.Series:
+    """Seconds since midnight, from 09:30, 9:30 PM, 093000 or 0930."""
+    cell = text.str.strip_chars().str.to_lowercase()
+    if cell.str.contains("^[0-9]{1,6}$").all():
+        cell = cell.str.zfill(6 if (cell.str.len_chars() > 4).any() else 4)
+        cell = cell.str.replace_all("([0-9]{2})", "$1:").str.strip_suffix(":")
+    return cell.str.extract_groups(CLOCK).struct.unnest().select(_seconds()).to_series()
+
+
+def _parts(text: pl.Series) -> pl.DataFrame:
+    cells = text.str.to_lowercase().str.replace(f"^{RUN_TOGETHER}", "$1-$2-$3")
+    return cells.str.extract_groups(DATE).struct.unnest()
+
+
+def _day(order: str) -> pl.Expr:
+    """The date under an order. A year of four digits or a month's name overrides the order."""
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
+    a_named, b_named = a.is_in(list(_MONTHS)), b.is_in(list(_MONTHS))
+    year_first = ~a_named & (
+        (a.str.len_chars() == 4) | ((c.str.len_chars() < 4) & (order == "ymd"))
+    )
+    month_first = ~year_first & (a_named | (~b_named & (order == "mdy")))
+    year = pl.when(year_first).then(a).otherwise(c)
+    century = pl.when(year < str(_CENTURY_TURNS)).then(pl.lit("20")).otherwise(pl.lit("19"))
+    year = pl.when(year.str.len_chars() == 2).then(century + year).otherwise(year)
+    month = pl.when(month_first).then(a).otherwise(b).replace(_MONTHS)
+    day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
+    written = pl.when(year.str.len_chars() == 4).then(pl.format("{}-{}-{}", year, month, day))
+    return written.str.to_date("%Y-%m-%d", strict=False)
+
+
+def _seconds() -> pl.Expr:
+    hour, minute, second = (pl.col(part).cast(pl.Int64) for part in ("hour", "minute", "second"))
+    half = pl.col("half")
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    return hour * 3600 + minute * 60 + second.fill_null(0)
+
+
+def _span(days: pl.Series) -> int:
+    numbers = days.drop_nulls().to_physical().to_numpy()
+    return int(numbers.max() - numbers.min()) if len(numbers) else 0

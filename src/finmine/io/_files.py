@@ -1,0 +1,176 @@
+"""From what a user names to files, from files to bytes, and from bytes to text."""
+
+import gzip
+import os
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO, TextIOWrapper
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+from finmine._core.errors import InputError
+from finmine.io import _limits
+from finmine.io._reading import FilePath
+
+SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".prn", ".arff", ".ts"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
+)
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
+_HELD_BYTES = 64 * 2**20
+_STEP = 4 * 2**20
+
+
+@dataclass(frozen=True)
+class Text:
+    """A text file that can be read from its start any number of times."""
+
+    name: str
+    encoding: str
+    unpacked: Callable[[], IO[bytes]]
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        try:
+            with _explained(self.name), self.unpacked() as stream:
+                yield TextIOWrapper(stream, self.encoding, newline="")
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is not valid {self.encoding} text. Name its encoding with --encoding."
+            ) from None
+
+    def lines(self, stream: TextIO) -> Iterator[str]:
+        """The lines still to come, each with its line end."""
+        while line := stream.readline(_limits.LINE_LENGTH + 1):
+            _limits.check_line(self.name, len(line))
+            yield line.removeprefix("\ufeff")
+
+
+@dataclass(frozen=True)
+class File:
+    """A file's unpacked bytes. `held` is all of them, unless the file is too large to hold."""
+
+    name: str
+    held: bytes
+    unpacked: Callable[[], IO[bytes]]
+
+    def whole(self) -> bytes:
+        with _explained(self.name), self.unpacked() as stream:
+            return stream.read()
+
+    def text(self, encoding: str | None) -> Text:
+        import chardet
+
+        encoding = encoding or chardet.detect(
+            self.held, max_bytes=len(self.held), prefer_superset=True, include_encodings=_ENCODINGS
+        ).get("encoding")
+        if encoding is None:
+            raise InputError(
+                f"{self.name} is not text, a workbook or Parquet. "
+                "If it is text after all, name its encoding with --encoding."
+            )
+        return Text(self.name, encoding, self.unpacked)
+
+
+def list_files(source: FilePath | Sequence[FilePath]) -> dict[str, Path]:
+    """Each file under the shortest name that tells it apart. A folder stands for its files."""
+    given = [source] if isinstance(source, str | os.PathLike) else source
+    if not isinstance(given, Sequence) or not all(isinstance(p, str | os.PathLike) for p in given):
+        raise InputError(f"Expected a path, paths or a data frame, not {type(source).__name__}.")
+    paths: dict[Path, None] = {}
+    for path in (Path(os.path.expanduser(name)) for name in given):  # noqa: PTH111 (never raises)
+        with _explained(str(path)):
+            paths |= dict.fromkeys(_folder_files(path) if path.is_dir() else [path])
+    if not paths:
+        raise InputError("No file was given.")
+    uses = Counter(path.name for path in paths)
+    return {_printable(path.name if uses[path.name] == 1 else str(path)): path for path in paths}
+
+
+def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
+    """Read a file, or standard input for "-", and unpack it if it is gzipped."""
+    with _explained(str(path)):
+        packed: Callable[[], IO[bytes]] = partial(path.open, "rb")
+        if str(path) == "-":
+            name = "standard input"
+            packed = partial(BytesIO, _drained(name, sys.stdin.buffer))
+        elif not path.is_file():
+            with packed() as pipe:
+                packed = partial(BytesIO, _drained(name, pipe))
+        with _unpacked(packed) as stream:
+            held = stream.read(_HELD_BYTES)
+            if not held:
+                raise InputError(f"{name} is empty.")
+            if len(held) < _HELD_BYTES:
+                return File(name, held, partial(BytesIO, held))
+            held += _rest_outside_ascii(name, stream, any_size)
+        return File(name, held, partial(_unpacked, packed))
+
+
+def _folder_files(folder: Path) -> list[Path]:
+    """A folder's own files, or if it has none, those of the folders in it but finmine's own."""
+    for pattern in ("*", "**/*"):
+        found = [
+            path
+            for path in folder.glob(pattern)
+            if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
+            and not any(part.startswith((".", "~$")) for part in path.parts[len(folder.parts) :])
+            and path.is_file()
+            and (path.parent == folder or not (path.parent / "summary.json").exists())
+        ]
+        if found:
+            return sorted(found, key=str)
+    raise InputError(f"The folder {folder} has no CSV, text, Excel or Parquet file.")
+
+
+def _unpacked(packed: Callable[[], IO[bytes]]) -> Any:
+    stream = packed()
+    is_gzip = stream.read(2) == b"\x1f\x8b"
+    stream.seek(0)
+    if not is_gzip:
+        return stream
+    unzipped = gzip.GzipFile(fileobj=stream)
+    unzipped.myfileobj = stream  # type: ignore[assignment]  # closes both together
+    return unzipped
+
+
+def _rest_outside_ascii(name: str, stream: IO[bytes], any_size: bool) -> bytes:
+    """Measure a large file without holding it. Keep only parts that bear on its encoding."""
+    kept = stream.readline(_STEP)
+    size = _HELD_BYTES + len(kept)
+    while part := stream.read(_STEP) + stream.readline(_STEP):
+        size += len(part)
+        if not any_size:
+            _limits.check_bytes(name, size)
+        if len(kept) < _HELD_BYTES and not part.isascii():
+            kept += part
+    return kept
+
+
+def _drained(name: str, pipe: IO[bytes]) -> bytes:
+    data = BytesIO()
+    while part := pipe.read(_STEP):
+        data.write(part)
+        _limits.refuse_over(_limits.PIPED_BYTES, data.tell(), name, "bytes", "Save it as a file.")
+    return data.getvalue()
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{name} does not exist. Check the path.") from None
+    except (gzip.BadGzipFile, zlib.error, EOFError):
+        raise InputError(f"{name} is a damaged or incomplete gzip file. Copy it again.") from None
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None

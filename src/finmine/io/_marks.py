@@ -1,0 +1,132 @@
+"""The decimal mark of each column, settled by its own cells or else by its neighbours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.numbers import is_missing, parse_numbers
+from finmine._core.words import counted
+from finmine.io._grid import quoted
+
+POINT, COMMA, EITHER, UNMARKED = range(4)
+_STRAY_SHARE = 0.02
+
+
+def both_ways(text: pl.DataFrame) -> tuple[Floats, Floats]:
+    """The cells' values under a decimal point, and under a decimal comma: columns × rows each."""
+    point, cells = _values(text, "."), stacked(text)
+    marked = cells.str.contains("[.,][0-9]").fill_null(False)
+    comma = np.where(marked.to_numpy(), np.nan, point.ravel())
+    places = cells.str.contains(r",|\.[0-9]{3}(?:[^0-9]|$)").arg_true()
+    comma[places.to_numpy()] = parse_numbers(cells.gather(places), ",").to_numpy()
+    return point, comma.reshape(point.shape)
+
+
+def count_marks(point: Floats, comma: Floats) -> Ints:
+    """Columns × 4: the cells that are numbers only with a POINT, only with a COMMA, with EITHER
+    but of two values (1,234), and UNMARKED. The counts of several blocks add up.
+    """
+    by_point, by_comma, same = ~np.isnan(point), ~np.isnan(comma), point == comma
+    kinds = (by_point & ~by_comma, by_comma & ~by_point, by_point & by_comma & ~same, same)
+    return np.column_stack([kind.sum(axis=1) for kind in kinds])
+
+
+def settle_marks(
+    votes: Ints,
+    text: pl.DataFrame,
+    places: Sequence[str],
+    separator: str | None,
+    *,
+    strays: bool = True,
+) -> list[str]:
+    """The mark of each column. `text` has some of its cells, for examples in a message.
+
+    With `strays`, a rare cell that has the other mark is let pass, and will be unreadable.
+    """
+    point, comma = votes[:, POINT], votes[:, COMMA]
+    allowed = np.maximum(1, _STRAY_SHARE * votes.sum(axis=1)) if strays else 0
+    mixed = (np.minimum(point, comma) > allowed) | ((point == comma) & (point > 0))
+    for column in np.flatnonzero(mixed):
+        raise InputError(
+            f"{places[column]}: some numbers have a decimal point and others a decimal comma. "
+            "Write them all one way, or say which to read with --decimal."
+        )
+    marks = np.select([point > comma, comma > point], [".", ","], "")
+    told = set(marks) - {""}
+    # In a workbook or a frame, a number among text was never written with a comma.
+    shared = told.pop() if len(told) == 1 and separator is not None else ""
+    if not shared and separator not in (",", None):
+        for column in np.flatnonzero((marks == "") & (votes[:, EITHER] > 0)):
+            cells = text.to_series(int(column))
+            marked = cells.filter(cells.str.contains(r"[0-9][.,][0-9]"))
+            example = str(marked.first() or "1,234")
+            if separator == ";" or "," in example or votes[column, UNMARKED]:
+                raise InputError(
+                    f"{places[column]}: {quoted(example)} could have decimals or thousands. "
+                    'Say which is the decimal mark with --decimal "." or --decimal ",".'
+                )
+    return [str(mark or shared or ".") for mark in marks]
+
+
+def read_numbers(
+    cells: pl.DataFrame,
+    names: Sequence[str],
+    place: str,
+    separator: str | None,
+    decimal: str | None,
+    *,
+    strays: bool = True,
+) -> tuple[list[Floats], list[str]]:
+    """Each column as floats with NaN in the gaps, and a note on the cells that are not numbers."""
+    places = [at for at, dtype in enumerate(cells.dtypes) if dtype == pl.String]
+    columns = {
+        at: parse_numbers(column).to_numpy()
+        for at, column in enumerate(cells)
+        if column.dtype != pl.String
+    }
+    notes = []
+    if places:
+        text = cells[:, places]
+        if decimal:
+            values = _values(text, decimal)
+        else:
+            values, by_comma = both_ways(text)
+            labels = [f'{place}, column "{names[at]}"' for at in places]
+            votes = count_marks(values, by_comma)
+            marks = settle_marks(votes, text, labels, separator, strays=strays)
+            if commas := [at for at, mark in enumerate(marks) if mark == ","]:
+                values[commas] = by_comma[commas]
+                notes.append(f"{place}: the decimal mark is a comma.")
+        columns |= dict(zip(places, values, strict=True))
+        if unread := _unread(text, values):
+            count, column, example = unread
+            notes.append(unread_note(place, names[places[column]], count, example, "a number"))
+    return [columns[at] for at in range(cells.width)], notes
+
+
+def unread_note(place: str, column: str, count: int, example: str, kind: str) -> str:
+    return (
+        f"{place}: {counted(count, 'cell')} could not be read as {kind} and "
+        f'{"was" if count == 1 else "were"} left blank, such as {quoted(example)} under "{column}".'
+    )
+
+
+def stacked(text: pl.DataFrame) -> pl.Series:
+    """All columns end to end, so that a wide table takes no more calls than a narrow one."""
+    return pl.concat(text.get_columns())
+
+
+def _values(text: pl.DataFrame, mark: str) -> Floats:
+    values = parse_numbers(stacked(text), mark).to_numpy(writable=True)
+    return values.reshape(text.width, text.height)
+
+
+def _unread(text: pl.DataFrame, values: Floats) -> tuple[int, int, str] | None:
+    """How many cells say something that is not a number, with one's column and text."""
+    gaps = np.flatnonzero(np.isnan(values))
+    cells = pl.DataFrame({"cell": stacked(text).gather(gaps), "column": gaps // text.height})
+    unread = cells.filter(~is_missing(pl.col("cell"))).sort("column", "cell")
+    return (unread.height, unread["column"][0], unread["cell"][0]) if unread.height else None

@@ -1,0 +1,163 @@
+"""Dated prices, from files of any layout, as one panel."""
+
+import datetime
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeAlias, Unpack
+
+import numpy as np
+import polars as pl
+
+from finmine._core.errors import InputError
+from finmine._core.words import counted, listed
+from finmine.io._containers import Opened, as_grid, open_all
+from finmine.io._dates import read_dates
+from finmine.io._grid import Grid, Skipped, named_together, read_as, tidy_grid
+from finmine.io._header import DAY, cell_kind
+from finmine.io._merge import merged
+from finmine.io._price_layout import PriceLayout, price_layout
+from finmine.io._quotes import PriceFile, read_quotes
+from finmine.io._reading import Reading, Source, checked
+from finmine.io._roles import find_column, no_such_column, role_of
+from finmine.io._tickers import tickers_in_names
+from finmine.prices import FIELDS, Panel
+
+Day: TypeAlias = str | datetime.date | np.datetime64 | None
+
+
+def read_prices(
+    source: Source, *, start: Day = None, end: Day = None, **reading: Unpack[Reading]
+) -> Panel:
+    """Read prices that are long, wide, a file for each stock or a file for each day.
+
+    `start` and `end` are both included. The order of rows and of files makes no difference. Among
+    several files, one that holds no prices is listed in the panel's `excluded`.
+
+    >>> wide = pl.DataFrame({"Date": ["2024-01-03", "2024-01-02"], "B": [21, 20], "A": [11, 10]})
+    >>> panel = read_prices(wide)
+    >>> panel.tickers, panel.close.tolist()
+    (['A', 'B'], [[10.0, 11.0], [20.0, 21.0]])
+    """
+    reading = checked(reading)
+    if not isinstance(source, Panel):
+        source, _ = panel_of(open_all(source, reading), reading)
+    return between(source, start, end, reading)
+
+
+def panel_of(
+    sources: Iterable[tuple[str, Opened]], reading: Reading
+) -> tuple[Panel, list[list[tuple[Grid, PriceLayout]]]]:
+    """The panel, and the files that went into it, grouped by their layout."""
+    opened = dict(sorted(sources))
+    tickers = tickers_in_names(opened)
+    groups: dict[object, list[PriceFile]] = defaultdict(list)
+    skipped: dict[object, Skipped] = defaultdict(Skipped)
+    refused: dict[str, InputError] = {}
+    for name, found in opened.items():
+        try:
+            grid = upright(as_grid(found))
+            layout = price_layout(grid, reading.get("columns"))
+        except InputError as error:
+            refused[name] = error
+            continue
+        key = (layout, grid.separator, len(grid.header.kinds))
+        numbers = [place for place, role in layout.roles.items() if role in FIELDS]
+        cells = grid.cells(skipped[key], numbers, required=len(opened) == 1)
+        if cells.is_empty():
+            refused[name] = InputError(f"{name} has no rows of data.")
+        else:
+            groups[key].append(PriceFile(grid, layout, cells, layout.own_ticker or tickers[name]))
+    _check_columns([found for found in opened.values() if isinstance(found, Grid)], reading)
+    if not groups:
+        raise next(iter(refused.values()))
+    notes = []
+    for key, files in groups.items():
+        place = named_together([file.grid.name for file in files])
+        notes += read_as([file.grid for file in files])
+        notes += [f"{place}: {_described(files[0])}.", *skipped[key].notes(place)]
+    layouts = [[(file.grid, file.layout) for file in files] for files in groups.values()]
+    panel = merged([part for files in groups.values() for part in read_quotes(files, reading)])
+    if refused:
+        notes.append(f"No prices were read from {listed(list(refused))}.")
+    excluded = {**panel.excluded, **{name: str(error) for name, error in refused.items()}}
+    panel = replace(panel, notes=(*notes, *panel.notes), excluded=excluded)
+    problem = " ".join(
+        [
+            f"{named_together(list(opened))} has no close that can be read.",
+            *panel.notes[len(notes) :],
+        ]
+    )
+    return _without_empty(panel, "no close could be read", problem), layouts
+
+
+def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:
+    """The days from `start` to `end`. A year or a month as `end` is included whole."""
+    if start is None and end is None:
+        return panel
+    keep = np.ones(len(panel.dates), dtype=np.bool_)
+    if start is not None:
+        keep &= panel.dates >= _moment(start, "--start", reading)
+    if end is not None:
+        keep &= panel.dates < _moment(end, "--end", reading) + 1
+    asked = " ".join(f"{word} {day}" for word, day in (("from", start), ("up to", end)) if day)
+    span = f"The prices run from {panel.dates[0]} to {panel.dates[-1]}" if len(keep) else "No days"
+    problem = f"{span}, and none is {asked}. Change --start or --end."
+    return _without_empty(panel.select(days=keep), f"no close {asked}", problem)
+
+
+def upright(grid: Grid) -> Grid:
+    """Turn a table that has a row for each stock, and dates for its column names."""
+    header = grid.header
+    if DAY in header.kinds or len(header.written) < 3 or cell_kind(header.written[-2]) != DAY:
+        return grid
+    days = [place for place, name in enumerate(header.written) if cell_kind(name) == DAY]
+    stocks = [at for at, name in enumerate(header.written) if role_of(name) == "ticker"] or [0]
+    if stocks[0] in days or role_of(header.written[stocks[0]]) == "label":
+        return grid
+    cells = grid.cells(Skipped()).cast(pl.String)
+    names = cells.to_series(stocks[0]).fill_null("").str.strip_chars().to_list()
+    dates = pl.Series("date", [header.written[place] for place in days])
+    turned = cells[:, days].transpose().insert_column(0, dates)
+    return replace(
+        tidy_grid(grid.name, grid.form, turned, ["date", *names]), separator=grid.separator
+    )
+
+
+def _moment(day: Day, flag: str, reading: Reading) -> np.datetime64:
+    """A date in the unit that it was given in, so that adding 1 passes its end."""
+    text = str(day).strip()
+    moment = read_dates(pl.Series([text]), reading.get("date_order"), flag)[0]
+    if np.isnat(moment):
+        raise InputError(f"{flag} cannot be {text!r}. Give a date such as 2024-01-31.")
+    if re.fullmatch(r"\d{4}(-\d\d)?", text):
+        return np.datetime64(text)
+    return moment.astype("datetime64[D]") if moment == moment.astype("datetime64[D]") else moment
+
+
+def _without_empty(panel: Panel, reason: str, problem: str) -> Panel:
+    priced = ~np.isnan(panel.close).all(axis=1)
+    if not priced.any():
+        raise InputError(problem)
+    empty = {panel.tickers[place]: reason for place in np.flatnonzero(~priced)}
+    excluded: Mapping[str, str] = dict(sorted({**panel.excluded, **empty}.items()))
+    return replace(panel.select(priced) if empty else panel, excluded=excluded)
+
+
+def _check_columns(grids: Sequence[Grid], reading: Reading) -> None:
+    """Vendors differ, so a column that the user names need be in only one of the files."""
+    for role, wanted in (reading.get("columns") or {}).items():
+        absent = all(find_column(wanted, grid.header.names) is None for grid in grids)
+        if grids and absent and role not in ("label", "ratio"):
+            raise no_such_column(grids[0].name, wanted, grids[0].header.names)
+
+
+def _described(file: PriceFile) -> str:
+    layout, names = file.layout, file.grid.header.names
+    if layout.stocks:
+        return f"{counted(len(layout.stocks), 'stock')} side by side"
+    close = f'the close is "{names[dict(layout.fields[0])["close"]]}"'
+    if layout.ticker is not None:
+        return f'a row for each stock and day; the ticker is "{names[layout.ticker]}" and {close}'
+    return f"one stock to a file, named by {'its header' if layout.own_ticker else 'the file'}; {close}"
