@@ -37,6 +37,23 @@ def shaped_series(sizes, days=120, noise=0.15, seed=0):
     return 100 + rng.uniform(1, 20, groups.shape) * waves, groups[:, 0]
 
 
+def traded_bars(sizes, days=200, seed=0):
+    """Open, close and volume. Each group's volume follows the price in its own way."""
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    close, gap, noise = rng.normal(size=(3, len(groups), days))
+    volume = np.linspace(2, -2, len(sizes))[groups, None] * close + noise
+    bars = 10 + np.stack([close + 0.1 * gap, close, volume], axis=-1)
+    return bars * rng.uniform(1, [9, 9, 1e6], (len(groups), 1, 3)), groups
+
+
+def blobs(count, centres=5, spread=4, seed=0):
+    """Points in four dimensions, with no two distances equal."""
+    rng = np.random.default_rng(seed)
+    groups = np.arange(count) % centres
+    return spread * rng.normal(size=(centres, 4))[groups] + rng.normal(size=(count, 4)), groups
+
+
 def market_years(data, names=MARKETS):
     """Yield the year, the cleaned panel, which of its stocks are whole, and their sectors."""
     for name in names:

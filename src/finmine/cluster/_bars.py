@@ -96,8 +96,8 @@ def _as_bars(bars: Any, variables: int | None = None) -> Rows:
     found = {days.shape[1] if days.ndim == 2 else 1 for days in rows}
     if min(found) < 2 or found != {variables or min(found)}:
         raise InputError(
-            f"Give each stock's bars as days × variables, with the same {variables or 'two or more'} "
-            "variables for all, such as open, high, low, close and volume."
+            "Give each stock's bars as days × variables, such as open, high, low, close and "
+            f"volume. All need the same {variables or 'two or more'} variables."
         )
     return rows
 

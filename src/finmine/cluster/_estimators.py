@@ -142,8 +142,9 @@ class KMedoids(_AroundCentres):
 class AffinityPropagation(_AroundCentres):
     """Affinity propagation, at a `preference` or for `n_clusters`. See `affinity_propagation`.
 
-    The similarity is minus the squared distance, under any metric of `pairwise`. With
-    "precomputed", X holds the similarities.
+    Given `n_clusters`, it searches for the preference, and ignores one that is set. The similarity
+    is minus the squared distance, under any metric of `pairwise`. With "precomputed", X holds the
+    similarities.
 
     >>> AffinityPropagation(n_clusters=2).fit_predict([[0], [1], [2], [10], [11], [12]]).tolist()
     [0, 0, 0, 1, 1, 1]
@@ -165,13 +166,15 @@ class AffinityPropagation(_AroundCentres):
         self.max_iter, self.convergence_iter = max_iter, convergence_iter
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Set `labels_`, the centres and their indices, and `preference_`, `damping_`, `n_iter_`."""
+        """Set `labels_`, the centres and their indices, `preference_` and how it converged."""
         X = self._checked(X, ensure_min_samples=self.n_clusters or 1)
         matrix, order = self._matrix(X)
-        each_its_own = np.shape(self.preference) == order.shape
+        preference = self.preference if self.n_clusters is None else None
+        if np.shape(preference) == order.shape:
+            preference = np.asarray(preference)[order]
         found = affinity_propagation(
             matrix if self.metric == "precomputed" else -np.square(matrix),
-            preference=np.asarray(self.preference)[order] if each_its_own else self.preference,
+            preference=preference,
             k=self.n_clusters,
             schedule=Schedule(self.damping, self.convergence_iter, self.max_iter),
         )

@@ -13,7 +13,7 @@ from finmine.cluster._view import View
 
 _FIRST_STEP_GROUPS = 20
 _MOST_ROUNDS = 50
-_LEAST_ISOLATION, _DEVIATIONS = 1.5, 3
+_DEVIATIONS, _LEAST_RATIO, _NEARBY = 3.5, 1.5, 10
 
 
 @dataclass(frozen=True)
@@ -42,17 +42,31 @@ def two_step(distances: Floats, tiny: int, *, only_far: bool) -> dict[int, str]:
     }
     if not only_far:
         return reasons
-    isolation = np.partition(distances, tiny, axis=1)[:, tiny]
-    if not isolation.any():
-        return {}
-    usual = np.median(isolation[isolation > 0])
-    spread = 1.4826 * np.median(np.abs(np.log(isolation[isolation > 0] / usual)))
-    far = isolation > usual * max(np.exp(_DEVIATIONS * spread), _LEAST_ISOLATION)
+    far = _far_from_neighbours(distances, list(reasons), tiny)
     return {
-        item: f"It is {isolation[item] / usual:.1f} times as far from its neighbours as is usual. "
-        + reason
-        for item, reason in reasons.items()
-        if far[item]
+        item: f"It is {times:.1f} times as far from its neighbours as is usual. {reasons[item]}"
+        for item, times in far.items()
+    }
+
+
+def _far_from_neighbours(distances: Floats, items: list[int], rank: int) -> dict[int, float]:
+    """Of these items, the isolated ones, each with its isolation over the median.
+
+    Isolation is the distance to the neighbour of that rank. It must stand out from the whole
+    sample's, and from that of the closest items, lest the members of a loose group all count.
+    """
+    isolation = np.partition(distances, rank, axis=1)[:, rank]
+    known = isolation[isolation > 0]
+    if not len(known):
+        return {}
+    usual = np.median(known)
+    spread = 1.4826 * np.median(np.abs(known - usual))  # a normal deviation, from the median one
+    nearby = np.median(isolation[distances[items].argsort()[:, 1 : _NEARBY + 1]], axis=1)
+    fences = np.maximum(usual + _DEVIATIONS * spread, _LEAST_RATIO * np.maximum(nearby, usual))
+    return {
+        item: float(isolation[item] / usual)
+        for item, fence in zip(items, fences, strict=True)
+        if isolation[item] > fence
     }
 
 
@@ -80,8 +94,8 @@ def iterative(sample: Sample, view: View, labels: Ints) -> Removal:
         labels = splitter(sample.take(kept), view).into(k)
     note = (
         f"The search for outliers did not settle: after {counted(done + 1, 'round')} it had "
-        f"removed {len(reasons)} of {len(sample)} series, and {view.method} still gave tiny groups. "
-        "None is marked. Try another method, a smaller k, or the outliers two-step."
+        f"removed {len(reasons)} of {len(sample)} series, and {view.method} still gave tiny "
+        "groups. None is marked. Try another method, a smaller k, or two-step outliers."
     )
     return Removal({}, first_k, note)
 
