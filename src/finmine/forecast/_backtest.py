@@ -1,0 +1,79 @@
+"""A backtest over rolling origins, which ends in the forecast from the last day."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from finmine._core.errors import InputError
+from finmine.forecast._forecaster import Forecaster
+from finmine.forecast._learner import Forecast, Learner
+from finmine.forecast._models import Plan
+from finmine.forecast._origin import fit_members, from_fitted
+from finmine.forecast._past import Past, Plain, Record, Source
+from finmine.forecast._scores import Scores
+from finmine.forecast._series import as_series
+from finmine.forecast._walk import Origins, walk
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """The `scores` of the earlier origins, and the `final` forecast with its `fitted` members."""
+
+    plan: Plan
+    scores: Scores
+    past: Past
+    fitted: Mapping[str, Forecaster]
+    final: Forecast
+
+    @property
+    def models(self) -> list[str]:
+        """The names along the first axis of the scores and forecasts."""
+        return self.plan.names
+
+
+def backtest(
+    Y: Any,
+    horizon: int = 5,
+    *,
+    models: str | Sequence[str] | None = None,
+    weights: str | Mapping[str, float] = "learned",
+    levels: Sequence[float] = (80, 95),
+    season: int = 1,
+    order: Sequence[int] | None = None,
+    history: int | None = None,
+    every: int = 5,
+    origins: int | None = None,
+    seed: int = 0,
+) -> Backtest:
+    """Forecast series × time from an origin on `every` few days, and score what followed.
+
+    At each origin the `models` see the last `history` days, and the weights and quantiles come
+    from earlier origins. Only the latest `origins` are scored. `order` fixes ARIMA's (p, d, q) or
+    (p, d, q, P, D, Q). `weights` are `learned`, `fixed`, or a share for each model.
+
+    >>> noise = np.random.default_rng(0).normal(size=(20, 300))
+    >>> found = backtest(noise, models=["ets"])
+    >>> dict(zip(found.models, found.scores.by_model["mae"].round(1).tolist()))
+    {'last': 1.1, 'ets': 0.8}
+    """
+    plan = Plan(horizon, models, weights, tuple(levels), season, order, history, every, seed)
+    values = as_series(Y)
+    source = Plain(values)
+    if (past := source.past(values.shape[1] - 1, plan.length)) is None:
+        raise InputError(f"No series has a value in its last {plan.length:,} steps.")
+    truth = Record(np.arange(len(values)), np.arange(values.shape[1]), values)
+    return run(source, truth, past, plan, Origins.choose(*values.shape, plan, origins), len(values))
+
+
+def run(
+    source: Source, truth: Record, past: Past, plan: Plan, origins: Origins, n_series: int
+) -> Backtest:
+    """Walk the origins and then forecast from `past`. Only the scores ever see `truth`."""
+    learner, scores = Learner(plan), Scores(plan, truth, n_series)
+    for made in walk(source, [*origins.warm_up, *origins.scored], plan, learner):
+        if made.origin.day in origins.scored:
+            scores.add(made)
+    fitted = fit_members(past, plan)
+    return Backtest(plan, scores, past, fitted, learner.forecast(from_fitted(past, fitted, plan)))

@@ -1,0 +1,166 @@
+"""What every forecaster shares: gaps, unequal lengths, threads, and a way out for odd series."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.parallel import parallel_map, spans
+from finmine.forecast._series import as_series, require_count
+from finmine.prices._gaps import Gaps, first_and_last
+
+_BLOCK = 128
+
+
+class Fit(Protocol):
+    """A model of each series of a block."""
+
+    def forecast(self, horizon: int) -> Floats:
+        """Series × horizon."""
+
+    def names(self) -> Sequence[str]:
+        """What each series' model is called."""
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A fit that goes straight on from the last value."""
+
+    last: Floats
+    slope: Floats | float = 0.0
+    name: str = "Last value"
+
+    def forecast(self, horizon: int) -> Floats:
+        return self.last[:, None] + np.multiply.outer(self.slope, np.arange(1, horizon + 1))
+
+    def names(self) -> list[str]:
+        return [self.name] * len(self.last)
+
+
+class _Block(NamedTuple):
+    """Rows that have their first and last value on the same days."""
+
+    rows: Ints
+    days: slice
+    is_group: bool
+    is_flat: bool
+
+
+@dataclass(eq=False)
+class Estimator:
+    """scikit-learn's conventions for a dataclass of settings, without the time to import it."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some settings."""
+        for name in params.keys() - self.get_params().keys():
+            raise InputError(f"{type(self).__name__} has no setting {name!r}.")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(None, TargetTags(required=False), input_tags=InputTags(allow_nan=True))
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
+
+
+@dataclass(eq=False)
+class Forecaster(Estimator):
+    """Fits a model to each row of series × time.
+
+    A series starts at its first value, its inner gaps are filled by straight lines, and if it ends
+    early it is forecast from its last value across the missing days. One that is constant or too
+    short for the model keeps its last value. An empty one is forecast as NaN, and is in `skipped_`.
+    """
+
+    def fit(self, Y: Any, y: None = None, groups: Any = None) -> Self:
+        """Fit every row. `groups` has a number for each, or -1, for the models that use peers."""
+        self._check_settings()
+        values = as_series(Y)
+        known = ~np.isnan(values)
+        Gaps.between(known).fill(values)
+        self._blocks = list(_blocks(values, known, self._groups(groups, len(values))))
+        self._fits = list(parallel_map(self._fit_block, self._blocks, values))
+        self._last = values[:, -1].copy()
+        self.skipped_ = dict.fromkeys(np.flatnonzero(~known.any(axis=1)).tolist(), "It is empty.")
+        self.n_features_in_ = values.shape[1]
+        return self
+
+    def predict(self, horizon: int) -> Floats:
+        """The next `horizon` values of each series: series × horizon."""
+        self._require_fitted()
+        require_count("horizon", horizon)
+        forecast = np.full((len(self._last), horizon), np.nan)
+        with np.errstate(all="ignore"):
+            for block, fit in zip(self._blocks, self._fits, strict=True):
+                missed = self.n_features_in_ - block.days.stop
+                forecast[block.rows] = fit.forecast(missed + horizon)[:, missed:]
+        return np.where(np.isfinite(forecast).all(axis=1)[:, None], forecast, self._last[:, None])
+
+    @property
+    def models_(self) -> list[str | None]:
+        """The name of each series' model, such as `ARIMA(0,1,1)`."""
+        return self._by_row([fit.names() for fit in self._fits])
+
+    def _by_row(self, by_block: Sequence[Sequence[Any]]) -> list[Any]:
+        items = [None] * len(self._last)
+        for block, found in zip(self._blocks, by_block, strict=True):
+            for row, item in zip(block.rows.tolist(), found, strict=False):
+                items[row] = item
+        return items
+
+    def _fit_block(self, block: _Block, values: Floats) -> Fit:
+        series = values[block.rows, block.days]
+        if block.is_flat or series.shape[1] < self._fewest_values():
+            return Line(series[:, -1])
+        with np.errstate(all="ignore"):
+            return self._fit(np.ascontiguousarray(series), block.is_group)
+
+    def _fit(self, series: Floats, is_group: bool) -> Fit:
+        """Fit finite series of one length, none of them constant."""
+        raise NotImplementedError
+
+    def _fewest_values(self) -> int:
+        return 2
+
+    def _check_settings(self) -> None:
+        pass
+
+    def _groups(self, groups: Any, n_series: int) -> Ints:
+        return np.full(n_series, -1)
+
+
+@dataclass(eq=False)
+class PeerForecaster(Forecaster):
+    """A forecaster that draws on the other series of a row's group, if `fit` is given groups."""
+
+    def _groups(self, groups: Any, n_series: int) -> Ints:
+        labels = np.full(n_series, -1) if groups is None else np.asarray(groups)
+        if labels.shape != (n_series,) or labels.dtype.kind not in "iu":
+            raise InputError(f"groups must be {n_series:,} whole numbers, one for each series.")
+        return labels.astype(np.int64)
+
+
+def _blocks(values: Floats, known: Any, groups: Ints) -> Iterator[_Block]:
+    first, last = first_and_last(known)
+    is_flat = values.max(axis=1) == values.min(axis=1)
+    keys = np.column_stack([first, last, groups, is_flat])
+    rows = np.flatnonzero(known.any(axis=1))
+    rows = rows[np.lexsort(keys[rows].T)]
+    changes = np.flatnonzero(np.diff(keys[rows], axis=0).any(axis=1)) + 1
+    for alike in filter(len, np.split(rows, changes)):
+        start, end, group, flat = keys[alike[0]].tolist()
+        for span in spans(len(alike), _BLOCK if group < 0 else len(alike)):
+            yield _Block(alike[span], slice(start, end + 1), group >= 0, bool(flat))

@@ -1,0 +1,147 @@
+"""Regressions of the next value on the latest ones, of a series alone or of its whole group."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from finmine._core.arrays import Floats
+from finmine._core.errors import InputError, require_choice
+from finmine.forecast import _smo
+from finmine.forecast._forecaster import Fit, PeerForecaster
+from finmine.forecast._series import require_count
+
+# From inputs (problems × inputs) to the next values (problems × members).
+Regression: TypeAlias = Callable[[Floats], Floats]
+
+_RIDGE = 1e-10  # only enough to settle inputs that repeat each other
+_SVR_ROWS = 1000  # the kernel matrix grows with the square of this
+_REACH = 10  # ranges of its history by which a forecast that feeds on itself may stray
+
+
+@dataclass(frozen=True, eq=False)
+class _Feedback:
+    """Forecasts that become the next step's inputs. Arrays are problems × members × time."""
+
+    recent: Floats
+    low: Floats
+    span: Floats
+    limits: tuple[Floats, Floats]
+    regression: Regression
+    name: str
+
+    def forecast(self, horizon: int) -> Floats:
+        recent, steps = self.recent, []
+        for _ in range(horizon):
+            steps.append(
+                self.regression(recent.reshape(len(recent), -1))[..., None].clip(*self.limits)
+            )
+            recent = np.concatenate([recent[..., 1:], steps[-1]], axis=-1)
+        return (self.low + self.span * np.concatenate(steps, axis=-1)).reshape(-1, horizon)
+
+    def names(self) -> list[str]:
+        return [self.name] * self.low.size
+
+
+@dataclass(eq=False)
+class _OnLags(PeerForecaster):
+    lags: int = 12
+    normalize: bool = True
+
+    def _check_settings(self) -> None:
+        require_count("lags", self.lags, most=400)
+
+    def _fewest_values(self) -> int:
+        return 2 * self.lags + 5
+
+    def _fit(self, series: Floats, is_group: bool) -> Fit:
+        values = series[None] if is_group else series[:, None]
+        low, span = values.min(axis=-1, keepdims=True), np.ptp(values, axis=-1, keepdims=True)
+        if not self.normalize:
+            low, span = 0 * low, np.ones_like(span)
+        values = (values - low) / span
+        windows = sliding_window_view(values[..., :-1], series.shape[1] - self.lags, axis=-1)
+        inputs = windows.reshape(len(values), -1, windows.shape[-1])
+        name, regression = self._regress(inputs, values[..., self.lags :])
+        least, most = values.min(axis=-1, keepdims=True), values.max(axis=-1, keepdims=True)
+        limits = least - _REACH * (most - least), most + _REACH * (most - least)
+        return _Feedback(values[..., -self.lags :].copy(), low, span, limits, regression, name)
+
+    def _regress(self, inputs: Floats, targets: Floats) -> tuple[str, Regression]:
+        """Learn from problems × inputs × time and problems × members × time."""
+        raise NotImplementedError
+
+
+@dataclass(eq=False)
+class LinearLags(_OnLags):
+    """Least squares on the last `lags` values of a series, or of every series in its group.
+
+    >>> LinearLags(lags=2).fit([np.tile([1, 2, 6], 9)]).predict(3).round(3).tolist()
+    [[1.0, 2.0, 6.0]]
+    """
+
+    def _regress(self, inputs: Floats, targets: Floats) -> tuple[str, Regression]:
+        means = inputs.mean(axis=-1, keepdims=True)
+        inputs = inputs - means
+        gram = inputs @ inputs.mT
+        gram += (
+            _RIDGE * np.trace(gram, axis1=1, axis2=2)[:, None, None] / gram.shape[1] + 1e-200
+        ) * np.eye(gram.shape[1])
+        weights = np.linalg.solve(gram, inputs @ targets.mT)
+        bias = targets.mean(axis=-1) - (means * weights).sum(axis=1)
+        return "Linear regression", partial(_weighted, None, weights, bias)
+
+
+@dataclass(eq=False)
+class SVRLags(_OnLags):
+    """Support vector regression (SMOreg) on the lags of a series, or of its whole group.
+
+    The `kernel` is `polynomial`, (x·y + 1) to the `degree`, or `rbf`, exp(−`gamma` |x − y|²).
+    Errors within `epsilon` cost nothing. `normalize` scales each series to [0, 1] first. Only the
+    latest 1,000 values are learned from.
+
+    >>> SVRLags(lags=2, C=10).fit([np.tile([1, 2, 6], 9)]).predict(3).round(1).tolist()
+    [[1.0, 2.0, 6.0]]
+    """
+
+    kernel: str = "polynomial"
+    degree: int = 1
+    gamma: float = 0.1
+    C: float = 1.0
+    epsilon: float = 0.001
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_choice("kernel", self.kernel, ("polynomial", "rbf"))
+        require_count("degree", self.degree, most=10)
+        if not (self.C > 0 and self.gamma > 0 and self.epsilon >= 0):
+            raise InputError("C and gamma must be above zero, and epsilon cannot be below it.")
+
+    def _regress(self, inputs: Floats, targets: Floats) -> tuple[str, Regression]:
+        inputs, targets = inputs[..., -_SVR_ROWS:], targets[..., -_SVR_ROWS:].copy()
+        weights, bias = np.zeros_like(targets), np.empty(targets.shape[:2])
+        cost, epsilon = float(self.C), float(self.epsilon)
+        for problem, rows in enumerate(inputs):
+            gram = self._kernel(rows, rows)
+            for member, y in enumerate(targets[problem]):
+                bias[problem, member] = _smo.solve(gram, y, cost, epsilon, weights[problem, member])
+        features = partial(replace(self)._kernel, inputs)  # safe from a later set_params
+        return "Support vector regression", partial(_weighted, features, weights.mT, bias)
+
+    def _kernel(self, a: Floats, b: Floats) -> Floats:
+        """Between the columns of `a` and those of `b`."""
+        products = a.mT @ b
+        if self.kernel == "polynomial":
+            return (products + 1) ** self.degree
+        lengths = (a * a).sum(axis=-2)[..., None] + (b * b).sum(axis=-2)[..., None, :]
+        return np.exp(-self.gamma * (lengths - 2 * products))
+
+
+def _weighted(
+    features: Callable[[Floats], Floats] | None, weights: Floats, bias: Floats, inputs: Floats
+) -> Floats:
+    columns = inputs[..., None] if features is None else features(inputs[..., None])
+    return (columns.mT @ weights)[:, 0] + bias

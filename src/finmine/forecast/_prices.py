@@ -1,0 +1,62 @@
+"""Prices as they were known on any day: cleaned from the days up to it alone."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from finmine._core.errors import InputError
+from finmine.forecast._past import Past, Record
+from finmine.prices import Cleaned, Panel
+
+PRICE_FIELDS = ("close", "open", "high", "low")
+FIELDS = (*PRICE_FIELDS, "volume", "amount")
+
+
+@dataclass(frozen=True, eq=False)
+class Prices:
+    """One `field` of a panel as the files have it. Rows and days are positions in that panel."""
+
+    raw: Panel
+    clean: Callable[[Panel], Cleaned]
+    field: str = "close"
+
+    def past(self, origin: int, length: int) -> Past | None:
+        start = max(origin + 1 - length, 0)
+        try:
+            cleaned = self.clean(self.raw.select(days=slice(start, origin + 1)))
+        except InputError:  # no stock could be used yet
+            return None
+        past = past_of(cleaned, self.field, length, start)
+        return past if len(past.history) and past.record.days[-1] == origin else None
+
+
+def record_of(
+    cleaned: Cleaned, field: str, length: int | None = None, first_day: int = 0
+) -> Record:
+    """The real values of a field, adjusted for splits. A day without trade has none."""
+    days = slice(-length if length else None, None)
+    values = getattr(cleaned.panel, field)[:, days]
+    values = np.where(cleaned.observed[:, days] & (values > 0), values, np.nan)
+    return Record(cleaned.stocks, first_day + cleaned.days[days], values)
+
+
+def past_of(cleaned: Cleaned, field: str, length: int, first_day: int = 0) -> Past:
+    """The last `length` days of the stocks that have a value in them."""
+    record = record_of(cleaned, field, length, first_day)
+    kept = np.flatnonzero(~np.isnan(record.values).all(axis=1))
+    record = Record(record.rows[kept], record.days, record.values[kept])
+    if field not in PRICE_FIELDS:
+        return Past(record, record.values)
+
+    # Whether a suspect jump is a split or a crash, it says nothing of the days to come.
+    history = record.values.copy()
+    for stock, day in zip(*np.nonzero(cleaned.suspect[kept, -length:]), strict=True):
+        earlier = history[stock, :day]
+        if len(known := earlier[~np.isnan(earlier)]) and not np.isnan(history[stock, day]):
+            earlier *= history[stock, day] / known[-1]
+    high, low = cleaned.panel.high, cleaned.panel.low
+    if high is None or low is None:
+        return Past(record, history)
+    ranges = np.abs(np.log(high[kept, -length:] / low[kept, -length:]))
+    return Past(record, history, np.where(np.isnan(history), np.nan, ranges))

@@ -1,0 +1,110 @@
+"""Running totals of a backtest's errors, by model, series, step and origin."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine.forecast._learner import Forecast
+from finmine.forecast._models import Plan
+from finmine.forecast._past import Record
+from finmine.metrics._forecasts import (
+    LossComparison,
+    compare_losses,
+    interval_score,
+    percentage_error,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One origin's `points` (models × series × steps) beside the `actual` values."""
+
+    day: int
+    rows: Ints
+    points: Floats
+    actual: Floats
+
+
+class Scores:
+    """Each measure is a mean over the forecasts whose actual value is known.
+
+    MAPE is in percent, coverage is a share, and `winkler` is the interval score in percent of the
+    actual value. `days` are the origins that were scored, and `latest` is the last of them.
+    """
+
+    def __init__(self, plan: Plan, truth: Record, n_series: int) -> None:
+        self.plan, self.days = plan, list[int]()
+        self.latest: Outcome | None = None
+        self.measures = ["mape", "mae"] + [
+            f"{measure}_{level:g}" for measure in ("coverage", "winkler") for level in plan.levels
+        ]
+        shape = (2, len(self.measures), len(plan.names))  # sums, then counts
+        self._truth = truth
+        self._by_series, self._by_step = (
+            np.zeros((*shape, n_series)),
+            np.zeros((*shape, plan.horizon)),
+        )
+        self._by_origin: list[Floats] = []
+
+    def add(self, made: Forecast) -> None:
+        """Score a forecast against what followed it."""
+        origin, rows = made.origin, made.origin.recent.rows
+        actual = self._truth.after(origin.day, rows, origin.last, self.plan.horizon)
+        if actual is None or np.isnan(actual).all():
+            return
+        low, high = made.bounds()
+        percent = 100 / np.where(actual == 0, np.nan, np.abs(actual))
+        ends = zip(low, high, self.plan.levels, strict=True)
+        scores = np.array(
+            [
+                percentage_error(actual, made.points),
+                np.abs(actual - made.points),
+                *np.where(np.isnan(actual), np.nan, (low <= actual) & (actual <= high)),
+                *(interval_score(actual, *interval) * percent for interval in ends),
+            ]
+        )
+        known = ~np.isnan(scores)
+        totals = np.array([np.where(known, scores, 0), known])
+        self._by_series[..., rows] += totals @ np.ones(self.plan.horizon)
+        by_step = np.ones(len(rows)) @ totals
+        self._by_step += by_step
+        self._by_origin.append(by_step.sum(axis=-1))
+        self.days.append(origin.day)
+        self.latest = Outcome(origin.day, rows, made.points, actual)
+
+    @property
+    def count(self) -> int:
+        """How many forecasts of each model were scored."""
+        return int(self._by_step[1, 1, 0].sum())
+
+    @property
+    def by_model(self) -> dict[str, Floats]:
+        """Each measure for each model."""
+        return self._means(self._by_step.sum(axis=-1))
+
+    @property
+    def by_step(self) -> dict[str, Floats]:
+        """Each measure as models × steps."""
+        return self._means(self._by_step)
+
+    @property
+    def by_series(self) -> dict[str, Floats]:
+        """Each measure as models × series."""
+        return self._means(self._by_series)
+
+    @property
+    def by_origin(self) -> dict[str, Floats]:
+        """Each measure as models × origins."""
+        return self._means(
+            np.stack(self._by_origin, axis=-1) if self.days else self._by_step[..., :0]
+        )
+
+    def against_last_value(self, measure: str = "mape") -> list[LossComparison]:
+        """Each model's test against the last value."""
+        losses = self.by_origin[measure]
+        return [compare_losses(loss, losses[0], self.plan.overlap) for loss in losses]
+
+    def _means(self, totals: Floats) -> dict[str, Floats]:
+        sums, counts = totals
+        return dict(zip(self.measures, sums / np.where(counts > 0, counts, np.nan), strict=True))

@@ -1,0 +1,131 @@
+"""The search for the smoothing constants of one form of model.
+
+Smoothing is a chain of dependent steps, so one run leaves the vector units idle. Here each of 32
+lanes runs other constants over the same series, and the next pass searches around the best lane.
+The first states are not searched for: each lane finds them by smoothing the first values backward.
+"""
+
+import numpy as np
+
+from finmine._core.arrays import Floats
+from finmine._core.kernel import kernel
+
+NONE, LINEAR, DAMPED = range(3)  # trends
+ADDITIVE, MULTIPLICATIVE = 1, 2  # seasons
+
+_LANES = 32
+# Where each quantity's lanes start. In one flat array, the compiler sees that they do not overlap.
+_ALPHA, _BETA, _GAMMA, _PHI, _LEVEL, _SLOPE = range(0, 6 * _LANES, _LANES)
+_SQUARES, _RELATIVE, _PRODUCT, _LOGS, _SEASONS = range(6 * _LANES, 11 * _LANES, _LANES)
+_BACKWARD = 48
+_STRETCH = 256  # forecasts whose product a double can hold
+_FIRST_RADIUS, _LAST_RADIUS = 0.6, 0.06
+
+# Points spread evenly over a cube, by irrational steps. The first is its centre.
+_PATTERN = 2 * ((0.5 + np.outer(np.arange(_LANES), np.sqrt([2, 3, 7, 11]))) % 1) - 1
+
+
+@kernel(fastmath={"contract"})
+def _smooth(y: Floats, start: int, stop: int, step: int, multiplies: bool, lanes: Floats) -> None:
+    """Move every lane's states along some of the times, and add up its errors."""
+    period = (len(lanes) - _SEASONS) // _LANES
+    phase = start % period
+    for time in range(start, stop, step):
+        value, seasons = y[time], np.uint64(_SEASONS + phase * _LANES)
+        phase += step
+        phase = 0 if phase == period else period - 1 if phase < 0 else phase
+        for lane in range(_LANES):
+            slope = lanes[_PHI + lane] * lanes[_SLOPE + lane]
+            level, season = lanes[_LEVEL + lane] + slope, lanes[seasons + np.uint64(lane)]
+            forecast = level * season if multiplies else level + season
+            error = value - forecast
+            relative = error / forecast
+            move = relative * level if multiplies else error
+            shift = relative * season if multiplies else error
+            lanes[_LEVEL + lane] = level + lanes[_ALPHA + lane] * move
+            lanes[_SLOPE + lane] = slope + lanes[_BETA + lane] * move
+            lanes[_SQUARES + lane] += error * error
+            lanes[_RELATIVE + lane] += relative * relative
+            lanes[_PRODUCT + lane] *= forecast
+            lanes[seasons + np.uint64(lane)] = season + lanes[_GAMMA + lane] * shift
+
+
+@kernel
+def _run(y: Floats, back: int, multiplies: bool, is_positive: bool, lanes: Floats) -> None:
+    """Smooth from time `back` to the start, turn, and smooth to the end.
+
+    Relative errors are then scaled, so that the smaller sum of squares is the likelier.
+    """
+    forward = np.int64(1)
+    _smooth(y, back, -forward, -forward, multiplies, lanes)
+    for lane in range(_LANES):
+        lanes[_LEVEL + lane] += lanes[_PHI + lane] * lanes[_SLOPE + lane]
+        lanes[_SLOPE + lane] = -lanes[_SLOPE + lane]
+        lanes[_SQUARES + lane] = lanes[_RELATIVE + lane] = lanes[_LOGS + lane] = 0.0
+    for start in range(0, len(y), _STRETCH):
+        for lane in range(_LANES):
+            lanes[_PRODUCT + lane] = 1.0
+        _smooth(y, start, min(start + _STRETCH, len(y)), forward, multiplies, lanes)
+        for lane in range(_LANES):
+            lanes[_LOGS + lane] += np.log(lanes[_PRODUCT + lane]) if is_positive else np.nan
+    for lane in range(_LANES):
+        scaled = lanes[_RELATIVE + lane] * np.exp(2 * lanes[_LOGS + lane] / len(y))
+        lanes[_RELATIVE + lane] = scaled if scaled > 0 else np.inf
+
+
+@kernel
+def search(
+    series: Floats,
+    lines: Floats,
+    seasons: Floats,
+    trend: int,
+    season: int,
+    places: Floats,
+    found: Floats,
+) -> None:
+    """Fit one form to each of `series`, which are near 1 in size.
+
+    `lines` has each one's intercept and slope, `seasons` its seasonal indices, and `places` where
+    in the unit cube of constants to start; it is moved to the best place. A row of `found` gets
+    the sum of squares, 1 if errors are relative, alpha, beta, gamma, phi, and the last states.
+    """
+    period, n = seasons.shape[1], series.shape[1]
+    lanes, tried = np.empty(_SEASONS + period * _LANES), np.empty((_LANES, 4))
+    back = min(max(_BACKWARD, 5 * period), n) - 1
+    passes = 2 + trend + (3 if season != NONE else 0)
+    shrink = (_LAST_RADIUS / _FIRST_RADIUS) ** (1.0 / (passes - 1))
+    for row in range(len(series)):
+        y, place, is_positive = series[row], places[row], True
+        for time in range(n):
+            is_positive &= y[time] > 0
+        found[row, 0], radius = np.inf, _FIRST_RADIUS
+        for attempt in range(passes):
+            for lane in range(_LANES):
+                for axis in range(4):
+                    centre = 0.5 if attempt == 0 and lane > 0 else place[axis]
+                    tried[lane, axis] = min(max(centre + radius * _PATTERN[lane, axis], 0.0), 1.0)
+                # Powers give the small constants, which matter most, more of the cube.
+                u, v, w = tried[lane, 0], tried[lane, 1], tried[lane, 2]
+                lanes[_ALPHA + lane] = u * u
+                lanes[_BETA + lane] = u * u * v * v * v if trend != NONE else 0.0
+                lanes[_GAMMA + lane] = (1 - u * u) * w * w if season != NONE else 0.0
+                lanes[_PHI + lane] = 0.8 + 0.18 * tried[lane, 3] if trend == DAMPED else 1.0
+                lanes[_LEVEL + lane] = lines[row, 0] + lines[row, 1] * (back + 1)
+                lanes[_SLOPE + lane] = -lines[row, 1]
+                lanes[_PRODUCT + lane] = 1.0
+                for phase in range(period):
+                    lanes[_SEASONS + phase * _LANES + lane] = seasons[row, phase]
+            _run(y, back, season == MULTIPLICATIVE, is_positive, lanes)
+            radius *= shrink
+            for lane in range(_LANES):
+                squares = min(lanes[_SQUARES + lane], lanes[_RELATIVE + lane])
+                if squares < found[row, 0]:
+                    found[row, 0], found[row, 1] = squares, squares < lanes[_SQUARES + lane]
+                    for axis in range(4):
+                        place[axis] = tried[lane, axis]
+                    for quantity in range(6):
+                        found[row, 2 + quantity] = lanes[quantity * _LANES + lane]
+                    for phase in range(period):
+                        found[row, 8 + phase] = lanes[
+                            _SEASONS + (n + phase) % period * _LANES + lane
+                        ]
