@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d
 
@@ -216,7 +217,7 @@ class KNNRegressor(RegressorMixin, _KNN[Regressor]):
 
 
 def _checked(X: Any) -> Any:
-    if has_names(X) or isinstance(X, Encoded) or not is_table(X):
+    if not issparse(X) and (has_names(X) or isinstance(X, Encoded) or not is_table(X)):
         return X
     if isinstance(X, list | tuple) and X and np.asarray(X[0]).dtype.kind in "UO":
         X = np.array(X, dtype=object)  # or NumPy would turn numbers and None into text

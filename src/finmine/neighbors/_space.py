@@ -67,7 +67,7 @@ def learn_space(
         raise InputError("The table is empty. Give at least one row and one column.")
     if scale == "auto":
         mixed = encoded is X or _is_named(X) or encoded.columns.is_categorical.any()
-        scale = _SCALE_FOR.get(metric, "rank") if mixed else "none"
+        scale = _SCALE_FOR.get(metric, "standard") if mixed else "none"
     space = TableSpace(encoded.columns, Dense.learn(encoded, cast(Scaling, scale)), scale)
     return space, space.points(encoded)
 
@@ -76,7 +76,7 @@ def is_table(X: Any) -> bool:
     """Whether X may be rows × columns: not series of unequal lengths or of several variables."""
     if isinstance(X, list | tuple):
         return len({np.shape(item) for item in X}) <= 1 and not (X and np.ndim(X[0]) > 1)
-    return getattr(X, "ndim", 2) <= 2 or not isinstance(X, np.ndarray)
+    return getattr(X, "ndim", 2) <= 2
 
 
 def _is_named(X: Any) -> bool:
