@@ -1,9 +1,9 @@
 """Clustering.
 
 Affinity propagation runs on the same precomputed similarities of generated points, and the note
-says whether the labels are scikit-learn's. DTW k-means runs once from each library's own start,
-for at most 5 iterations, on generated random walks. Its note gives our inertia over the peer's,
-both measured by the same DTW. aeon is timed on fewer series, since it needs minutes for the rest.
+says whether the labels are scikit-learn's. DTW k-means runs once from each library's own start, on
+generated random walks, and our time is scaled to the peer's number of iterations. Its note gives
+our inertia over the peer's, both measured by the same DTW. aeon gets fewer series, as it is slower.
 The views run from arrays to groups, with their test against chance.
 """
 
@@ -65,10 +65,11 @@ def _dtw_kmeans(
     peer_seconds = best_time(partial(peer.fit, walks), repeats=1)
     found = ours()
     ratio = found.inertia / _inertia(walks, peer.cluster_centers_.reshape(_K, -1), radius)
-    note = f"{found.iterations} iterations to its {peer.n_iter_}; inertia × {ratio:.2f}"
+    note = f"{peer.n_iter_} iterations; inertia × {ratio:.2f}"
     band = "no band" if radius is None else f"radius {radius}"
     work = f"DTW k-means, {count} × {length}, {band}"
-    return Row(work, 1, best_time(ours), name, peer_seconds, note)
+    seconds = best_time(ours) * peer.n_iter_ / found.iterations
+    return Row(work, 1, seconds, name, peer_seconds, note)
 
 
 def _tslearn(radius: int | None, length: int) -> Any:

@@ -49,16 +49,16 @@ def test_only_the_unguarded_two_steps_remove_ordinary_walks():
 
 
 @pytest.mark.parametrize(
-    ("variant", "fall"),
+    ("variant", "first_k", "fall"),
     [
-        ("iterative", lambda removed: 0),
-        ("iterative-less-one", lambda removed: 1),
-        ("iterative-less-removed", lambda removed: removed),
+        ("iterative", 5, lambda removed: 0),
+        ("iterative-less-one", 8, lambda removed: 1),
+        ("iterative-less-removed", 8, lambda removed: removed),
     ],
 )
-def test_iteration_equals_a_naive_twin(variant, fall):
+def test_iteration_equals_a_naive_twin(variant, first_k, fall):
     walks = np.random.default_rng(0).normal(size=(150, 60)).cumsum(axis=1)
-    kept, k = np.arange(150), 8
+    kept, k = np.arange(150), first_k
     while True:
         tree = hierarchy.linkage(zscore(walks[kept], axis=1), "average")
         labels = hierarchy.fcluster(tree, k, "maxclust") - 1
@@ -67,7 +67,9 @@ def test_iteration_equals_a_naive_twin(variant, fall):
             break
         kept, k = kept[~is_tiny[labels]], k - fall(is_tiny.sum())
 
-    grouping = group(walks, View("shape", "euclidean", "average", k=8, outliers=variant, tiny=4))
+    grouping = group(
+        walks, View("shape", "euclidean", "average", k=first_k, outliers=variant, tiny=4)
+    )
     assert list(grouping.outliers) == sorted({*range(150)} - {*kept}) != []
     assert adjusted_rand_score(labels, grouping.labels[kept]) == 1
     assert "settled after" in grouping.notes[0]

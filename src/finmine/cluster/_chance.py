@@ -64,6 +64,9 @@ def points_have_groups(distances: Floats, rng: np.random.Generator) -> bool:
         return False
     sample = rng.permutation(len(distances))[:_MOST_SERIES]
     points = principal_coordinates(distances[np.ix_(sample, sample)])
+    # A curved but unbroken line would beat a box that is as thick as the line's bend.
+    spreads = points.var(axis=0).cumsum()
+    points = points[:, : 1 + np.searchsorted(spreads, 0.9 * spreads[-1])]
     return _beats_chance(
         _tightness_by_k(points),
         lambda: _tightness_by_k(rng.random(points.shape) * points.std(axis=0)),

@@ -170,7 +170,7 @@ class AffinityPropagation(_AroundCentres):
         X = self._checked(X, ensure_min_samples=self.n_clusters or 1)
         matrix, order = self._matrix(X)
         preference = self.preference if self.n_clusters is None else None
-        if np.shape(preference) == order.shape:
+        if np.asarray(preference).shape == order.shape:
             preference = np.asarray(preference)[order]
         found = affinity_propagation(
             matrix if self.metric == "precomputed" else -np.square(matrix),

@@ -80,7 +80,7 @@ def iterative(sample: Sample, view: View, labels: Ints) -> Removal:
     kept, reasons = np.arange(len(sample)), dict[int, str]()
     for done in range(_MOST_ROUNDS + 1):
         sizes = np.bincount(labels)
-        is_tiny = sizes <= view.tiny
+        is_tiny = sizes <= (view.tiny or 1)
         if not is_tiny.any():
             return Removal(reasons, k, f"The outliers settled after {counted(done, 'round')}.")
         removed = is_tiny[labels]

@@ -21,7 +21,10 @@ def as_rows(data: Any) -> Rows:
     """
     try:
         series = data if isinstance(data, list | tuple) else np.asarray(data)
-        rows = _stacked(np.asarray(one, dtype=np.float64) for one in series)
+        if isinstance(series, np.ndarray) and series.ndim > 1:
+            rows = np.ascontiguousarray(series, dtype=np.float64)
+        else:
+            rows = _stacked(np.asarray(one, dtype=np.float64) for one in series)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The series hold something other than numbers ({error}). "

@@ -1,0 +1,86 @@
+"""How often the grouping is right: `python -m benchmarks.clustering`.
+
+It prints the figures of docs/clustering-methods.md. Speed is in `suites/clustering.py`.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from benchmarks import public_data
+from finmine.cluster import K_RULES, View, group, group_by_returns, group_by_shape, regroup
+from finmine.datasets import make_market
+from finmine.metrics import adjusted_rand
+from finmine.prices import log_returns
+from tests.cluster.planted import market_years, one_factor_returns, shaped_series, traded_bars
+
+
+def rules_for_k() -> None:
+    """Waves, noisy copies of walks, and markets; 10 to 150 series in 2 to 10 groups."""
+    rules = [rule for rule in K_RULES if rule not in {"eigenvalues", "significance"}]
+    results = []
+    sizes = [(10, 2), (10, 3), (60, 3), (60, 5), (60, 8), (150, 6), (150, 10)]
+    for (count, k), seed in product(sizes, range(3)):
+        rng, groups = np.random.default_rng([seed, count, k]), np.arange(count) % k
+        shared, own = (rng.normal(size=(n, 120)).cumsum(axis=1) for n in (k, count))
+        market = make_market(count, 250, k, n_odd=0, faults=False, seed=seed).prices.close
+        waves = shaped_series(np.bincount(groups), noise=0.5, seed=seed)
+        walks = [(shared[groups] + noise * own, groups) for noise in (0.2, 0.5)]
+        for series, planted in [waves, *walks, (market, groups)]:
+            first = group_by_shape(series)
+            found = [regroup(first, View("shape", k_rule=rule, outliers="none")) for rule in rules]
+            results.append([(adjusted_rand(planted, one.labels), one.k == k) for one in found])
+    print(f"Rules for k, on {len(results)} generated sets")
+    for rule, (score, right) in zip(rules, np.mean(results, axis=0), strict=True):
+        print(f"  {rule}: adjusted Rand {score:.2f}, right k {right:.0%}")
+
+
+def false_alarms() -> None:
+    """Data with no groups, of 5 to 200 series and 60 to 1,000 days."""
+    makers = {
+        "returns": one_factor_returns,
+        "shape": lambda n, days, seed: (
+            np.random.default_rng(seed).normal(size=(n, days)).cumsum(axis=1)
+        ),
+        "bars": lambda n, days, seed: traded_bars([n], days, seed)[0],
+    }
+    cases = list(product([5, 10, 40, 200], [60, 250, 1000], range(10)))
+    for by, make in makers.items():
+        view = View(by, metric="euclidean" if by == "shape" else None, method="ward", k=2)
+        alarms = sum(group(make(*case), view).has_groups for case in cases)
+        print(f"{by}: finds groups in {alarms} of {len(cases)} sets that have none")
+
+
+def outliers() -> None:
+    """Twenty generated markets, each with three stocks that follow nothing."""
+    markets = [make_market(faults=False, seed=seed) for seed in range(20)]
+    odd = np.array([np.isin(market.prices.tickers, market.odd) for market in markets])
+    closes = [market.prices.close for market in markets]
+    for by, inputs in {"returns": map(log_returns, closes), "shape": closes}.items():
+        marked = np.array([group(data, View(by)).labels < 0 for data in inputs])
+        print(
+            f"{by}: marks {marked[odd].sum()} of {odd.sum()} odd stocks, "
+            f"and {marked[~odd].sum()} of {(~odd).sum():,} ordinary ones"
+        )
+
+
+def sectors() -> None:
+    """Each calendar year of the real markets, whole and in portfolios of ten from three sectors."""
+    if (markets := public_data("markets")) is None:
+        return
+    rng, whole, small = np.random.default_rng(0), [], []
+    for _, panel, is_core, known in market_years(markets.parent):
+        returns = log_returns(panel.close[is_core])
+        whole.append(adjusted_rand(known, group_by_returns(returns).labels))
+        names, sizes = np.unique(known, return_counts=True)
+        for _ in range(10):
+            drawn = zip(rng.choice(names[sizes >= 4], 3, replace=False), (4, 3, 3), strict=True)
+            rows = [r for s, n in drawn for r in rng.permutation(np.flatnonzero(known == s))[:n]]
+            small.append(adjusted_rand(known[rows], group_by_returns(returns[rows]).labels))
+    print(f"returns: adjusted Rand with sectors {np.mean(whole):.3f} over {len(whole)} years")
+    print(f"returns: {np.mean(small):.2f} over {len(small)} portfolios of ten")
+
+
+if __name__ == "__main__":
+    for measure in (rules_for_k, false_alarms, outliers, sectors):
+        measure()
