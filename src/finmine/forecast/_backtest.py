@@ -14,7 +14,7 @@ from finmine.forecast._origin import fit_members, from_fitted
 from finmine.forecast._past import Past, Plain, Record, Source
 from finmine.forecast._scores import Scores
 from finmine.forecast._series import as_series
-from finmine.forecast._walk import Origins, walk
+from finmine.forecast._walk import Origins, spacing, walk
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def backtest(
     season: int = 1,
     order: Sequence[int] | None = None,
     history: int | None = None,
-    every: int = 5,
+    every: int | None = None,
     origins: int | None = None,
     seed: int = 0,
 ) -> Backtest:
@@ -58,8 +58,9 @@ def backtest(
     >>> dict(zip(found.models, found.scores.by_model["mae"].round(1).tolist()))
     {'last': 1.1, 'ets': 0.8}
     """
-    plan = Plan(horizon, models, weights, tuple(levels), season, order, history, every, seed)
     values = as_series(Y)
+    every = spacing(values.shape[1]) if every is None else every
+    plan = Plan(horizon, models, weights, tuple(levels), season, order, history, every, seed)
     source = Plain(values)
     if (past := source.past(values.shape[1] - 1, plan.length)) is None:
         raise InputError(f"No series has a value in its last {plan.length:,} steps.")

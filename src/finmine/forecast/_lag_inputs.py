@@ -41,7 +41,7 @@ def compare_inputs(source: Source, truth: Record, days: Sequence[int], plan: Pla
 def _forecasts(day: int, source: Source, plan: Plan) -> tuple[Ints, Floats, Floats] | None:
     if (past := source.past(day, plan.length)) is None:
         return None
-    square = _square(clusters_of(past, plan.seed), np.random.default_rng([plan.seed, day]))
+    square = _square(clusters_of(past.logs, plan.seed), np.random.default_rng([plan.seed, day]))
     if len(square) < 2:
         return None
     rows, (cluster, unrelated) = square.ravel(), np.indices(square.shape).reshape(2, -1)

@@ -32,7 +32,7 @@ class Origin:
         return int(self.recent.days[-1])
 
     def combined(self, weights: Floats) -> Floats:
-        """The members' weighted mean, which is exactly the last value if that has all the weight."""
+        """The members' weighted mean, exactly the last value if that has all the weight."""
         return self.points[0] + np.tensordot(weights, self.points - self.points[0], 1)
 
 
@@ -46,7 +46,7 @@ def fit_members(past: Past, plan: Plan) -> dict[str, Forecaster]:
     """Fit each of the plan's members to the past."""
     members = {name: MEMBERS[name] for name in plan.members}
     needs_clusters = any(member.on_clusters for member in members.values())
-    clusters = clusters_of(past, plan.seed) if needs_clusters else None
+    clusters = clusters_of(past.logs, plan.seed) if needs_clusters else None
     return {
         name: member.make(plan).fit(
             past.history if member.on_levels else past.logs,
@@ -74,11 +74,11 @@ def _in_levels(past: Past, forecast: Floats, is_in_levels: bool) -> Floats:
     return np.maximum(levels, np.where(past.is_log, _LEAST_SHARE * past.last, -np.inf)[:, None])
 
 
-def clusters_of(past: Past, seed: int) -> Ints:
-    """Groups by returns of the series that span the whole past; -1 for the others."""
+def clusters_of(logs: Floats, seed: int) -> Ints:
+    """Groups by returns of the series that span the whole of `logs`; -1 for the others."""
     from finmine.cluster import group_by_returns
 
-    logs, known = past.logs.copy(), ~np.isnan(past.logs)
+    logs, known = logs.copy(), ~np.isnan(logs)
     Gaps.between(known).fill(logs)
     is_whole = known[:, 0] & known[:, -1] & (np.ptp(np.diff(logs), axis=1) > 1e-12)
     labels = np.full(len(logs), -1)

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine.forecast._past import Past, Record
 from finmine.prices import Cleaned, Panel
 
 PRICE_FIELDS = ("close", "open", "high", "low")
 FIELDS = (*PRICE_FIELDS, "volume", "amount")
+_MOST_MISSED = 5  # days, after which a stock counts as delisted or suspended
+_FEWEST_VALUES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +44,22 @@ def record_of(
     return Record(cleaned.stocks, first_day + cleaned.days[days], values)
 
 
+def unfit(values: Floats) -> dict[int, str]:
+    """The rows of a history that cannot be forecast, each with its reason."""
+    known, days = ~np.isnan(values), values.shape[1]
+    faults = {
+        "it has not moved lately": np.fmax.reduce(values, 1) == np.fmin.reduce(values, 1),
+        "it has too few recent values": known.sum(axis=1) < min(_FEWEST_VALUES, days // 2),
+        "it has stopped trading": ~known[:, -_MOST_MISSED - 1 :].any(axis=1),
+        "it has no recent value": ~known.any(axis=1),
+    }
+    return {int(row): why for why, has in faults.items() for row in np.flatnonzero(has)}
+
+
 def past_of(cleaned: Cleaned, field: str, length: int, first_day: int = 0) -> Past:
-    """The last `length` days of the stocks that have a value in them."""
+    """The last `length` days of the stocks that can be forecast from them."""
     record = record_of(cleaned, field, length, first_day)
-    kept = np.flatnonzero(~np.isnan(record.values).all(axis=1))
+    kept = np.delete(np.arange(len(record.rows)), list(unfit(record.values)))
     record = Record(record.rows[kept], record.days, record.values[kept])
     if field not in PRICE_FIELDS:
         return Past(record, record.values)

@@ -10,12 +10,14 @@ from finmine._core.arrays import Floats
 _EDGES = np.geomspace(1e-3, 1e4, 641)
 _WIDTH = np.log(_EDGES[1] / _EDGES[0])
 _PRIOR_ERRORS = 20
+_FORGETTING, _CROWD = 0.02, 100  # the share forgotten at each origin that brings so many series
 
 
 class ErrorQuantiles:
     """For each model and step, how many volatilities the errors stay within.
 
-    Until the errors are many, a random walk's fat-tailed ones stand in for a few of them.
+    Until the errors are many, a random walk's fat-tailed ones stand in for a few of them. Old
+    origins fade as fast as the number of series can afford.
     """
 
     def __init__(self, n_models: int, horizon: int) -> None:
@@ -31,6 +33,7 @@ class ErrorQuantiles:
         places = np.log(np.abs(errors).clip(_EDGES[0], _EDGES[-2]) / _EDGES[0]) / _WIDTH
         places += bins * np.arange(models * steps).reshape(models, 1, steps)
         known = places[~np.isnan(places)].astype(np.int64)
+        self._counts *= 1 - _FORGETTING * min(errors.shape[1] / _CROWD, 1)
         self._counts += np.bincount(known, minlength=self._counts.size).reshape(models, steps, bins)
 
     def at(self, levels: Sequence[float]) -> Floats:

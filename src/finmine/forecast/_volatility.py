@@ -5,10 +5,10 @@ import numpy as np
 from finmine._core.arrays import Floats
 from finmine.forecast._past import Past
 
-_MEMORY = 0.92  # the weight of a day beside that of the next
+_MEMORIES = np.array([[0.8], [0.97]])  # a day's weight beside the next's: quick, and slow
 _OUTLYING = 6  # mean moves, at which a single day's move is cut off
 _CROWD = 20  # series that are enough to show how nervous the whole market is
-_OWN_SHARE, _CROWD_SHARE = 0.45, 0.15
+_OWN_SHARE, _CROWD_SHARE = 0.65, 0.15
 
 
 def volatility(past: Past) -> Floats:
@@ -36,11 +36,10 @@ def _usual_and_lately(sizes: Floats) -> tuple[Floats, Floats]:
     moving = np.maximum(np.count_nonzero(sizes, axis=1), 1)
     for _ in range(2):  # a huge move raises the mean that it is first held against
         np.minimum(sizes, (_OUTLYING * sizes.sum(axis=1) / moving)[:, None], out=sizes)
-    usual, weights = sizes.sum(axis=1) / count, _MEMORY ** np.arange(sizes.shape[1])[::-1]
-    expected = usual * np.vecdot(known, weights)
-    return usual, np.divide(
-        np.vecdot(sizes, weights), expected, np.ones(len(usual)), where=expected > 0
-    )
+    usual, weights = sizes.sum(axis=1) / count, _MEMORIES ** np.arange(sizes.shape[1])[::-1]
+    recent, expected = weights @ sizes.T, usual * (weights @ known.T)
+    ratios = np.divide(recent, expected, np.ones_like(recent), where=expected > 0)
+    return usual, ratios.mean(axis=0)
 
 
 def _across_gaps(logs: Floats) -> Floats:

@@ -40,8 +40,13 @@ class Origins:
         return cls(earlier[: min(_WARM_UP, max(most // 2, _FEWEST_ORIGINS // 2))][::-1], scored)
 
 
+def spacing(n_days: int) -> int:
+    """The days between origins: five, or fewer where that would leave hardly any origins."""
+    return min(max(n_days // 50, 1), 5)
+
+
 def walk(source: Source, days: Sequence[int], plan: Plan, learner: Learner) -> Iterator[Forecast]:
-    """Forecast from each of some rising days. Models are fitted in parallel, and learning in turn."""
+    """Forecast from each of some rising days. They are fitted in parallel, and learn in turn."""
     for origin in parallel_map(
         forecast_origin, days, source, plan, description="Backtesting", remote=True
     ):

@@ -1,0 +1,1 @@
+"""Forecasts of a market, with their ranges and their backtest."""
