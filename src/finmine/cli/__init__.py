@@ -4,13 +4,15 @@ import click
 
 from finmine import __version__
 from finmine.cli._demo import demo
+from finmine.cli._forecast import forecast
 from finmine.cli._inspect import inspect
+from finmine.cli._knn import knn
 from finmine.cli._market import cluster, market
 from finmine.cli._predict import predict
 
 
 @click.group(
-    commands=[demo, inspect, market, cluster, predict],
+    commands=[demo, inspect, market, cluster, forecast, knn, predict],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="finmine")

@@ -20,6 +20,10 @@ class Neighbors(NamedTuple):
         """Only the k nearest of each query."""
         return Neighbors(self.indices[:, :k], self.distances[:, :k])
 
+    def of(self, queries: Ints) -> "Neighbors":
+        """Only those of some queries."""
+        return Neighbors(self.indices[queries], self.distances[queries])
+
 
 def none_yet(queries: int, k: int) -> Neighbors:
     """Places that any member will take."""

@@ -6,7 +6,9 @@ from finmine._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from finmine.studies._demo import demo
+    from finmine.studies._forecast.study import forecast
     from finmine.studies._inspect.study import inspect
+    from finmine.studies._knn.study import knn
     from finmine.studies._market.study import cluster, market
     from finmine.studies._model import Model, load, predict
     from finmine.studies._result import Result
@@ -16,7 +18,9 @@ __all__ = [
     "Result",
     "cluster",
     "demo",
+    "forecast",
     "inspect",
+    "knn",
     "load",
     "market",
     "predict",
@@ -29,7 +33,9 @@ __getattr__ = lazy_exports(
         "Result": "._result",
         "cluster": "._market.study",
         "demo": "._demo",
+        "forecast": "._forecast.study",
         "inspect": "._inspect.study",
+        "knn": "._knn.study",
         "load": "._model",
         "market": "._market.study",
         "predict": "._model",

@@ -6,6 +6,7 @@ from typing import Any
 
 from finmine import datasets, studies
 from finmine._core.errors import require_choice
+from finmine.io import SeriesSet
 from finmine.report import Finding
 from finmine.studies._result import Part, Result
 
@@ -25,4 +26,10 @@ def _market(seed: int, **running: Any) -> Result:
     return studies.market(market.prices, sectors=market.sectors, seed=seed, **running)
 
 
-_DEMOS: dict[str, Callable[..., Result]] = {"market": _market}
+def _knn(seed: int, **running: Any) -> Result:
+    X, y = datasets.make_patterns(400, seed=seed)
+    train, test = SeriesSet(X[:150], y[:150]), SeriesSet(X[150:], y[150:])
+    return studies.knn(train, test=test, seed=seed, **running)
+
+
+_DEMOS: dict[str, Callable[..., Result]] = {"market": _market, "knn": _knn}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # A file names only its kind, so a class can move without stranding the files that it wrote.
 KINDS: dict[str, tuple[str, str]] = {
     # kind: (module, class)
+    "knn": ("._knn.model", "KNNModel"),
 }
 
 

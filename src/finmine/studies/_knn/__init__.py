@@ -1,0 +1,1 @@
+"""The nearest-neighbour study, for a table or labelled series."""
