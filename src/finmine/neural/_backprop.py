@@ -38,17 +38,10 @@ def run_epoch(
     Layer i has `shapes[i]` and `units[i]`. A batch lists rows of X, and is padded with -1.
     """
     depth, size = len(shapes), batches.shape[1]
-    layers, gradients, inputs, sums, errors = [], [], [], [], []
-    start = 0
-    for i in range(depth):
-        rows, columns = shapes[i, 0], shapes[i, 1]
-        stop = start + rows * columns
-        layers.append(state[0][start:stop].reshape((rows, columns)))
-        gradients.append(state[1][start:stop].reshape((rows, columns)))
-        inputs.append(np.ones((columns, size), np.float32))
-        errors.append(np.ones((columns, size), np.float32))
-        sums.append(np.ones((rows, size), np.float32))
-        start = stop
+    layers, gradients = _as_layers(state[0], shapes), _as_layers(state[1], shapes)
+    inputs = [np.ones((shapes[i, 1], size), np.float32) for i in range(depth)]
+    errors = [np.ones((shapes[i, 1], size), np.float32) for i in range(depth)]
+    sums = [np.ones((shapes[i, 0], size), np.float32) for i in range(depth)]
     loss = 0.0
     for step in range(len(batches)):
         batch, first = batches[step], inputs[0]
@@ -68,6 +61,16 @@ def run_epoch(
                 _pass_back(errors[i], inputs[i], sums[i - 1], units[i - 1])
         _step(state, np.float32(rates[step]), np.float32(penalty), adam)
     return loss
+
+
+@kernel
+def _as_layers(flat: Singles, shapes: Ints) -> list[Singles]:
+    layers, start = [], 0
+    for i in range(len(shapes)):
+        stop = start + shapes[i, 0] * shapes[i, 1]
+        layers.append(flat[start:stop].reshape((shapes[i, 0], shapes[i, 1])))
+        start = stop
+    return layers
 
 
 @kernel(fastmath=True)

@@ -1,0 +1,48 @@
+"""What the classifiers of one readable tree have in common."""
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from finmine._core.arrays import Floats
+from finmine._core.columns import Encoded
+from finmine._core.estimator import TableClassifier
+from finmine._core.stored import State, stored_array
+from finmine.tree._forest import Forest
+from finmine.tree._outline import Outline, outline
+
+_DEEPEST = 100
+
+
+class SingleTree(TableClassifier):
+    """Once fitted, `print` shows the tree, and `forest_` holds it in flat form."""
+
+    max_depth: int | None
+    forest_: Forest
+    _counts: Floats
+
+    def outline(self) -> Outline:
+        """The tree in the names and units of the table."""
+        check_is_fitted(self, "forest_")
+        order = self._tie_order
+        labels = order[self.forest_.values[:, order].argmax(axis=1)].tolist()
+        classes = tuple(map(str, self.classes_))
+        return outline(self.forest_, self._counts, labels, self.columns_, classes)
+
+    def __str__(self) -> str:
+        return str(self.outline()) if hasattr(self, "forest_") else repr(self)
+
+    def _depth_limit(self) -> int:
+        if self.max_depth is None:
+            return _DEEPEST
+        self._require_at_least(max_depth=0)
+        return min(self.max_depth, _DEEPEST)
+
+    def _probabilities(self, table: Encoded) -> Floats:
+        return self.forest_.probabilities(table)
+
+    def _fitted_state(self) -> State:
+        return {"forest": self.forest_.to_state(), "counts": self._counts}
+
+    def _restore(self, state: State) -> None:
+        self.forest_ = Forest.from_state(state["forest"], self.columns_, len(self.classes_))
+        self._counts = stored_array(state, "counts", np.float64, *self.forest_.values.shape)
