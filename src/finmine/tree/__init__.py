@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from finmine._core.lazy import lazy_exports
 from finmine.tree._forest import Forest
+from finmine.tree._imported import from_boosting, from_random_forest
 from finmine.tree._outline import Outline
 
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from finmine.tree._ensembles import BoostedTrees, RandomForest
     from finmine.tree._hunt import HuntTree
 
-__all__ = ["CHAID", "BoostedTrees", "Forest", "HuntTree", "Outline", "RandomForest"]
+__all__ = ["CHAID", "BoostedTrees", "Forest", "HuntTree", "Outline", "RandomForest", "from_boosting", "from_random_forest"]
 __getattr__ = lazy_exports(
     __name__,
     {
