@@ -12,13 +12,12 @@ from finmine.binning._bins import CategoryBins, NumericBins
 from finmine.binning._constraints import Constraint
 from finmine.binning._evidence import information, weight_of_evidence
 from finmine.binning._partition import best_partition, spanned
-from finmine.binning._splits import gini_edges, mdlp_edges, quantile_edges
+from finmine.binning._splits import TWENTIETHS, gini_edges, mdlp_edges, quantile_edges, round_edges
 from finmine.binning._tally import Outcomes, Tally
 
 METHODS = ("optimal", "mdlp")
 MISSING_RULES = ("bin", "mode")
 
-_QUANTILES = np.arange(1, 20) / 20
 _MOST_LEAVES = 20
 _MOST_CATEGORIES = 200
 _RARE_ROWS = 10
@@ -57,15 +56,13 @@ class Search:
             shape = None if fixed.direction == "auto" else fixed.direction
         else:
             edges = gini_edges(tally, self.least, max(_MOST_LEAVES, self.max_bins or 0))
-            edges, shape = np.union1d(edges, quantile_edges(tally, _QUANTILES)), fixed.direction
+            edges, shape = np.union1d(edges, quantile_edges(tally, TWENTIETHS)), fixed.direction
         if shape and len(edges) > 2:
             counts = tally.between(edges)
             edges = edges[self._most_informative(counts, shape, self.least, self.max_bins)]
         return self._cut(column, tally, edges, fixed, fill)
 
-    def fine_bins(
-        self, column: Column, values: Floats, fixed: Constraint, shares: Floats = _QUANTILES
-    ) -> Binned:
+    def fine_bins(self, column: Column, values: Floats, fixed: Constraint) -> Binned:
         """The analyst's bins, or else one for each common category or between quantiles.
 
         These owe nothing to the outcomes, so that a model may judge how far to trust them.
@@ -74,7 +71,7 @@ class Search:
             return self._categories(column, values, fixed)
         tally, fill = self._tally(values, fixed)
         if fixed.cuts is None:
-            return self._cut(column, tally, np.unique(quantile_edges(tally, shares)), fixed, fill)
+            return self._cut(column, tally, round_edges(tally, self.least), fixed, fill)
         return self._counted(NumericBins(column, fixed.cuts, fixed.special, fill=fill), values)
 
     def room(self, fine: Binned) -> int | None:

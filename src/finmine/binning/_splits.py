@@ -6,12 +6,35 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
-from finmine.binning._tally import Tally
+from finmine.binning._tally import Tally, roundest
+
+TWENTIETHS = np.arange(1, 20) / 20
 
 
 def quantile_edges(tally: Tally, shares: Floats) -> Ints:
-    """The edges on both sides of a value that straddles one of the shares, and the two ends."""
-    return _quantile_edges(tally.below, shares)
+    """The edge after the value at each quantile."""
+    return np.minimum(_quantile_places(tally.below, shares) + 1, len(tally.values))
+
+
+def round_edges(tally: Tally, least: float) -> Ints:
+    """Both ends, and edges at round numbers near every twentieth of the rows.
+
+    Each tail has two more, since a group of little over `least` rows often carries much of the
+    risk. A value so common that it spans a quantile's whole leeway is cut off on both sides.
+    """
+    size = len(tally.values)
+    if size < 2:
+        return np.array([0, size])
+    tail = min(max(least / tally.below[-1].sum(), 0.002), 0.3) * np.array([[1, 1.3], [2.2, 2.8]])
+    leeways = np.concatenate([tail, TWENTIETHS[:, None] + [-0.008, 0.008], 1 - tail[:, ::-1]])
+    edges = {0, size}
+    for low, high in _quantile_places(tally.below, leeways.ravel()).reshape(-1, 2).tolist():
+        if low == high:
+            edges |= {low, low + 1}
+        else:
+            cut = roundest(float(tally.values[low]), float(tally.values[high]))
+            edges.add(int(tally.values.searchsorted(cut)))
+    return np.array(sorted(edges))
 
 
 def gini_edges(tally: Tally, least: float, most: int) -> Ints:
@@ -28,22 +51,21 @@ def mdlp_edges(tally: Tally, least: float, most: int) -> Ints:
 
 
 @kernel
-def _quantile_edges(below: Floats, shares: Floats) -> Ints:
+def _quantile_places(below: Floats, shares: Floats) -> Ints:
+    """Which value holds the row at each share."""
     last = len(below) - 1
-    total = below[last, 0] + below[last, 1]
-    edges = np.zeros(2 * len(shares) + 2, np.int64)
-    edges[1] = last
-    for place in range(len(shares)):
+    places = np.zeros(len(shares), np.int64)
+    for index in range(len(shares)):
+        rows = shares[index] * (below[last, 0] + below[last, 1])
         low, high = 0, last
         while high - low > 1:
             middle = (low + high) // 2
-            if below[middle, 0] + below[middle, 1] < shares[place] * total:
+            if below[middle, 0] + below[middle, 1] < rows:
                 low = middle
             else:
                 high = middle
-        is_heavy = below[high, 0] + below[high, 1] - below[low, 0] - below[low, 1] > total / 100
-        edges[2 * place + 2], edges[2 * place + 3] = high, low if is_heavy else high
-    return edges
+        places[index] = low
+    return places
 
 
 @kernel

@@ -103,14 +103,17 @@ class Tally:
 def roundest(low: float, high: float) -> float:
     """The number of fewest digits in (low, high], and of those the nearest to the middle.
 
-    >>> roundest(2, 3), roundest(0.1234, 0.1391), roundest(1875, 2140), roundest(-3, 4)
-    (3.0, 0.13, 2000.0, 0.0)
+    Between whole neighbours it is the upper one.
+
+    >>> roundest(0, 1), roundest(0.1234, 0.1391), roundest(1875, 2140), roundest(-3, 4)
+    (1.0, 0.13, 2000.0, 0.0)
     """
     if low < 0 <= high:
         return 0.0
     middle = low / 2 + high / 2
+    nears = (high,) if high - low == 1 and high % 1 == 0 else (middle, high)
     for digits in range(15):
-        for near in (middle, high):
+        for near in nears:
             if low < (cut := float(f"{near:.{digits}e}")) <= high:
                 return cut
     return float(high)

@@ -11,6 +11,9 @@ from finmine.cli._run import run
 @click.command()
 @click.argument("model", type=options.FILE)
 @click.argument("data", nargs=-1, required=True, type=options.FILE)
+@click.option(
+    "--group", metavar="COLUMN", help="Compare borrowers' approvals and errors by this column."
+)
 @options.reading
 @options.running
 def predict(**flags: Any) -> None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # A file names only its kind, so a class can move without stranding the files that it wrote.
 KINDS: dict[str, tuple[str, str]] = {
     # kind: (module, class)
+    "credit": ("._credit.model", "CreditModel"),
     "knn": ("._knn.model", "KNNModel"),
 }
 
@@ -68,14 +69,18 @@ def predict(
     model: Model | str | PathLike[str],
     data: Source,
     *,
+    group: str | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
     **reading: Unpack[Reading],
 ) -> "Result":
-    """Place stocks, score borrowers, or classify rows or series with a saved model."""
+    """Place stocks, score borrowers, or classify rows or series with a saved model.
+
+    For borrowers, `group` names a column by whose values to compare approvals and errors.
+    """
     loaded = model if isinstance(model, Model) else load(model)
-    return loaded.apply(data, **reading, **_taken_by(loaded, {}))
+    return loaded.apply(data, **reading, **_taken_by(loaded, {"group": group}))
 
 
 def _taken_by(model: Model, settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,152 @@
+"""From a table to a card of whole points, by either method."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from finmine._core.arrays import Floats
+from finmine._core.columns import Column, Encoded
+from finmine._core.errors import InputError
+from finmine.binning import Binned
+from finmine.binning._constraints import Constraint
+from finmine.binning._search import Search, merged
+from finmine.credit._card import Card, Characteristic
+from finmine.credit._card_prior import Prior
+from finmine.credit._card_rows import BinnedRows
+from finmine.credit._card_smooth import Regression, smooth_effects
+from finmine.credit._card_steps import Steps, stepped
+from finmine.credit._scale import Scale
+
+_LEAST_INFORMATION = 0.02
+# The regression's cost grows with the square of the variables, and the cube of their bins.
+_MOST_VARIABLES = 80
+_MOST_BINS = 2500
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    binned: Binned
+    values: Floats
+    fixed: Constraint
+
+    @property
+    def is_wanted(self) -> bool:
+        """A variable whose bins the analyst has fixed stays, useful or not."""
+        return self.fixed.fixes_bins
+
+
+@dataclass(frozen=True, eq=False)
+class CardFit:
+    """One fit's table and limits. `dropped` gains the reason for each variable that is left out."""
+
+    table: Encoded
+    constraints: Sequence[Constraint]
+    search: Search
+    scale: Scale
+    dropped: dict[str, str]
+
+    def joint(self) -> Card:
+        """Fit all variables together on fine bins, then take the nearest plain card."""
+        candidates = self._candidates(self.search.fine_bins)
+        fine, rows = [one.binned for one in candidates], self._rows(candidates)
+        is_wanted = np.array([one.is_wanted for one in candidates], dtype=bool)
+        smooth = smooth_effects(rows, Prior.smooth(fine), is_wanted)
+        steps = stepped(smooth, rows.spans, fine, [one.fixed for one in candidates], self.search)
+        return self._card(candidates, rows, steps)
+
+    def classic(self, binning: str) -> Card:
+        """Bin each variable alone, then regress on the weights of evidence."""
+        candidates = []
+        for one in self._candidates(partial(self.search.bins, method=binning)):
+            if one.is_wanted or one.binned.iv >= _LEAST_INFORMATION:
+                candidates.append(one)
+            else:
+                self.dropped[one.binned.name] = f"information value under {_LEAST_INFORMATION}"
+        rows = self._rows(candidates)
+        fit = Regression(rows, Prior.along_evidence([one.binned for one in candidates]))
+        fit.converge(tolerance=1e-6)
+        while fit.variables and fit.coefficients[1:].min() < 0:
+            backward = fit.variables[fit.coefficients[1:].argmin()]
+            reason = "beside the other variables, its points would run against its own bad rates"
+            self.dropped[candidates[backward].binned.name] = reason
+            fit.drop(backward)
+            fit.converge(tolerance=1e-6)
+        steps = {
+            place: Steps(fit.effects[rows.spans[place]], np.arange(one.binned.bins.ordinary))
+            for place, one in enumerate(candidates)
+            if place in fit.variables
+        }
+        return self._card(candidates, rows, steps)
+
+    def _candidates(
+        self, bin_column: Callable[[Column, Floats, Constraint], Binned]
+    ) -> list[_Candidate]:
+        """The variables that could have points: of very many, those that say most alone."""
+        found = []
+        for column in zip(self.table.columns, self.table.values, self.constraints, strict=True):
+            one = _Candidate(bin_column(*column), *column[1:])
+            bins, rows = one.binned.bins, one.binned.counts.sum(axis=1)
+            filled = rows[: bins.ordinary + bins.column.is_categorical].sum()
+            if np.count_nonzero(rows) < 2:
+                self.dropped[one.binned.name] = "all its rows fall in one bin"
+            elif 0 < filled < self.search.least and not one.is_wanted:
+                self.dropped[one.binned.name] = "too few rows have a value to fill one bin"
+            else:
+                found.append(one)
+        ranked = sorted(found, key=lambda one: (not one.is_wanted, -_association(one.binned)))
+        sizes = np.cumsum([len(one.binned.bins) for one in ranked])
+        for one in ranked[min(_MOST_VARIABLES, np.count_nonzero(sizes <= _MOST_BINS)) :]:
+            if one.is_wanted:
+                raise InputError(
+                    f"A scorecard has at most {_MOST_VARIABLES} variables and {_MOST_BINS:,} "
+                    "bins. Fix fewer cuts and groups."
+                )
+            self.dropped[one.binned.name] = "not among the strongest variables of a wide table"
+        return [one for one in found if one.binned.name not in self.dropped]
+
+    def _rows(self, candidates: Sequence[_Candidate]) -> BinnedRows:
+        columns = [(one.binned.bins, one.values) for one in candidates]
+        return BinnedRows.of(columns, self.search.outcomes)
+
+    def _card(
+        self, candidates: Sequence[_Candidate], rows: BinnedRows, steps: dict[int, Steps]
+    ) -> Card:
+        """Round to whole points about each variable's average, which an empty bin then gets."""
+        characteristics, effects = [], np.zeros(rows.size)
+        for place, one in enumerate(candidates):
+            found = self._characteristic(one, steps[place]) if place in steps else None
+            if found is None:
+                self.dropped.setdefault(one.binned.name, "adds nothing to the other variables")
+            else:
+                characteristics.append(found[0])
+                effects[rows.spans[place]] = -found[1] / self.scale.factor
+        base = round(self.scale.even_score - self.scale.factor * rows.intercept(effects))
+        characteristics.sort(key=lambda one: -one.spread)
+        return Card(base, tuple(characteristics), self.scale)
+
+    def _characteristic(
+        self, one: _Candidate, steps: Steps
+    ) -> tuple[Characteristic, Floats] | None:
+        """The variable with equal neighbours merged, and the points of its fine bins."""
+        rows, ordinary = one.binned.counts.sum(axis=1), one.binned.bins.ordinary
+        gaps = np.average(steps.effects, weights=rows) - steps.effects
+        is_known = (rows > 0) | (np.arange(len(rows)) < ordinary)
+        points = np.rint(self.scale.factor * gaps * is_known).astype(np.int64)
+        if one.is_wanted:
+            return Characteristic(one.binned, points), points + 0.0
+        if not np.ptp(points[rows > 0]):
+            return None
+        starts = np.flatnonzero(np.diff(points[steps.order], prepend=np.nan))
+        binned = merged(one.binned, steps.order, np.append(starts, ordinary))
+        kept = np.concatenate([points[steps.order[starts]], points[ordinary:]])
+        return Characteristic(binned, kept), points + 0.0
+
+
+def _association(binned: Binned) -> float:
+    """How far the χ² of bins against outcomes exceeds chance, in standard deviations."""
+    counts = binned.counts[binned.counts.any(axis=1)]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    freedom = len(counts) - 1
+    return float(((counts - expected) ** 2 / expected).sum() - freedom) / (2 * freedom) ** 0.5

@@ -1,0 +1,131 @@
+"""Reading a cell in SQL as the library reads it, with only what SQLite and DuckDB share.
+
+Neither side has the other's regular expressions or lenient cast. SQLite casts any text to some
+number, where DuckDB raises an error, so a number is checked by trimming and GLOB before the cast.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from finmine.binning import Bins, CategoryBins
+
+# Stand-ins for a step's input and for the cell as it was loaded. SQL text cannot hold a NUL.
+CELL, SOURCE = "\0cell", "\0source"
+
+_DIGITS = "0123456789"
+_IS_TEXT = f"LOWER(TYPEOF({SOURCE})) IN ('text', 'varchar')"
+_SPACES = "\t\n\u00a0"
+_SYMBOLS = "%$€£¥₹₩₽元"
+_FLAGS = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
+# SQLite's parser allows only some twenty calls inside each other.
+_REPLACEMENTS_A_STEP = 12
+
+
+def identifier(name: str) -> str:
+    """A column's name, quoted.
+
+    >>> print(identifier('size "L"'), text("O'Brien"))
+    "size ""L\""" 'O''Brien'
+    """
+    return '"' + name.replace("\0", "").replace('"', '""') + '"'
+
+
+def text(value: str) -> str:
+    """A text constant."""
+    return "'" + value.replace("\0", "").replace("'", "''") + "'"
+
+
+def text_list(values: Iterable[str]) -> str:
+    """What follows IN."""
+    return f"({', '.join(map(text, values))})"
+
+
+def number(value: float) -> str:
+    """A constant that both databases read as this very double.
+
+    DuckDB reads plain digits as a decimal, which it rounds twice if they are many.
+
+    >>> number(25.0), number(0.1 + 0.2)
+    ('25', '0.30000000000000004e0')
+    """
+    digits = repr(float(value)).removesuffix(".0")
+    return digits if len(digits) <= 15 or "e" in digits else f"{digits}e0"
+
+
+def reading_steps(bins: Bins, decimal: str) -> list[str]:
+    """Expressions, each on the result of the last, that lead from a cell to its value."""
+    if isinstance(bins, CategoryBins):
+        return _category_steps(bins)
+    if bins.column.kind == "date":
+        iso = f"{'[0-9]' * 4}-[01][0-9]-[0-3][0-9]*"
+        return [
+            f"REPLACE(TRIM(CAST({CELL} AS TEXT)), 'T', ' ')",
+            f"CASE WHEN {CELL} GLOB '{iso}' THEN {CELL} END",
+        ]
+    return _number_steps(decimal)
+
+
+def _number_steps(decimal: str) -> list[str]:
+    """A typed cell is cast as it is, since SQLite would round it on the way through text."""
+    grouping = "," if decimal == "." else "."
+    bare = _replaced(f"CAST({CELL} AS TEXT)", [("(", "-"), ("−", "-"), ("-$", "-"), (" ", "")])
+    marks = [(grouping, ""), ("'", ""), ("\u00a0", ""), *[(",", ".")] * (decimal == ",")]
+    scales = [("k", "e3"), ("K", "e3"), ("M", "e6"), ("B", "e9"), ("E", "e")]
+    is_grouped = f"{CELL} NOT LIKE '%{grouping}%' OR {CELL} GLOB '*[0-9]{grouping}[0-9][0-9][0-9]*'"
+    is_number = "\n          AND ".join(
+        [
+            f"LTRIM({CELL}, '+-.') GLOB '[0-9]*' AND {CELL} GLOB '*[0-9.]'",
+            f"{CELL} NOT LIKE '%.%.%' AND NOT ({CELL} GLOB '[-+][-+]*')",
+            f"RTRIM(LTRIM(LTRIM({CELL}, '+-'), '.{_DIGITS}'), '{_DIGITS}') IN ('', 'e', 'e+', 'e-')",
+        ]
+    )
+    return [
+        f"CASE WHEN {_IS_TEXT} THEN TRIM({bare}, {text(f'){_SYMBOLS}{_SPACES}')}) END",
+        f"CASE WHEN {is_grouped}\n        THEN {_replaced(CELL, marks + scales)} END",
+        f"CASE WHEN NOT ({_IS_TEXT}) THEN CAST({SOURCE} AS DOUBLE)\n"
+        f"        WHEN {is_number}\n        THEN CAST({CELL} AS DOUBLE) END",
+        f"CASE WHEN ABS({CELL}) < 1.79e308 THEN {CELL} END",
+    ]
+
+
+def _category_steps(bins: CategoryBins) -> list[str]:
+    """The twin of `category_key`, as far as the listed categories can tell the difference."""
+    keys = [bins.column.keys[code] for group in bins.groups for code in group]
+    cell = f"CAST({CELL} AS TEXT)"
+    if typed := _typed_spellings(keys, bins.column.keys):
+        whens = " ".join(f"WHEN {number(value)} THEN {text(key)}" for value, key in typed.items())
+        recovered = f"CASE CAST({CELL} AS DOUBLE) {whens} ELSE {cell} END"
+        cell = f"CASE WHEN {_IS_TEXT} THEN {cell} ELSE {recovered} END"
+    # SQLite lowers only the letters of ASCII.
+    letters = sorted({letter for key in keys for letter in key if not letter.isascii()})
+    swaps = [(space, " ") for space in _SPACES]
+    swaps += [(c.upper(), c) for c in letters if c.upper() != c and len(c.upper()) == 1]
+    if any(" " in key for key in keys):
+        swaps += [(" ", " ~^~"), ("~^~ ", ""), ("~^~", "")]
+    steps = [cell] + [
+        _replaced(CELL, swaps[start : start + _REPLACEMENTS_A_STEP])
+        for start in range(0, len(swaps), _REPLACEMENTS_A_STEP)
+    ]
+    steps[-1] = f"LOWER(TRIM({steps[-1]}))"
+    if any(re.fullmatch("-?[0-9]+", key) for key in keys):
+        bare = f"RTRIM({CELL}, '0')"
+        is_whole = f"{CELL} GLOB '*[0-9].*0' AND LTRIM({bare}, '-{_DIGITS}') = '.'"
+        steps.append(f"CASE WHEN {is_whole} THEN RTRIM({bare}, '.') ELSE {CELL} END")
+    return steps
+
+
+def _typed_spellings(listed: Sequence[str], known: Sequence[str]) -> dict[float, str]:
+    """A database that types the column turns "007" into 7, "1.50" into 1.5 and "Yes" into true."""
+    spellings = {}
+    for key in listed:
+        if key in _FLAGS or re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", key):
+            value = float(_FLAGS.get(key, key))
+            if number(value) not in known or (key in ("0", "1")):
+                spellings[value] = key
+    return spellings
+
+
+def _replaced(cell: str, swaps: Iterable[tuple[str, str]]) -> str:
+    for old, new in swaps:
+        cell = f"REPLACE({cell}, {text(old)}, {text(new)})"
+    return cell
