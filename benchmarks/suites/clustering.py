@@ -1,10 +1,10 @@
 """Clustering.
 
 Affinity propagation runs on the same precomputed similarities of generated points, and the note
-says whether the labels are scikit-learn's. DTW k-means runs once from each library's own start, on
-generated random walks, and our time is scaled to the peer's number of iterations. Its note gives
-our inertia over the peer's, both measured by the same DTW. aeon gets fewer series, as it is slower.
-The views run from arrays to groups, with their test against chance.
+says whether the labels are scikit-learn's. DTW k-means is the mean of five single starts of at most
+five iterations, on generated random walks, with our time scaled to the peer's iterations. Its note
+gives our inertia over the peer's, both measured by the same DTW. aeon gets fewer series, as it is
+slower. The views run from arrays to groups, with their test against chance.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ from finmine.datasets import make_market
 from finmine.distance import pairwise
 from finmine.prices import log_returns, z_normalize
 
-_K, _ITERATIONS = 5, 5
+_K, _ITERATIONS, _STARTS = 5, 5, 5
 
 
 def rows() -> Iterator[Row]:
@@ -61,14 +61,17 @@ def _dtw_kmeans(
     walks = z_normalize(np.random.default_rng(0).normal(size=(count, length)).cumsum(axis=1))
     ours = partial(kmeans, walks, _K, metric="dtw", window=radius, restarts=1, max_iter=_ITERATIONS)
     make_peer(radius, length).fit(walks[:12, :16].copy())  # compiles
-    peer = make_peer(radius, length)
-    peer_seconds = best_time(partial(peer.fit, walks), repeats=1)
-    found = ours()
-    ratio = found.inertia / _inertia(walks, peer.cluster_centers_.reshape(_K, -1), radius)
-    note = f"{peer.n_iter_} iterations; inertia × {ratio:.2f}"
+    runs = []
+    for seed in range(_STARTS):
+        found, peer = ours(seed=seed), make_peer(radius, length).set_params(random_state=seed)
+        peer_seconds = best_time(partial(peer.fit, walks), repeats=1)
+        seconds = best_time(partial(ours, seed=seed)) * peer.n_iter_ / found.iterations
+        peer_inertia = _inertia(walks, peer.cluster_centers_.reshape(_K, -1), radius)
+        runs.append((seconds, peer_seconds, found.inertia, peer_inertia))
+    seconds, peer_seconds, inertia, peer_inertia = np.mean(runs, axis=0).tolist()
+    note = f"inertia × {inertia / peer_inertia:.2f}"
     band = "no band" if radius is None else f"radius {radius}"
     work = f"DTW k-means, {count} × {length}, {band}"
-    seconds = best_time(ours) * peer.n_iter_ / found.iterations
     return Row(work, 1, seconds, name, peer_seconds, note)
 
 
