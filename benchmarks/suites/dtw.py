@@ -1,17 +1,17 @@
-"""Dynamic time warping.
+"""Dynamic time warping and Eros.
 
 The series are generated random walks, z-normalised. For all pairs, the peer is the fastest of
 dtaidistance (with and without pruning), aeon and tslearn on that work. It is timed on the first few
 series, as the note says, and scaled by the number of pairs. The note also gives the greatest
 difference from dtaidistance's distances. aeon sits out the row of unequal lengths, where its
-slanted band holds fewer cells and gives another distance.
+slanted band holds fewer cells and gives another distance. No peer has Eros.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from aeon.distances import dtw_pairwise_distance
+from aeon.distances import dtw_distance, dtw_pairwise_distance
 from dtaidistance import dtw, dtw_ndim
 from tslearn.metrics import cdist_dtw
 
@@ -31,6 +31,9 @@ def rows() -> Iterator[Row]:
     yield _all_pairs("470 × 252 × 4 variables, radius 25", _walks([252] * 470, 4), 25, 1, sample=48)
     yield _one_against_many(_walks([256] * 5001), 25)
     yield _path(*_walks([3000] * 2), 300)
+    yield _long_pair(*_walks([10_000] * 2))
+    eros = partial(pairwise, np.array(_walks([420] * 500, 6)), metric="eros")
+    yield Row("Eros, all pairs, 500 × 420 × 6 variables", 1, best_time(eros))
 
 
 def _walks(lengths: Sequence[int], *variables: int) -> list[Floats]:
@@ -92,6 +95,19 @@ def _one_against_many(X: list[Floats], radius: int) -> Row:
     note = f"differs by {np.abs(ours()[0] - peer()).max():.2g}"
     work = f"One against {len(X) - 1:,} × {len(X[0])}, radius {radius}"
     return Row(work, 1, best_time(ours), "dtaidistance", best_time(peer), note)
+
+
+def _long_pair(x: Floats, y: Floats) -> Row:
+    ours = partial(pairwise, [x], [y], metric="dtw")
+    peers = {
+        "dtaidistance": partial(dtw.distance_fast, x, y, use_pruning=False),
+        "dtaidistance, pruned": partial(dtw.distance_fast, x, y, use_pruning=True),
+        "aeon": partial(dtw_distance, x, y),
+    }
+    times = {name: best_time(peer, repeats=2) for name, peer in peers.items()}
+    fastest = min(times, key=times.__getitem__)
+    note = f"differs by {abs(ours()[0, 0] - peers['dtaidistance']()):.2g}"
+    return Row(f"One pair of length {len(x):,}", 1, best_time(ours), fastest, times[fastest], note)
 
 
 def _path(x: Floats, y: Floats, radius: int) -> Row:

@@ -36,8 +36,9 @@ def _columns(flag: str, meaning: str) -> options.Decorator:
 @click.option("--p", type=float, metavar="P", help="The power of minkowski.  [default: 2]")
 @click.option(
     "--scale",
-    type=click.Choice(["standard", "range", "rank", "none"]),
-    help="How to scale a table's numbers; rank tames outliers.  [default: standard]",
+    type=click.Choice(["standard", "range", "rank", "z_normalize", "none"]),
+    help="How to scale columns (rank tames outliers) or, by z_normalize, each series.  "
+    "[default: standard for a table; for series, whichever does better]",
 )
 @click.option(
     "--task",

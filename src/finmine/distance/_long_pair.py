@@ -4,6 +4,8 @@ The cells of an anti-diagonal do not wait for each other, so they fill the lanes
 is swept in strips of rows, short enough that three anti-diagonals stay in the nearest cache.
 """
 
+from itertools import product
+
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
@@ -25,9 +27,9 @@ _MARGIN = LANES  # a vector may begin before the first cell, or end after the la
 def long_pair_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:
     """DTW between series of one variable, a pair at a time: queries × candidates."""
     costs = np.empty((len(queries), len(candidates)))
-    for q, c in np.ndindex(costs.shape):
-        a, b = _series(x, queries[q]), _series(y, candidates[c])
-        radius = max(x.radii[queries[q]], y.radii[candidates[c]])
+    for (q, query), (c, candidate) in product(enumerate(queries), enumerate(candidates)):
+        a, b = _series(x, query), _series(y, candidate)
+        radius = max(x.radii[query], y.radii[candidate])
         edge = np.full(len(b) + 1, np.inf)
         diagonals = empty_vectors(3 * (_STRIP_ROWS + 2 * _MARGIN) // LANES).reshape(3, -1)
         padded = np.pad(a, (0, _MARGIN)), np.pad(b[::-1], _MARGIN)

@@ -33,14 +33,11 @@ def none_yet(queries: int, k: int) -> Neighbors:
 @kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 def offer(best: Neighbors, query: int, member: int, distance: float) -> None:
     """Put a member in its place, if it has one. Of equally near members, the lower row leads."""
-    indices, distances = best
-    place = k = indices.shape[1]
-    while place > 0:
-        ahead = distances[query, place - 1]
-        if ahead < distance or (ahead == distance and indices[query, place - 1] < member):
-            break
-        if place < k:
-            indices[query, place], distances[query, place] = indices[query, place - 1], ahead
-        place -= 1
-    if place < k:
-        indices[query, place], distances[query, place] = member, distance
+    indices, distances, one = best.indices[query], best.distances[query], np.uint64(1)
+    place = np.uint64(len(indices) - 1)  # unsigned, so that no index is checked for its sign
+    if (distance, member) > (distances[place], indices[place]):
+        return
+    while place > 0 and (distance, member) < (distances[place - one], indices[place - one]):
+        indices[place], distances[place] = indices[place - one], distances[place - one]
+        place -= one
+    indices[place], distances[place] = member, distance

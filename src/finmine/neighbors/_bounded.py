@@ -1,8 +1,9 @@
 """DTW search among series of one length, which skips the members that a lower bound rules out.
 
 A step can match only the steps within the band, so it costs at least its distance from their range
-(LB_Keogh). The bound is taken both ways. Members are warped in order of it, a vector at a time,
-until the next bound exceeds the distance of the last neighbour.
+(LB_Keogh). The bound is taken both ways, on the means of short runs of steps, which is far cheaper
+and hardly looser. Members are warped in order of it, a vector at a time, until the next bound
+exceeds the distance of the last neighbour.
 """
 
 from typing import NamedTuple
@@ -30,15 +31,24 @@ from finmine.neighbors._best import Neighbors, none_yet, offer
 from finmine.neighbors._tiles import tiled
 
 _BLOCK = 32
-_SLACK = 1 - 1e-9  # a bound and a distance sum in different orders, and so round differently
+_RUNS_IN_A_RADIUS, _LONGEST_RUN = 6, 8
+_ROUNDING = 1e-12  # of a series' norm: a bound sums in another order, and so rounds differently
 
 
 class _Outline(NamedTuple):
-    """Series a lane each, and the range of values within the band around each of their steps."""
+    """Series a lane each, and the range of values within the band, averaged over runs of steps."""
 
     tiles: Floats
     lows: Floats
     highs: Floats
+    largest_norm: float
+
+
+class _Work(NamedTuple):
+    order: Ints  # for each query, the members by rising bound
+    bounds: Floats  # squared, in that order
+    slack: float
+    costs: Floats  # room for one vector
 
 
 class BoundedSearch:
@@ -56,21 +66,42 @@ class BoundedSearch:
     def find(self, block: Ints, queries: Banded, k: int) -> Neighbors:
         members, outline = self._members, _outline(queries, block)
         one_way, other_way = _outside(self._outline, outline), _outside(outline, self._outline)
-        bounds = np.maximum(one_way, other_way.T, order="C")
-        best, costs = none_yet(len(block), k), np.empty((1, LANES))
+        order, bounds = _ranked(np.maximum(one_way, other_way.T, order="C"))
+        slack = _ROUNDING * (outline.largest_norm + self._outline.largest_norm)
+        work = _Work(order, bounds, slack, np.empty((1, LANES)))
         scratch = scratch_for(queries, block, members, np.arange(1))
-        order = np.argsort(bounds, axis=1)
-        _warp_in_order(
-            queries, block, members, several(members), bounds, order, scratch, costs, best
-        )
+        best = none_yet(len(block), k)
+        _warp_in_order(queries, block, members, several(members), work, scratch, best)
         return best
 
 
 def _outline(series: Banded, chosen: Ints | slice) -> _Outline:
     rows = series.values.reshape(len(series.lengths), -1)[chosen]
     lows, highs = rows.copy(), rows.copy()
-    _widen(rows, int(series.radii[0]), series.variables, lows, highs)
-    return _Outline(tiled(rows), lows, highs)
+    radius, variables = int(series.radii[0]), series.variables
+    _widen(rows, radius, variables, lows, highs)
+    run = min(max(radius // _RUNS_IN_A_RADIUS, 1), _LONGEST_RUN)
+    means, lows, highs = (_over_runs(table, run, variables) for table in (rows, lows, highs))
+    return _Outline(tiled(means), lows, highs, float(np.sqrt(np.vecdot(rows, rows).max())))
+
+
+def _over_runs(table: Floats, run: int, variables: int) -> Floats:
+    """The mean of each run of steps times √run, so that its square stands for the whole run."""
+    steps = table.reshape(len(table), -1, variables)
+    whole = steps.shape[1] // run * run  # the steps left over stand for themselves
+    sums = sum(steps[:, offset:whole:run] for offset in range(run))
+    return np.hstack([sums / np.sqrt(run), steps[:, whole:]]).reshape(len(table), -1)
+
+
+def _ranked(bounds: Floats) -> tuple[Ints, Floats]:
+    """Each row's order and sorted values, rounded down.
+
+    Sorting with the index in the last bits is several times quicker than `argsort`.
+    """
+    index_bits = 2 ** bounds.shape[1].bit_length() - 1
+    keys = bounds.view(np.int64) & ~index_bits | np.arange(bounds.shape[1])
+    keys.sort(axis=1)
+    return keys & index_bits, (keys & ~index_bits).view(np.float64)
 
 
 @kernel(_nrt=False)
@@ -119,16 +150,15 @@ def _warp_in_order(
     block: Ints,
     members: Banded,
     variables: int | None,
-    bounds: Floats,
-    order: Ints,
+    work: _Work,
     scratch: Scratch,
-    costs: Floats,
     best: Neighbors,
 ) -> None:
-    """Fill `best`. `order` ranks the members by their `bounds`, for each query of the block."""
+    """Fill `best` for each query of the block."""
+    order, bounds, slack, costs = work
     for q in range(len(block)):
         for first in range(0, order.shape[1], LANES):
-            if _SLACK * np.sqrt(bounds[q, order[q, first]]) > best.distances[q, -1]:
+            if np.sqrt(bounds[q, first]) - slack > best.distances[q, -1]:
                 break
             lanes = order[q][first : first + LANES]
             warp_all(queries, block[q : q + 1], members, lanes, variables, scratch, costs)

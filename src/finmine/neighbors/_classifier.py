@@ -53,7 +53,7 @@ class Classifier:
         return winners_by_k(self.targets[found.indices], weights, len(self.classes))
 
     @staticmethod
-    def losses(predictions: Ints, truth: Ints) -> Floats:
+    def losses(predictions: NDArray[Any], truth: NDArray[Any]) -> Floats:
         return (predictions != truth).astype(np.float64)
 
     def to_state(self) -> State:

@@ -120,8 +120,9 @@ class KNNClassifier(ClassifierMixin, _KNN[Classifier]):
     `predict` draws the class in proportion to the vote.
 
     A table may hold text, dates and gaps; `categorical` names columns of numbers that are codes.
-    `scale` is "standard", "range", "rank" or "none". By default, a frame with named columns is
-    scaled, and series and bare arrays of numbers are not.
+    `scale` is "standard", "range" or "rank" for each column, "z_normalize" for each series, or
+    "none". By default, a frame with named columns is standardised, and series and bare arrays of
+    numbers are left as they are.
 
     >>> bumps = [[0, 2, 0, 0], [0, 0, 2, 0], [0, -2, 0, 0], [0, 0, -2, 0]]
     >>> model = KNNClassifier(metric="dtw").fit(bumps, ["up", "up", "down", "down"])
@@ -206,7 +207,7 @@ class KNNRegressor(RegressorMixin, _KNN[Regressor]):
         return self._estimates(X).error_bars
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
-        """Low and high bounds that hold a share `level` of outcomes, calibrated by leave-one-out."""
+        """Bounds, low and high, for a share `level` of outcomes, calibrated by leave-one-out."""
         estimates = self._estimates(X)
         self._model = self._model.calibrated(n_jobs=self.n_jobs)
         return self._model.calibrate().interval(estimates, level)

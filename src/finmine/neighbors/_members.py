@@ -15,7 +15,14 @@ from finmine.distance._dtw import WARPS
 from finmine.distance._series import Packed, as_floats, pack
 from finmine.neighbors._best import Neighbors
 from finmine.neighbors._search import Search
-from finmine.neighbors._space import SERIES_METRICS, TableSpace, is_table, learn_space
+from finmine.neighbors._space import (
+    SERIES_METRICS,
+    Z_NORMALIZE,
+    TableSpace,
+    is_table,
+    learn_space,
+    z_normalized,
+)
 
 _LEFT_OUT, _LEFT_OUT_WARPED = 20_000, 2_000  # enough rows to choose k and calibrate an interval
 
@@ -42,6 +49,7 @@ class Members:
     search: Search
     space: TableSpace | None
     rows: Ints
+    normalizes: bool
 
     @classmethod
     def learn(cls, X: Any, y: NDArray[Any], likeness: Likeness) -> Self:
@@ -51,10 +59,10 @@ class Members:
         if len(series) != len(y):
             raise InputError(f"X has {len(series):,} rows, but y has {len(y):,}.")
         rows = _fair_order(series, y)
-        search = Search(
-            series.take(rows), metric=likeness.metric, window=likeness.window, p=likeness.p
-        )
-        return cls(search, space, rows)
+        normalizes = likeness.scale == Z_NORMALIZE
+        members = (z_normalized(series) if normalizes else series).take(rows)
+        search = Search(members, metric=likeness.metric, window=likeness.window, p=likeness.p)
+        return cls(search, space, rows, normalizes)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -62,6 +70,8 @@ class Members:
     def nearest(self, X: Any, k: int, n_jobs: int | None = None) -> Neighbors:
         """The k nearest members of each new row or series."""
         points = self._without_gaps(X) if self.space is None else self.space.points(X)
+        if self.normalizes:
+            points = z_normalized(pack(points, "X"))
         return self.search.nearest(points, k, n_jobs)
 
     def left_out(self, k: int, n_jobs: int | None = None) -> Neighbors:
@@ -71,7 +81,7 @@ class Members:
 
     def _without_gaps(self, X: Any) -> Any:
         """A bare array that had no gaps in training may yet have some later."""
-        if self.search.metric in SERIES_METRICS or not is_table(X):
+        if self.search.metric in SERIES_METRICS or self.normalizes or not is_table(X):
             return X
         table, known = as_floats(X, "X"), self.search.members.values.reshape(len(self), -1)
         if table.shape[1:] != known.shape[1:] or np.isfinite(table).all():
@@ -80,14 +90,19 @@ class Members:
 
     def to_state(self) -> State:
         space = None if self.space is None else self.space.to_state()
-        return {"search": self.search.to_state(), "space": space, "rows": self.rows}
+        return {
+            "search": self.search.to_state(),
+            "space": space,
+            "rows": self.rows,
+            "z_normalize": self.normalizes,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         search = Search.from_state(state["search"])
         space = None if state["space"] is None else TableSpace.from_state(state["space"])
         rows = stored_array(state, "rows", np.int64, len(search), within=range(len(search)))
-        return cls(search, space, rows)
+        return cls(search, space, rows, bool(state["z_normalize"]))
 
 
 def _fair_order(series: Packed, y: NDArray[Any]) -> Ints:

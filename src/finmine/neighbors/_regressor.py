@@ -28,7 +28,7 @@ class Estimates:
 class Calibration:
     """How far left-out members missed, sorted, each in units of its error bar plus `floor`.
 
-    A few neighbours may agree by luck, and the floor keeps their interval from shrinking to nothing.
+    A few neighbours may agree by luck, and the floor keeps their interval from vanishing.
     """
 
     misses: Floats

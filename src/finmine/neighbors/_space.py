@@ -1,7 +1,7 @@
 """The space in which neighbours are sought: series as they are, and tables as scaled numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast, get_args
 
 import numpy as np
@@ -11,10 +11,13 @@ from finmine._core.columns import Columns, Encoded, has_names
 from finmine._core.dense import Dense, Scaling
 from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State
+from finmine.distance._series import Packed
+from finmine.prices import z_normalize
 
 SERIES_METRICS = ("dtw", "dtw_per_step", "eros", "cross_correlation")
 """These need steps in order, so whatever they are given is taken as series."""
-SCALES = ("auto", *get_args(Scaling))
+Z_NORMALIZE = "z_normalize"
+SCALES = ("auto", *get_args(Scaling), Z_NORMALIZE)
 
 _SCALE_FOR = {
     **dict.fromkeys(("dice", "jaccard", "matching"), "range"),  # flags must stay 0 and 1
@@ -52,12 +55,12 @@ def learn_space(
 ) -> tuple[TableSpace | None, Any]:
     """The space of a training set, or None where it needs none, and its points in that space."""
     require_choice("scale", scale, SCALES)
-    asks_for_table = scale not in ("auto", "none") or categorical is not None
-    if metric in SERIES_METRICS or not is_table(X):
+    asks_for_table = scale not in ("auto", "none", Z_NORMALIZE) or categorical is not None
+    if metric in SERIES_METRICS or scale == Z_NORMALIZE or not is_table(X):
         if asks_for_table:
             raise InputError(
-                "scale and categorical are for the columns of a table, and these are series. "
-                "Leave them out, and z-normalise the series if their levels should not count."
+                "Scaling and categories are for the columns of a table, and these are series. "
+                f"Leave them out, or give the scale {Z_NORMALIZE} if only their shapes count."
             )
         return None, X
     if not asks_for_table and _is_plain(X):
@@ -70,6 +73,13 @@ def learn_space(
         scale = _SCALE_FOR.get(metric, "standard") if mixed else "none"
     space = TableSpace(encoded.columns, Dense.learn(encoded, cast(Scaling, scale)), scale)
     return space, space.points(encoded)
+
+
+def z_normalized(series: Packed) -> Packed:
+    """Each variable of each series with mean 0 and deviation 1, or all 0 if it is constant."""
+    pieces = np.split(series.values, series.starts[1:-1])
+    values = np.concatenate([z_normalize(piece.T).T for piece in pieces])
+    return replace(series, values=np.ascontiguousarray(values))
 
 
 def is_table(X: Any) -> bool:

@@ -52,8 +52,8 @@ def vote(labels: Ints, distances: Floats, n_classes: int, weights: str = "unifor
     counts, rows = weigh(distances, weights), np.arange(len(labels))
     winners = winners_by_k(labels, counts, n_classes)[:, -1]
     cells = (rows[:, None] * n_classes + labels).ravel()
-    shares = np.bincount(cells, counts.ravel(), len(rows) * n_classes).reshape(-1, n_classes)
-    shares /= counts.sum(axis=1, keepdims=True)
+    totals = np.bincount(cells, counts.ravel(), len(rows) * n_classes).reshape(-1, n_classes)
+    shares = totals / counts.sum(axis=1, keepdims=True)
     tied = np.flatnonzero(shares.argmax(axis=1) != winners)
     shares[tied, winners[tied]] = np.nextafter(shares[tied].max(axis=1), 1)
     return Votes(winners, shares)

@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Flags
-from finmine._core.columns import Columns
 from finmine._core.errors import InputError
 from finmine.distance._series import as_floats
 from finmine.io import Reading, SeriesSet, Source, load_series, table_batches
 from finmine.io._roles import find_column
 from finmine.io._series_layout import NO_LABEL
+from finmine.neighbors._space import TableSpace
 from finmine.studies._knn.model import KNNModel
 from finmine.studies._knn.series import Filled
 
@@ -46,12 +46,13 @@ def batches(
     elif isinstance(data, SeriesSet):
         raise InputError("The model was made from a table. Give it a table, not series.")
     else:
-        yield from _table_batches(model, space.columns, data, **reading)
+        yield from _table_batches(model, space, data, **reading)
 
 
 def _table_batches(
-    model: KNNModel, columns: Columns, data: Source, **reading: Unpack[Reading]
+    model: KNNModel, space: TableSpace, data: Source, **reading: Unpack[Reading]
 ) -> Iterator[Batch]:
+    columns = space.columns
     wanted = [*columns.names, *model.ids, model.target or ""]
     dates = {column.name for column in columns if column.kind == "date"}
     # Cells are read as the training table's were, whatever this file's own would suggest.

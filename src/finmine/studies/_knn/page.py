@@ -16,7 +16,7 @@ from finmine.studies._knn.training import Training
 from finmine.studies._knn.trials import Choice
 from finmine.studies._result import Part, Result, excluded_table
 
-_SHOWN_ROWS = 20
+_SHOWN_ROWS = 10
 _SCALED = {
     "standard": "Numbers are standardised",
     "range": "Numbers are scaled from 0 to 1",
@@ -48,9 +48,10 @@ def applied(model: KNNModel, answers: Answers) -> Result:
 def _subtitle(model: KNNModel) -> str:
     fitted = model.fitted
     what = f'"{model.target}"' if model.target else "The label"
+    nearest = "nearest" if fitted.k == 1 else f"{fitted.k} nearest"
     return (
-        f"{what}, from the {fitted.k} nearest of {counted(len(fitted.members), *model.noun)} "
-        f"by {distance_name(fitted.members.search)}"
+        f"{what}, from the {nearest} of {counted(len(fitted.members), *model.noun)} "
+        f"by {distance_name(fitted.members)}"
     )
 
 
@@ -135,7 +136,8 @@ def _training_part(training: Training, model: KNNModel) -> Part:
 def _training_sections(training: Training, model: KNNModel) -> list[Section]:
     notes, tables = list(training.notes), list[Block]()
     if (space := model.fitted.members.space) is None or not isinstance(training.X, pl.DataFrame):
-        notes.append("The series are compared as they are, with no scaling.")
+        how = "each z-normalised" if model.fitted.members.normalizes else "as they are, unscaled"
+        notes.append(f"The series are compared {how}.")
     else:
         notes.append(
             f"{_SCALED[space.scale]}. A gap takes the column's median and sets a flag of its own. "

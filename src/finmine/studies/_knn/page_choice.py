@@ -9,6 +9,7 @@ from finmine._core.words import counted, listed
 from finmine.neighbors import Search
 from finmine.neighbors._classifier import Classifier
 from finmine.neighbors._left_out import MOST_K
+from finmine.neighbors._members import Members
 from finmine.report import Chart, Finding, Headline, Section, charts
 from finmine.report.charts import Axis
 from finmine.studies._knn.page_scores import error_text
@@ -26,16 +27,14 @@ _NAMES = {
 }
 
 
-def distance_name(search: Search) -> str:
-    """A distance as a reader knows it.
+def distance_name(members: Members) -> str:
+    """A model's distance as a reader knows it, such as "DTW with a band of 10%"."""
+    return _metric_name(members.search) + (" on z-normalised series" if members.normalizes else "")
 
-    >>> distance_name(Search([[1, 2]], metric="dtw", window=0.1))
-    'DTW with a band of 10%'
-    """
-    name, window = (
-        _NAMES.get(search.metric, f"{search.metric.title()} distance"),
-        search.settings.window,
-    )
+
+def _metric_name(search: Search) -> str:
+    name = _NAMES.get(search.metric, f"{search.metric.title()} distance")
+    window = search.settings.window
     if not search.metric.startswith("dtw"):
         return name
     if window is None or (isinstance(window, float) and window == 1):
@@ -47,9 +46,9 @@ def distance_name(search: Search) -> str:
 def choice_part(choice: Choice) -> Part:
     """The chosen k and distance, the table `error_by_k`, and its chart."""
     model, rows = choice.model, choice.tally.rows
-    search, name = model.members.search, distance_name(model.members.search)
+    search, name = model.members.search, distance_name(model.members)
     curves = {
-        distance_name(trial.model.members.search): as_error(
+        distance_name(trial.model.members): as_error(
             model, trial.left_out.losses[:rows].mean(axis=0)
         )
         for trial in choice.trials
@@ -76,6 +75,7 @@ def choice_part(choice: Choice) -> Part:
             Finding(f"It measures by {name}, which erred {errors[name]}, against {others}.")
         )
     facts = {"k": model.k, "metric": search.metric, "window": search.settings.window}
+    facts["z_normalize"] = model.members.normalizes
     return Part(
         findings=findings,
         headlines=[Headline("Neighbours", f"k = {model.k}", f"by {name}")],
@@ -94,12 +94,14 @@ def _sections(choice: Choice, table: pl.DataFrame) -> list[Section]:
     axis = Axis("Error", ".1~%") if classifies else Axis("Root mean square error")
     figure = charts.lines(curves, x=Axis("Neighbours, k"), y=axis)
     baseline = error_text(choice.model, choice.tally.baseline_error)
+    marks = "The dashed line marks the model's k."
     if (
         choice.tally.baseline_error < 2 * table["error"].to_numpy().max()
     ):  # or it flattens the curves
-        figure = charts.guide(figure, y=choice.tally.baseline_error, label="Baseline")
+        figure = charts.guide(figure, y=choice.tally.baseline_error)
+        marks = "Dashed lines mark the model's k and the baseline."
     caption = (
-        f"The baseline errs {baseline}. The lowest point flatters a little, being the best of many, "
+        f"{marks} The baseline errs {baseline}. The lowest point flatters, being the best of many, "
         "so the score above predicts each tenth of the data with the choice made on the rest."
     )
     chart = Chart(charts.guide(figure, x=choice.model.k), "Error by leave-one-out", caption)

@@ -7,6 +7,7 @@ import polars as pl
 
 from finmine._core.arrays import Floats, Ints
 from finmine.neighbors._classifier import Classifier
+from finmine.neighbors._members import Members
 from finmine.report import Block, Card, Chart, Details, Grid, Section, Table, charts
 from finmine.report._table import readable
 from finmine.studies._knn.training import Training
@@ -26,7 +27,8 @@ def examples_sections(training: Training, choice: Choice) -> list[Section]:
     blocks: list[Block] = []
     for member in [*good, *worst[losses[worst] > losses[good].max()]]:
         indices, distances = left_out.found.first(min(model.k, _NEIGHBORS)).of(np.array([member]))
-        rows = model.members.rows[np.append(member, indices)]
+        chosen = np.append(member, indices)
+        rows = model.members.rows[chosen]
         said = left_out.predictions[member, model.k - 1]
         said = model.classes[said] if isinstance(model, Classifier) else said
         number, actual = training.row_numbers[rows[0]], readable(training.y[rows[0]].item())
@@ -37,7 +39,12 @@ def examples_sections(training: Training, choice: Choice) -> list[Section]:
         else:
             color = charts.color(2 if member in good else 5)
             blocks.append(
-                Card(f"Series {number:,}", [_chart(training, rows, color)], verdict, color)
+                Card(
+                    f"Series {number:,}",
+                    [_chart(training, model.members, chosen, color)],
+                    verdict,
+                    color,
+                )
             )
     near = "its nearest" if model.k == 1 else f"its {min(model.k, _NEIGHBORS)} nearest"
     how = f"drawn in black over {near}" if training.is_series else f"listed above {near}"
@@ -54,12 +61,11 @@ def _table(training: Training, frame: pl.DataFrame, rows: Ints, distances: Float
     return Table(pl.DataFrame(head | frame[rows, :_COLUMNS].to_dict()), highlight=[0])
 
 
-def _chart(training: Training, rows: Ints, color: str) -> Chart:
-    """The first variable of each series. The shorter ones end early."""
-    series = [np.asarray(training.X[row]) for row in rows.tolist()]
-    lines = np.full((len(rows), max(map(len, series))), np.nan)
-    for line, values in zip(lines, series, strict=True):
-        line[: len(values)] = values.reshape(len(values), -1)[:, 0]
+def _chart(training: Training, members: Members, chosen: Ints, color: str) -> Chart:
+    """The first variable of each series, as it was compared. The shorter ones end early."""
+    series, rows = members.search.members.take(chosen), members.rows[chosen]
+    lines = np.full((len(rows), series.lengths.max()), np.nan)
+    lines[np.arange(lines.shape[1]) < series.lengths[:, None]] = series.values[:, 0]
     names = [f"Series {training.row_numbers[row]:,}: {training.y[row]}" for row in rows]
     steps = np.arange(1, lines.shape[1] + 1)
     return Chart(

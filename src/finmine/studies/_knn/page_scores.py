@@ -88,7 +88,7 @@ def _coverage(fitted: Regressor, tally: Tally) -> Finding:
 
 def _sections(model: KNNModel, tally: Tally, on: str) -> list[Section]:
     fitted, (one, many) = model.fitted, model.noun
-    lead = f"These {many} had no part in the model."
+    lead = f"These {many} came after the model was made, and are predicted as any others would be."
     if on == "left_out":
         sampled = tally.rows < len(fitted.members)
         which = f"Each {one} of a sample of {tally.rows:,}" if sampled else f"Each {one}"

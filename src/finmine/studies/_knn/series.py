@@ -29,7 +29,7 @@ class Filled:
             return cls(series.X, np.ones(len(series.X), dtype=bool), series.notes)
         usable = np.array([np.isfinite(values).any(axis=0).all() for values in series.X])
         kept = [series.X[row] for row in np.flatnonzero(usable)]
-        gaps = sum(np.count_nonzero(~np.isfinite(values)) for values in kept)
+        gaps = sum(int((~np.isfinite(values)).sum()) for values in kept)
         note = f"Filled {counted(gaps, 'missing value')} from the steps on each side."
         return cls([_bridged(values) for values in kept], usable, (*series.notes, *[note][:gaps]))
 

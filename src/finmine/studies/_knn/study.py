@@ -9,7 +9,7 @@ from finmine._core.errors import InputError
 from finmine.distance import Window
 from finmine.io import Reading, SeriesSet, Source
 from finmine.neighbors._members import Likeness
-from finmine.neighbors._space import SERIES_METRICS
+from finmine.neighbors._space import SERIES_METRICS, Z_NORMALIZE
 from finmine.studies._knn import page
 from finmine.studies._knn.answers import answer
 from finmine.studies._knn.model import KNNModel
@@ -56,12 +56,13 @@ def knn(
     if isinstance(k, str) and k != "auto":
         raise InputError(f'k cannot be {k!r}. Give a whole number, or "auto".')
     roles = Roles(_names(exclude), _names(include), _names(categorical))
-    if form is None and (metric in SERIES_METRICS or (metric is None and window is not None)):
+    for_series = metric in SERIES_METRICS or scale == Z_NORMALIZE
+    if form is None and (for_series or (metric is None and window is not None)):
         form = "series"
     elif form is None and (roles or scale not in ("auto", "none")):
         form = "table"
-    elif form == "table" and metric in SERIES_METRICS:
-        raise InputError(f"The metric {metric} compares series. Leave out --form table.")
+    elif form == "table" and for_series:
+        raise InputError("That metric or scale is for series. Leave it out, or --form table.")
     training = load_training(data, target, form, task, roles, **reading)
     asked = Likeness(window=window, p=p, scale=scale, categorical=training.categorical)
     given_k = None if isinstance(k, str) else k

@@ -47,7 +47,7 @@ class Tally:
         """Count the rows whose `truth` is not NaN. A class is its code."""
         known = ~np.isnan(truth)
         if bounds is not None:
-            self.covered += np.count_nonzero((bounds[0] <= truth) & (truth <= bounds[1]))
+            self.covered += int(((bounds[0] <= truth) & (truth <= bounds[1])).sum())
         truth, predictions = truth[known], predictions[known]
         losses = self.model.losses(predictions, truth)
         baseline_losses = self.model.losses(np.full(len(truth), self.baseline), truth)

@@ -21,7 +21,7 @@ def learn_target(cells: pl.Series, task: str | None, most_codes: int) -> tuple[N
 
     With no `task`, text is classes, and so are up to `most_codes` whole numbers that repeat.
 
-    >>> learn_target(pl.Series(["Bad", "good", None, "bad ", "bad"]), None, 20)[0].tolist()
+    >>> learn_target(pl.Series(["BAD ", "good", None, "bad", "bad"]), None, 20)[0].tolist()
     ['bad', 'good', 'bad', 'bad']
     """
     if task is not None:

@@ -128,14 +128,14 @@ def _from_table(table: Table, target: str | None, task: str | None, roles: Roles
     y, known = learn_target(table.frame[target], task, _MOST_CODES)
     frame = table.frame.filter(known)
     excluded, ids = dict.fromkeys(exclude, "left out by --exclude"), []
-    for cells in frame.drop(target, *exclude, *include, strict=False):
+    for cells in (cells for cells in frame if cells.name not in {target, *exclude, *include}):
         values = cells if cells.dtype != pl.String else pl.select(category_key(pl.lit(cells)))[:, 0]
         if values.n_unique() == 1:
             excluded[cells.name] = "constant" if values.count() else "empty: every value is missing"
         elif sign := _id_sign(cells.name, values):
             excluded[cells.name] = f"an id: {sign}"
             ids.append(cells.name)
-    features = frame.drop(target, *excluded, strict=False)
+    features = pl.DataFrame([cells for cells in frame if cells.name not in {target, *excluded}])
     if not features.width:
         raise InputError(
             f'No column is left to predict "{target}" from, since ids and constants are left out. '

@@ -12,6 +12,7 @@ from finmine.neighbors._classifier import Classifier
 from finmine.neighbors._left_out import MOST_K, LeftOut, leave_one_out
 from finmine.neighbors._members import Likeness
 from finmine.neighbors._regressor import Calibration, Regressor
+from finmine.neighbors._space import Z_NORMALIZE
 from finmine.studies._knn.tally import LEVEL, Tally
 from finmine.studies._knn.training import Training
 
@@ -48,7 +49,14 @@ def candidates(training: Training, metric: str | None, asked: Likeness) -> list[
     lengths = [len(values) for values in training.X]
     tried = [replace(asked, metric="dtw", window=_BAND)]
     tried += [replace(asked, metric="dtw")] if sum(lengths) <= _UNBANDED_STEPS else []
-    return tried + ([replace(asked, metric="euclidean")] if len(set(lengths)) == 1 else [])
+    tried += [replace(asked, metric="euclidean")] if len(set(lengths)) == 1 else []
+    if asked.scale == "auto" and not all(map(_is_normalized, training.X)):
+        tried.append(replace(tried[0], scale=Z_NORMALIZE))
+    return tried
+
+
+def _is_normalized(series: Floats) -> bool:
+    return bool(abs(series.mean()) < 0.01 and abs(series.std() - 1) < 0.1)
 
 
 def choose(training: Training, tried: Sequence[Likeness], weights: str, k: int | None) -> Choice:
@@ -74,9 +82,9 @@ def _best(trials: Sequence[Trial], rows: Flags, k: int | None) -> tuple[Trial, i
     """The trial and the k of least loss on the flagged members."""
     losses = np.array([trial.left_out.losses[: len(rows)][rows].sum(axis=0) for trial in trials])
     if k is not None:
-        return trials[losses[:, k - 1].argmin()], k
-    trial, column = np.unravel_index(losses.argmin(), losses.shape)
-    return trials[trial], int(column) + 1
+        return trials[int(losses[:, k - 1].argmin())], k
+    trial, column = divmod(int(losses.argmin()), losses.shape[1])
+    return trials[trial], column + 1
 
 
 def _held_out(
