@@ -10,12 +10,14 @@ from finmine._core.errors import InputError
 from finmine._core.numbers import parse_numbers
 from finmine.io._containers import as_grid, open_all
 from finmine.io._dates import read_dates
-from finmine.io._grid import Grid, Skipped, quoted
+from finmine.io._grid import Grid
+from finmine.io._messages import quoted
 from finmine.io._reading import Reading, Source, checked
 from finmine.io._roles import chosen_columns, find_role
+from finmine.io._strays import Skipped
 from finmine.io._tickers import as_tickers, match_tickers
 
-_ROLES = ("ticker", "date", "ratio")
+_EXAMPLES = {"ticker": "AAPL", "date": "2024-06-10", "ratio": "2, 0.1, 2:1 or 3-for-2"}
 # A spreadsheet turns 2:1 into the time 02:01:00, which still says the same.
 _RATIO = r"(?i)^\s*([0-9.,]+)(?:[-\s]*(?::|/|for)[-\s]*([0-9.,]+)(?::00)?)?\s*$"
 
@@ -34,8 +36,10 @@ def read_actions(
     reading = checked(reading)
     splits = pl.concat(_splits(as_grid(opened), reading) for _, opened in open_all(source, reading))
     spelt = pl.col("ticker").replace(match_tickers(splits["ticker"], tickers))
-    splits = splits.with_columns(spelt).unique().sort(_ROLES)
-    for ticker, date, _ in splits.filter(pl.len().over("ticker", "date") > 1).iter_rows():
+    splits = splits.with_columns(spelt).unique().sort(pl.all())
+    twice = splits.filter(pl.len().over("ticker", "date") > 1)
+    if twice.height:
+        ticker, date, _ = twice.row(0)
         raise InputError(f"The actions give {ticker} two ratios on {date}. Keep one of them.")
     return splits
 
@@ -44,7 +48,7 @@ def _splits(grid: Grid, reading: Reading) -> pl.DataFrame:
     names, cells = grid.header.names, grid.cells(Skipped())
     chosen = chosen_columns(reading.get("columns"), names)
     written = {}
-    for usual, role in enumerate(_ROLES):
+    for usual, role in enumerate(_EXAMPLES):
         places = [chosen.get(role), find_role(role, names), find_role(role, names, loose=True)]
         places.append(usual if not grid.header.written and usual < cells.width else None)
         if (place := next((place for place in places if place is not None), None)) is None:
@@ -68,11 +72,11 @@ def _splits(grid: Grid, reading: Reading) -> pl.DataFrame:
             ),
         }
     )
-    examples = {"ticker": "AAPL", "date": "2024-06-10", "ratio": "2, 0.1, 2:1 or 3-for-2"}
-    for role in _ROLES:
-        for row in splits[role].is_null().arg_true():
+    for role, example in _EXAMPLES.items():
+        if splits[role].has_nulls():
+            row = splits[role].is_null().arg_true()[0]
             raise InputError(
-                f"{grid.name}, row {row + 1:,}: {quoted(written[role][row] or '')} is not a {role}. "
-                f"Write it as {examples[role]}."
+                f"{grid.name}, row {row + 1:,}: {quoted(written[role][row] or '')} is not a "
+                f"{role}. Write it as {example}."
             )
     return splits

@@ -7,7 +7,8 @@ import polars as pl
 
 from finmine._core.errors import InputError
 from finmine.io._files import Text
-from finmine.io._grid import Grid, no_rows, tidy_grid
+from finmine.io._grid import Grid, tidy_grid
+from finmine.io._messages import no_rows
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

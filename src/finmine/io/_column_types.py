@@ -1,6 +1,7 @@
 """The type of each column of a table, decided once from all of its blocks."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,15 +11,33 @@ import polars as pl
 
 from finmine._core.errors import InputError
 from finmine._core.numbers import is_missing, parse_numbers
-from finmine.io._dates import CLOCK, COMPACT_DATE, parse_dates, settle_order, spell_out
+from finmine.io._dates import (
+    CLOCK,
+    COMPACT_DATE,
+    DATE,
+    RUN_TOGETHER,
+    parse_dates,
+    settle_order,
+    spell_out,
+)
 from finmine.io._grid import Grid, unguarded
-from finmine.io._marks import COMMA, POINT, both_ways, count_marks, settle_marks, stacked
+from finmine.io._marks import (
+    COMMA,
+    POINT,
+    both_ways,
+    count_marks,
+    either_way,
+    settle_marks,
+    stacked,
+)
+from finmine.io._messages import no_rows
 from finmine.io._reading import Reading
 from finmine.io._roles import chosen_columns, role_of
 
 Kind = Literal["empty", "integer", "number", "date", "time", "text", "name", "raw", "typed"]
 
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{16,})\s*$"  # as a number, it would lose zeros or digits
+_DATE_LIKE = f"(?i){DATE}|^{RUN_TOGETHER}"
 _NOT_A_NUMBER = ["none", "nil", "inf", "-inf", "+inf", "infinity", "-infinity"]
 _FEW = 10
 _STRAY_SHARE = 0.05
@@ -68,7 +87,7 @@ class _Tally:
     days: set[str] = field(default_factory=set)
     day_count: int = 0
     has_time: bool = False
-    example: str | None = None
+    example: str = ""
 
     @property
     def is_numeric(self) -> bool:
@@ -86,47 +105,50 @@ def column_types(
     grid: Grid, blocks: Iterable[pl.DataFrame], raw: Collection[int], reading: Reading
 ) -> list[ColumnType]:
     """Go through the blocks once, and settle every column."""
-    header = grid.header
-    chosen = chosen_columns(reading.get("columns"), header.names)
-    fixed = {at: ColumnType("text") for at in grid.categories}
-    fixed |= {
-        at: ColumnType("name")
-        for at, name in enumerate(header.names)
-        if role_of(name) == "ticker" or at == chosen.get("ticker")
-    }
-    compact = {at for at in range(len(header.kinds)) if at not in fixed and _is_compact(grid, at)}
-    tallies: dict[int, _Tally] = {}
-    for block in blocks:
-        if block.width > len(header.kinds):
-            raise InputError(f"{grid.name} has no header, and its rows differ in length. Add one.")
-        columns = {
-            at: spell_out(column.cast(pl.String)) if at in compact else column
-            for at, column in enumerate(block)
-            if at not in fixed and (column.dtype == pl.String or at in compact)
-        }
-        if columns and block.height:
-            _add(
-                pl.DataFrame(list(columns.values())),
-                [tallies.setdefault(at, _Tally()) for at in columns],
-            )
-    places = {at: f'{grid.name}, column "{header.names[at]}"' for at in tallies}
+    names = grid.header.names
+    ticker = chosen_columns(reading.get("columns"), names).get("ticker")
+    types = dict.fromkeys(grid.categories, ColumnType("text"))
+    for at, name in enumerate(names):
+        if at == ticker or role_of(name) == "ticker":
+            types[at] = ColumnType("name")
+    compact = {at for at in range(len(names)) if at not in types and _is_compact(grid, at)}
+    tallies = _tallies(grid, blocks, types.keys(), compact)
+    places = {at: f'{grid.name}, column "{names[at]}"' for at in tallies}
     numeric = {at: tally for at, tally in tallies.items() if tally.is_numeric}
     marks = [reading.get("decimal") or "."] * len(numeric)
     if numeric and not reading.get("decimal"):
         votes = np.array([tally.votes for tally in numeric.values()])
-        examples = pl.DataFrame(
-            [pl.Series(str(at), [t.example], pl.String) for at, t in numeric.items()]
-        )
+        examples = [tally.example for tally in numeric.values()]
         marks = settle_marks(votes, examples, [places[at] for at in numeric], grid.separator)
     for (at, tally), mark in zip(numeric.items(), marks, strict=True):
-        fixed[at] = ColumnType("number" if mark in tally.fractional else "integer", mark)
+        types[at] = ColumnType("number" if mark in tally.fractional else "integer", mark)
     for at in tallies.keys() - numeric.keys():
-        fixed[at] = _dates_or_text(
-            tallies[at], reading.get("date_order"), places[at], at in compact
-        )
+        order = reading.get("date_order")
+        types[at] = _dates_or_text(tallies[at], order, places[at], at in compact)
     # A raw column has voted all the same, since a saved model may read numbers from it.
-    fixed |= {at: ColumnType("raw", fixed[at].decimal if at in fixed else ".") for at in raw}
-    return [fixed.get(at, ColumnType("typed")) for at in range(len(header.kinds))]
+    types |= {at: ColumnType("raw", types[at].decimal if at in types else ".") for at in raw}
+    return [types.get(at, ColumnType("typed")) for at in range(len(names))]
+
+
+def _tallies(
+    grid: Grid, blocks: Iterable[pl.DataFrame], settled: Collection[int], compact: Collection[int]
+) -> dict[int, _Tally]:
+    tallies: dict[int, _Tally] = defaultdict(_Tally)
+    rows = 0
+    for block in filter(len, blocks):
+        rows += block.height
+        if block.width > len(grid.header.kinds):
+            raise InputError(f"{grid.name} has no header, and its rows differ in length. Add one.")
+        columns = {
+            at: spell_out(column.cast(pl.String)) if at in compact else column
+            for at, column in enumerate(block)
+            if at not in settled and (column.dtype == pl.String or at in compact)
+        }
+        if columns:
+            _add(pl.DataFrame(list(columns.values())), [tallies[at] for at in columns])
+    if not rows:
+        raise no_rows(grid.name)
+    return tallies
 
 
 def _is_compact(grid: Grid, place: int) -> bool:
@@ -151,8 +173,7 @@ def _add(text: pl.DataFrame, tallies: list[_Tally]) -> None:
         for some in (values[:200], values):
             if len(tally.numbers) <= _FEW:
                 tally.numbers.update(np.unique(some[~np.isnan(some)])[: _FEW + 1].tolist())
-        if tally.example is None and (either := np.abs(point[at] - comma[at]) > 0).any():
-            tally.example = column[int(either.argmax())]
+        tally.example = tally.example or either_way(column, point[at], comma[at])
         if votes[at].sum() < column.count():
             _add_words(column.filter(np.isnan(point[at]) & np.isnan(comma[at])), tally)
 
@@ -164,7 +185,7 @@ def _add_words(cells: pl.Series, tally: _Tally) -> None:
     tally.word_count += int(words["count"].sum())
     if len(tally.words) <= _FEW:
         tally.words.update(words["word"].head(_FEW + 1))
-    dated = words.filter(word.str.contains(r"[0-9].*[0-9]{2}"), word.str.contains(r"[^0-9,\s]"))
+    dated = words.filter(word.str.contains(_DATE_LIKE), word.str.contains(r"[^0-9,\s]"))
     if dated.is_empty():
         return
     day_first, month_first = (parse_dates(dated["word"], order) for order in ("dmy", "mdy"))

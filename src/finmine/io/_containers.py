@@ -15,15 +15,17 @@ from finmine.io import _limits
 from finmine.io._arff import arff_grid
 from finmine.io._delimited import delimited_grid, first_lines
 from finmine.io._files import Text, list_files, load_file
-from finmine.io._grid import Grid, no_rows, tidy_grid
+from finmine.io._grid import Grid, tidy_grid
 from finmine.io._header import Row
+from finmine.io._messages import no_rows
 from finmine.io._reading import Reading
+from finmine.io._roles import role_of
 from finmine.io._workbook import workbook_grid
-from finmine.prices import Panel
+from finmine.prices import FIELDS, Panel
 
 Opened: TypeAlias = Grid | Text | InputError
 
-_FRAME = "The data frame"
+FRAME = "The data frame"
 
 
 def open_all(
@@ -33,9 +35,9 @@ def open_all(
     if isinstance(source, Panel):
         raise InputError("Expected a table or series here, and got a Panel of prices.")
     if isinstance(source, np.ndarray | pl.LazyFrame) or hasattr(source, "columns"):
-        yield _FRAME, _frame_grid(source)
+        yield FRAME, _frame_grid(source)
     elif hasattr(source, "to_frame"):
-        yield _FRAME, _frame_grid(source.to_frame())
+        yield FRAME, _frame_grid(source.to_frame())
     else:
         for name, path in list_files(source).items():
             try:
@@ -90,10 +92,10 @@ def _parquet_grid(name: str, data: bytes) -> Grid:
 
 def _frame_grid(frame: Any) -> Grid:
     if isinstance(frame, np.ndarray):
-        return _typed_grid(_FRAME, "", frame, [[]])
+        return _typed_grid(FRAME, "", frame, [[]])
     if not hasattr(frame, "reset_index"):
         frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
-        return _typed_grid(_FRAME, "", frame, [list(frame.columns)])
+        return _typed_grid(FRAME, "", frame, [list(frame.columns)])
     # pandas keeps dates and tickers in its index, and yfinance has two levels of column names.
     index = frame.index
     kept = any(index.names) or index.dtype.kind not in "iu"
@@ -102,10 +104,14 @@ def _frame_grid(frame: Any) -> Grid:
         [*before, *(str(name) for name in frame.columns.get_level_values(level))]
         for level in range(frame.columns.nlevels)
     ]
+    if kept and len(levels) == 2:
+        min(levels, key=lambda level: sum(role_of(name) in FIELDS for name in set(level)))[0] = (
+            "Ticker"
+        )
     flat = frame.set_axis(range(frame.shape[1]), axis=1).rename(columns=str)
     if kept:
         flat = flat.reset_index(names=[f"index {level}" for level in range(index.nlevels)])
-    return _typed_grid(_FRAME, "", flat, levels)
+    return _typed_grid(FRAME, "", flat, levels)
 
 
 def _typed_grid(name: str, form: str, frame: Any, levels: Sequence[Row]) -> Grid:

@@ -14,9 +14,11 @@ import polars as pl
 from finmine._core.errors import InputError
 from finmine.io import _limits
 from finmine.io._files import Text
-from finmine.io._grid import Grid, Skipped, is_prose, no_rows, quoted
+from finmine.io._grid import Grid
 from finmine.io._header import EMPTY, SAMPLE_ROWS, WORD, Header, Row, find_header
+from finmine.io._messages import no_rows, quoted
 from finmine.io._separator import SEPARATORS, find_separator, row_reader, split_apart
+from finmine.io._strays import Skipped, is_prose
 
 BLOCK_CHARS = 4 * 2**20
 _SAMPLE_CHARS = 2**20
@@ -49,7 +51,8 @@ def delimited_grid(text: Text, lines: Sequence[str], separator: str | None) -> G
     width = max(map(len, rows))
     _limits.check_shape(text.name, 0, width)
     usual = len(rows[len(rows) // 2])
-    header = _with_row_names(find_header([*(split_apart(r, usual) for r in rows[:4]), *rows[4:]]))
+    header = find_header([*(split_apart(row, usual) for row in rows[:4]), *rows[4:]])
+    header = _with_row_names(header, lines)
     if len(header.kinds) == 1 and all(re.search("[,;\t].*[,;\t]", row[0]) for row in rows if row):
         raise InputError(
             f"{text.name}: each line is one cell, such as {quoted(lines[-1])}. Check --separator, "
@@ -61,10 +64,10 @@ def delimited_grid(text: Text, lines: Sequence[str], separator: str | None) -> G
     return Grid(text.name, form, header, body.parse, separator)
 
 
-def _with_row_names(header: Header) -> Header:
-    """R numbers its rows in a first column for which its header has no cell."""
-    numbered = [row[:1] for row in header.sample[:3]] == [["1"], ["2"], ["3"]]
-    if numbered and len(header.written) == len(header.kinds.rstrip(EMPTY)) - 1 > 0:
+def _with_row_names(header: Header, lines: Sequence[str]) -> Header:
+    """R numbers its rows, in quotes, in a first column for which its header has no cell."""
+    numbered = len(lines) > 1 and lines[1].startswith('"1"')
+    if numbered and len(header.written) == len(header.kinds) - 1 > 0:
         return replace(header, written=["", *header.written])
     return header
 

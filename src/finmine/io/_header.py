@@ -7,7 +7,11 @@ from functools import cached_property, lru_cache
 from itertools import pairwise
 from statistics import median_low
 
-from finmine._core.numbers import MISSING, number_pattern
+import numpy as np
+import polars as pl
+
+from finmine._core.arrays import Floats
+from finmine._core.numbers import MISSING, number_pattern, parse_numbers
 from finmine.io._dates import CLOCK, DATE, RUN_TOGETHER
 from finmine.io._roles import role_of
 
@@ -58,6 +62,14 @@ class Header:
         """The filled cells of one column of the sample."""
         cells = (row[place].strip() for row in self.sample if place < len(row))
         return [cell for cell in cells if cell.lower() not in MISSING]
+
+    def numbers(self, places: Sequence[int]) -> Floats:
+        """Some columns of the sample as rows × columns, without rows that have no number there."""
+        rows = [padded(row, len(self.kinds)) for row in self.sample]
+        cells = pl.Series([row[place] for row in rows for place in places], dtype=pl.String)
+        values = parse_numbers(cells).to_numpy().reshape(len(rows), len(places))
+        filled = values[~np.isnan(values).all(axis=1)]
+        return filled if len(filled) else np.zeros((1, len(places)))
 
 
 def cell_kind(cell: str) -> str:
@@ -171,6 +183,8 @@ def _is_subhead(row: Row, kinds: str, data: Sequence[Row]) -> bool:
     """Whether a row under the names holds units, or more names, and no data."""
     agree, differ = _agreement(row, kinds)
     if any(role_of(row[at]) in ("date", "ticker") for at in differ):
+        return True
+    if len(kinds) > 2 and set("".join(row)) - set(" :") == {"-"}:
         return True
     words = [at for at, cell in enumerate(row[: len(kinds)]) if kinds[at] == WORD and cell.strip()]
     recurs = any(row[at : at + 1] == other[at : at + 1] for at in words for other in data)

@@ -9,10 +9,12 @@ import polars as pl
 from finmine._core.errors import InputError
 from finmine._core.frames import category_key
 from finmine.io._containers import as_grid, open_all
-from finmine.io._grid import Grid, Skipped, read_as, unguarded
+from finmine.io._grid import Grid, read_as, unguarded
 from finmine.io._header import EMPTY
+from finmine.io._messages import no_such_column
 from finmine.io._reading import Reading, Source, checked
-from finmine.io._roles import chosen_columns, find_role, no_such_column
+from finmine.io._roles import chosen_columns, find_role
+from finmine.io._strays import Skipped
 from finmine.io._tickers import as_tickers, match_tickers
 
 

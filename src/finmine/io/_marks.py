@@ -8,8 +8,7 @@ import polars as pl
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.numbers import is_missing, parse_numbers
-from finmine._core.words import counted
-from finmine.io._grid import quoted
+from finmine.io._messages import quoted, unread_note
 
 POINT, COMMA, EITHER, UNMARKED = range(4)
 _STRAY_SHARE = 0.02
@@ -34,41 +33,46 @@ def count_marks(point: Floats, comma: Floats) -> Ints:
     return np.column_stack([kind.sum(axis=1) for kind in kinds])
 
 
+def either_way(cells: pl.Series, point: Floats, comma: Floats) -> str:
+    """A cell that is a different number under each mark, if the column has one."""
+    differs = np.abs(point - comma) > 0
+    return cells[int(differs.argmax())] if differs.any() else ""
+
+
 def settle_marks(
     votes: Ints,
-    text: pl.DataFrame,
+    examples: Sequence[str],
     places: Sequence[str],
     separator: str | None,
     *,
     strays: bool = True,
 ) -> list[str]:
-    """The mark of each column. `text` has some of its cells, for examples in a message.
+    """The mark of each column, from its `count_marks` and its `either_way`.
 
     With `strays`, a rare cell that has the other mark is let pass, and will be unreadable.
     """
     point, comma = votes[:, POINT], votes[:, COMMA]
     allowed = np.maximum(1, _STRAY_SHARE * votes.sum(axis=1)) if strays else 0
     mixed = (np.minimum(point, comma) > allowed) | ((point == comma) & (point > 0))
-    for column in np.flatnonzero(mixed):
+    if mixed.any():
         raise InputError(
-            f"{places[column]}: some numbers have a decimal point and others a decimal comma. "
-            "Write them all one way, or say which to read with --decimal."
+            f"{places[mixed.argmax()]}: some numbers have a decimal point and others a decimal "
+            "comma. Write them all one way, or say which to read with --decimal."
         )
-    marks = np.select([point > comma, comma > point], [".", ","], "")
+    marks = np.select([point > comma, comma > point], [".", ","], "").tolist()
     told = set(marks) - {""}
     # In a workbook or a frame, a number among text was never written with a comma.
-    shared = told.pop() if len(told) == 1 and separator is not None else ""
-    if not shared and separator not in (",", None):
-        for column in np.flatnonzero((marks == "") & (votes[:, EITHER] > 0)):
-            cells = text.to_series(int(column))
-            marked = cells.filter(cells.str.contains(r"[0-9][.,][0-9]"))
-            example = str(marked.first() or "1,234")
-            if separator == ";" or "," in example or votes[column, UNMARKED]:
-                raise InputError(
-                    f"{places[column]}: {quoted(example)} could have decimals or thousands. "
-                    'Say which is the decimal mark with --decimal "." or --decimal ",".'
-                )
-    return [str(mark or shared or ".") for mark in marks]
+    if len(told) == 1 and separator is not None:
+        return [*told] * len(marks)
+    for column, (mark, example) in enumerate(zip(marks, examples, strict=True)):
+        # Commas between the cells mean a decimal point, and so does 1.234 in every cell.
+        plain = separator != ";" and "," not in example and not votes[column, UNMARKED]
+        if example and not mark and separator not in (",", None) and not plain:
+            raise InputError(
+                f"{places[column]}: {quoted(example)} could have decimals or thousands. "
+                'Say which is the decimal mark with --decimal "." or --decimal ",".'
+            )
+    return [mark or "." for mark in marks]
 
 
 def read_numbers(
@@ -96,7 +100,8 @@ def read_numbers(
             values, by_comma = both_ways(text)
             labels = [f'{place}, column "{names[at]}"' for at in places]
             votes = count_marks(values, by_comma)
-            marks = settle_marks(votes, text, labels, separator, strays=strays)
+            examples = list(map(either_way, text, values, by_comma))
+            marks = settle_marks(votes, examples, labels, separator, strays=strays)
             if commas := [at for at, mark in enumerate(marks) if mark == ","]:
                 values[commas] = by_comma[commas]
                 notes.append(f"{place}: the decimal mark is a comma.")
@@ -105,13 +110,6 @@ def read_numbers(
             count, column, example = unread
             notes.append(unread_note(place, names[places[column]], count, example, "a number"))
     return [columns[at] for at in range(cells.width)], notes
-
-
-def unread_note(place: str, column: str, count: int, example: str, kind: str) -> str:
-    return (
-        f"{place}: {counted(count, 'cell')} could not be read as {kind} and "
-        f'{"was" if count == 1 else "were"} left blank, such as {quoted(example)} under "{column}".'
-    )
 
 
 def stacked(text: pl.DataFrame) -> pl.Series:

@@ -9,7 +9,7 @@ from finmine._core.arrays import Dates, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted
 from finmine.io import _limits
-from finmine.io._grid import named_together
+from finmine.io._messages import named_together
 from finmine.io._quotes import SIZES, Quotes
 from finmine.prices import FIELDS, Panel
 
@@ -83,7 +83,8 @@ def _dates(parts: Sequence[Quotes]) -> tuple[Dates, Ints]:
     used = [part.dates[np.bincount(part.day, minlength=len(part.dates)) > 0] for part in parts]
     first, last = (np.datetime64(str(year)) for year in _limits.YEARS)
     for part, own in zip(parts, used, strict=True):
-        for stray in np.sort(own[(own < first) | (own >= last + 1)]):
+        if (outside := (own < first) | (own >= last + 1)).any():
+            stray = own[outside].min()
             file = part.files[part.file[np.argmax(part.dates[part.day] == stray)]]
             raise InputError(
                 f"{file} has a price on {stray}, outside the years {first} to {last}. "

@@ -12,15 +12,17 @@ import polars as pl
 
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
-from finmine.io._containers import Opened, as_grid, open_all
+from finmine.io._containers import FRAME, Opened, as_grid, open_all
 from finmine.io._dates import read_dates
-from finmine.io._grid import Grid, Skipped, named_together, read_as, tidy_grid
+from finmine.io._grid import Grid, read_as, tidy_grid
 from finmine.io._header import DAY, cell_kind
 from finmine.io._merge import merged
+from finmine.io._messages import named_together, no_rows, no_such_column
 from finmine.io._price_layout import PriceLayout, price_layout
 from finmine.io._quotes import PriceFile, read_quotes
 from finmine.io._reading import Reading, Source, checked
-from finmine.io._roles import find_column, no_such_column, role_of
+from finmine.io._roles import find_column, role_of
+from finmine.io._strays import Skipped
 from finmine.io._tickers import tickers_in_names
 from finmine.prices import FIELDS, Panel
 
@@ -51,7 +53,7 @@ def panel_of(
 ) -> tuple[Panel, list[list[tuple[Grid, PriceLayout]]]]:
     """The panel, and the files that went into it, grouped by their layout."""
     opened = dict(sorted(sources))
-    tickers = tickers_in_names(opened)
+    tickers = tickers_in_names(opened) | dict.fromkeys(["-", FRAME], "stock")
     groups: dict[object, list[PriceFile]] = defaultdict(list)
     skipped: dict[object, Skipped] = defaultdict(Skipped)
     refused: dict[str, InputError] = {}
@@ -66,7 +68,7 @@ def panel_of(
         numbers = [place for place, role in layout.roles.items() if role in FIELDS]
         cells = grid.cells(skipped[key], numbers, required=len(opened) == 1)
         if cells.is_empty():
-            refused[name] = InputError(f"{name} has no rows of data.")
+            refused[name] = no_rows(name)
         else:
             groups[key].append(PriceFile(grid, layout, cells, layout.own_ticker or tickers[name]))
     _check_columns([found for found in opened.values() if isinstance(found, Grid)], reading)
@@ -160,4 +162,5 @@ def _described(file: PriceFile) -> str:
     close = f'the close is "{names[dict(layout.fields[0])["close"]]}"'
     if layout.ticker is not None:
         return f'a row for each stock and day; the ticker is "{names[layout.ticker]}" and {close}'
-    return f"one stock to a file, named by {'its header' if layout.own_ticker else 'the file'}; {close}"
+    named_by = "its header" if layout.own_ticker else "the file"
+    return f"one stock to a file, named by {named_by}; {close}"

@@ -10,8 +10,9 @@ from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted
 from finmine.io._dates import parse_times, read_dates
-from finmine.io._grid import Grid, joined, named_together, quoted
+from finmine.io._grid import Grid, joined
 from finmine.io._marks import read_numbers
+from finmine.io._messages import named_together, quoted
 from finmine.io._price_layout import PriceLayout
 from finmine.io._reading import Reading
 from finmine.io._tickers import as_tickers

@@ -5,9 +5,6 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from finmine._core.errors import InputError
-from finmine._core.words import listed
-
 # Best name first. Names are compared in lower case, without spaces or punctuation.
 _SYNONYMS = {
     "date": "date tradedate tradingdate datetime date1 traddt pricedate observationdate timestamp "
@@ -95,7 +92,3 @@ def chosen_columns(columns: Mapping[str, str] | None, names: Sequence[str]) -> d
     """The places of those columns of `--column` that this file has."""
     places = {role: find_column(name, names) for role, name in (columns or {}).items()}
     return {role: place for role, place in places.items() if place is not None}
-
-
-def no_such_column(place: str, wanted: str, names: Sequence[str]) -> InputError:
-    return InputError(f'{place} has no column "{wanted}". It has {listed(names, most=12)}.')

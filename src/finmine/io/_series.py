@@ -13,11 +13,13 @@ from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
 from finmine.io._containers import Opened, as_grid, open_all
 from finmine.io._files import Text
-from finmine.io._grid import Grid, Skipped, named_together, read_as
+from finmine.io._grid import Grid, read_as
 from finmine.io._labels import as_labels
 from finmine.io._marks import read_numbers
+from finmine.io._messages import named_together
 from finmine.io._reading import Reading, Source, checked
 from finmine.io._series_layout import series_layout
+from finmine.io._strays import Skipped
 from finmine.io._ts import read_ts
 
 Values: TypeAlias = Floats | list[Floats]

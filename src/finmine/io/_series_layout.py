@@ -5,14 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
-from finmine._core.numbers import parse_numbers
 from finmine.io._grid import Grid
-from finmine.io._header import DAY, EMPTY, NUMBER, WORD, Header, padded
-from finmine.io._roles import find_column, find_role, no_such_column, role_of
+from finmine.io._header import DAY, EMPTY, NUMBER, WORD, Header
+from finmine.io._messages import no_such_column
+from finmine.io._roles import find_column, find_role
 
 NO_LABEL = "none"
 _FEWEST_STEPS = 8  # of a table that is taken for series without being asked
@@ -37,7 +35,8 @@ def series_layout(grid: Grid, target: str | None) -> SeriesLayout:
         label = _named_label(header, steps) if header.written else _unnamed_label(grid)
     elif (label := find_column(target, header.names)) is None and target.lower() != NO_LABEL:
         # A file without names cannot have the name, so that is the user's word for its label.
-        if header.written or (label := _unnamed_label(grid)) is None:
+        label = None if header.written else _unnamed_label(grid)
+        if label is None:
             raise no_such_column(grid.name, target, header.names)
     steps = [place for place in steps if place != label]
     if len(steps) < 2 or DAY in header.kinds[:1] + header.kinds[steps[0] : steps[-1]]:
@@ -61,7 +60,7 @@ def looks_like_series(grid: Grid, target: str | None) -> bool:
         return False
     if header.written and not _numbered_columns(header):
         return False
-    sizes = np.abs(np.nan_to_num(_sample(header, steps))).max(axis=0)
+    sizes = np.abs(np.nan_to_num(header.numbers(steps))).max(axis=0)
     low, high = np.quantile(sizes[sizes > 0], [0.1, 0.9]) if sizes.any() else (1, 1)
     return len(steps) >= 60 or high <= _MOST_SPREAD * low
 
@@ -71,12 +70,8 @@ def _is_ucr(grid: Grid) -> bool:
 
 
 def _is_id(header: Header, place: int) -> bool:
-    name = padded(header.written, len(header.kinds))[place]
-    return (
-        not name
-        or "ticker" in (role_of(name), name)
-        or find_role("ticker", [name], loose=True) == 0
-    )
+    name = header.written[place : place + 1]
+    return not any(name) or any(find_role("ticker", name, loose=way) == 0 for way in (False, True))
 
 
 def _numbered_columns(header: Header) -> list[int]:
@@ -97,9 +92,8 @@ def _named_label(header: Header, steps: list[int]) -> int | None:
     repeating = [at for at, own in cells.items() if len(set(own)) < len(own)]
     if len(repeating) == 1:
         return repeating[0]
-    return (
-        _whole_among_fractions(header, steps) if not others and _numbered_columns(header) else None
-    )
+    all_numbered = not cells and _numbered_columns(header)
+    return _whole_among_fractions(header, steps) if all_numbered else None
 
 
 def _unnamed_label(grid: Grid) -> int | None:
@@ -110,7 +104,7 @@ def _unnamed_label(grid: Grid) -> int | None:
         if kinds[end] == WORD:
             return end
     if _is_ucr(grid):
-        first = _sample(header, [0])
+        first = header.numbers([0])
         if not (first % 1 > 0).any():
             return 0
     return _whole_among_fractions(header, list(range(len(kinds))))
@@ -119,7 +113,7 @@ def _unnamed_label(grid: Grid) -> int | None:
 def _whole_among_fractions(header: Header, steps: list[int]) -> int | None:
     if len(steps) < 3:
         return None
-    values = _sample(header, [steps[0], steps[1], steps[-2], steps[-1]])
+    values = header.numbers([steps[0], steps[1], steps[-2], steps[-1]])
     whole = (values % 1 == 0).all(axis=0)
     for end, neighbour in ((0, 1), (3, 2)):
         # Series that are rebased all start at 0, 1 or 100. Classes, in a sorted file, may too.
@@ -129,12 +123,3 @@ def _whole_among_fractions(header: Header, steps: list[int]) -> int | None:
         if whole[end] and (values[:, neighbour] % 1 > 0).mean() > 0.5 and not is_base:
             return steps[0 if end == 0 else -1]
     return None
-
-
-def _sample(header: Header, places: list[int]) -> Floats:
-    """The values of the first rows of data in some columns."""
-    rows = [padded(row, len(header.kinds)) for row in header.sample[:60]]
-    cells = pl.Series([row[at] for row in rows for at in places], dtype=pl.String)
-    values = parse_numbers(cells).to_numpy().reshape(-1, len(places))
-    filled = values[~np.isnan(values).all(axis=1)]
-    return filled if len(filled) else np.zeros((1, len(places)))

@@ -5,7 +5,7 @@ import numpy as np
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine.io._files import Text
-from finmine.io._grid import no_rows, quoted
+from finmine.io._messages import no_rows, quoted
 
 
 def read_ts(text: Text) -> tuple[list[Floats], list[str] | None]:

@@ -11,7 +11,8 @@ import polars as pl
 from finmine._core.errors import InputError
 from finmine._core.words import listed
 from finmine.io import _limits
-from finmine.io._grid import Grid, no_rows, sheet_grid
+from finmine.io._grid import Grid, sheet_grid
+from finmine.io._messages import no_rows
 from finmine.io._roles import find_column
 
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)([0-9]+)"')

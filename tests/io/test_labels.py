@@ -1,0 +1,68 @@
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from finmine import InputError
+from finmine.io import read_actions, read_labels
+
+TICKERS = ["000001", "BRK.B", "NA", "T"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ticker,sector\n000001,Banks\nBRK.B,Insurers\nNA,Banks\nX,Steel\n",
+        "Name;GICS Sector;Symbol\na;Banks;1\nb;Insurers; brk-b\nc; banks;na\nd;Steel;X\ne;Banks;NA\n",
+        "000001.SZ,Banks\nBRK/B,Insurers\nNA,Banks\nX,Steel\n",
+        "Sectors of 2024\n\nwho\twhat\n1.0\tBanks\nBRK B\tInsurers\nNA\tBanks\nX\tSteel\nT\t\n",
+    ],
+)
+def test_tickers_are_matched_however_they_are_spelt(saved, text):
+    found = read_labels(saved(text), TICKERS)
+    assert (found.labels, found.unmatched) == (["Banks", "Insurers", "Banks", None], ["X"])
+
+
+def test_groups_from_an_earlier_run_are_labels(saved):
+    path = saved("ticker,cluster,silhouette\n000001,0,0.5\nT,-1,\n")
+    assert read_labels(path, TICKERS).labels == ["0", None, None, "-1"]
+
+
+def test_a_frame_of_whole_numbers():
+    frame = pd.DataFrame({"ticker": [1], "sector": [40]})
+    assert read_labels(frame, TICKERS).labels == ["40", None, None, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "tickers"),
+    [("BRK.A", ["BRK.B"]), ("000001.SH", ["000001.SZ"]), ("000001", ["000001.SH", "000001.SZ"])],
+)
+def test_a_doubtful_name_matches_nothing(name, tickers):
+    assert read_labels({name: "x"}, tickers).unmatched == [name]
+
+
+def test_two_labels_for_one_ticker_are_an_error():
+    with pytest.raises(InputError, match='T both "a" and "b"'):
+        read_labels({"T": "a", "t": "b"}, TICKERS)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "value"),
+    [("2", 2), ("0,1", 0.1), ("2:1", 2), ("1:10", 0.1), ("3-for-2", 1.5), ("02:01:00", 2)],
+)
+def test_split_ratios(saved, ratio, value):
+    path = saved(f"Symbol;Ex-Date;Ratio\n1;28.02.2005;{ratio}\n")
+    assert read_actions(path, TICKERS).rows() == [("000001", date(2005, 2, 28), value)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("A,2024-01-12,0", '"0" is not a ratio'),
+        ("A,2024-01-12,2\nA,soon,2", 'row 2: "soon" is not a date'),
+        ("A,2024-01-12,2\nA,2024-01-12,3", "two ratios"),
+    ],
+)
+def test_a_bad_action_is_an_error(saved, rows, message):
+    with pytest.raises(InputError, match=message):
+        read_actions(saved(f"ticker,date,ratio\n{rows}\n"))
