@@ -1,0 +1,57 @@
+"""What the models that tell only two classes apart have in common."""
+
+from typing import Any
+
+import numpy as np
+
+from finmine._core.arrays import Floats
+from finmine._core.columns import Encoded
+from finmine._core.errors import InputError
+from finmine._core.estimator import TableClassifier
+from finmine._core.examples import Examples
+from finmine._core.parallel import spans
+
+_BLOCK = 8192
+
+
+class BinaryClassifier(TableClassifier):
+    """A subclass writes `_learn` and `_log_odds`, and its state. The second class is bad."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _learn(self, examples: Examples) -> None:
+        raise NotImplementedError
+
+    def _log_odds(self, table: Encoded) -> Floats:
+        """The log odds of the second class, for one block of rows."""
+        raise NotImplementedError
+
+    def _fit(self, examples: Examples) -> None:
+        if len(examples.classes) > 2:
+            raise InputError("Only binary classification is supported. Give two classes.")
+        if np.count_nonzero(examples.class_weights) < 2:
+            raise InputError("The rows are all of one class. Give both goods and bads.")
+        self._learn(examples)
+
+    def _probabilities(self, table: Encoded) -> Floats:
+        log_odds = np.empty(len(table))
+        for span in spans(len(table), _BLOCK):
+            block = Encoded(table.columns, table.values[:, span], table.unknown[:, span])
+            log_odds[span] = self._log_odds(block)
+        return np.exp(-np.logaddexp(0, np.column_stack([log_odds, -log_odds])))
+
+
+def thinned(examples: Examples, most: int, rng: np.random.Generator) -> Examples:
+    """At most `most` rows, with up to half for the rarer class, weighted to stand for them all."""
+    members = [np.flatnonzero((examples.y == k) & (examples.weights > 0)) for k in (0, 1)]
+    kept, weights = [], []
+    for own, other in (members, members[::-1]):
+        count = max(most // 2, most - len(other))
+        rows = own if len(own) <= count else np.sort(rng.choice(own, count, replace=False))
+        kept.append(rows)
+        weights.append(examples.weights[rows] * (len(own) / len(rows)))
+    rows, weight = np.concatenate(kept), np.concatenate(weights)
+    return Examples(examples.table.take(rows), examples.y[rows], weight, examples.classes)

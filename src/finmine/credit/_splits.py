@@ -1,0 +1,74 @@
+"""Which rows each model is tested on: folds, a random part, or the latest loans."""
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
+
+from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.words import counted
+
+TRAINING = -1
+"""The fold of a row that is never tested."""
+_FEWEST = 5
+
+
+def stratified_folds(is_bad: Flags, folds: int, seed: int) -> Ints:
+    """Each row's fold, with the same share of bads in all.
+
+    >>> np.bincount(stratified_folds(np.arange(20) < 5, 5, 0)[:5]).tolist()
+    [1, 1, 1, 1, 1]
+    """
+    if folds < 2:
+        raise InputError(f"--folds cannot be {folds}. Give 2 or more.")
+    _require_both(is_bad, max(folds, _FEWEST), "The table")
+    fold = np.empty(len(is_bad), dtype=np.int64)
+    splitter = StratifiedKFold(folds, shuffle=True, random_state=seed)
+    for number, (_, test) in enumerate(splitter.split(is_bad, is_bad)):
+        fold[test] = number
+    return fold
+
+
+def random_holdout(is_bad: Flags, share: float, seed: int) -> Ints:
+    """Fold 0 for a stratified `share` of the rows, and `TRAINING` for the rest."""
+    _require_share(share)
+    _require_both(is_bad, _FEWEST, "The table")
+    count = int(np.clip(round(share * len(is_bad)), 2, len(is_bad) - 2))
+    splitter = StratifiedShuffleSplit(1, test_size=count, random_state=seed)
+    is_tested = np.zeros(len(is_bad), dtype=bool)
+    is_tested[next(splitter.split(is_bad, is_bad))[1]] = True
+    return _two_parts(is_bad, is_tested, "The training part", "The test part")
+
+
+def latest_holdout(is_bad: Flags, share: float, time: Floats) -> Ints:
+    """Fold 0 for about the latest `share` of the rows. Rows of one time stay together.
+
+    >>> latest_holdout(np.arange(12) % 2 == 0, 0.3, np.arange(12) // 4).tolist()
+    [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0]
+    """
+    _require_share(share)
+    times, counts = np.unique(time, return_counts=True)
+    if len(times) < 2 or np.isnan(times).any():
+        raise InputError("--time needs a value in every row, and at least two different ones.")
+    later = 1 - counts.cumsum()[:-1] / len(time)
+    is_tested = time > times[np.abs(later - share).argmin()]
+    return _two_parts(is_bad, is_tested, "The earlier part of --time", "The later part of --time")
+
+
+def _two_parts(is_bad: Flags, is_tested: Flags, training: str, test: str) -> Ints:
+    _require_both(is_bad[~is_tested], 2, training)
+    _require_both(is_bad[is_tested], 2, test)
+    return np.where(is_tested, 0, TRAINING)
+
+
+def _require_share(share: float) -> None:
+    if not 0 < share < 1:
+        raise InputError(f"--holdout cannot be {share}. Give a share of the rows, such as 0.3.")
+
+
+def _require_both(is_bad: Flags, least: int, place: str) -> None:
+    goods, bads = np.bincount(is_bad, minlength=2).tolist()
+    if min(goods, bads) < least:
+        raise InputError(
+            f"{place} has {counted(bads, 'bad loan')} and {counted(goods, 'good one')}. "
+            f"Testing a model needs at least {least} of each, and a useful one far more."
+        )

@@ -1,0 +1,133 @@
+"""scikit-learn's support vector machines, searched, calibrated and kept as plain arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Self
+
+import numpy as np
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC, LinearSVC
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.columns import Encoded
+from finmine._core.dense import Dense
+from finmine._core.examples import Examples
+from finmine._core.stored import State, stored_array
+from finmine.credit._binary import BinaryClassifier, thinned
+from finmine.metrics._ranking import auc
+
+_WIDTHS = (0.25, 1.0, 4.0)
+"""Values of gamma, times the total variance of the inputs."""
+_COSTS = (1.0, 0.25, 4.0)
+_SEARCH_FOLDS = 3
+_SEARCH_ROWS = 3_000
+_LANDMARKS = 300
+_MOST_ROWS = 30_000
+
+
+@dataclass(frozen=True)
+class _Expansion:
+    """A weighted sum of Gaussian bumps round some rows: the form of both kinds of machine."""
+
+    centres: Floats
+    heights: Floats
+    intercept: float
+    gamma: float
+
+    @classmethod
+    def exact(cls, X: Floats, y: Ints, weights: Floats, gamma: float, cost: float) -> Self:
+        svc = SVC(C=cost, gamma=gamma).fit(X, y, _balanced(y, weights))
+        return cls(svc.support_vectors_, svc.dual_coef_[0], float(svc.intercept_[0]), gamma)
+
+    @classmethod
+    def approximate(cls, X: Floats, y: Ints, weights: Floats, gamma: float, cost: float) -> Self:
+        basis = Nystroem(gamma=gamma, n_components=min(_LANDMARKS, len(X)), random_state=0)
+        svc = LinearSVC(C=cost, dual=False, tol=1e-2)
+        svc.fit(basis.fit_transform(X), y, _balanced(y, weights))
+        heights = basis.normalization_.T @ svc.coef_[0]
+        return cls(basis.components_, heights, float(svc.intercept_[0]), gamma)
+
+    def __call__(self, X: Floats) -> Floats:
+        return rbf_kernel(X, self.centres, self.gamma) @ self.heights + self.intercept
+
+
+class SVM(BinaryClassifier):
+    """A support vector machine with a Gaussian kernel, whose width and cost are searched.
+
+    Up to `exact_rows` it is exact. Above that it is a linear machine on 300 Nyström features of at
+    most 30,000 rows. Platt's (1999) sigmoid turns its margins into probabilities.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> SVM().fit(X, np.hypot(*X.T) > 1).predict([[0, 0], [2, -2]]).tolist()
+    [False, True]
+    """
+
+    def __init__(
+        self,
+        exact_rows: int = _SEARCH_ROWS,
+        *,
+        categorical: Sequence[str | int] | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.exact_rows = exact_rows
+        self.categorical = categorical
+        self.random_state = random_state
+
+    def _learn(self, examples: Examples) -> None:
+        self._require_at_least(exact_rows=0)
+        rng = np.random.default_rng(self.random_state)
+        self._dense = Dense.learn(examples.table, "rank")
+        is_exact = np.count_nonzero(examples.weights) <= self.exact_rows
+        fit = _Expansion.exact if is_exact else _Expansion.approximate
+        few = thinned(examples, _SEARCH_ROWS, rng)
+        X = self._dense.matrix(few.table)
+        gammas = np.divide(_WIDTHS, X.var(axis=0).sum() or 1.0).tolist()
+        gamma, cost, margins = gammas[1], _COSTS[0], None
+        if np.bincount(few.y).min() >= _SEARCH_FOLDS:
+            fold = np.argsort(np.lexsort((rng.random(len(few)), few.y))) % _SEARCH_FOLDS
+            trials = {pair: np.empty(len(few)) for pair in product(gammas, _COSTS)}
+            for (pair, found), k in product(trials.items(), range(_SEARCH_FOLDS)):
+                train = fold != k
+                found[~train] = fit(X[train], few.y[train], few.weights[train], *pair)(X[~train])
+            gamma, cost = max(trials, key=lambda pair: auc(few.y, trials[pair], few.weights).value)
+            margins = trials[gamma, cost]
+
+        many = thinned(examples, max(_MOST_ROWS, self.exact_rows), rng)
+        X = self._dense.matrix(many.table)
+        machine = fit(X, many.y, many.weights, gamma, cost)
+        # An exact machine pins its own rows to the margin, so it is calibrated on held-out ones.
+        if margins is None or not is_exact:
+            few, margins = many, machine(X)
+        sigmoid = LogisticRegression(C=100).fit(margins[:, None], few.y, few.weights)
+        slope, shift = float(sigmoid.coef_[0, 0]), float(sigmoid.intercept_[0])
+        self._machine = replace(
+            machine, heights=slope * machine.heights, intercept=slope * machine.intercept + shift
+        )
+
+    def _log_odds(self, table: Encoded) -> Floats:
+        return self._machine(self._dense.matrix(table))
+
+    def _fitted_state(self) -> State:
+        machine = self._machine
+        return {
+            "inputs": self._dense.to_state(),
+            "centres": machine.centres,
+            "heights": machine.heights,
+            "intercept": machine.intercept,
+            "gamma": machine.gamma,
+        }
+
+    def _restore(self, state: State) -> None:
+        self._dense = Dense.from_state(state["inputs"], self.columns_)
+        centres = stored_array(state, "centres", np.float64, None, self._dense.width)
+        heights = stored_array(state, "heights", np.float64, len(centres))
+        numbers = float(state["intercept"]), float(state["gamma"])
+        self._machine = _Expansion(centres, heights, *numbers)
+
+
+def _balanced(y: Ints, weights: Floats) -> Floats:
+    """Weights of mean 1, with half for each class. A hinge would otherwise ignore rare bads."""
+    return weights * (len(y) / 2 / np.bincount(y, weights))[y]

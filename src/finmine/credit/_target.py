@@ -1,0 +1,187 @@
+"""Which outcomes are bad, which are good, and which are not yet known."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from finmine._core.arrays import Floats
+from finmine._core.errors import InputError
+from finmine._core.frames import category_key
+from finmine._core.stored import State
+from finmine._core.words import listed
+from finmine.credit._names import quoted, words_of
+
+_BAD = re.compile(
+    r"\b(bad|default\w*|delinq\w*|dlq\w*|charged? ?off|writ(e|ten) ?off|unpaid|npl|npa|"
+    r"nonperforming|bankrupt\w*|foreclos\w*|collections?)\b"
+)
+_GOOD = re.compile(r"\b(good|paid|paidoff|repaid|performing|nondefault\w*|creditworthy)\b")
+_NEGATION = re.compile(r"\b(no|non|not|never|without|free)\b")
+# A loan in one of these states may still end either way.
+_LATE = re.compile(r"\b(late|overdue|past due|arrears|grace)\b")
+_RUNNING = re.compile(r"\b(current|issued|active|open|ongoing|pending|on time)\b")
+_YES, _NO = {"1", "yes", "y", "true", "t"}, {"0", "no", "n", "false", "f"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """The outcome column, and its values as the table spells them. `why` tells how bad was set."""
+
+    column: str
+    bad: tuple[str, ...]
+    good: tuple[str, ...]
+    indeterminate: tuple[str, ...] = ()
+    why: str = "given"
+
+    def outcomes(self, values: pl.Series) -> Floats:
+        """1 for bad, 0 for good, and NaN for a value that is missing or neither.
+
+        >>> Target("status", ("Bad",), ("Good",)).outcomes(pl.Series([" bad", "GOOD", "?"]))
+        array([ 1.,  0., nan])
+        """
+        meanings = dict.fromkeys(_keys(self.good), 0.0) | dict.fromkeys(_keys(self.bad), 1.0)
+        text = values.cast(pl.String)
+        spellings = text.drop_nulls().unique()
+        outcomes = pl.Series([meanings.get(key, np.nan) for key in _keys(spellings)], dtype=float)
+        return text.replace_strict(spellings, outcomes, default=np.nan).cast(float).to_numpy()
+
+    def to_state(self) -> State:
+        """The target as plain values."""
+        values = {"bad": self.bad, "good": self.good, "indeterminate": self.indeterminate}
+        return {"column": self.column} | {name: list(found) for name, found in values.items()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The target again."""
+        bad, good, neither = (tuple(map(str, state[k])) for k in ("bad", "good", "indeterminate"))
+        return cls(str(state["column"]), bad, good, neither)
+
+
+def read_target(
+    values: pl.Series,
+    *,
+    bad: Sequence[object] = (),
+    good: Sequence[object] = (),
+    indeterminate: Sequence[object] = (),
+) -> Target:
+    """Sort the values of an outcome column into bad, good and indeterminate.
+
+    Bad is inferred only if the values or the column's name say so. The rest are good, unless
+    `good` names some, or some plainly say that the loan was repaid: a value such as "Current" or
+    "Late" is then indeterminate.
+
+    >>> status = pl.Series("status", ["Fully Paid", "Charged Off", "Current"])
+    >>> target = read_target(status)
+    >>> target.bad, target.good, target.indeterminate
+    (('Charged Off',), ('Fully Paid',), ('Current',))
+    """
+    found = _Values(values)
+    bads, goods = found.named(bad, "--bad"), found.named(good, "--good")
+    aside = found.named(indeterminate, "--indeterminate")
+    if twice := [key for key, times in Counter([*bads, *goods, *aside]).items() if times > 1]:
+        raise InputError(
+            f"{quoted(found.shown(twice))} can be only one of --bad, --good and --indeterminate."
+        )
+    rest = _without(found.spelling, bads, goods, aside)
+    why = "given"
+    if not bads:
+        bads, why = (rest, why) if goods else _inferred(found, rest)
+        rest = _without(rest, bads)
+    goods = goods or _good_among(found, rest)
+    for side, keys in (("bad", bads), ("good", goods)):
+        if not keys:
+            raise InputError(
+                f'Column "{values.name}" has no {side} outcome: it holds {found.described()}. '
+                "A model needs both good and bad loans to learn from."
+            )
+    neither = _without(found.spelling, bads, goods)
+    return Target(values.name, found.shown(bads), found.shown(goods), found.shown(neither), why)
+
+
+class _Values:
+    """The distinct values of a column by their category key, the most frequent first."""
+
+    def __init__(self, values: pl.Series) -> None:
+        counts = values.cast(pl.String).rename("text").value_counts()
+        text = pl.col("text").str.strip_chars().str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
+        distinct = (
+            counts.select(text, "count", key=category_key(pl.col("text")))
+            .drop_nulls("key")
+            .sort("count", "text", descending=[True, False])
+            .group_by("key")
+            .agg(pl.first("text"), pl.sum("count"))
+            .sort("count", "key", descending=[True, False])
+        )
+        if distinct.is_empty():
+            raise InputError(f'Column "{values.name}" is empty. Name the outcome with --target.')
+        self.column = values.name
+        self.spelling: dict[str, str] = dict(distinct.select("key", "text").iter_rows())
+        self.counts: dict[str, int] = dict(distinct.select("key", "count").iter_rows())
+
+    def named(self, wanted: Sequence[object], flag: str) -> list[str]:
+        keys = _keys(wanted)
+        for value, key in zip(wanted, keys, strict=True):
+            if key not in self.spelling:
+                raise InputError(
+                    f'{flag}: column "{self.column}" has no value "{value}". '
+                    f"It holds {self.described()}."
+                )
+        return list(dict.fromkeys(keys))
+
+    def shown(self, keys: Sequence[str]) -> tuple[str, ...]:
+        return tuple(self.spelling[key] for key in keys)
+
+    def described(self) -> str:
+        return listed([f'"{self.spelling[key]}" ({n:,})' for key, n in self.counts.items()], 12)
+
+
+def _inferred(found: _Values, keys: list[str]) -> tuple[list[str], str]:
+    meanings = {key: _meaning(found.spelling[key]) for key in keys}
+    worst = "bad" if "bad" in meanings.values() else "late"
+    bads = [key for key in keys if meanings[key] == worst]
+    if all(meanings.values()) or (bads and len(keys) == 2):
+        return bads, "the labels say so"
+    if set(keys) <= _YES | _NO and (named := _meaning(found.column)) in ("bad", "late", "good"):
+        side = _NO if named == "good" else _YES
+        return [key for key in keys if key in side], "the column's name says so"
+    if len(keys) < 2:
+        return [], ""
+    raise InputError(
+        f'Column "{found.column}" holds {found.described()}, and nothing says which is bad. '
+        "Name each bad value with --bad VALUE."
+    )
+
+
+def _good_among(found: _Values, keys: list[str]) -> list[str]:
+    meanings = {key: _meaning(found.spelling[key]) for key in keys}
+    for settled in ("good", "running"):
+        if settled in meanings.values():
+            return [key for key in keys if meanings[key] in (settled, None)]
+    return keys
+
+
+def _meaning(label: str) -> str | None:
+    """What a label or a name says of a loan: bad, good, late, running, or nothing plain."""
+    text = " ".join(words_of(label.rpartition(":")[2]))  # as in "Off policy. Status:Fully Paid"
+    kinds = {"bad": _BAD, "good": _GOOD, "late": _LATE, "running": _RUNNING}
+    said = [kind for kind, pattern in kinds.items() if pattern.search(text)]
+    if not said or ("good" in said and len(said) > 1):
+        return None
+    if _NEGATION.search(text):
+        return {"bad": "good", "good": "bad", "late": "running", "running": "late"}[said[0]]
+    return said[0]
+
+
+def _without(keys: Iterable[str], *taken: Iterable[str]) -> list[str]:
+    gone = set().union(*taken)
+    return [key for key in keys if key not in gone]
+
+
+def _keys(values: Sequence[object] | pl.Series) -> list[str]:
+    text = pl.Series([str(value) for value in values], dtype=pl.String)
+    return pl.select(category_key(pl.lit(text))).to_series().to_list()
