@@ -59,7 +59,10 @@ class _Part(NamedTuple):
         return Coefficients(
             (p, d, q),
             (P, D, Q),
-            *(tuple(factor.tolist()) for factor in (ar, -ma, sar, -sma)),
+            ar=tuple(ar.tolist()),
+            ma=tuple((-ma).tolist()),
+            seasonal_ar=tuple(sar.tolist()),
+            seasonal_ma=tuple((-sma).tolist()),
             mean=float(mean * size + self.offset[at, 0]),
             variance=float(variance * size**2),
         )

@@ -5,10 +5,15 @@ polynomials, then the mean: every point of that box is a stationary and invertib
 The kernels share one file because Numba's cache watches only the file that defines each.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
+
+# Numba compiles a kernel again for each literal that it is given, so those are passed as NumPy's.
+Row: TypeAlias = int | np.int64
 
 # The rows of the workspace.
 FACTORS, AR, MA, AHEAD, _GAIN, _CHANGE, _PURE, _SPARE, _ERRORS, _TRIAL, _SLOPES = range(11)
@@ -88,7 +93,7 @@ def _autocovariances(p: int, q: int, size: int, work: Floats, orders: Floats) ->
 
 
 @kernel(fastmath={"contract", "reassoc"})
-def _dot(work: Floats, a: int, b: int, n: int) -> float:
+def _dot(work: Floats, a: Row, b: Row, n: int) -> float:
     total = 0.0
     for time in range(n):
         total += work[a, time] * work[b, time]
@@ -102,7 +107,7 @@ def _errors(
     period: int,
     params: Floats,
     settled: float,
-    out: int,
+    out: Row,
     work: Floats,
     orders: Floats,
 ) -> float:
@@ -178,7 +183,13 @@ def _solve(gram: Floats, k: int, damping: float, system: Floats) -> None:
 
 @kernel
 def _fit(
-    y: Floats, form: Ints, period: int, params: Floats, is_final: bool, work: Floats, orders: Floats
+    y: Floats,
+    form: Ints,
+    period: int,
+    params: Floats,
+    is_final: np.bool_,
+    work: Floats,
+    orders: Floats,
 ) -> float:
     """Move `params` to the most likely, by Levenberg and Marquardt. Returns n log(mean square).
 

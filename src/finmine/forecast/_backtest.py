@@ -65,7 +65,8 @@ def backtest(
     if (past := source.past(values.shape[1] - 1, plan.length)) is None:
         raise InputError(f"No series has a value in its last {plan.length:,} steps.")
     truth = Record(np.arange(len(values)), np.arange(values.shape[1]), values)
-    return run(source, truth, past, plan, Origins.choose(*values.shape, plan, origins), len(values))
+    days = Origins.choose(len(values), values.shape[1], plan, origins)
+    return run(source, truth, past, plan, days, len(values))
 
 
 def run(

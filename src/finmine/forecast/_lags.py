@@ -18,7 +18,6 @@ from finmine.forecast._series import require_count
 Regression: TypeAlias = Callable[[Floats], Floats]
 
 _RIDGE = 1e-10  # only enough to settle inputs that repeat each other
-_SVR_ROWS = 1000  # the kernel matrix grows with the square of this
 _REACH = 10  # ranges of its history by which a forecast that feeds on itself may stray
 
 
@@ -87,9 +86,8 @@ class LinearLags(_OnLags):
         means = inputs.mean(axis=-1, keepdims=True)
         inputs = inputs - means
         gram = inputs @ inputs.mT
-        gram += (
-            _RIDGE * np.trace(gram, axis1=1, axis2=2)[:, None, None] / gram.shape[1] + 1e-200
-        ) * np.eye(gram.shape[1])
+        diagonal = np.einsum("pii->pi", gram)
+        diagonal += _RIDGE * diagonal.mean(axis=1, keepdims=True) + 1e-200
         weights = np.linalg.solve(gram, inputs @ targets.mT)
         bias = targets.mean(axis=-1) - (means * weights).sum(axis=1)
         return "Linear regression", partial(_weighted, None, weights, bias)
@@ -101,7 +99,7 @@ class SVRLags(_OnLags):
 
     The `kernel` is `polynomial`, (x·y + 1) to the `degree`, or `rbf`, exp(−`gamma` |x − y|²).
     Errors within `epsilon` cost nothing. `normalize` scales each series to [0, 1] first. Only the
-    latest 1,000 values are learned from.
+    latest 1,024 values are learned from.
 
     >>> SVRLags(lags=2, C=10).fit([np.tile([1, 2, 6], 9)]).predict(3).round(1).tolist()
     [[1.0, 2.0, 6.0]]
@@ -121,7 +119,7 @@ class SVRLags(_OnLags):
             raise InputError("C and gamma must be above zero, and epsilon cannot be below it.")
 
     def _regress(self, inputs: Floats, targets: Floats) -> tuple[str, Regression]:
-        inputs, targets = inputs[..., -_SVR_ROWS:], targets[..., -_SVR_ROWS:].copy()
+        inputs, targets = inputs[..., -_smo.MOST_ROWS :], targets[..., -_smo.MOST_ROWS :].copy()
         weights, bias = np.zeros_like(targets), np.empty(targets.shape[:2])
         cost, epsilon = float(self.C), float(self.epsilon)
         for problem, rows in enumerate(inputs):

@@ -41,33 +41,37 @@ class Learner:
         self._plan = plan
         self._weights = LearnedWeights(len(plan.members) - 1, plan.overlap)
         self._quantiles = ErrorQuantiles(len(plan.names), plan.horizon)
-        self._waiting: deque[Forecast] = deque()
+        self._waiting: deque[Origin] = deque()
+        self._learned = self._weights.weights()
 
     def forecast(self, origin: Origin) -> Forecast:
         """Combine the members' forecasts at the next origin, and give every model its quantiles."""
         self._learn(origin.recent)
+        if None in self._plan.combinations.values():
+            before, self._learned = self._learned, self._weights.weights()
+            self._quantiles.inherit((self._learned - before).clip(0))
+        self._waiting.append(origin)
+        return Forecast(origin, *self._combine(origin), self._quantiles.at(self._plan.levels))
+
+    def _combine(self, origin: Origin) -> tuple[Floats, Floats]:
         members, points = self._plan.members, [*origin.points]
         weights = np.eye(len(members))[-1]
         for fixed in self._plan.combinations.values():
             weights = (
-                self._weights.weights()
-                if fixed is None
-                else np.array([fixed.get(name, 0.0) for name in members])
+                self._learned if fixed is None else np.array([fixed.get(m, 0.0) for m in members])
             )
             points.append(origin.combined(weights))
-        quantiles = self._quantiles.at(self._plan.levels)
-        self._waiting.append(Forecast(origin, np.array(points), weights, quantiles))
-        return self._waiting[-1]
+        return np.array(points), weights
 
     def _learn(self, known: Record) -> None:
         horizon = self._plan.horizon
-        while self._waiting and (known.days > self._waiting[0].origin.day).sum() >= horizon:
-            made = self._waiting.popleft()
-            origin = made.origin
+        while self._waiting and (known.days > self._waiting[0].day).sum() >= horizon:
+            origin = self._waiting.popleft()
             actual = known.after(origin.day, origin.recent.rows, origin.last, horizon)
             if actual is None:
                 continue
             scale = np.where(origin.scale > 0, origin.scale, np.nan)[:, None]
-            actual, points = (logged(x, origin.is_log) / scale for x in (actual, made.points))
+            points, _ = self._combine(origin)  # by weights that have yet to learn from it
+            actual, points = (logged(x, origin.is_log) / scale for x in (actual, points))
             self._quantiles.add(actual - points)
             self._weights.add(points[1 : len(origin.points)] - points[0], actual - points[0])

@@ -67,7 +67,7 @@ class Past:
     @cached_property
     def is_log(self) -> Flags:
         """Positive series are modelled as logs, so that no forecast or bound is below zero."""
-        return ~(self.history <= 0).any(axis=1)
+        return np.nanmin(self.history, axis=1) > 0
 
     @cached_property
     def logs(self) -> Floats:
@@ -104,5 +104,5 @@ def logged(values: Floats, is_log: Flags) -> Floats:
 
 def unlogged(values: Floats, is_log: Flags) -> Floats:
     """The inverse of `logged`."""
-    powers = np.exp(values.clip(-300, 300))
+    powers = np.exp(values.clip(-700, 700))
     return powers if is_log.all() else np.where(is_log[:, None], powers, values)

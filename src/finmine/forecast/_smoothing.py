@@ -52,6 +52,7 @@ class AutoETS(Forecaster):
         trends = _allowed(self.trend, _TRENDS)
         seasons = _allowed(self.seasonality, _SEASONALITIES) if period > 1 else [NONE]
         is_positive = series.min(axis=1) > 0
+        mean_logs = np.where(is_positive, np.log(series).mean(axis=1), np.nan)
         if seasons == [MULTIPLICATIVE] and not is_positive.all():
             seasons = [ADDITIVE, MULTIPLICATIVE]
         starts = {season: _first_states(series, period, season) for season in seasons}
@@ -61,7 +62,8 @@ class AutoETS(Forecaster):
         for season, trend in product(seasons, trends):
             level, line, indices = starts[season]
             found = np.zeros_like(best)
-            search(series, line if trend else level, indices, trend, season, places, found)
+            lines = line if trend else level
+            search(series, mean_logs, lines, indices, trend, season, places, found)
             k = 3 + 2 * (trend != NONE) + (trend == DAMPED) + period * (season != NONE)
             aicc = n * np.log(found[:, 0] / n + _EXACT) + 2 * k * n / (n - k - 1)
             if season == ADDITIVE and self.seasonality == "multiplicative":

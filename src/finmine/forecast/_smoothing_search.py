@@ -5,6 +5,8 @@ lanes runs other constants over the same series, and the next pass searches arou
 The first states are not searched for: each lane finds them by smoothing the first values backward.
 """
 
+from typing import Any
+
 import numpy as np
 
 from finmine._core.arrays import Floats
@@ -18,7 +20,7 @@ _LANES = 32
 _ALPHA, _BETA, _GAMMA, _PHI, _LEVEL, _SLOPE = range(0, 6 * _LANES, _LANES)
 _SQUARES, _RELATIVE, _PRODUCT, _LOGS, _SEASONS = range(6 * _LANES, 11 * _LANES, _LANES)
 _BACKWARD = 48
-_STRETCH = 256  # forecasts whose product a double can hold
+_STRETCH = 256  # ratios of forecast to value whose product a double can hold
 _FIRST_RADIUS, _LAST_RADIUS = 0.6, 0.06
 
 # Points spread evenly over a cube, by irrational steps. The first is its centre.
@@ -32,11 +34,12 @@ def _smooth(y: Floats, start: int, stop: int, step: int, multiplies: bool, lanes
     phase = start % period
     for time in range(start, stop, step):
         value, seasons = y[time], np.uint64(_SEASONS + phase * _LANES)
-        phase += step
+        phase, inverse = phase + step, 1 / value
         phase = 0 if phase == period else period - 1 if phase < 0 else phase
         for lane in range(_LANES):
             slope = lanes[_PHI + lane] * lanes[_SLOPE + lane]
-            level, season = lanes[_LEVEL + lane] + slope, lanes[seasons + np.uint64(lane)]
+            level = lanes[_LEVEL + lane] + slope
+            season = lanes[seasons + np.uint64(lane)] if period > 1 else 0.0
             forecast = level * season if multiplies else level + season
             error = value - forecast
             relative = error / forecast
@@ -46,17 +49,19 @@ def _smooth(y: Floats, start: int, stop: int, step: int, multiplies: bool, lanes
             lanes[_SLOPE + lane] = slope + lanes[_BETA + lane] * move
             lanes[_SQUARES + lane] += error * error
             lanes[_RELATIVE + lane] += relative * relative
-            lanes[_PRODUCT + lane] *= forecast
-            lanes[seasons + np.uint64(lane)] = season + lanes[_GAMMA + lane] * shift
+            lanes[_PRODUCT + lane] *= forecast * inverse
+            if period > 1:
+                lanes[seasons + np.uint64(lane)] = season + lanes[_GAMMA + lane] * shift
 
 
 @kernel
-def _run(y: Floats, back: int, multiplies: bool, is_positive: bool, lanes: Floats) -> None:
+def _run(y: Floats, back: int, multiplies: bool, mean_log: float, lanes: Floats) -> None:
     """Smooth from time `back` to the start, turn, and smooth to the end.
 
-    Relative errors are then scaled, so that the smaller sum of squares is the likelier.
+    Relative errors are then scaled, so that the smaller sum of squares is the likelier. They are
+    ruled out by a `mean_log` of NaN, which is that of a series that is not positive.
     """
-    forward = np.int64(1)
+    forward: Any = np.int64(1)  # for a literal, Numba would compile the smoothing again
     _smooth(y, back, -forward, -forward, multiplies, lanes)
     for lane in range(_LANES):
         lanes[_LEVEL + lane] += lanes[_PHI + lane] * lanes[_SLOPE + lane]
@@ -67,15 +72,16 @@ def _run(y: Floats, back: int, multiplies: bool, is_positive: bool, lanes: Float
             lanes[_PRODUCT + lane] = 1.0
         _smooth(y, start, min(start + _STRETCH, len(y)), forward, multiplies, lanes)
         for lane in range(_LANES):
-            lanes[_LOGS + lane] += np.log(lanes[_PRODUCT + lane]) if is_positive else np.nan
+            lanes[_LOGS + lane] += np.log(lanes[_PRODUCT + lane])
     for lane in range(_LANES):
-        scaled = lanes[_RELATIVE + lane] * np.exp(2 * lanes[_LOGS + lane] / len(y))
+        scaled = lanes[_RELATIVE + lane] * np.exp(2 * (mean_log + lanes[_LOGS + lane] / len(y)))
         lanes[_RELATIVE + lane] = scaled if scaled > 0 else np.inf
 
 
 @kernel
 def search(
     series: Floats,
+    mean_logs: Floats,
     lines: Floats,
     seasons: Floats,
     trend: int,
@@ -95,9 +101,7 @@ def search(
     passes = 2 + trend + (3 if season != NONE else 0)
     shrink = (_LAST_RADIUS / _FIRST_RADIUS) ** (1.0 / (passes - 1))
     for row in range(len(series)):
-        y, place, is_positive = series[row], places[row], True
-        for time in range(n):
-            is_positive &= y[time] > 0
+        y, place = series[row], places[row]
         found[row, 0], radius = np.inf, _FIRST_RADIUS
         for attempt in range(passes):
             for lane in range(_LANES):
@@ -115,7 +119,7 @@ def search(
                 lanes[_PRODUCT + lane] = 1.0
                 for phase in range(period):
                     lanes[_SEASONS + phase * _LANES + lane] = seasons[row, phase]
-            _run(y, back, season == MULTIPLICATIVE, is_positive, lanes)
+            _run(y, back, season == MULTIPLICATIVE, mean_logs[row], lanes)
             radius *= shrink
             for lane in range(_LANES):
                 squares = min(lanes[_SQUARES + lane], lanes[_RELATIVE + lane])

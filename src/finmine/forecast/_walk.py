@@ -36,7 +36,7 @@ class Origins:
         first = max(min(plan.length, n_days // 2), _FEWEST_DAYS) - 1
         scored = range(first, n_days - plan.horizon, plan.every)[-most:]
         start = scored[0] if scored else min(first, n_days - 1)
-        earlier = range(start - plan.every, _FEWEST_DAYS - 2, -plan.every)
+        earlier = range(start - plan.every, max(first // 2, _FEWEST_DAYS - 2), -plan.every)
         return cls(earlier[: min(_WARM_UP, max(most // 2, _FEWEST_ORIGINS // 2))][::-1], scored)
 
 

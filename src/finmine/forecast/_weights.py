@@ -6,8 +6,8 @@ from finmine._core.arrays import Floats
 from finmine._core.kernel import kernel
 from finmine.metrics._forecasts import standard_error
 
-_FEWEST_ORIGINS = 6
-_DOUBT = 2.0  # standard errors that a model's evidence must pass before it gets any weight
+_FEWEST_ORIGINS = 6  # that share no days
+_CONFIDENCE = 0.99
 _OUTLYING = 3.0  # scaled moves, beyond which a forecast counts for less
 
 
@@ -16,12 +16,14 @@ class LearnedWeights:
 
     Weights are not negative, and the last value takes what they leave of 1. The evidence for a
     model is how its departures go with the real moves. Stocks move together, so its standard error
-    comes from the differences between origins, and evidence within two of them counts for nothing.
+    comes from the differences between origins. Evidence that chance could explain is void, and the
+    rest shrinks by its doubt.
     """
 
     def __init__(self, n_models: int, overlap: int) -> None:
         self._gram, self._overlap = np.zeros((n_models, n_models)), overlap
         self._evidence: list[Floats] = []
+        self._sizes: list[Floats] = []
 
     def add(self, departures: Floats, moves: Floats) -> None:
         """Learn from one origin: models × series × steps and series × steps, both scaled."""
@@ -33,21 +35,34 @@ class LearnedWeights:
         size = np.abs(np.vstack([departures, moves])).max(axis=0)
         trust = _OUTLYING / np.maximum(size, _OUTLYING)
         departures, moves = departures * trust, moves * trust
-        self._gram += departures @ departures.T / len(moves)
+        gram = departures @ departures.T / len(moves)
+        self._gram += gram
+        self._sizes.append(gram.diagonal())
         self._evidence.append(departures @ moves / len(moves))
 
     def weights(self) -> Floats:
         """The last value's weight, and then each model's."""
+        from scipy.special import stdtrit
+
         weights = np.append(1.0, np.zeros(len(self._gram)))
-        if len(self._evidence) < _FEWEST_ORIGINS:
+        if (apart := len(self._evidence) / (self._overlap + 1)) < _FEWEST_ORIGINS:
             return weights
-        history = np.array(self._evidence)
-        mean, doubt = history.mean(axis=0), _DOUBT * standard_error(history, self._overlap)
-        if (is_clear := mean > doubt).any():
-            evidence, gram = np.zeros_like(weights), np.pad(self._gram / len(history), (1, 0))
-            evidence[1:][is_clear] = mean[is_clear] - doubt[is_clear] ** 2 / mean[is_clear]
-            kept = np.append(True, is_clear)
-            weights[kept] = _on_simplex(gram[np.ix_(kept, kept)], evidence[kept], weights[kept])
+        history, sizes = np.array(self._evidence), np.array(self._sizes)
+        limit = stdtrit(apart - 1, _CONFIDENCE)
+        is_clear = history.mean(axis=0) > limit * standard_error(history, self._overlap)
+        if is_clear.any():
+            history, sizes, kept = (
+                history[:, is_clear],
+                sizes[:, is_clear],
+                np.append(True, is_clear),
+            )
+            mean = history.mean(axis=0)
+            # Evidence that varies only as the departures' size does is no cause for doubt.
+            doubt = limit * standard_error(
+                history - mean / sizes.mean(axis=0) * sizes, self._overlap
+            )
+            gram = np.pad(self._gram / len(history), (1, 0))[np.ix_(kept, kept)]
+            weights[kept] = _on_simplex(gram, np.append(0, mean - doubt**2 / mean), weights[kept])
         return weights
 
 

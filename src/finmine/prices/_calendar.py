@@ -56,7 +56,7 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedul
     rule = f"the trading days of {exchange}" if exchange else "every day"
     if not exchange and not week.all():
         rule = "weekdays, since no exchange's holidays match the data's"
-    if step >= 0.9 * _DAY:
+    if step >= np.timedelta64(23, "h"):
         return Schedule(later.astype(dates.dtype) + (dates[-1] - days[-1]), exchange, rule)
     bars = (np.append(days[-1], later)[:, None] + _session(dates, days, step)).ravel()
     return Schedule(bars[bars > dates[-1]][:count], exchange, f"the data's own bars, on {rule}")
@@ -104,8 +104,9 @@ def _holidays(exchange: str, first: np.datetime64, last: np.datetime64) -> Dates
 def _calendar(
     first: np.datetime64, days: int, week: np.ndarray | str, exchange: str | None
 ) -> np.busdaycalendar:
-    closed = _holidays(exchange, first, first + (2 * days + 40) * _DAY) if exchange else []
-    return np.busdaycalendar(week, closed)
+    if exchange is None:
+        return np.busdaycalendar(week)
+    return np.busdaycalendar(week, _holidays(exchange, first, first + (2 * days + 40) * _DAY))
 
 
 def _weekday(days: Dates) -> np.ndarray:

@@ -58,7 +58,7 @@ def outlook_parts(outlook: Outlook) -> list[Part]:
 
 def _on_points(outlook: Outlook, scored: list[dict[str, Any]]) -> Finding:
     baseline, used, name = scored[0], scored[-1], last_value(outlook)
-    tested = f"from {counted(len(outlook.backtest.scores.days), 'origin')}, {ahead(outlook)}"
+    tested = f"in {counted(len(outlook.backtest.scores.days), 'past trial')}, {ahead(outlook)}"
     # Of many models one would pass by luck, so they share the level of significance.
     limit = _SIGNIFICANCE / max(len(scored) - 1, 1)
     differ = [row for row in scored if row["p_value"] is not None and row["p_value"] < limit]
@@ -76,7 +76,7 @@ def _on_points(outlook: Outlook, scored: list[dict[str, Any]]) -> Finding:
     if len(scored) > 1 and min(row["mape_vs_last"] or 0 for row in scored) < -_WORTHWHILE:
         verdict += " by more than chance"
     return Finding(
-        f"{verdict}, which was off by {baseline['mape']:.2f}% on average {tested}. Read the "
+        f"{verdict}: {tested}, that was off by {baseline['mape']:.2f}% on average. Read the "
         "range, not the point."
     )
 
@@ -90,7 +90,7 @@ def _on_ranges(outlook: Outlook, used: Mapping[str, Any]) -> Finding:
         "the values that followed."
     )
     if len(outlook.backtest.scores.days) < _ENOUGH_ORIGINS * (1 + outlook.backtest.plan.overlap):
-        return Finding(f"{text} So few origins say little about the days to come.", "caution")
+        return Finding(f"{text} So few trials say little about the days to come.", "caution")
     if any(abs(share - level / 100) > _FAR_OFF for share, level in zip(held, levels, strict=True)):
         return Finding(f"{text} Take their levels as rough.", "caution")
     return Finding(text, "good")

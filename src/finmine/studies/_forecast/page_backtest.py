@@ -8,9 +8,9 @@ import polars as pl
 
 from finmine._core.arrays import Ints
 from finmine._core.words import counted
-from finmine.forecast._models import BASELINE, MEMBERS, TITLES
+from finmine.forecast._models import BASELINE, TITLES
 from finmine.forecast._origin import clusters_of
-from finmine.report import Block, Chart, Grid, Picker, Section, Table, charts
+from finmine.report import Block, Chart, ChartPicker, Each, Grid, Section, Table, charts
 from finmine.report._packing import spaced
 from finmine.report.charts import Axis
 from finmine.studies._forecast.outlook import Outlook
@@ -30,6 +30,7 @@ def sections(outlook: Outlook, made: Mapping[str, pl.DataFrame]) -> list[Section
         return choices
     panel = outlook.market.cleaned.panel
     lead = (
+        "Each trial starts from a past day, its origin, and knows nothing later. "
         f"At {counted(len(days), 'origin')}, {steps(panel, found.plan.every)} apart from "
         f"{dates[days[0]]} to {dates[days[-1]]}, the prices were cleaned and every model was "
         f"fitted on the {steps(panel, found.plan.length)} before, at most. That gave each model "
@@ -100,21 +101,22 @@ def _actual_and_forecast(outlook: Outlook) -> Block:
     assert latest is not None
     places, which = _pictured(outlook, latest.rows)
     tickers = [outlook.market.raw.tickers[row] for row in latest.rows[places]]
-    start = latest.points[0, places, :1]
+    start = latest.points[0, places, 0]
     start = np.where(start == 0, np.nan, start)
-    actual = latest.actual[places, -1] / start[:, 0] - 1
-    day = outlook.market.raw.dates[latest.day]
+    actual, forecasts = (x[..., places, -1] / start - 1 for x in (latest.actual, latest.points))
     span = steps(outlook.market.cleaned.panel, outlook.backtest.plan.horizon)
-    options = {}
-    for name, points in reversed(list(zip(outlook.backtest.models, latest.points, strict=True))):
-        forecast = points[places, -1] / start[:, 0] - 1
-        series = {"Actual": actual, "Forecast": forecast}
-        figure = charts.bars(tickers, series, axis=Axis(f"Change over {span}", "+.1%"))
-        for trace in figure["data"]:
-            del trace["texttemplate"]
-        caption = f"For {which}, from the last origin, {day}. backtest_latest.csv has every stock."
-        options[TITLES[name]] = [Chart(figure, caption=caption)]
-    return Picker(options, "Actual against forecast")
+    figure = charts.lines(
+        {"Actual": (tickers, actual), "Forecast": (tickers, Each(forecasts[::-1]))},
+        y=Axis(f"Change over {span}", "+.1%"),
+    )
+    figure["data"][0] |= {"type": "bar", "marker": {"color": charts.color(0)}}
+    figure["data"][1] |= {"mode": "markers", "marker": {"size": 8, "symbol": "diamond"}}
+    caption = (
+        f"Each model's forecast for {which}, from the last origin, "
+        f"{outlook.market.raw.dates[latest.day]}. backtest_latest.csv has every stock."
+    )
+    titles = [TITLES[name] for name in reversed(outlook.backtest.models)]
+    return ChartPicker(titles, figure, "Actual against forecast", caption)
 
 
 def _pictured(outlook: Outlook, rows: Ints) -> tuple[Ints, str]:
@@ -132,7 +134,7 @@ def _pictured(outlook: Outlook, rows: Ints) -> tuple[Ints, str]:
 
 def _choices(outlook: Outlook, made: Mapping[str, pl.DataFrame]) -> list[Section]:
     plan = outlook.backtest.plan
-    blocks: list[Block] = []
+    blocks: list[Chart] = []
     if plan.combinations:
         figure = charts.bars(
             [TITLES[name] for name in plan.members],
@@ -152,6 +154,8 @@ def _choices(outlook: Outlook, made: Mapping[str, pl.DataFrame]) -> list[Section
         key = "ARIMA(0,1,0) is the last value."
         if name == "ets":
             key = "Error, trend and season: None, Additive, Ad for damped, or Multiplicative."
-        blocks.append(Chart(figure, f"{MEMBERS[name].title}: the commonest forms", key))
+        blocks.append(Chart(figure, f"{TITLES[name]}: forms chosen", key))
+    for chart in blocks:
+        chart.figure["layout"]["margin"] = {"r": 36}  # room for the longest bar's label
     lead = "What was chosen for the forecast from the last day. forecast_models.csv has each stock."
     return [Section("Weights and orders", [Grid(blocks)], lead)] if blocks else []

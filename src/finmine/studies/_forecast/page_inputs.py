@@ -35,10 +35,10 @@ def inputs_part(losses: Floats) -> Part:
     for model, one, first, other, second in _QUESTIONS:
         test, a, b = compare_losses(loss[one], loss[other]), loss[one].mean(), loss[other].mean()
         rows.append((model, first, a, second, b, test.p_value))
-        verdict = (
-            "no differently" if not test.p_value < _SIGNIFICANCE else "less" if a < b else "more"
-        )
-        text = f"{model} erred {verdict} on {first} than on {second}: {a:.2f}% against {b:.2f}%."
+        verdict = f"about as much on {first} as"
+        if test.p_value < _SIGNIFICANCE:
+            verdict = f"{'less' if a < b else 'more'} on {first} than"
+        text = f"{model} erred {verdict} on {second}: {a:.2f}% against {b:.2f}%."
         findings.append(Finding(text))
     columns = ["model", "inputs", "mape", "other_inputs", "other_mape", "p_value"]
     table = pl.DataFrame(rows, columns, orient="row")
@@ -55,7 +55,8 @@ def _sections(table: pl.DataFrame, losses: Floats) -> list[Section]:
     shown = Table(
         table,
         caption=f"On the same stocks and days the last value erred by {losses[0].mean():.2f}%. "
-        "Scaling cannot change a linear regression's forecasts, so it is tried on SVR alone.",
+        "Scaling cannot change a linear regression's forecasts, so it is tried on SVR alone. "
+        "On raw prices its solver may run out of steps, which is part of their cost.",
         labels=dict(zip(table.columns, headings, strict=True)),
         formats={"mape": ".3f", "other_mape": ".3f", "p_value": ".3f"},
     )

@@ -1,0 +1,90 @@
+"""The figures of docs/forecasting-methods.md. It takes some minutes, nearly all of them the peer's.
+
+Run `python -m benchmarks.forecasting [series] [markets]` where statsforecast is installed.
+"""
+
+import sys
+import warnings
+
+import numpy as np
+from statsforecast import models
+
+from benchmarks import public_data
+from benchmarks._forecast_cases import HORIZON, LENGTH, cases
+from finmine import forecast, read_prices
+from finmine._core.parallel import workers
+from finmine.forecast._learner import Learner
+from finmine.forecast._models import Plan
+from finmine.forecast._prices import Prices, record_of
+from finmine.forecast._scores import Scores
+from finmine.forecast._walk import Origins, walk
+from finmine.metrics._forecasts import interval_score
+from finmine.prices import clean
+
+MARKETS = ("sp500_2003_2007_close", "sp500_2013_2018_ohlcv", "ashare_2020_2022_ohlcv")
+SERIES, SEASONAL_SERIES, PEER_FITS = 100, 20, 4000
+
+
+def series() -> None:
+    """Mean absolute errors, each series' in units of its mean change, as ratios."""
+    print("| Series | AutoETS ÷ peer | AutoARIMA ÷ peer | Combination ÷ last value |")
+    for name, (values, season) in cases(SERIES, seed=7).items():
+        past, future = np.split(values[: SERIES if season == 1 else SEASONAL_SERIES], [LENGTH], 1)
+        pairs = [
+            (
+                getattr(forecast, model)(season).fit(past).predict(HORIZON),
+                [
+                    getattr(models, model)(season_length=season).forecast(y, HORIZON)["mean"]
+                    for y in past
+                ],
+            )
+            for model in ("AutoETS", "AutoARIMA")
+        ]
+        combined = forecast.Combination(season=season).fit(past).predict(HORIZON)
+        pairs.append((combined, np.repeat(past[:, -1:], HORIZON, axis=1)))
+        unit = np.abs(np.diff(past)).mean(axis=1, keepdims=True)
+        errors = (np.abs(np.array(pairs) - future) / unit).mean(axis=(2, 3))
+        print(f"| {name} | " + " | ".join(f"{a / b:.3f}" for a, b in errors) + " |", flush=True)
+
+
+def markets() -> None:
+    """The default backtest, and the 80% interval score against the peer's on a random sample."""
+    print(
+        "| Market | Origins | MAPE, last value | MAPE | 80% held | 95% held | Score against peer |"
+    )
+    for name in MARKETS:
+        if not (path := public_data(f"markets/{name}.csv.gz")):
+            continue
+        raw, plan, rng = read_prices(path), Plan(), np.random.default_rng(0)
+        source, truth = Prices(raw, clean), record_of(clean(raw), "close")
+        origins = Origins.choose(*raw.close.shape, plan)
+        scores, pairs = Scores(plan, truth, len(raw.tickers)), []
+        for made in walk(source, [*origins.warm_up, *origins.scored], plan, Learner(plan)):
+            if (origin := made.origin).day not in origins.scored:
+                continue
+            scores.add(made)
+            history = source.past(origin.day, LENGTH).record.values
+            actual = truth.after(origin.day, origin.recent.rows, origin.last, plan.horizon)
+            whole = np.flatnonzero(np.isfinite(np.hstack([history, actual])).all(axis=1))
+            low, high = (end[0, -1] for end in made.bounds())
+            for row in rng.choice(whole, PEER_FITS // len(origins.scored), replace=False):
+                peer = models.AutoETS().forecast(history[row], plan.horizon, level=[80])
+                ends = (low[row], high[row]), (peer["lo-80"], peer["hi-80"])
+                y = actual[row]
+                pairs.append([(interval_score(y, *end, 80) / y).mean() for end in ends])
+        ours, theirs = np.transpose(pairs)
+        error = (ours - theirs).std() / np.sqrt(len(ours)) / theirs.mean()
+        means = scores.by_model
+        print(
+            f"| {name} | {len(scores.days)} | {means['mape'][0]:.4f} | {means['mape'][-1]:.4f} | "
+            f"{means['coverage_80'][-1]:.1%} | {means['coverage_95'][-1]:.1%} | "
+            f"{ours.mean() / theirs.mean() - 1:+.1%} ± {error:.1%} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    with workers(1), warnings.catch_warnings(action="ignore"):
+        for table in (series, markets):
+            if table.__name__ in sys.argv or len(sys.argv) == 1:
+                table()

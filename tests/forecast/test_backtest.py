@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import minimize
+
+from finmine import forecast
+from finmine.datasets import make_market
+from finmine.forecast._learner import Learner
+from finmine.forecast._models import Plan
+from finmine.forecast._prices import Prices
+from finmine.forecast._quantiles import ErrorQuantiles
+from finmine.forecast._walk import walk
+from finmine.forecast._weights import _on_simplex
+from finmine.prices import clean
+from tests.forecast.simulated import arma, structured, walks
+
+
+def _everything(made):
+    return [made.origin.recent.rows, made.points, made.weights, *made.bounds()]
+
+
+@pytest.mark.parametrize(
+    ("field", "models", "days"),
+    [("close", "all", range(99, 130, 10)), ("volume", None, range(24, 130, 5))],
+)
+def test_changing_every_value_after_an_origin_changes_nothing_forecast_there(field, models, days):
+    origin, panel = 119, make_market(12, 140, 2, n_odd=0).prices
+    for values in panel.fields.values():
+        values[0, origin - 1 : origin + 1] = np.nan  # a gap that later days would fill
+        values[1, : origin - 20] = np.nan  # a listing that only later days make long enough
+    panel.close[2, origin] *= 1.9  # a spike that only later days expose
+    rng = np.random.default_rng(0)
+    fields = {name: values.copy() for name, values in panel.fields.items()}
+    for values in fields.values():
+        later = values[:, origin + 1 :]
+        later *= rng.lognormal(size=later.shape)
+        later[3], later[4] = np.nan, -1
+    plan = Plan(horizon=7, models=models)
+    real, changed = (
+        list(walk(Prices(prices, clean, field), days, plan, Learner(plan)))
+        for prices in (panel, replace(panel, **fields))
+    )
+    count = days.index(origin) + 1
+    assert real[count - 1].origin.day == origin
+    for one, other in zip(real[:count], changed[:count], strict=True):
+        for a, b in zip(_everything(one), _everything(other), strict=True):
+            np.testing.assert_array_equal(a, b)
+    assert field == "close" or real[count - 1].weights[0] < 0.9
+    assert not np.array_equal(real[count].points, changed[count].points)
+
+
+def test_scores_are_those_of_a_plain_loop():
+    series = walks(5, 130)
+    series[0, 100] = np.nan
+    found = forecast.backtest(series, 3, models="drift", history=40, every=7)
+    origins = range(39, 127, 7)
+    errors = np.array([series[:, t + 1 : t + 4] - series[:, t, None] for t in origins])
+    actual = np.array([series[:, t + 1 : t + 4] for t in origins])
+    scores = found.scores
+    assert (scores.days, scores.count) == (list(origins), np.isfinite(errors).sum())
+    assert scores.by_model["mae"][0] == pytest.approx(np.nanmean(np.abs(errors)))
+    ape = 100 * np.abs(errors) / actual
+    np.testing.assert_allclose(scores.by_step["mape"][0], np.nanmean(ape, axis=(0, 1)))
+    np.testing.assert_allclose(scores.by_series["mape"][0], np.nanmean(ape, axis=(0, 2)))
+    np.testing.assert_allclose(scores.by_origin["mape"][0], np.nanmean(ape, axis=(1, 2)))
+
+
+@pytest.mark.parametrize("name", structured())
+def test_the_default_clearly_beats_the_last_value_where_there_is_structure(name):
+    series, season = structured(10)[name]
+    scores = forecast.backtest(series, season=season).scores
+    assert scores.by_model["mape"][-1] < 0.88 * scores.by_model["mape"][0]
+    assert scores.against_last_value()[-1].p_value < 0.001
+    assert 0.77 < scores.by_model["coverage_80"][-1] < 0.87
+
+
+def test_on_random_walks_the_default_is_the_last_value_and_its_ranges_hold():
+    found = forecast.backtest(walks(60, 600), levels=[50, 80, 95])
+    means = found.scores.by_model
+    assert means["mape"][-1] < 1.002 * means["mape"][0]
+    assert found.final.weights[0] > 0.9
+    for level in (50, 80, 95):
+        assert means[f"coverage_{level}"][-1] == pytest.approx(level / 100, abs=0.015)
+
+
+def test_ranges_hold_for_one_series_alone():
+    scores = [forecast.backtest(y, models="last").scores.by_model for y in walks(12, 700)]
+    assert np.mean([found["coverage_80"] for found in scores]) == pytest.approx(0.8, abs=0.02)
+    assert np.mean([found["coverage_95"] for found in scores]) == pytest.approx(0.95, abs=0.015)
+
+
+def test_ranges_widen_with_recent_volatility_but_hardly_with_one_jump():
+    moves = 0.01 * arma(count=1, length=300).repeat(3, axis=0)
+    moves[1, -30:] *= 3
+    moves[2, -30] = np.log(0.2)
+    model = forecast.Combination("last").fit(np.exp(moves.cumsum(axis=1)))
+    low, high = model.predict_interval(1)
+    calm, nervous, jumped = np.log(high / low)[:, 0]
+    assert nervous > 1.8 * calm
+    assert jumped < 1.1 * calm
+
+
+@given(st.integers(0, 999), st.floats(0.01, 1.5))
+def test_a_positive_series_has_positive_nested_ranges(seed, volatility):
+    series = np.exp((volatility * arma(count=2, length=40, seed=seed) - 0.3).cumsum(axis=1))
+    model = forecast.Combination("drift", horizon=2).fit(series)
+    (low80, high80), (low95, high95) = (model.predict_interval(20, x) for x in (80, 95))
+    assert (np.diff([0 * low95, low95, low80, model.predict(20), high80, high95], axis=0) > 0).all()
+
+
+def test_fixed_weights_give_the_weighted_mean_of_the_members():
+    series = walks(3, 80)
+    made = forecast.Combination(weights={"last": 0.25, "arima": 0.75}).fit(series).predict(3)
+    arima = np.exp(forecast.AutoARIMA().fit(np.log(series)).predict(3))
+    np.testing.assert_allclose(made, 0.25 * series[:, -1:] + 0.75 * arima)
+
+
+def test_pooled_quantiles_are_numpys():
+    errors = np.random.default_rng(0).standard_t(3, size=(2, 40_000, 3)) * [1, 2, 5]
+    pooled = ErrorQuantiles(2, 3)
+    pooled.add(errors)
+    expected = np.quantile(np.abs(errors), [0.8, 0.95], axis=1)
+    np.testing.assert_allclose(pooled.at([80, 95]), expected, rtol=0.005)
+
+
+@given(st.integers(0, 999))
+def test_weights_are_the_best_that_sum_to_one(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(4, 30)), rng.normal(size=30)
+    gram, evidence = X @ X.T / 30, X @ y / 30
+    expected = minimize(
+        lambda w: w @ gram @ w / 2 - evidence @ w,
+        np.full(4, 0.25),
+        bounds=[(0, 1)] * 4,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+        tol=1e-12,
+    )
+    np.testing.assert_allclose(_on_simplex(gram, evidence, np.eye(4)[0]), expected.x, atol=1e-4)

@@ -1,0 +1,140 @@
+"""What every forecaster promises."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import check_estimator
+
+from finmine import InputError, forecast
+from finmine._core.parallel import workers
+from tests.forecast.simulated import arma, structured, walks
+
+SINGLE = [
+    forecast.LastValue(),
+    forecast.Drift(),
+    forecast.AutoETS(),
+    forecast.AutoETS(season=4),
+    forecast.AutoARIMA(),
+    forecast.AutoARIMA(season=4),
+    forecast.ARIMA((1, 1, 1)),
+    forecast.LinearLags(lags=3),
+    forecast.SVRLags(lags=3),
+    forecast.NearestWindows(),
+]
+EVERY = [*SINGLE, forecast.Combination()]
+
+_TAKES_A_HORIZON = "predict takes a horizon, not more rows"
+_ONE_SERIES = "a flat array is one series"
+EXCEPTIONS = {
+    **dict.fromkeys(
+        [
+            "check_dict_unchanged",
+            "check_dtype_object",
+            "check_estimators_dtypes",
+            "check_estimators_pickle",
+            "check_f_contiguous_array_estimator",
+            "check_fit2d_predict1d",
+            "check_fit_idempotent",
+            "check_methods_sample_order_invariance",
+            "check_methods_subset_invariance",
+            "check_n_features_in_after_fitting",
+        ],
+        _TAKES_A_HORIZON,
+    ),
+    "check_fit1d": _ONE_SERIES,
+    "check_estimators_empty_data_messages": "the message speaks of series and time, not features",
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*does not inherit")  # which saves importing scikit-learn
+@pytest.mark.parametrize("model", EVERY, ids=repr)
+def test_follows_scikit_learns_conventions(model):
+    check_estimator(model, expected_failed_checks=EXCEPTIONS, on_skip=None)
+
+
+@pytest.mark.parametrize("model", EVERY, ids=repr)
+def test_bad_series_do_not_sink_the_batch(model):
+    good = walks(1, 80)[0]
+    gappy = np.where(np.arange(80) % 7 == 3, np.inf, good)
+    fitted = clone(model).fit([good, [7.0] * 80, [np.nan] * 80, [3.0], gappy, good * 1e150])
+    made = fitted.predict(4)
+    assert made.shape == (6, 4)
+    assert list(fitted.skipped_) == [2]
+    assert np.isnan(made[2]).all()
+    np.testing.assert_allclose(made[[1, 3]], [[7] * 4, [3] * 4])
+    np.testing.assert_allclose(made[[0, 4, 5]] / [[1], [1], [1e150]], good[-1], rtol=0.15)
+
+
+@pytest.mark.parametrize("model", SINGLE, ids=repr)
+def test_a_series_is_forecast_alike_alone_in_company_and_on_any_threads(model):
+    series = walks(140, 60)
+    with workers(1):
+        together = clone(model).fit(series).predict(3)
+    with workers(2):
+        np.testing.assert_array_equal(clone(model).fit(series[::-1]).predict(3)[::-1], together)
+    np.testing.assert_allclose(clone(model).fit(series[135]).predict(3)[0], together[135])
+
+
+@pytest.mark.parametrize("model", SINGLE, ids=repr)
+@given(power=st.integers(-20, 20), seed=st.integers(0, 99))
+def test_forecasts_follow_the_units(model, power, seed):
+    series, factor = walks(1, 50, seed), 2.0**power
+    scaled = clone(model).fit(series * factor).predict(2) / factor
+    np.testing.assert_allclose(scaled, clone(model).fit(series).predict(2), rtol=1e-9)
+
+
+@pytest.mark.parametrize("model", EVERY, ids=repr)
+def test_takes_frames_survives_pickling_and_leaves_its_input_alone(model):
+    series = walks(3, 60)
+    series[0, 20] = np.nan
+    before, expected = series.copy(), clone(model).fit(series).predict(2)
+    for frame in (pd.DataFrame(series), pl.DataFrame(series)):
+        reloaded = pickle.loads(pickle.dumps(clone(model).fit(frame)))
+        np.testing.assert_array_equal(reloaded.predict(2), expected)
+    np.testing.assert_array_equal(series, before)
+
+
+def test_a_series_that_ends_early_is_forecast_across_the_missing_days():
+    made = forecast.Drift().fit([[np.nan, 1, 2, 3, np.nan, np.nan]]).predict(2)
+    assert made.tolist() == [[6, 7]]
+
+
+def test_works_at_the_end_of_a_pipeline_and_in_a_grid_search():
+    series = structured(6)["season"][0]
+    pipeline = make_pipeline(FunctionTransformer(np.log), forecast.LastValue()).fit(series)
+    np.testing.assert_allclose(pipeline[-1].predict(1)[:, 0], np.log(series[:, -1]))
+
+    def held_out(model, Y):
+        return -np.abs(clone(model).fit(Y[:, :-12]).predict(12) - Y[:, -12:]).mean()
+
+    search = GridSearchCV(forecast.AutoETS(), {"season": [1, 7, 12]}, scoring=held_out, cv=2)
+    assert search.fit(series).best_params_ == {"season": 12}
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: forecast.AutoETS().fit([["a", "b"]]), "more than numbers"),
+        (lambda: forecast.AutoETS().fit(np.ones((2, 2, 2))), "series × time"),
+        (lambda: forecast.AutoETS().fit(arma()).predict(0), "horizon cannot be 0"),
+        (lambda: forecast.AutoETS(seasonality="additive").fit(arma()), "needs a season"),
+        (lambda: forecast.ARIMA((1, 1)).fit(arma()), "Give three"),
+        (lambda: forecast.ARIMA((1, 9, 1)).fit(arma()), "order's d cannot be 9"),
+        (lambda: forecast.SVRLags(kernel="sigmoid").fit(arma()), "polynomial, rbf"),
+        (lambda: forecast.LinearLags().fit(arma(), groups=[0]), "one for each series"),
+        (lambda: forecast.Combination(weights={"ets": 0.5}).fit(arma()), "sum to 1"),
+        (lambda: forecast.Combination().fit(arma()).predict_interval(2, 50), "not fitted"),
+    ],
+)
+def test_bad_input_names_its_cause(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

@@ -1,0 +1,160 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from polars.testing import assert_frame_equal
+
+from finmine import InputError, studies
+from finmine.cli import main
+from finmine.datasets import make_market
+from tests.browser import opened
+from tests.prices.panels import blank, scale, sound
+
+
+def forecasts(panel, **settings):
+    return studies.forecast(panel, **{"origins": 4} | settings).tables["forecast"]
+
+
+def width(table, ticker):
+    row = table.filter(ticker=ticker).row(0, named=True)
+    return np.log(row["hi_80"] / row["lo_80"])
+
+
+def test_forecasts_start_from_the_last_real_unadjusted_close():
+    panel = sound(4)
+    scale(panel, 0, slice(240), price=2, volume=0.5)
+    blank(panel, 1, slice(-2, None))
+    adjusted = np.full_like(panel.close, np.nan)
+    adjusted[2] = panel.close[2] * np.linspace(0.5, 0.6, 250)
+    table = forecasts(replace(panel, adjusted=adjusted), models="last")
+    expected = panel.close[range(4), [-1, -3, -1, -1]]
+    np.testing.assert_allclose(table.filter(step=1)["forecast"], expected)
+
+
+def test_a_range_grows_with_the_days_since_the_last_close():
+    panel = sound(4)
+    fresh = width(forecasts(panel), "GEN002")
+    blank(panel, 1, slice(-3, None))
+    assert width(forecasts(panel), "GEN002") / fresh == pytest.approx(2, rel=0.2)
+
+
+def test_a_split_costs_the_backtest_nothing():
+    panel = sound(6)
+    before = studies.forecast(panel, models="last").tables["backtest"]["mape"][0]
+    scale(panel, 0, slice(200), price=4, volume=0.25)
+    after = studies.forecast(panel, models="last").tables["backtest"]["mape"][0]
+    assert after == pytest.approx(before, rel=0.005)
+
+
+def test_a_suspect_jump_does_not_inflate_the_range():
+    panel = sound(6)
+    usual = width(forecasts(panel), "GEN001")
+    scale(panel, 0, slice(-2, None), price=0.41)
+    result = studies.forecast(panel, origins=4)
+    assert result.tables["repairs"]["kind"].to_list() == ["suspect"]
+    assert width(result.tables["forecast"], "GEN001") == pytest.approx(usual, rel=0.1)
+
+
+def test_a_delisted_stock_is_listed_and_the_rest_go_on():
+    panel = sound(5)
+    blank(panel, 2, slice(-8, None))
+    blank(panel, 3, slice(170))
+    result = studies.forecast(panel)
+    assert result.tables["excluded"].rows() == [("GEN003", "Not forecast: it has stopped trading.")]
+    assert set(result.tables["forecast"]["ticker"]) == set(panel.tickers) - {"GEN003"}
+    assert "GEN003" in result.tables["backtest_stocks"]["ticker"]
+
+
+def test_says_that_prices_cannot_be_beaten_and_that_volume_can():
+    panel = sound(20, 400)
+    assert studies.forecast(panel).summary["findings"][0].startswith("No model beat the last price")
+    volume = studies.forecast(panel, field="volume").summary["findings"][0]
+    assert volume.startswith("The forecast beat the last volume")
+
+
+def test_the_output_does_not_depend_on_the_threads():
+    one, two = (studies.forecast(sound(), field="volume", jobs=jobs) for jobs in (1, 2))
+    for name, table in one.tables.items():
+        assert_frame_equal(table, two.tables[name], check_exact=True)
+
+
+def test_one_stock_with_a_short_history_is_forecast_and_called_untested():
+    result = studies.forecast(sound(2, 12).select([0]))
+    assert "untested" in result.summary["findings"][0]
+    assert result.tables["forecast"].null_count().sum_horizontal()[0] == 0
+    assert "Forecast and ranges" in result.to_html()
+
+
+def test_intraday_bars_keep_their_times():
+    panel = sound(3, 120)
+    hours = np.datetime64("2024-03-04T00:00:00") + np.arange(120) * np.timedelta64(1, "h")
+    assert str(forecasts(replace(panel, dates=hours))["date"][1]) == "2024-03-11 01:00:00"
+
+
+def test_every_model_runs_and_the_questions_about_inputs_are_answered():
+    panel = make_market(16, 90, 2, n_odd=0, faults=False).prices
+    result = studies.forecast(panel, models="all", origins=2, every=8, horizon=2)
+    table = result.tables["backtest"]
+    assert {"holt_winters", "cluster_svr", "neighbors", "fixed_combination"} < set(table["model"])
+    assert table["mape"].is_between(0.1, 20).all()
+    assert result.tables["lag_inputs"]["other_inputs"].to_list()[1:] == [
+        "unrelated lags",
+        "raw prices",
+    ]
+    assert "Which inputs suit a regression?" in result.to_html()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"models": "ets,prophet"}, "A model cannot be 'prophet'"),
+        ({"levels": "80,100"}, "percentages from 1 to 99.9"),
+        ({"levels": "wide"}, "Give numbers"),
+        ({"horizon": 0}, "horizon cannot be 0"),
+        ({"order": "1,1"}, "Give three"),
+        ({"order": "1,1,1", "models": "ets"}, "for the model arima"),
+        ({"field": "amount"}, "have no amount"),
+        ({"stock": "XYZ"}, "not among those"),
+        ({"exchange": "Moon"}, "No calendar"),
+    ],
+)
+def test_bad_settings_name_their_cause(settings, message):
+    with pytest.raises(InputError, match=message):
+        studies.forecast(sound(3), **settings)
+
+
+def test_the_command_writes_its_tables_and_a_report_that_draws_any_stock(tmp_path):
+    panel = sound(30)
+    names = ["</script>", *panel.tickers[1:]]
+    closes = dict(zip(names, panel.close, strict=True))
+    pl.DataFrame({"date": panel.dates, **closes}).write_csv(tmp_path / "prices.csv")
+    flags = "--horizon 3 --levels 90,50 --exchange nyse --origins 8 --stock gen007 --out"
+    arguments = ["forecast", str(tmp_path / "prices.csv"), *flags.split(), str(tmp_path / "out")]
+    assert CliRunner().invoke(main, arguments).exit_code == 0
+    table = pl.read_csv(tmp_path / "out" / "forecast.csv")
+    assert table.columns[3:] == ["forecast", "lo_50", "hi_50", "lo_90", "hi_90"]
+    assert table["date"][:3].to_list() == ["2025-01-02", "2025-01-03", "2025-01-06"]
+
+    with opened(tmp_path / "out" / "report.html") as page:
+        assert page.get_by_role("heading", name="Inside one stock: GEN007").count() == 1
+        picker = page.locator(".chart.picker").first
+        picker.locator("input").fill("GEN012")
+        picker.locator("input").press("Enter")
+        expected = table.filter(ticker="GEN012")["forecast"][-1]
+        page.wait_for_function(
+            "expected => Math.abs(document.querySelector('.chart.picker .js-plotly-plot')"
+            "?.data.at(-1).y.at(-1) / expected - 1) < 1e-4",
+            arg=expected,
+        )
+
+
+@pytest.mark.parametrize(
+    "market", ["sp500_2003_2007_close", "sp500_2013_2018_ohlcv", "ashare_2020_2022_ohlcv"]
+)
+def test_ranges_hold_on_real_markets(data, market):
+    result = studies.forecast(data / "markets" / f"{market}.csv.gz", models="last")
+    found = result.tables["backtest"].row(0, named=True)
+    assert found["coverage_80"] == pytest.approx(0.8, abs=0.015)
+    assert found["coverage_95"] == pytest.approx(0.95, abs=0.015)
