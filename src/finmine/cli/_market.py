@@ -5,21 +5,48 @@ from typing import Any
 import click
 
 from finmine.cli import _options as options
+from finmine.cli._forecast import forecasting
 from finmine.cli._run import run
 
 _k = click.option(
     "--k", type=click.IntRange(1), metavar="N", help="How many groups.  [default: from the data]"
 )
 
+likeness = options.together(
+    click.option(
+        "--by",
+        type=click.Choice(["returns", "shape", "bars"]),
+        help="Who moves together, whose chart looks alike, or who trades alike.  "
+        "[default: returns; shape for undated series]",
+    ),
+    click.option(
+        "--metric",
+        metavar="M",
+        help="The distance: correlation, spearman, cross_correlation, dtw, dtw_per_step, "
+        "euclidean, sqeuclidean, manhattan, chebyshev, minkowski, mahalanobis, cosine, dice, "
+        "jaccard, matching or eros.  [default: the view's]",
+    ),
+    options.window,
+    click.option("--p", type=float, metavar="P", help="The power of minkowski.  [default: 2]"),
+    click.option(
+        "--eros-weights",
+        metavar="WAY",
+        help="mean, min or max of the eigenvalues, or normalized_mean and so on.  [default: mean]",
+    ),
+    click.option("--target", metavar="COLUMN", help="The labels of undated series, or none."),
+)
+
 
 @click.command()
 @options.price_files
 @_k
+@click.option("--forecast/--no-forecast", default=None, help="Also forecast.  [default: forecast]")
+@forecasting
 @options.cleaning
 @options.reading
 @options.running
 def market(**flags: Any) -> None:
-    """Group stocks in every view, and test the groups on later days.
+    """Group stocks in every view, find the odd ones, and forecast.
 
     PRICES are files, folders, or - for standard input.
     """
@@ -28,18 +55,47 @@ def market(**flags: Any) -> None:
 
 @click.command()
 @options.price_files
+@likeness
 @click.option(
-    "--by",
-    type=click.Choice(["returns", "shape"]),
-    help="Who moves together, or whose chart looks alike.  [default: returns]",
+    "--method",
+    metavar="M",
+    help="single, complete, average, weighted, centroid, median, ward, kmeans, kmedians, "
+    "kmedoids, affinity or spectral.  [default: the view's]",
 )
 @_k
-@options.window
+@click.option("--height", type=float, metavar="H", help="Cut the tree at this height instead.")
+@click.option(
+    "--k-rule",
+    metavar="RULE",
+    help="Choose k by eigenvalues, significance, merge-gap, silhouette, davies-bouldin, dunn, "
+    "ratio, worst-ratio or mean-ratio.  [default: the view's]",
+)
+@click.option("--max-k", type=int, metavar="N", help="The most groups to try.  [default: 20]")
+@click.option(
+    "--outliers",
+    metavar="WAY",
+    help="none, no-group, two-step, two-step-all, iterative, iterative-less-one or "
+    "iterative-less-removed.  [default: the view's]",
+)
+@click.option(
+    "--tiny", type=int, metavar="N", help="Groups this small are outliers.  [default: 1 to 10]"
+)
+@click.option(
+    "--compare",
+    is_flag=True,
+    help="Set methods and distances side by side. --metric and --method may then be lists: A,B.",
+)
+@click.option(
+    "--period",
+    type=click.Choice(["year", "half", "quarter"]),
+    help="Also group each period, and show who changed group.",
+)
+@click.option("--stack", is_flag=True, help="Group all stock-periods together.")
 @options.cleaning
 @options.reading
 @options.running
 def cluster(**flags: Any) -> None:
-    """Group stocks in one view.
+    """Group stocks or undated series in one view.
 
     PRICES are files, folders, or - for standard input.
     """

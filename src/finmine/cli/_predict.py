@@ -14,6 +14,7 @@ from finmine.cli._run import run
 @click.option(
     "--group", metavar="COLUMN", help="Compare borrowers' approvals and errors by this column."
 )
+@click.option("--actions", type=options.FILE, metavar="FILE", help="New stocks' known splits.")
 @options.reading
 @options.running
 def predict(**flags: Any) -> None:

@@ -27,6 +27,7 @@ def clean(
     max_missing: float = 0.04,
     min_days: int = 60,
     repair: bool = True,
+    keep_days: bool = False,
     actions: "pl.DataFrame | None" = None,
 ) -> Cleaned:
     """Leave out the stocks that cannot be used, adjust for splits, and fill the gaps.
@@ -36,7 +37,8 @@ def clean(
     days. `actions` has the columns `ticker`, `date` and `ratio` (new shares for each old one).
     With `repair=False` no price is judged to be a split or bad: gaps are still filled, and the
     file's adjusted close and the actions still apply. `panel` is not changed, and nothing outside
-    it is used, so cleaning `panel.select(days=slice(t))` knows the past alone.
+    it is used, so cleaning `panel.select(days=slice(t))` knows the past alone. Dates that few
+    stocks have are dropped, unless `keep_days` says that the calendar is already settled.
 
     >>> days = np.arange("2024-03-01", "2024-03-13", dtype="datetime64[D]")
     >>> close = np.array([[10, 11, 0, 12, 12.1, 1220, 12.3, 12.2, 12.4, 12.3, 12.5, 12.4]])
@@ -46,7 +48,7 @@ def clean(
     if not 0 <= max_missing <= 1:
         raise InputError(f"max_missing cannot be {max_missing}. Give a share, such as 0.04 for 4%.")
     source = _with_close(panel)
-    usable = select_usable(source, min_days)
+    usable = select_usable(source, min_days, keep_days=keep_days)
     notes = list(usable.notes)
     work = _copy(source, usable)
     is_core = core_stocks(usable.priced, work.dates, usable.own_calendar, max_missing)

@@ -26,7 +26,7 @@ class Selection:
     notes: list[str]
 
 
-def select_usable(panel: Panel, min_days: int) -> Selection:
+def select_usable(panel: Panel, min_days: int, *, keep_days: bool = False) -> Selection:
     """Leave out the empty, negative, constant and short stocks, and the dates that few have."""
     left_out = dict(panel.excluded)
     is_kept = np.ones(len(panel.tickers), bool)
@@ -57,6 +57,8 @@ def select_usable(panel: Panel, min_days: int) -> Selection:
     if 2 * has_say.sum() < (is_kept & (n_prices >= fewest)).sum():
         has_say = is_kept
     is_shared, notes = shared_days(quoted[has_say], panel.dates)
+    if keep_days:
+        is_shared, notes = np.ones_like(is_shared), []
     own_calendar = np.zeros_like(is_kept)
     own_calendar[is_kept] = keeps_own_calendar(priced[is_kept])
 

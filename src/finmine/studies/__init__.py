@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from finmine.studies._market.study import cluster, market
     from finmine.studies._model import Model, load, predict
     from finmine.studies._result import Result
+    from finmine.studies._similar.study import similar
 
 __all__ = [
     "Model",
@@ -24,6 +25,7 @@ __all__ = [
     "load",
     "market",
     "predict",
+    "similar",
 ]
 
 __getattr__ = lazy_exports(
@@ -39,5 +41,6 @@ __getattr__ = lazy_exports(
         "load": "._model",
         "market": "._market.study",
         "predict": "._model",
+        "similar": "._similar.study",
     },
 )

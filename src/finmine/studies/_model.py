@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 KINDS: dict[str, tuple[str, str]] = {
     # kind: (module, class)
     "credit": ("._credit.model", "CreditModel"),
+    "groups": ("._market.model", "GroupsModel"),
     "knn": ("._knn.model", "KNNModel"),
 }
 
@@ -70,6 +71,7 @@ def predict(
     data: Source,
     *,
     group: str | None = None,
+    actions: Source | None = None,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -77,10 +79,11 @@ def predict(
 ) -> "Result":
     """Place stocks, score borrowers, or classify rows or series with a saved model.
 
-    For borrowers, `group` names a column by whose values to compare approvals and errors.
+    For borrowers, `group` names a column by whose values to compare approvals and errors. For
+    stocks, `actions` lists their known splits.
     """
     loaded = model if isinstance(model, Model) else load(model)
-    return loaded.apply(data, **reading, **_taken_by(loaded, {"group": group}))
+    return loaded.apply(data, **reading, **_taken_by(loaded, {"group": group, "actions": actions}))
 
 
 def _taken_by(model: Model, settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """The first step of every study of prices: read them, clean them, and match the sectors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
+import polars as pl
 
 from finmine._core.arrays import Ints
 from finmine._core.progress import stage
@@ -15,6 +16,20 @@ from finmine.prices import Cleaned, Panel, clean
 
 Day: TypeAlias = str | date
 Sectors: TypeAlias = Source | Mapping[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaning:
+    """The user's settings for `clean`, to apply to any prices."""
+
+    max_missing: float
+    repair: bool
+    actions: pl.DataFrame | None = None
+
+    def __call__(self, panel: Panel, **more: Any) -> Cleaned:
+        return clean(
+            panel, max_missing=self.max_missing, repair=self.repair, actions=self.actions, **more
+        )
 
 
 @dataclass(frozen=True)
@@ -27,7 +42,7 @@ class Market:
     raw: Panel
     cleaned: Cleaned
     sectors: Labels | None
-    clean: Callable[[Panel], Cleaned]
+    clean: Cleaning
 
     @cached_property
     def sector_codes(self) -> Ints | None:
@@ -53,11 +68,15 @@ def load_market(
     """Read and clean the prices. The flags for reading are for them, not for the side files."""
     with stage("Reading prices"):
         raw = read_prices(prices, start=start, end=end, **reading)
-        splits = (
-            None if actions is None else read_actions(actions, date_order=reading.get("date_order"))
-        )
-    cleaner = partial(clean, max_missing=max_missing, repair=repair, actions=splits)
+        splits = None if actions is None else read_splits(actions, raw, reading)
+    cleaner = Cleaning(max_missing, repair, splits)
     with stage("Cleaning"):
         cleaned = cleaner(raw)
-    known = None if sectors is None else read_labels(sectors, cleaned.panel.tickers)
+    tickers, columns = cleaned.panel.tickers, reading.get("columns")
+    known = None if sectors is None else read_labels(sectors, tickers, columns=columns)
     return Market(raw, cleaned, known, cleaner)
+
+
+def read_splits(actions: Source, panel: Panel, reading: Reading) -> pl.DataFrame:
+    """The user's known splits, with their tickers spelt as in the panel."""
+    return read_actions(actions, panel.tickers, date_order=reading.get("date_order"))

@@ -6,7 +6,7 @@ Long series are thinned. Formats such as ".0%" are d3's, which mostly read like 
 
 from finmine.report.charts._figure import GREY, INK, PALETTE, Axis, Figure, color, guide, shade
 from finmine.report.charts._matrices import confusion_matrix, dendrogram, heat_map
-from finmine.report.charts._series import fan, lines, overlay, parallel_coordinates
+from finmine.report.charts._series import alignment, fan, lines, overlay, parallel_coordinates
 from finmine.report.charts._values import bars, histogram, scatter
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "PALETTE",
     "Axis",
     "Figure",
+    "alignment",
     "bars",
     "color",
     "confusion_matrix",

@@ -29,6 +29,7 @@ _MARKED_POINTS = 30
 _OVERLAY_POINTS = 160
 _OVERLAY_LINES = 16
 _PARALLEL_LINES = 60
+_ALIGNMENT_LINKS = 50
 
 
 def lines(
@@ -83,6 +84,32 @@ def overlay(
     if y.log and np.nanmax(values[sample]) > 4 * np.nanmin(values[sample]):
         ticks = {"dtick": "D2"}  # 1, 2 and 5: a tick for every digit would crowd so low a chart
     return figure(traces, x.layout(), y.layout() | ticks, height, showlegend=False)
+
+
+def alignment(
+    along: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    steps: ArrayLike,
+    names: tuple[str, str],
+    *,
+    height: int = 220,
+) -> Figure:
+    """One series in black and another lifted above it, with lines between some matched steps.
+
+    `steps` is 2 × matches: positions in the first series, and those in the second.
+    """
+    times, low, high = np.asarray(along), np.asarray(first, float), np.asarray(second, float)
+    high = high + np.nanmax(low - high) + np.nanstd(low) / 2
+    i, j = np.asarray(steps)[:, spaced(np.shape(steps)[1], _ALIGNMENT_LINKS)]
+    ends = np.column_stack([low[i], high[j], np.full(len(i), np.nan)]).ravel()
+    links = _line("", times[np.column_stack([i, j, j]).ravel()], ends, color=GREY, width=1)
+    traces = [
+        links | {"hoverinfo": "skip"},
+        _line(names[0], times, low, color=INK, width=1.4) | {"hoverinfo": "x+name"},
+        _line(names[1], times, high, color=PALETTE[0], width=1.4) | {"hoverinfo": "x+name"},
+    ]
+    return figure(traces, {}, {"visible": False}, height, showlegend=False)
 
 
 def fan(

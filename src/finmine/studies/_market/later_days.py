@@ -7,9 +7,11 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
+from finmine.cluster import View
 from finmine.metrics import GroupCorrelation, within_group_correlation
 from finmine.prices import Cleaned, log_returns
-from finmine.studies._market.views import View, form_groups
+from finmine.studies._market.items import stocks
+from finmine.studies._market.views import form_each
 from finmine.studies._prices import Market
 
 EARLIER_SHARE = 2 / 3
@@ -20,31 +22,38 @@ MIN_LATER_DAYS = 15
 class LaterDays:
     """Correlations on the `days` from `first_day` on, of groups formed on the days before.
 
-    A view that found no groups on the earlier days has NaN. So have sectors of one stock each.
+    `views` follows the order in which they were given. One that found no groups on the earlier
+    days has NaN. So have sectors of one stock each.
     """
 
     first_day: np.datetime64
     days: int
-    views: dict[str, GroupCorrelation]
+    views: list[GroupCorrelation]
     sectors: GroupCorrelation | None
     random: float
 
 
 def check_on_later_days(market: Market, views: Sequence[View]) -> LaterDays | None:
-    """Group on the earlier days, cleaned on their own. None if the prices are too few to cut."""
+    """Group on the earlier days, cleaned on their own. None if the prices are too few to cut.
+
+    Only the stocks that shaped those groups are measured.
+    """
     dates = market.cleaned.panel.dates
     cut = round(len(dates) * EARLIER_SHARE)
     if len(dates) - cut < MIN_LATER_DAYS:
         return None
     try:
         earlier = market.clean(market.raw.select(days=market.raw.dates < dates[cut]))
-        labels = {view.by: form_groups(earlier, view).labels for view in views}
+        labels = np.full((len(views), len(earlier.is_core)), -1)
+        for row, groups in zip(labels, form_each(stocks(earlier), views), strict=True):
+            row[groups.members] = groups.grouping.labels
     except InputError:
         return None
     _, then, now = np.intersect1d(
         earlier.panel.tickers, market.cleaned.panel.tickers, return_indices=True
     )
-    returns = _real_returns(market.cleaned)[now, cut - 1 :]
+    then, now = then[earlier.is_core[then]], now[earlier.is_core[then]]
+    returns = real_returns(market.cleaned)[now, cut - 1 :]
 
     def correlation(groups: Ints) -> GroupCorrelation:
         return within_group_correlation(returns, groups, min_days=MIN_LATER_DAYS - 1)
@@ -52,13 +61,13 @@ def check_on_later_days(market: Market, views: Sequence[View]) -> LaterDays | No
     return LaterDays(
         first_day=dates[cut],
         days=len(dates) - cut,
-        views={by: correlation(groups[then]) for by, groups in labels.items()},
+        views=[correlation(groups[then]) for groups in labels],
         sectors=None if market.sector_codes is None else correlation(market.sector_codes[now]),
         random=correlation(np.zeros(len(now), np.int64)).random,
     )
 
 
-def _real_returns(cleaned: Cleaned) -> Floats:
+def real_returns(cleaned: Cleaned) -> Floats:
     """Returns between two real prices, less the suspect jumps, which would own a correlation."""
     returns = log_returns(np.where(cleaned.observed, cleaned.panel.close, np.nan))
     return np.where(cleaned.suspect[:, 1:], np.nan, returns)

@@ -1,157 +1,114 @@
-"""One view's section of the report: a card for each group, then the distances behind them."""
+"""What shows a view's groups: a card for each, then the distances behind them."""
+
+from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from finmine._core.arrays import Floats
 from finmine._core.words import counted
-from finmine.prices import Cleaned, log_prices, z_normalize
-from finmine.report import (
-    Block,
-    Card,
-    Chart,
-    Details,
-    Grid,
-    Note,
-    Paragraph,
-    Section,
-    Sparklines,
-    Table,
-    charts,
-)
+from finmine.report import Block, Card, Chart, Details, Grid, Note, Paragraph, Sparklines, charts
 from finmine.report.charts import Axis
-from finmine.studies._market.page_sectors import SectorMatch
-from finmine.studies._market.page_wording import WORDING, group_name
+from finmine.studies._market.page_known import confusion_chart
+from finmine.studies._market.page_scale import Scale
+from finmine.studies._market.page_wording import distance_axis, group_name, group_title
+from finmine.studies._market.scores import Match
 from finmine.studies._market.views import Groups
-from finmine.studies._prices import Market
 
 _MOST_OVERLAYS = 36
 _SHOWN_GROUPS = 12
+_MOST_SPARKLINES = 6000  # in one view, shared among its groups by their sizes
 
 
-def evidence(market: Market, groups: Groups, sectors: SectorMatch | None) -> list[Section]:
-    """The section that shows a view's groups."""
-    cleaned, grouping, wording = market.cleaned, groups.grouping, WORDING[groups.view.by]
-    curves, axis, scale = _curves(cleaned.panel.close[cleaned.is_core], groups.view.by)
+def evidence(groups: Groups, match: Match | None) -> list[Block]:
+    """The blocks of a view's section."""
+    items, grouping = groups.items, groups.grouping
     blocks: list[Block] = [Note(grouping.why_k, "neutral" if grouping.has_groups else "caution")]
     if grouping.k:
-        cards = [
-            _card(cleaned, groups, label, curves, axis, sectors) for label in range(grouping.k)
-        ]
-        blocks += [Paragraph(_legend(cleaned, scale)), Grid(cards[:_SHOWN_GROUPS])]
+        lines = items.lines[groups.members]
+        scale = Scale.of(groups.by, lines, is_dated=items.dates is not None)
+        curves = scale(lines)
+        cards = [_card(groups, label, curves, scale.axis, match) for label in range(grouping.k)]
+        blocks += [Paragraph(_legend(groups, scale)), Grid(cards[:_SHOWN_GROUPS])]
         if smaller := cards[_SHOWN_GROUPS:]:
             blocks.append(Details(counted(len(smaller), "smaller group"), [Grid(smaller)]))
-    if (groups.labels < 0).any():
-        blocks.append(_ungrouped(cleaned, groups))
-    matrices = [_heat_map(cleaned, groups), *([sectors.chart()] if sectors else [])]
+    if alone := (groups.labels < 0).sum():
+        blocks.append(Card(group_name(-1), _members(groups, -1, 26), items.noun.count(alone)))
+    matrices = [_heat_map(groups), *([confusion_chart(match, items.noun)] if match else [])]
     blocks += [Grid(matrices)] if grouping.k <= _SHOWN_GROUPS else matrices
-    if grouping.tree is not None:
-        figure = charts.dendrogram(
-            grouping.tree, _core_tickers(cleaned), grouping.labels, y=Axis("Distance when joined")
-        )
-        caption = (
-            "Stocks join from the bottom up, the most alike first, in the colours of their groups. "
-            "A long stem below a join means a group that is far from the rest."
-        )
-        blocks.append(Chart(figure, "How the groups join", caption))
-    return [Section(wording.question, blocks, wording.method)]
+    return blocks if grouping.tree is None else [*blocks, _dendrogram(groups, grouping.tree)]
 
 
-def _curves(close: Floats, by: str) -> tuple[Floats, Axis, str]:
-    """The prices on the scale on which a view compares them, with its axis and its name."""
-    if by == "shape":
-        return z_normalize(close), Axis(), "in standard deviations from each stock's own mean"
-    growth = log_prices(close / close[:, :1])
-    relative = 100 * np.exp(growth - growth.mean(axis=0))
-    return relative, Axis(format=",.3~r", log=True), "relative to the average stock, from 100"
-
-
-def _legend(cleaned: Cleaned, scale: str) -> str:
+def _legend(groups: Groups, scale: Scale) -> str:
+    noun = groups.items.noun
     text = (
-        f"Each chart shows a group's prices {scale}, with its most typical stock in black. A large "
-        "group is drawn as a sample, over a band that holds 80% of it. Below are the members' own "
-        "prices, the most firmly placed first."
+        f"Each chart shows a group's {noun.many} {scale.name}, with the most typical one in black. "
+        "A large group is drawn as a sample, over a band that holds 80% of it. Below is each "
+        "member on its own scale, the most firmly placed first."
     )
-    if not cleaned.is_core.all():
+    if len(groups.late):
         text += (
-            " Those marked “late” or “partial” lack too many days to shape the groups, and were "
-            "placed in the nearest one on the days that they have."
+            " Those marked “late” or “partial” lack too many values to shape the groups, and were "
+            "placed in the nearest one on what they have."
         )
     return text
 
 
-def _card(
-    cleaned: Cleaned,
-    groups: Groups,
-    label: int,
-    curves: Floats,
-    axis: Axis,
-    sectors: SectorMatch | None,
-) -> Card:
-    tickers, typical = _core_tickers(cleaned), groups.grouping.typical[label]
-    rows, color = np.flatnonzero(groups.grouping.labels == label), charts.color(label)
-    blocks: list[Block] = [_members(cleaned, groups, label, shown=12)]
+def _card(groups: Groups, label: int, curves: Floats, axis: Axis, match: Match | None) -> Card:
+    items, color = groups.items, charts.color(label)
+    typical, rows = groups.grouping.typical[label], groups.grouping.labels == label
+    name, blocks = items.names[groups.members[typical]], _members(groups, label, shown=12)
     if label < _MOST_OVERLAYS:
         figure = charts.overlay(
-            cleaned.panel.dates,
+            items.along,
             curves[rows],
-            [tickers[row] for row in rows],
-            bold={tickers[typical]: curves[typical]},
+            items.named(groups.members[rows]),
+            bold={name: curves[typical]},
             color=color,
             y=axis,
             height=180,
         )
         blocks.insert(0, Chart(figure))
-    title, about = group_name(label), [counted(int((groups.labels == label).sum()), "stock")]
-    if sectors and (majority := sectors.majority(label)):
-        title += f": {majority[0]}"
-        about.append(f"{majority[1]:.0%} in that sector")
-    elif sectors:
-        about.append("mixed sectors")
-    return Card(title, blocks, " · ".join([*about, f"typical: {tickers[typical]}"]), color)
+    about = [items.noun.count((groups.labels == label).sum())]
+    if match:
+        majority, known = match.majority(label), items.noun.known
+        about.append(f"{majority[1]:.0%} of that {known}" if majority else f"mixed {known}s")
+    return Card(group_title(label, match), blocks, " · ".join([*about, f"typical: {name}"]), color)
 
 
-def _ungrouped(cleaned: Cleaned, groups: Groups) -> Card:
-    tickers, outliers = _core_tickers(cleaned), groups.grouping.outliers
-    blocks: list[Block] = [_members(cleaned, groups, -1, shown=26)]
-    if outliers and groups.grouping.k:
-        rows = [(tickers[row], reason) for row, reason in sorted(outliers.items())]
-        reasons = Table(pl.DataFrame(rows, ["Ticker", "Reason"], orient="row"))
-        blocks.append(Details("Why", [reasons]))
-    return Card(group_name(-1), blocks, counted(int((groups.labels < 0).sum()), "stock"))
-
-
-def _members(cleaned: Cleaned, groups: Groups, label: int, shown: int) -> Sparklines:
-    rows = np.flatnonzero(groups.labels == label)
-    rows = rows[np.argsort(-groups.silhouettes[rows], kind="stable")]
-    tickers, close = cleaned.panel.tickers, cleaned.panel.close
+def _members(groups: Groups, label: int, shown: int) -> list[Block]:
+    items, every = groups.items, np.flatnonzero(groups.labels == label)
+    most = max(shown, len(every) * _MOST_SPARKLINES // len(items))
+    rows = every[np.argsort(-groups.silhouettes[every], kind="stable")][:most]
     marks = {
-        tickers[row]: "late" if np.isnan(close[row, 0]) else "partial"
-        for row in rows[~cleaned.is_core[rows]]
+        items.names[row]: "late" if np.isnan(items.lines[row, 0]) else "partial"
+        for row in np.setdiff1d(rows, groups.members)
     }
-    names = [tickers[row] for row in rows]
-    return Sparklines(names, close[rows], marks=marks, color=charts.color(label), shown=shown)
+    color = charts.color(label)
+    lines = Sparklines(items.named(rows), items.lines[rows], marks=marks, color=color, shown=shown)
+    rest = len(every) - len(rows)
+    return [lines, Paragraph(f"The tables list {rest:,} more.")] if rest else [lines]
 
 
-def _heat_map(cleaned: Cleaned, groups: Groups) -> Chart:
-    grouping, tickers = groups.grouping, _core_tickers(cleaned)
+def _heat_map(groups: Groups) -> Chart:
+    grouping, noun = groups.grouping, groups.items.noun
     order = np.lexsort((-grouping.silhouettes, grouping.labels, grouping.labels < 0))
-    names = [tickers[row] for row in order]
+    names = groups.items.named(groups.members[order])
     sizes = np.bincount(grouping.labels[grouping.labels >= 0])
+    scale = distance_axis(grouping.view.metric)
     figure = charts.heat_map(
         grouping.distances[np.ix_(order, order)],
         names,
         names,
-        scale=Axis(WORDING[groups.view.by].distance, ".2f", _usual_range(grouping.distances)),
+        scale=replace(scale, format=".2f", limits=_usual_range(grouping.distances)),
         reverse=True,
-        blocks={str(label): size for label, size in enumerate(sizes)},
+        blocks={str(label): size for label, size in enumerate(sizes[:_MOST_OVERLAYS])},
         height=440,
     )
     caption = (
-        "Each row and each column is a stock, in the order of the groups, and dark means alike. "
-        "Real groups show as dark squares down the diagonal."
+        f"Each row and each column is a {noun.one}, in the order of the groups, and dark means "
+        "alike. Real groups show as dark squares down the diagonal."
     )
-    return Chart(figure, "Every pair of stocks", caption)
+    return Chart(figure, f"Every pair of {noun.many}", caption)
 
 
 def _usual_range(distances: Floats) -> tuple[float, float]:
@@ -161,5 +118,13 @@ def _usual_range(distances: Floats) -> tuple[float, float]:
     return (low if low < high else 0.0), high
 
 
-def _core_tickers(cleaned: Cleaned) -> list[str]:
-    return [cleaned.panel.tickers[row] for row in np.flatnonzero(cleaned.is_core)]
+def _dendrogram(groups: Groups, tree: Floats) -> Chart:
+    grouping, names = groups.grouping, groups.items.named(groups.members)
+    figure = charts.dendrogram(tree, names, grouping.labels, y=Axis("Distance when joined"))
+    if grouping.view.height is not None:
+        figure = charts.guide(figure, y=grouping.view.height, label="The cut")
+    caption = (
+        f"The {groups.items.noun.many} join from the bottom up, the most alike first, in the "
+        "colours of their groups. A long stem below a join means a group far from the rest."
+    )
+    return Chart(figure, "How the groups join", caption)

@@ -1,78 +1,113 @@
-"""One view's part of the result: its findings, its figures and its table."""
+"""One view's part of the result: its findings, its figures and its tables."""
 
+from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from finmine._core.words import counted, listed
-from finmine.report import Finding, Headline
+from finmine.report import Details, Finding, Headline, Section
+from finmine.studies._market import page_bars, page_known, page_outliers, page_quality
 from finmine.studies._market.page_evidence import evidence
-from finmine.studies._market.page_sectors import match_sectors
-from finmine.studies._market.page_wording import WORDING
+from finmine.studies._market.page_wording import WORDING, following, how_grouped
+from finmine.studies._market.scores import Match, match_known
 from finmine.studies._market.views import Groups
-from finmine.studies._prices import Market
 from finmine.studies._result import Part
 
 
-def groups_part(market: Market, groups: Groups, table_name: str) -> Part:
-    """The part for one view, whose facts stand under the view's name."""
-    grouping, wording = groups.grouping, WORDING[groups.view.by]
-    table, sectors = _table(market, groups), match_sectors(market, groups)
-    finding = _finding(groups, table)
+def groups_part(groups: Groups, table_name: str, *, folded: bool) -> Part:
+    """The part for one view. `folded` tucks the checks away, for a report of several views.
+
+    Its facts stand under the view's name. Tables that views share have the column `by`.
+    """
+    grouping, labels, wording = groups.grouping, groups.labels, WORDING[groups.by]
+    match, quality = match_known(groups.items, labels), page_quality.Quality.of(groups)
     count, detail = "None", "beyond what chance gives"
     if grouping.has_groups:
-        count = str(grouping.k)
-        detail = f"holding {counted(int((groups.labels >= 0).sum()), 'stock')}"
-    if sectors and grouping.has_groups:
-        finding = Finding(f"{finding.text} {sectors.verdict}", finding.tone)
+        count, detail = str(grouping.k), f"holding {groups.items.noun.count((labels >= 0).sum())}"
     facts = {
+        **{name: getattr(grouping.view, name) for name in ("metric", "method", "outliers")},
         "k": grouping.k,
         "has_groups": grouping.has_groups,
         "why_k": grouping.why_k,
-        "sizes": np.bincount(groups.labels[groups.labels >= 0]),
-        "ungrouped": (groups.labels < 0).sum(),
-        "placed": table["placed"].sum(),
-        "adjusted_rand": sectors and sectors.adjusted_rand,
+        "notes": grouping.notes,
+        "sizes": np.bincount(labels[labels >= 0]),
+        "ungrouped": (labels < 0).sum(),
+        "placed": len(groups.late),
+        "silhouette": quality.silhouette,
+        "cophenetic_correlation": grouping.cophenetic_correlation,
+        "adjusted_rand": match and match.agreement.adjusted_rand,
+        "agreement": match and asdict(match.agreement),
     }
+    shared = {**quality.tables, "outliers": page_outliers.table(groups), **page_known.tables(match)}
+    tables = {
+        name: table.select(pl.lit(groups.by).alias("by"), "*") for name, table in shared.items()
+    }
+    bars = page_bars.Components.of(groups)
     return Part(
-        findings=[finding],
+        findings=_findings(groups, match),
         headlines=[Headline(f"Groups {wording.name.lower()}", count, detail)],
-        facts={groups.view.by: facts},
-        tables={table_name: table},
-        sections=partial(evidence, market, groups, sectors),
+        facts={groups.by: facts | (bars.facts if bars else {})},
+        tables={table_name: _table(groups), **tables, **(bars.tables if bars else {})},
+        sections=partial(_sections, groups, match, quality, bars, folded=folded),
     )
 
 
-def _table(market: Market, groups: Groups) -> pl.DataFrame:
-    is_core = market.cleaned.is_core
-    typical = np.flatnonzero(is_core)[groups.grouping.typical]
-    table = pl.DataFrame(
-        {
-            "ticker": market.cleaned.panel.tickers,
-            "cluster": groups.labels,
-            "silhouette": pl.Series(groups.silhouettes, nan_to_null=True),
-            "placed": ~is_core,
-            "typical": np.isin(np.arange(len(is_core)), typical),
-        }
+def _sections(
+    groups: Groups,
+    match: Match | None,
+    quality: page_quality.Quality,
+    bars: page_bars.Components | None,
+    *,
+    folded: bool,
+) -> list[Section]:
+    checks = [
+        *page_outliers.sections(groups),
+        *page_known.sections(match, groups.items.noun),
+        *quality.sections(),
+        *(bars.sections() if bars else ()),
+    ]
+    blocks = evidence(groups, match)
+    if folded:
+        blocks += [Details(check.title, check.blocks) for check in checks]
+    main = Section(WORDING[groups.by].question, blocks, how_grouped(groups.grouping.view))
+    return [main] if folded else [main, *checks]
+
+
+def _table(groups: Groups) -> pl.DataFrame:
+    items, rows = groups.items, np.arange(len(groups.items))
+    table = items.keys.with_columns(
+        cluster=groups.labels,
+        silhouette=pl.Series(groups.silhouettes, nan_to_null=True),
+        placed=np.isin(rows, groups.late),
+        typical=np.isin(rows, groups.members[groups.grouping.typical]),
     )
-    if market.sectors is None:
+    if items.known is None:
         return table
-    return table.with_columns(pl.Series("sector", market.sectors.labels, pl.String))
+    return table.with_columns(pl.Series(items.noun.known, items.known, pl.String))
 
 
-def _finding(groups: Groups, table: pl.DataFrame) -> Finding:
-    grouping, wording = groups.grouping, WORDING[groups.view.by]
+def _findings(groups: Groups, match: Match | None) -> list[Finding]:
+    grouping, wording, noun = groups.grouping, WORDING[groups.by], groups.items.noun
     if not grouping.k:
-        return Finding(f"{wording.name}, there are no groups: chance would do as well.", "caution")
+        return [
+            Finding(f"{wording.name}, there are no groups: chance would do as well.", "caution")
+        ]
     if grouping.has_groups:
         verb = "is" if grouping.k == 1 else "are"
-        text = f"There {verb} {counted(grouping.k, 'group')} of stocks {wording.members}."
+        text = f"There {verb} {counted(grouping.k, 'group')} of {noun.many} {wording.members}."
     else:
         text = (
-            f"{wording.name}, there are no clear groups: chance would split the stocks as well as "
-            f"the {grouping.k} shown."
+            f"{wording.name}, there are no clear groups: chance would split the {noun.many} as "
+            f"well as the {grouping.k} shown."
         )
-    if alone := table.filter(cluster=-1)["ticker"].to_list():
-        text += f" {listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."
-    return Finding(text, "neutral" if grouping.has_groups else "caution")
+    if alone := groups.items.named(np.flatnonzero(groups.labels < 0)):
+        rows = "" if noun.one != "series" else "Series "
+        text += f" {rows}{listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."
+    if match:
+        text += f" {following(match, noun)}"
+    notes = [
+        Finding(note, "neutral" if grouping.outliers else "caution") for note in grouping.notes
+    ]
+    return [Finding(text, "neutral" if grouping.has_groups else "caution"), *notes]

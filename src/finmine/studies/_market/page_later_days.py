@@ -1,6 +1,7 @@
 """The part of the result that says whether the groups last."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 
 import polars as pl
@@ -14,24 +15,26 @@ from finmine.studies._prices import Market
 from finmine.studies._prices_page import steps
 from finmine.studies._result import Part
 
-# The least gain in correlation over random groups that is worth an analyst's notice.
+# The least gain in correlation over random groups that is worth an analyst's notice. Real sectors
+# gain about 0.15, so this is a third of what a list of sectors gives for nothing.
 _USEFUL_GAIN = 0.05
 _RANDOM = "Random groups of the same stocks"
 
 
-def later_days_part(market: Market, later: LaterDays | None) -> Part:
+def later_days_part(market: Market, views: Sequence[str], later: LaterDays | None) -> Part:
     """The findings, table and section of the test, or a caution that there could be none."""
     if later is None:
         text = "The prices are too few to test the groups on later days, so they may not last."
         return Part(findings=[Finding(text, "caution")], facts={"later_days": None})
-    tested = later.views | ({"sectors": later.sectors} if later.sectors else {})
+    by_view = dict(zip(views, later.views, strict=True))
+    tested = by_view | ({"sectors": later.sectors} if later.sectors else {})
     table = pl.DataFrame(
         [(by, found.within, found.random, found.pairs) for by, found in tested.items()],
         ["groups", "correlation", "random", "pairs"],
         orient="row",
     ).fill_nan(None)
     span = steps(market.cleaned.panel, later.days)
-    first = next(iter(later.views.values()))
+    first = later.views[0]
     headline = Headline(
         "Correlation on later days",
         f"{first.within:z.2f}",
@@ -44,7 +47,7 @@ def later_days_part(market: Market, later: LaterDays | None) -> Part:
         "random": later.random,
     }
     return Part(
-        findings=[_finding(by, later, span) for by in later.views],
+        findings=[_finding(by, found, later, span) for by, found in by_view.items()],
         headlines=[headline] if first.pairs else [],
         facts={"later_days": facts},
         tables={"later_days": table},
@@ -52,10 +55,11 @@ def later_days_part(market: Market, later: LaterDays | None) -> Part:
     )
 
 
-def _finding(by: str, later: LaterDays, span: str) -> Finding:
-    found, subject = later.views[by], f"The groups {WORDING[by].name.lower()}"
+def _finding(by: str, found: GroupCorrelation, later: LaterDays, span: str) -> Finding:
+    subject = f"The groups {WORDING[by].name.lower()}"
     if not found.pairs:
         return Finding(f"{subject} could not be tested: the earlier days have none.", "caution")
+    # They "hold up" with a useful gain, and "hardly" with a smaller one that is still not noise.
     gain, noise = found.within - found.random, _noise(found, later.days)
     lasts = gain >= max(_USEFUL_GAIN, noise)
     verdict = (
@@ -79,7 +83,7 @@ def _noise(found: GroupCorrelation, days: int) -> float:
 def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]:
     if table.is_empty():
         return []
-    names = [WORDING[by].name if by in later.views else "Sectors" for by in table["groups"]]
+    names = [WORDING[by].name if by in WORDING else "Sectors" for by in table["groups"]]
     figure = charts.bars(
         names,
         {"Within groups": table["correlation"], _RANDOM: table["random"]},

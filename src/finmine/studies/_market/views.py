@@ -1,62 +1,85 @@
-"""The groups of a market in one view."""
+"""The groups of some items in one view."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import InputError, require_choice
-from finmine._core.words import counted
-from finmine.cluster import Grouping, group_by_returns, group_by_shape, nearest_group
-from finmine.distance import Window
-from finmine.prices import Cleaned, log_returns
-
-VIEWS = ("returns", "shape")
-
-
-@dataclass(frozen=True)
-class View:
-    """One way of grouping stocks, with its settings."""
-
-    by: str
-    k: int | None = None
-    window: Window = 0.1
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        require_choice("by", self.by, VIEWS)
+from finmine._core.errors import InputError
+from finmine._core.progress import stage
+from finmine.cluster import Grouping, View, group, regroup
+from finmine.studies._market.intake import FEWEST_STEPS
+from finmine.studies._market.items import Items, whole_steps
+from finmine.studies._market.placer import Placer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Groups:
-    """`grouping` is of the stocks that shape the groups. The arrays cover every cleaned stock.
+    """`grouping` is of the `members`, the rows of `items` that shape the groups.
 
-    A stock that was placed afterwards has a label, and NaN for its silhouette.
+    The rows in `late` lack too many steps for that, and are placed afterwards.
     """
 
-    view: View
+    items: Items
+    members: Ints
+    late: Ints
     grouping: Grouping
-    labels: Ints
-    silhouettes: Floats
+
+    @property
+    def by(self) -> str:
+        """The name of the view."""
+        return self.grouping.view.by
+
+    @cached_property
+    def placer(self) -> Placer:
+        """What puts other items into these groups."""
+        return Placer.of(self.grouping)
+
+    @cached_property
+    def labels(self) -> Ints:
+        """The group of every item, or -1."""
+        labels = np.full(len(self.items), -1)
+        labels[self.members] = self.grouping.labels
+        if len(self.late) and self.grouping.k:
+            labels[self.late] = self.placer.place(self.items.data(self.by)[self.late]).nearest
+        return labels
+
+    @cached_property
+    def silhouettes(self) -> Floats:
+        """For every item. One that is no member has NaN."""
+        silhouettes = np.full(len(self.items), np.nan)
+        silhouettes[self.members] = self.grouping.silhouettes
+        return silhouettes
 
 
-def form_groups(cleaned: Cleaned, view: View) -> Groups:
-    """Group the stocks that have nearly every day, and place the others among them."""
-    is_core, close = cleaned.is_core, cleaned.panel.close
-    if is_core.sum() < 2:
-        raise InputError(
-            f"Grouping needs at least 2 stocks with nearly every day, and these prices have "
-            f"{counted(int(is_core.sum()), 'such stock')}. Add stocks, choose a period that they "
-            "share with --start and --end, or raise --max-missing."
-        )
-    if view.by == "returns":
-        series = log_returns(close)
-        grouping = group_by_returns(series[is_core], k=view.k, seed=view.seed)
-    else:
-        series = close
-        grouping = group_by_shape(series[is_core], k=view.k, window=view.window, seed=view.seed)
-    labels, silhouettes = np.full(len(close), -1), np.full(len(close), np.nan)
-    labels[is_core], silhouettes[is_core] = grouping.labels, grouping.silhouettes
-    if not is_core.all():
-        labels[~is_core] = nearest_group(series[~is_core], grouping)
-    return Groups(view, grouping, labels, silhouettes)
+def form_groups(items: Items, view: View, before: Groups | None = None) -> Groups:
+    """Group the items that have nearly every step.
+
+    `before` are groups of the same items, whose distances are reused if they are the right ones.
+    """
+    with stage(f"Grouping by {view.by}"):
+        if before is not None and before.by == view.by:
+            return Groups(items, before.members, before.late, regroup(before.grouping, view))
+        data = items.data(view.by)
+        steps = np.array([whole_steps(row).sum() for row in data])
+        is_member = items.is_core & (steps == [len(row) for row in data])
+        if is_member.sum() < 2:
+            advice = ", choose a period that they share with --start and --end, or raise "
+            raise InputError(
+                f"Grouping needs at least 2 {items.noun.many} with nearly every value, and the "
+                f"input has {items.noun.count(is_member.sum())} like that. Add more"
+                + ("." if items.dates is None else f"{advice}--max-missing.")
+            )
+        late = np.flatnonzero(~is_member & (steps >= FEWEST_STEPS))
+        data = data[is_member]
+        return Groups(items, np.flatnonzero(is_member), late, group(data, view))
+
+
+def form_each(items: Items, views: Iterable[View]) -> Iterator[Groups]:
+    """Group in each view. Views that follow each other share their distances where they can."""
+    groups = None
+    for view in views:
+        groups = form_groups(items, view, groups)
+        yield groups

@@ -1,0 +1,73 @@
+"""The model that `market` and `cluster` save: it places newcomers in the groups."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from finmine._core.progress import stage
+from finmine._core.stored import State, stored_array
+from finmine.io import Reading, Source
+from finmine.studies._market import page_newcomers
+from finmine.studies._market.newcomers import Form
+from finmine.studies._market.placer import Placer
+from finmine.studies._market.views import Groups
+from finmine.studies._model import Model
+from finmine.studies._result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class GroupsModel(Model):
+    """The members' `names` and `lines` to draw, the `form` that they had, and their `placer`.
+
+    `titles` names each group, and `error` is the cross-validated share of misplaced members.
+    """
+
+    kind: ClassVar[str] = "groups"
+
+    placer: Placer
+    form: Form
+    names: list[str]
+    lines: NDArray[np.float32]
+    titles: list[str]
+    error: float | None
+
+    @classmethod
+    def of(cls, groups: Groups, form: Form, titles: list[str], error: float | None) -> Self:
+        """The model of some groups."""
+        items, members = groups.items, groups.members
+        lines = items.lines[members].astype(np.float32)
+        return cls(groups.placer, form, items.named(members), lines, titles, error)
+
+    def apply(
+        self, data: Source, *, actions: Source | None = None, **reading: Unpack[Reading]
+    ) -> Result:
+        """Place stocks or series. `actions` lists the newcomers' known splits."""
+        with stage("Reading the newcomers"):
+            arrivals = self.form.read(data, actions, **reading)
+        with stage("Placing"):
+            placed = self.placer.place(arrivals.intake.items.data(self.placer.fitted.by))
+        return page_newcomers.result(self, arrivals, placed)
+
+    def to_state(self) -> State:
+        """Everything that the model needs, as plain values and arrays."""
+        return {
+            "placer": self.placer.to_state(),
+            "form": self.form.to_state(),
+            "names": self.names,
+            "lines": self.lines,
+            "titles": self.titles,
+            "error": self.error,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The model again."""
+        placer, form = Placer.from_state(state["placer"]), Form.from_state(state["form"])
+        names, titles = ([str(text) for text in state[key]] for key in ("names", "titles"))
+        if len(names) != len(placer.labels) or len(titles) != placer.labels.max() + 1:
+            raise ValueError("its names do not fit its members")
+        lines = stored_array(state, "lines", np.float32, len(names), form.steps)
+        error = None if state["error"] is None else float(state["error"])
+        return cls(placer, form, names, lines, titles, error)

@@ -1,0 +1,165 @@
+"""The result of placing newcomers: a table, and each one drawn in black over its group."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from finmine._core.words import counted, listed
+from finmine.report import (
+    Block,
+    Card,
+    Chart,
+    Details,
+    Finding,
+    Grid,
+    Headline,
+    Paragraph,
+    Section,
+    Table,
+    charts,
+)
+from finmine.studies._market.items import Items, axis_of, padded
+from finmine.studies._market.newcomers import Arrivals
+from finmine.studies._market.page_scale import Scale
+from finmine.studies._market.page_wording import WORDING, following, how_compared
+from finmine.studies._market.placer import LISTED_NEIGHBORS, Placed
+from finmine.studies._market.scores import match_known
+from finmine.studies._result import Part, Result
+
+if TYPE_CHECKING:
+    from finmine.studies._market.model import GroupsModel
+
+_SHOWN, _MOST_DRAWN, _MOST_NAMED = 12, 60, 3
+_CLEAR_VOTE = 0.6  # a group that wins less of the vote is called a close call
+
+
+def result(model: "GroupsModel", arrivals: Arrivals, placed: Placed) -> Result:
+    """`predictions` has a row for each newcomer. One that was left out has no prediction."""
+    items = arrivals.intake.items
+    table = _table(model, items, placed)
+    grouped = int((~placed.like_none).sum())
+    part = Part(
+        findings=_findings(model, items, placed),
+        headlines=[Headline("Placed in a group", f"{grouped:,}", f"of {arrivals.keys.height:,}")],
+        facts={"placed": grouped, "like_none": len(items) - grouped, "model_error": model.error},
+        tables={
+            "predictions": arrivals.keys.join(
+                table, items.keys.columns, how="left", maintain_order="left"
+            )
+        },
+        sections=partial(_sections, model, items, placed, table),
+    )
+    parts = [part, arrivals.intake.part]
+    return Result(f"New {items.noun.many}", arrivals.intake.extent, parts, find="Find a name")
+
+
+def _table(model: "GroupsModel", items: Items, placed: Placed) -> pl.DataFrame:
+    names, (rows, distances) = pl.Series(model.names), placed.neighbors
+    neighbors = {}
+    for rank in range(min(LISTED_NEIGHBORS, rows.shape[1])):
+        neighbors[f"neighbor_{rank + 1}"] = names.gather(rows[:, rank])
+        neighbors[f"distance_{rank + 1}"] = pl.Series(distances[:, rank])
+    return items.keys.with_columns(
+        prediction=np.where(placed.like_none, -1, placed.nearest),
+        vote_share=pl.Series(placed.shares, nan_to_null=True),
+        like_none=placed.like_none,
+        nearest_cluster=placed.nearest,
+        steps=np.isfinite(items.lines).sum(axis=1),
+        **neighbors,
+    )
+
+
+def _findings(model: "GroupsModel", items: Items, placed: Placed) -> list[Finding]:
+    if not model.titles:
+        text = "The members formed no groups, so only the nearest of them are listed."
+        return [Finding(text, "caution")]
+    prefix = "Series " if items.noun.one == "series" else ""
+    rows, findings = np.flatnonzero(~placed.like_none), []
+    if len(rows) > _MOST_NAMED:
+        into = counted(len(set(placed.nearest[rows])), "group")
+        findings.append(Finding(f"{items.noun.count(len(rows))} were placed, in {into}."))
+    for row in rows if len(rows) <= _MOST_NAMED else ():
+        text = (
+            f"{prefix}{items.names[row]} belongs in “{model.titles[placed.nearest[row]]}”, with "
+            f"{placed.shares[row]:.0%} of the vote. It is nearest to {_near(model, placed, row)}."
+        )
+        findings.append(Finding(text))
+    remarks = {
+        "like none of the groups": placed.like_none,
+        "on a border between groups": ~placed.like_none & (placed.shares < _CLEAR_VOTE),
+    }
+    for remark, flags in remarks.items():
+        if names := items.named(np.flatnonzero(flags)):
+            verb = "is" if len(names) == 1 else "are"
+            findings.append(Finding(f"{prefix}{listed(names, 3)} {verb} {remark}.", "caution"))
+    if match := match_known(items, placed.nearest):
+        findings.append(Finding(following(match, items.noun)))
+    if model.error is not None:
+        text = (
+            f"In cross-validation, this model misplaced {model.error:.0%} of its members. "
+            "Expect more where a newcomer has fewer values than they had."
+        )
+        findings.append(Finding(text))
+    return findings
+
+
+def _near(model: "GroupsModel", placed: Placed, row: int) -> str:
+    return listed([model.names[member] for member in placed.neighbors.indices[row, :3]])
+
+
+def _sections(
+    model: "GroupsModel", items: Items, placed: Placed, table: pl.DataFrame
+) -> list[Section]:
+    fitted = model.placer.fitted
+    rows = np.argsort(~placed.like_none, kind="stable")[:_MOST_DRAWN]
+    cards = [_card(model, items, placed, row) for row in rows]
+    scale = Scale.of(fitted.by, np.ones((1, 1)), is_dated=model.form.dates is not None)
+    legend = (
+        "Each newcomer is in black over its nearest group, on the steps that it has. All are "
+        f"drawn {scale.name}. Any that are like no group come first."
+    )
+    blocks: list[Block] = [Paragraph(legend), Grid(cards[:_SHOWN])]
+    if cards[_SHOWN:]:
+        blocks.append(Details(f"{len(cards) - _SHOWN} more", [Grid(cards[_SHOWN:])]))
+    titles = [*model.titles, "Like none"]
+    listing = table.select(
+        pl.Series("Name", items.names),
+        pl.Series("Group", [titles[label] for label in table["prediction"]]),
+        Vote="vote_share",
+        Steps="steps",
+        Neighbours=pl.concat_str("^neighbor_.*$", separator=", "),
+    )
+    blocks.append(
+        Table(listing, formats={"Vote": ".0%"}, max_rows=2000, rest="predictions.csv", find="Name")
+    )
+    voters = counted(model.placer.voters, "nearest member")
+    lead = f"{how_compared(fitted.by, fitted.settings['metric'])}. The vote is of the {voters}."
+    return [Section(WORDING[fitted.by].question, blocks, lead)]
+
+
+def _card(model: "GroupsModel", items: Items, placed: Placed, row: int) -> Card:
+    label, name, dates = int(placed.nearest[row]), items.names[row], model.form.dates
+    width = max(model.form.steps, items.lines.shape[1])
+    own, members = padded(items.lines[[row]], width), padded(model.lines.astype(float), width)
+    known = np.flatnonzero(np.isfinite(own[0]))
+    span = slice(None) if dates is None else slice(known[0], known[-1] + 1)
+    scale = Scale.of(model.placer.fitted.by, members[:, span], is_dated=dates is not None)
+    rows = np.flatnonzero(model.placer.labels == label)
+    figure = charts.overlay(
+        axis_of(own, dates)[span],
+        scale(members[rows, span]),
+        [model.names[member] for member in rows],
+        bold={name: scale(own[:, span])[0]},
+        color=charts.color(label),
+        y=scale.axis,
+        height=200,
+    )
+    about = "In no group"
+    if label >= 0:
+        about = f"{model.titles[label]} · {placed.shares[row]:.0%} of the vote"
+        about = f"Like none. Nearest: {model.titles[label]}" if placed.like_none[row] else about
+    near = Paragraph(f"Nearest to {_near(model, placed, row)}.")
+    color = charts.color(-1 if placed.like_none[row] else label)
+    return Card(name, [Chart(figure), near], about, color)

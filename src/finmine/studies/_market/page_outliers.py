@@ -1,0 +1,76 @@
+"""Each outlier, drawn over the group that it comes closest to, with the reason that it is one."""
+
+import numpy as np
+import polars as pl
+
+from finmine._core.arrays import Floats
+from finmine.report import Block, Card, Chart, Details, Grid, Paragraph, Section, Table, charts
+from finmine.studies._market.page_scale import Scale
+from finmine.studies._market.page_wording import group_name
+from finmine.studies._market.views import Groups
+
+_SHOWN, _MOST_DRAWN = 12, 48
+_COLUMNS = {"reason": pl.String, "nearest_cluster": pl.Int64}
+
+
+def table(groups: Groups) -> pl.DataFrame:
+    """The keys of each item that is in no group while others are, why, and its nearest group."""
+    items, grouping = groups.items, groups.grouping
+    found: dict[int, tuple[str, int | None]] = {
+        int(groups.members[row]): (reason, _nearest_group(groups, row))
+        for row, reason in grouping.outliers.items()
+    }
+    for row in np.flatnonzero(groups.labels < 0).tolist() if grouping.k else ():
+        found.setdefault(row, ("It lacks the values that this view compares.", None))
+    rows = sorted(found)
+    reasons = pl.DataFrame([found[row] for row in rows], _COLUMNS, orient="row")
+    return items.keys[np.array(rows, dtype=np.int64)].hstack(reasons)
+
+
+def sections(groups: Groups) -> list[Section]:
+    """A card for each outlier. Past some dozens, the rest are only listed."""
+    items, grouping = groups.items, groups.grouping
+    if not grouping.outliers:
+        return []
+    lines = items.lines[groups.members]
+    scale = Scale.of(groups.by, lines, is_dated=items.dates is not None)
+    curves, outliers = scale(lines), list(grouping.outliers)
+    cards = [_card(groups, row, curves, scale) for row in outliers[:_MOST_DRAWN]]
+    legend = (
+        f"Each is in black, over the group that it comes closest to. All are drawn {scale.name}."
+    )
+    blocks: list[Block] = [Paragraph(legend), Grid(cards[:_SHOWN])]
+    if cards[_SHOWN:]:
+        blocks.append(Details(f"{len(cards) - _SHOWN} more", [Grid(cards[_SHOWN:])]))
+    if rest := outliers[_MOST_DRAWN:]:
+        reasons = [grouping.outliers[row] for row in rest]
+        listing = pl.DataFrame({"Name": items.named(groups.members[rest]), "Reason": reasons})
+        blocks.append(Table(listing, "The others", rest="outliers.csv"))
+    return [Section(f"Outliers: {items.noun.count(len(outliers))}", blocks)]
+
+
+def _card(groups: Groups, row: int, curves: Floats, scale: Scale) -> Card:
+    items, label = groups.items, _nearest_group(groups, row)
+    name, rows = items.names[groups.members[row]], groups.grouping.labels == label
+    figure = charts.overlay(
+        items.along,
+        curves[rows],
+        items.named(groups.members[rows]),
+        bold={name: curves[row]},
+        color=charts.color(label),
+        y=scale.axis,
+        height=180,
+    )
+    about = [f"closest to {group_name(label).lower()}"]
+    if items.known and (known := items.known[groups.members[row]]):
+        about.append(f"{items.noun.known}: {known}")
+    reason = Paragraph(groups.grouping.outliers[row])
+    return Card(name, [Chart(figure), reason], " · ".join(about))
+
+
+def _nearest_group(groups: Groups, row: int) -> int:
+    """The group whose members are nearest to a member on average."""
+    labels, distances = groups.grouping.labels, groups.grouping.distances[row]
+    grouped = labels >= 0
+    totals = np.bincount(labels[grouped], distances[grouped])
+    return int((totals / np.bincount(labels[grouped])).argmin())

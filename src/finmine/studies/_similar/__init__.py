@@ -1,0 +1,1 @@
+"""The study that finds the stocks most like a given one."""
