@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 
+from finmine import read_table
 from finmine.neighbors import KNNRegressor
 
 
@@ -55,3 +56,15 @@ def test_the_order_of_rows_and_storing_change_no_bit():
     first = KNNRegressor(7).fit(X.round(), y)
     second = KNNRegressor.from_state(KNNRegressor(7).fit(X.round()[::-1], y[::-1]).to_state())
     assert_array_equal(first.predict_interval(X), second.predict_interval(X))
+
+
+@pytest.mark.parametrize(
+    ("file", "target"), [("hmeq.csv", "VALUE"), ("taiwan_default.csv.gz", "BILL_AMT1")]
+)
+def test_intervals_hold_on_real_tables(data, file, target):
+    table = read_table(data / "credit" / file).drop_nulls(target).drop("ID", strict=False)
+    table = table.sample(min(len(table), 10_000), shuffle=True, seed=0)
+    train, test = table[::2], table[1::2]
+    model = KNNRegressor().fit(train.drop(target), train[target])
+    (low, high), truth = model.predict_interval(test), test[target].to_numpy()
+    assert 0.88 <= np.mean((low <= truth) & (truth <= high)) <= 0.92

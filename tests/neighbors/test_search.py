@@ -84,3 +84,9 @@ def test_threads_and_a_trip_to_a_worker_change_nothing(metric):
 def test_an_impossible_k_is_refused(k):
     with pytest.raises(InputError, match="k cannot be"):
         Search(np.eye(3)).nearest(np.eye(3), k)
+
+
+def test_bounds_hold_for_series_far_from_zero():
+    members, queries = 1e9 + 1e-6 * walks(300, 64), 1e9 + 1e-6 * walks(40, 64, seed=1)
+    found = Search(members, metric="dtw", window=18).nearest(queries, 2)
+    assert_array_equal(found, brute_force(pairwise(queries, members, metric="dtw", window=18), 2))
