@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from finmine import forecast
+from finmine import InputError, forecast
 from finmine.datasets import make_market
 from finmine.forecast._learner import Learner
 from finmine.forecast._models import Plan
@@ -139,3 +139,8 @@ def test_weights_are_the_best_that_sum_to_one(seed):
         tol=1e-12,
     )
     np.testing.assert_allclose(_on_simplex(gram, evidence, np.eye(4)[0]), expected.x, atol=1e-4)
+
+
+def test_a_backtest_that_would_not_fit_in_memory_is_refused_at_once():
+    with pytest.raises(InputError, match="shorter horizon"):
+        forecast.backtest(np.ones((20_000, 20)), horizon=500)

@@ -16,6 +16,8 @@ from finmine.forecast._scores import Scores
 from finmine.forecast._series import as_series
 from finmine.forecast._walk import Origins, spacing, walk
 
+_MOST_BYTES = 4e9
+
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
@@ -73,9 +75,20 @@ def run(
     source: Source, truth: Record, past: Past, plan: Plan, origins: Origins, n_series: int
 ) -> Backtest:
     """Walk the origins and then forecast from `past`. Only the scores ever see `truth`."""
+    _require_room(plan, origins, n_series)
     learner, scores = Learner(plan), Scores(plan, truth, n_series)
     for made in walk(source, [*origins.warm_up, *origins.scored], plan, learner):
         if made.origin.day in origins.scored:
             scores.add(made)
     fitted = fit_members(past, plan)
     return Backtest(plan, scores, past, fitted, learner.forecast(from_fitted(past, fitted, plan)))
+
+
+def _require_room(plan: Plan, origins: Origins, n_series: int) -> None:
+    """An origin's forecasts are held until their last step has passed, and scoring copies them."""
+    held = min(plan.overlap, len(origins.warm_up) + len(origins.scored)) + 20 * len(plan.levels)
+    if (needed := 8 * held * len(plan.names) * n_series * plan.horizon) > _MOST_BYTES:
+        raise InputError(
+            f"A backtest of {n_series:,} series, {plan.horizon} steps ahead, needs about "
+            f"{needed / 1e9:,.0f} GB. Choose a shorter horizon, or fewer models or series."
+        )

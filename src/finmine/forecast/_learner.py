@@ -51,7 +51,10 @@ class Learner:
             before, self._learned = self._learned, self._weights.weights()
             self._quantiles.inherit((self._learned - before).clip(0))
         self._waiting.append(origin)
-        return Forecast(origin, *self._combine(origin), self._quantiles.at(self._plan.levels))
+        quantiles = self._quantiles.at(self._plan.levels)
+        if self._plan.season == 1:  # only chance could make a later step the surer
+            quantiles.sort(axis=-1)
+        return Forecast(origin, *self._combine(origin), quantiles)
 
     def _combine(self, origin: Origin) -> tuple[Floats, Floats]:
         members, points = self._plan.members, [*origin.points]

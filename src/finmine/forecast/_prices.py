@@ -14,6 +14,7 @@ PRICE_FIELDS = ("close", "open", "high", "low")
 FIELDS = (*PRICE_FIELDS, "volume", "amount")
 _MOST_MISSED = 5  # days, after which a stock counts as delisted or suspended
 _FEWEST_VALUES = 10
+_MOST_JUMPS = 3  # a series with more is simply one that jumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +66,9 @@ def past_of(cleaned: Cleaned, field: str, length: int, first_day: int = 0) -> Pa
         return Past(record, record.values)
 
     # Whether a suspect jump is a split or a crash, it says nothing of the days to come.
-    history = record.values.copy()
-    for stock, day in zip(*np.nonzero(cleaned.suspect[kept, -length:]), strict=True):
+    history, jumps = record.values.copy(), cleaned.suspect[kept, -length:]
+    jumps[jumps.sum(axis=1) > _MOST_JUMPS] = False
+    for stock, day in zip(*np.nonzero(jumps), strict=True):
         earlier = history[stock, :day]
         if len(known := earlier[~np.isnan(earlier)]) and not np.isnan(history[stock, day]):
             earlier *= history[stock, day] / known[-1]
