@@ -13,7 +13,7 @@ TICKERS = ["000001", "BRK.B", "NA", "T"]
     "text",
     [
         "ticker,sector\n000001,Banks\nBRK.B,Insurers\nNA,Banks\nX,Steel\n",
-        "Name;GICS Sector;Symbol\na;Banks;1\nb;Insurers; brk-b\nc; banks;na\nd;Steel;X\ne;Banks;NA\n",
+        "Name;GICS Sector;Symbol\na;Banks;1\nb;Insurers; brk-b\nc; banks;na\nd;Steel;X\n",
         "000001.SZ,Banks\nBRK/B,Insurers\nNA,Banks\nX,Steel\n",
         "Sectors of 2024\n\nwho\twhat\n1.0\tBanks\nBRK B\tInsurers\nNA\tBanks\nX\tSteel\nT\t\n",
     ],

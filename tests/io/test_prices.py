@@ -36,7 +36,8 @@ ONE_FILE = {
     "trailing separator below the header": LONG.replace("5\n", "5,\n").replace("0\n", "0,\n"),
     "no header": LONG.partition("\n")[2],
     "two files pasted together": LONG.replace("2024-01-12,B", "date,ticker,close\n2024-01-12,B"),
-    "titles and notes": f"Prices, daily\nMade:,2024-02-01\n\n{LONG}\nSource: a, b, c, d\nTotal,,2063.5",
+    "titles and notes": f"Prices, daily\nMade:,2024-02-01\n\n{LONG}\n"
+    "Source: a, b, c, d\nTotal,,2063.5",
     "sep line": "sep=;\n" + LONG.replace(",", ";").replace(".", ","),
     "spaces before quotes": LONG.replace(",A,", ', "A", ').replace("1010.5", '"1,010.5"'),
     "Chinese names": LONG.replace("date,ticker,close", "交易日期,证券代码,收盘价(元)"),
@@ -50,7 +51,8 @@ ONE_FILE = {
     "wide, by R": '"Date" "A" "B"\n"1" 2024-01-12 1010.5 20\n"2" 2024-01-15 1011.25 21.75\n',
     "wide, serial dates": ",A,B\n45303,1010.5,20\n45306,1011.25,21.75\n",
     "dates across": "Symbol,2024-01-12,2024-01-15\nA,1010.5,1011.25\nB,20,21.75\n",
-    "closing times": "t,A,B\n2024-01-12 16:00-05:00,1010.5,20\n2024-01-15 13:00-05:00,1011.25,21.75\n",
+    "closing times": "t,A,B\n2024-01-12 16:00-05:00,1010.5,20\n"
+    "2024-01-15 13:00-05:00,1011.25,21.75\n",
     "fields over tickers": "Price,Close,Close,Open,Open\nTicker,A,B,A,B\nDate,,,,\n"
     "2024-01-12,1010.5,20,1,1\n2024-01-15,1011.25,21.75,1,1\n",
     "merged tickers over fields": ",A,,B,\nDates,PX_OPEN,PX_LAST,PX_OPEN,PX_LAST\n"

@@ -87,8 +87,8 @@ def test_an_accent_late_in_a_long_file_is_read(saved, text, encoding):
 
 
 def test_the_encoding_can_be_given(saved):
-    path = saved("name,n\nСбербанк,1\n", encoding="cp1251")
-    assert read_table(path, encoding="cp1251").row(0) == ("Сбербанк", 1)
+    path = saved("name,n\nЖизнь,1\n", encoding="cp1251")
+    assert read_table(path, encoding="cp1251").row(0) == ("Жизнь", 1)
     with pytest.raises(InputError, match=r"not valid utf-8 text.*--encoding"):
         read_table(path, encoding="utf-8")
 
@@ -146,7 +146,7 @@ def test_batches_add_up_to_the_whole_table(saved, monkeypatch):
     rows = [f'{n};"a\n{n}";{n}.000;01/02/2024\n' for n in range(1, 300)]
     path = saved("id;note;x;day\n" + "".join(rows) + "007;é;1,5;13/02/2024\n", encoding="cp1252")
     whole = load_table(path)
-    monkeypatch.setattr("finmine.io._delimited.BLOCK_CHARS", 997)
+    monkeypatch.setattr("finmine.io._body.BLOCK_CHARS", 997)
     monkeypatch.setattr("finmine.io._files._HELD_BYTES", 2000)
     batches = list(table_batches(path))
     assert len(batches) > 5

@@ -32,6 +32,7 @@ class Text:
 
     name: str
     encoding: str
+    size: int  # in bytes, counted no further than is held
     unpacked: Callable[[], IO[bytes]]
 
     @contextmanager
@@ -74,7 +75,7 @@ class File:
                 f"{self.name} is not text, a workbook or Parquet. "
                 "If it is text after all, name its encoding with --encoding."
             )
-        return Text(self.name, encoding, self.unpacked)
+        return Text(self.name, encoding, len(self.held), self.unpacked)
 
 
 def list_files(source: FilePath | Sequence[FilePath]) -> dict[str, Path]:

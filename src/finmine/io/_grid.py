@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import polars as pl
 
@@ -18,6 +19,8 @@ from finmine.io._header import (
 from finmine.io._messages import named_together, no_rows
 from finmine.io._strays import Skipped, without_notes, without_totals
 
+Parse: TypeAlias = Callable[[Skipped, Collection[int]], Iterator[pl.DataFrame]]
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -30,7 +33,7 @@ class Grid:
     name: str
     form: str
     header: Header
-    parse: Callable[[Skipped, Collection[int]], Iterator[pl.DataFrame]]
+    parse: Parse
     separator: str | None = None
     is_tidy: bool = False  # a frame or the like, in which every row is data
     categories: Collection[int] = field(default_factory=frozenset)
@@ -72,7 +75,7 @@ def sheet_grid(name: str, form: str, cells: pl.DataFrame) -> Grid:
     """A grid from text cells that still have their titles and names among them."""
     header = find_header(_text_rows(cells))
     body = _numbered(cells).slice(header.start)
-    return Grid(name, form, header, lambda *_: iter([body]))
+    return Grid(name, form, header, one_block(body))
 
 
 def tidy_grid(
@@ -85,7 +88,11 @@ def tidy_grid(
             raise InputError(f'{name}, column "{column_name}": cannot read {dtype}. Drop it.')
     sample = _text_rows(cells)
     header = Header(names, others, 0, column_kinds(sample[-9:], cells.width), sample)
-    return Grid(name, form, header, lambda *_: iter([_numbered(cells)]), is_tidy=True)
+    return Grid(name, form, header, one_block(_numbered(cells)), is_tidy=True)
+
+
+def one_block(cells: pl.DataFrame) -> Parse:
+    return lambda *_: iter([cells])
 
 
 def joined(blocks: Sequence[pl.DataFrame]) -> pl.DataFrame:

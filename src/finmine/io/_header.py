@@ -22,6 +22,7 @@ GUARD = r"^'([=+\-@\t\r'])"  # the apostrophe that keeps a spreadsheet from runn
 Row = Sequence[str]
 
 _VOTERS = 7
+_KEPT_ROWS = 30
 _MOST_SUBHEADS = 3
 _PLAIN = re.compile(r"-?[0-9]+\.?[0-9]*$")
 _PATTERNS = {
@@ -106,7 +107,7 @@ def find_header(rows: Sequence[Row]) -> Header:
     place = _names_row(rows, kinds, median_low(map(_filled, voters)))
     if place is None:
         start = next((at for at, row in enumerate(rows) if _is_data(row, kinds)), 0)
-        return Header((), rows[:start], start, kinds, rows[start:])
+        return Header((), rows[:start], start, kinds, _kept(rows[start:]))
     start = place + 1
     while start < min(len(rows) - 1, place + 1 + _MOST_SUBHEADS):
         if not _is_subhead(rows[start], kinds, voters):
@@ -114,7 +115,7 @@ def find_header(rows: Sequence[Row]) -> Header:
         start += 1
     written = [name_in(cell) for cell in rows[place]]
     others = [*rows[:place], *rows[place + 1 : start]]
-    return Header(written, others, start, kinds.ljust(len(written), EMPTY), rows[start:])
+    return Header(written, others, start, kinds.ljust(len(written), EMPTY), _kept(rows[start:]))
 
 
 def name_in(cell: str) -> str:
@@ -191,6 +192,11 @@ def _is_subhead(row: Row, kinds: str, data: Sequence[Row]) -> bool:
     only_words = all(cell_kind(row[at]) == WORD for at in differ)
     enough = len(differ) > 1 or (len(differ) == 1 and not row[0].strip() and not words)
     return not agree and not recurs and only_words and enough
+
+
+def _kept(rows: Sequence[Row]) -> list[Row]:
+    """Few rows, as tuples, so that thousands of headers burden neither memory nor its collector."""
+    return list(map(tuple, rows[:_KEPT_ROWS]))
 
 
 def _filled(row: Row) -> int:

@@ -12,6 +12,7 @@ import polars as pl
 
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
+from finmine.io._body import cut_together
 from finmine.io._containers import FRAME, Opened, as_grid, open_all
 from finmine.io._dates import read_dates
 from finmine.io._grid import Grid, read_as, tidy_grid
@@ -53,44 +54,34 @@ def panel_of(
 ) -> tuple[Panel, list[list[tuple[Grid, PriceLayout]]]]:
     """The panel, and the files that went into it, grouped by their layout."""
     opened = dict(sorted(sources))
-    tickers = tickers_in_names(opened) | dict.fromkeys(["-", FRAME], "stock")
-    groups: dict[object, list[PriceFile]] = defaultdict(list)
-    skipped: dict[object, Skipped] = defaultdict(Skipped)
-    refused: dict[str, InputError] = {}
-    for name, found in opened.items():
-        try:
-            grid = upright(as_grid(found))
-            layout = price_layout(grid, reading.get("columns"))
-        except InputError as error:
-            refused[name] = error
-            continue
-        key = (layout, grid.separator, len(grid.header.kinds))
-        numbers = [place for place, role in layout.roles.items() if role in FIELDS]
-        cells = grid.cells(skipped[key], numbers, required=len(opened) == 1)
-        if cells.is_empty():
-            refused[name] = no_rows(name)
-        else:
-            groups[key].append(PriceFile(grid, layout, cells, layout.own_ticker or tickers[name]))
     _check_columns([found for found in opened.values() if isinstance(found, Grid)], reading)
-    if not groups:
-        raise next(iter(refused.values()))
-    notes = []
-    for key, files in groups.items():
-        place = named_together([file.grid.name for file in files])
-        notes += read_as([file.grid for file in files])
-        notes += [f"{place}: {_described(files[0])}.", *skipped[key].notes(place)]
-    layouts = [[(file.grid, file.layout) for file in files] for files in groups.values()]
-    panel = merged([part for files in groups.values() for part in read_quotes(files, reading)])
-    if refused:
-        notes.append(f"No prices were read from {listed(list(refused))}.")
+    groups, refused = _by_layout(opened, reading)
+    tickers = tickers_in_names(opened) | dict.fromkeys(["-", FRAME], "stock")
+    parts, notes = [], []
+    for group in groups:
+        files, skipped = [], Skipped()
+        numbers = [place for place, role in group[0][2].roles.items() if role in FIELDS]
+        grids = cut_together([grid for _, grid, _ in group], numbers)
+        for (name, _, layout), grid in zip(group, grids, strict=True):
+            if (cells := grid.cells(skipped, numbers, required=False)).is_empty():
+                refused[name] = no_rows(grid.name)
+            else:
+                files.append(PriceFile(grid, layout, cells, layout.own_ticker or tickers[name]))
+        if files:
+            place = named_together([file.grid.name for file in files])
+            notes += read_as([file.grid for file in files])
+            notes += [f"{place}: {_described(files[0])}.", *skipped.notes(place)]
+            parts += read_quotes(files, reading)
+    if not parts:
+        raise refused[min(refused)]
+    panel = merged(parts)
+    problem = " ".join(
+        [f"{named_together(parts[0].files)} has no close that can be read.", *panel.notes]
+    )
+    notes += [f"No prices were read from {listed(sorted(refused))}."] if refused else []
     excluded = {**panel.excluded, **{name: str(error) for name, error in refused.items()}}
     panel = replace(panel, notes=(*notes, *panel.notes), excluded=excluded)
-    problem = " ".join(
-        [
-            f"{named_together(list(opened))} has no close that can be read.",
-            *panel.notes[len(notes) :],
-        ]
-    )
+    layouts = [[(grid, layout) for _, grid, layout in group] for group in groups]
     return _without_empty(panel, "no close could be read", problem), layouts
 
 
@@ -125,6 +116,23 @@ def upright(grid: Grid) -> Grid:
     return replace(
         tidy_grid(grid.name, grid.form, turned, ["date", *names]), separator=grid.separator
     )
+
+
+def _by_layout(
+    opened: Mapping[str, Opened], reading: Reading
+) -> tuple[list[list[tuple[str, Grid, PriceLayout]]], dict[str, InputError]]:
+    """Files in groups that can be read as one, and the reason for each file that has no prices."""
+    groups, refused = defaultdict(list), {}
+    for name, found in opened.items():
+        try:
+            grid = upright(as_grid(found))
+            layout = price_layout(grid, reading.get("columns"))
+        except InputError as error:
+            refused[name] = error
+        else:
+            shape = len(grid.header.kinds), len(grid.header.written)
+            groups[layout, grid.separator, shape].append((name, grid, layout))
+    return list(groups.values()), refused
 
 
 def _moment(day: Day, flag: str, reading: Reading) -> np.datetime64:
