@@ -115,6 +115,7 @@ class KNNClassifier(ClassifierMixin, _KNN[Classifier]):
     """The class that most of the k nearest training rows have, for tables or for series.
 
     `k="auto"` takes the best of 1 to 50 by leave-one-out; `scores_` then holds each one's accuracy.
+    Beyond 20,000 rows (2,000 under DTW), a sample of that size is left out in turn.
     `metric`, `window` and `p` are as for `pairwise`. `weights` is "uniform", "distance" (1 / d) or
     "exponential" (exp(-d)). A tied vote goes to the class of the nearest row. With `draw`,
     `predict` draws the class in proportion to the vote.

@@ -15,6 +15,8 @@ from finmine.neighbors._members import Likeness, Members
 from finmine.neighbors._search import require_k
 from finmine.neighbors._votes import WEIGHTS, weigh
 
+_LARGEST = 1e70  # squares of squared misses stay finite below this
+
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
@@ -66,6 +68,10 @@ class Regressor:
 
     @classmethod
     def fit(cls, X: Any, y: Floats, likeness: Likeness, weights: str, k: int) -> Self:
+        if np.abs(y).max(initial=0) > _LARGEST:
+            raise InputError(
+                f"An outcome is over {_LARGEST:g}, too large to score. Scale them down."
+            )
         members = Members.learn(X, y, likeness)
         return cls(members, y[members.rows], weights, k)
 

@@ -51,7 +51,7 @@ class Search:
     ) -> None:
         require_choice("metric", metric, METRICS)
         require_window(window)
-        self.members, self.metric = pack(members, "The training set"), metric
+        self.members, self.metric = pack(members, "training data"), metric
         self.settings = Settings(window, **settings)
         self._general: _Way
         if metric in WARPS:

@@ -109,7 +109,7 @@ def _from_series(series: SeriesSet, target: str | None, task: str | None) -> Tra
             "The series have no labels. Name the column that holds them with --target."
         )
     filled = Filled.of(series)
-    labels = pl.Series(target or "label", series.y[filled.usable])
+    labels = pl.Series(target or "label", np.asarray(series.y)[filled.usable])
     y, known = learn_target(labels, task, _MOST_CODES_OF_SERIES)
     X = filled.X if known.all() else [filled.X[row] for row in np.flatnonzero(known)]
     empty = {f"series {row + 1}": "it has no values" for row in np.flatnonzero(~filled.usable)}
