@@ -92,16 +92,13 @@ def _sections(choice: Choice, table: pl.DataFrame) -> list[Section]:
     }
     classifies = isinstance(choice.model, Classifier)
     axis = Axis("Error", ".1~%") if classifies else Axis("Root mean square error")
-    figure = charts.lines(curves, x=Axis("Neighbours, k"), y=axis)
-    baseline = error_text(choice.model, choice.tally.baseline_error)
-    marks = "The dashed line marks the model's k."
-    if (
-        choice.tally.baseline_error < 2 * table["error"].to_numpy().max()
-    ):  # or it flattens the curves
-        figure = charts.guide(figure, y=choice.tally.baseline_error)
-        marks = "Dashed lines mark the model's k and the baseline."
+    baseline = choice.tally.baseline_error
+    if baseline < 2 * table["error"].to_numpy().max():  # or it would flatten the curves
+        curves["Baseline"] = (np.array([1, table["k"][-1]]), np.full(2, baseline))
+    figure = charts.lines(curves, x=Axis("Neighbours, k"), y=axis, baselines=["Baseline"])
     caption = (
-        f"{marks} The baseline errs {baseline}. The lowest point flatters, being the best of many, "
+        "The upright line marks the model's k. The baseline errs "
+        f"{error_text(choice.model, baseline)}. The lowest point flatters, being the best of many, "
         "so the score above predicts each tenth of the data with the choice made on the rest."
     )
     chart = Chart(charts.guide(figure, x=choice.model.k), "Error by leave-one-out", caption)
