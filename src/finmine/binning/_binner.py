@@ -1,6 +1,6 @@
 """The transformer that replaces each value by its bin's weight of evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from finmine._core.estimator import TableEstimator, class_labels
 from finmine._core.examples import row_weights
 from finmine._core.stored import State
 from finmine.binning._binned import Binned
+from finmine.binning._columnwise import can_read_columnwise, columnwise, is_plain_frame
 from finmine.binning._constraints import Constraints, Special, categorical_among, constraints_for
 from finmine.binning._search import METHODS, MISSING_RULES, Search
 from finmine.binning._tally import Outcomes
@@ -73,29 +74,34 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         """Find the bins of a table of rows × columns."""
         require_choice("method", self.method, METHODS)
         labels = class_labels(y)
-        table = self._learn_columns(X, categorical_among(self.categorical, self.constraints))
-        if len(labels) != len(table):
-            raise InputError(f"The table has {len(table):,} rows, but {len(labels):,} labels.")
-        weight = None if sample_weight is None else row_weights(sample_weight, len(table))
+        categorical = categorical_among(self.categorical, self.constraints)
+        if is_plain_frame(X):
+            self.columns_ = Columns.learn(X, categorical)
+        else:
+            self._learn_columns(X, categorical)
+        columns, rows = self._columns_of(X)
+        if len(labels) != rows:
+            raise InputError(f"The table has {rows:,} rows, but {len(labels):,} labels.")
+        weight = None if sample_weight is None else row_weights(sample_weight, rows)
         search = checked_search(labels, weight, self.max_bins, self.min_share, self.missing)
-        fixed = constraints_for(table.columns, self.constraints, self.special)
+        fixed = constraints_for(self.columns_, self.constraints, self.special)
         self.variables_ = [
             search.bins(column, values, constraint, self.method)
-            for column, values, constraint in zip(table.columns, table.values, fixed, strict=True)
+            for column, values, constraint in zip(self.columns_, columns, fixed, strict=True)
         ]
         return self
 
     def transform(self, X: Any) -> Floats:
         """The weight of evidence of every cell, as rows × columns."""
-        values = self._encode(X).values
-        evidence = np.empty_like(values)
+        values, rows = self._columns_of(X)
+        evidence = np.empty((len(self.variables_), rows))
         for variable, column, out in zip(self.variables_, values, evidence, strict=True):
             variable.bins.look_up(column, variable.woe, out)
         return evidence.T
 
     def codes(self, X: Any) -> Ints:
-        """The bin of every cell, as rows × columns: its place among its variable's rows of `table`."""
-        columns = zip(self._encode(X).values, self.variables_, strict=True)
+        """Each cell's bin, as rows × columns: a row number in its variable's `table`."""
+        columns = zip(self._columns_of(X)[0], self.variables_, strict=True)
         return np.array([variable.bins.codes(values) for values, variable in columns]).T
 
     @property
@@ -109,6 +115,13 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             require_choice("variable", variable, self.columns_.names)
         tables = [one.table() for one in self.variables_ if variable in (None, one.name)]
         return pl.concat(tables, how="vertical_relaxed")
+
+    def _columns_of(self, X: Any) -> tuple[Iterable[Floats], int]:
+        """Each column's encoded values, and the number of rows."""
+        if hasattr(self, "columns_") and can_read_columnwise(self.columns_, X):
+            return columnwise(self.columns_, X), len(X)
+        table = self._encode(X)
+        return table.values, len(table)
 
     def to_state(self) -> State:
         variables = [variable.to_state() for variable in self.variables_]
@@ -140,6 +153,7 @@ def checked_search(
     if (is_other & (labels != other)).any():
         raise InputError("Only binary classification is supported. Give y as 1 for bad, else 0.")
     is_bad = is_other if other > first else ~is_other
-    if not all(np.bincount(is_bad, weight, 2)):
+    weighed = is_bad if weight is None else is_bad[weight > 0]
+    if weighed.all() or not weighed.any():
         raise InputError("y holds one class only. Give both goods (0) and bads (1).")
     return Search(Outcomes.weighted(is_bad, weight), max_bins, float(min_share), missing)

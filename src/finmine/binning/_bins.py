@@ -1,6 +1,7 @@
 """The one definition of a variable's bins. Tables, transforms, points and SQL all follow it."""
 
 import math
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,7 @@ from finmine._core.stored import State, stored_array
 MISSING = "(missing)"
 OTHER = "(any other)"
 _BLOCK = 1024
+_LARGEST = sys.float_info.max
 
 
 @dataclass(frozen=True)
@@ -56,15 +58,15 @@ class Bins(ABC):
         """The bin of a cell that is missing or unreadable."""
         if self.fill is None:
             return len(self) - 1
-        place = np.empty(1)
-        self._look_up(np.array([self.fill], np.float64), np.arange(len(self) + 0.0), 0.0, place)
+        place, fill = np.empty(1), _read_only(np.array([self.fill], np.float64))
+        self._look_up(fill, np.arange(len(self) + 0.0), 0.0, place)
         return int(place[0])
 
     def look_up(self, values: Floats, entries: Floats, out: Floats | None = None) -> Floats:
         """For each encoded value, the entry of its bin."""
         out = np.empty(len(values)) if out is None else out
         entries = np.ascontiguousarray(entries, np.float64)
-        self._look_up(values, entries, entries[self.missing], out)
+        self._look_up(_read_only(values), entries, entries[self.missing], out)
         return out
 
     def codes(self, values: Floats) -> Ints:
@@ -149,7 +151,11 @@ class CategoryBins(Bins):
         return self.ordinary + 1 + (self.fill is None)
 
     def _present_labels(self) -> list[str]:
-        return [*(" | ".join(map(self.column.show, group)) for group in self.groups), OTHER]
+        names = [
+            f'"{name}"' if "|" in name or name in (MISSING, OTHER) else name
+            for name in self.column.labels
+        ]
+        return [*(" | ".join(names[code] for code in group) for group in self.groups), OTHER]
 
     @cached_property
     def _bin_of_code(self) -> Ints:
@@ -166,6 +172,13 @@ class CategoryBins(Bins):
         return {"groups": [list(group) for group in self.groups], "fill": self.fill}
 
 
+def _read_only(values: Floats) -> Floats:
+    """A frame lends its columns read-only, and one kind of array means one compilation."""
+    view = np.ascontiguousarray(values, np.float64).view()
+    view.flags.writeable = False
+    return view
+
+
 @kernel
 def _look_up_numbers(
     values: Floats, marks: Floats, n_cuts: int, entries: Floats, missing: float, out: Floats
@@ -178,10 +191,10 @@ def _look_up_numbers(
         block, found = values[start : start + _BLOCK], out[start : start + _BLOCK]
         lowest = entries[0]
         for row in range(len(block)):
-            found[row] = lowest if block[row] == block[row] else missing
+            found[row] = lowest if abs(block[row]) <= _LARGEST else missing
         for place in range(len(marks)):
             low, entry = marks[place], entries[place + 1]
-            high = np.inf if place < n_cuts else low
+            high = _LARGEST if place < n_cuts else low
             for row in range(len(block)):
                 value, before = block[row], found[row]
                 found[row] = entry if (value >= low) & (value <= high) else before

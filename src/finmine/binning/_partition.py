@@ -30,7 +30,8 @@ def best_partition(gain: Floats, risk: Floats, shape: str, most: int | None) -> 
     that run. If nothing is allowed, all bins merge.
 
     >>> risk = np.array([[0, 1, 2, 2], [0, 0, 3, 2.5], [0, 0, 0, 2], [0, 0, 0, 0]])
-    >>> [best_partition(np.ones((4, 4)), risk, shape, 8).tolist() for shape in ("peak", "increasing")]
+    >>> gain = np.ones((4, 4))
+    >>> [best_partition(gain, risk, shape, 8).tolist() for shape in ("peak", "increasing")]
     [[0, 1, 2, 3], [0, 1, 3]]
     """
     bins = len(gain) - 1

@@ -91,7 +91,7 @@ class Search:
         if self.missing == "bin" or not len(tally.values):
             return tally, None
         mode = float(tally.values[np.diff(tally.below.sum(axis=1)).argmax()])
-        filled = Tally.of(np.nan_to_num(values, nan=mode), self.outcomes, fixed.special)
+        filled = Tally.of(np.where(np.isfinite(values), values, mode), self.outcomes, fixed.special)
         return filled, mode
 
     def _cut(

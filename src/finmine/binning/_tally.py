@@ -47,7 +47,10 @@ class Outcomes:
     @cached_property
     def totals(self) -> Floats:
         """All goods, and all bads."""
-        return np.bincount(self.is_bad, self.weight, 2).astype(np.float64)
+        weight = self.weight
+        return np.array(
+            [len(rows) if weight is None else weight[rows].sum() for rows in self.rows], float
+        )
 
     def counts(self, codes: Ints, size: int) -> Floats:
         """The goods (column 0) and bads (column 1) that have each code."""
@@ -70,7 +73,7 @@ class Tally:
 
     @classmethod
     def of(cls, column: Floats, outcomes: Outcomes, special: Sequence[float] = ()) -> "Tally":
-        """Count a column, in which NaN is missing.
+        """Count a column, in which whatever is not finite is missing.
 
         >>> outcomes = Outcomes(np.array([True, False, True, False]))
         >>> tally = Tally.of(np.array([5, 5, 99, np.nan]), outcomes, [99])
@@ -147,8 +150,9 @@ def _merge(
         place = 0
         while place < len(special) and special[place] != value:
             place += 1
-        if place < len(special) or value != value:
-            apart[place, 0], apart[place, 1] = good_run, bad_run
+        if place < len(special) or not abs(value) < np.inf:
+            apart[place, 0] += good_run
+            apart[place, 1] += bad_run
         elif good_run + bad_run > 0:
             values[size], below[size, 0], below[size, 1] = value, good_sum, bad_sum
             good_sum, bad_sum, size = good_sum + good_run, bad_sum + bad_run, size + 1

@@ -1,6 +1,6 @@
 """A table of points. Scoring needs nothing else, and so loads no scikit-learn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -55,15 +55,19 @@ class Card:
 
     def scores(self, table: Encoded) -> Ints:
         """Each row's score."""
-        total, points = np.full(len(table), float(self.base)), np.empty(len(table))
-        for one, values in self._values(table):
+        return self.total(self._values(table), len(table))
+
+    def total(self, columns: Iterable[Floats], rows: int) -> Ints:
+        """The scores, from the encoded values of each of the card's `columns` in turn."""
+        total, points = np.full(rows, float(self.base)), np.empty(rows)
+        for one, values in zip(self.characteristics, columns, strict=True):
             total += one.binned.bins.look_up(values, one.points + 0.0, points)
         return total.astype(np.int64)
 
     def points(self, table: Encoded) -> Floats:
         """The points of every cell, as characteristics × rows."""
         points = np.empty((len(self.characteristics), len(table)))
-        for (one, values), out in zip(self._values(table), points, strict=True):
+        for one, values, out in zip(self.characteristics, self._values(table), points, strict=True):
             one.binned.bins.look_up(values, one.points + 0.0, out)
         return points
 
@@ -73,7 +77,7 @@ class Card:
         return best[:, None] - self.points(table)
 
     def table(self) -> pl.DataFrame:
-        """The base and then a row for each bin, with its points and its part of the training rows."""
+        """The base, then a row for each bin with its points and its training rows."""
         base = pl.DataFrame({"variable": BASE, "bin": "every borrower", "points": [self.base]})
         shown = ("variable", "bin", "points", "count", "share", "bad_rate", "woe")
         bins = (
@@ -82,9 +86,9 @@ class Card:
         )
         return pl.concat([base, *bins], how="diagonal_relaxed")
 
-    def _values(self, table: Encoded) -> Iterator[tuple[Characteristic, Floats]]:
+    def _values(self, table: Encoded) -> list[Floats]:
         by_name = dict(zip(table.columns.names, table.values, strict=True))
-        return ((one, by_name[one.binned.name]) for one in self.characteristics)
+        return [by_name[name] for name in self.columns.names]
 
     def to_state(self) -> State:
         return {

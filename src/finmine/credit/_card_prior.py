@@ -35,7 +35,7 @@ class Prior:
 
     @classmethod
     def smooth(cls, variables: Sequence[Binned]) -> Self:
-        """Neighbouring ranges are alike. Categories, special codes and missing cells stand alone."""
+        """Neighbouring ranges are alike. Categories, special codes and gaps stand alone."""
         return cls._of([_terms(binned) for binned in variables])
 
     @classmethod

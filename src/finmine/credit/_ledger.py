@@ -112,12 +112,13 @@ class Ledger:
     def calibration(self, scale: Scale, bands: int = 10) -> pl.DataFrame:
         """Promised against observed bad rates, with 95% intervals, in bands from the safest."""
         known = self.known
-        before = (WEIGHT.cum_sum() - WEIGHT).min().over("score") / WEIGHT.sum()
+        before = (WEIGHT.cum_sum() - WEIGHT) / WEIGHT.sum()
         found = (
-            known.frame.with_columns(promised=known._promised(scale), band=(before * bands).floor())
+            known.frame.with_columns(promised=known._promised(scale), before=before)
+            .with_columns(band=(pl.min("before").over("score") * bands).floor())
             .group_by("band")
             .agg(
-                "rows",
+                pl.sum("rows"),
                 lowest_score=pl.min("score"),
                 highest_score=pl.max("score"),
                 predicted=share_of(pl.col("promised")),
@@ -125,7 +126,6 @@ class Ledger:
                 effective=effective_rows(),
             )
             .sort("band", descending=True)
-            .with_columns(pl.col("rows").list.sum())
         )
         return with_interval(found, "observed").drop("band")
 

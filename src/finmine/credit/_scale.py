@@ -53,7 +53,7 @@ class Scale:
 
     def probabilities(self, scores: Ints | Floats) -> Floats:
         """The probability of bad that each score stands for."""
-        return np.exp(-np.logaddexp(0, (scores - self.even_score) / self.factor))
+        return 1 / (1 + np.exp(np.minimum((scores - self.even_score) / self.factor, 700)))
 
     def to_state(self) -> State:
         return {"base_score": self.base_score, "base_odds": self.base_odds, "pdo": self.pdo}

@@ -13,6 +13,7 @@ from finmine._core.estimator import TableClassifier
 from finmine._core.examples import Examples
 from finmine._core.stored import State
 from finmine.binning._binner import checked_search
+from finmine.binning._columnwise import can_read_columnwise, columnwise
 from finmine.binning._constraints import Constraints, Special, categorical_among, constraints_for
 from finmine.binning._search import METHODS
 from finmine.credit._card import Card
@@ -37,10 +38,10 @@ class Scorecard(TableClassifier):
 
     >>> loans = {"job": ["clerk"] * 100 + ["pilot"] * 100}
     >>> scorecard = Scorecard().fit(loans, [1] * 40 + [0] * 60 + [1] * 5 + [0] * 95)
-    >>> scorecard.table()["variable", "bin", "points"].rows()  # doctest: +ELLIPSIS
-    [('(base)', 'every borrower', 533), ('job', 'pilot', 34), ('job', 'clerk', -34), ...]
-    >>> scorecard.points({"job": ["Clerk", "judge"]})["score"].to_list()
-    [499, 533]
+    >>> scorecard.table()["variable", "bin", "points"].rows()
+    [('(base)', 'every borrower', 534), ('job', 'pilot', 34), ('job', 'clerk', -34), ...]
+    >>> scorecard.scores({"job": ["Clerk", "judge"]}).tolist()
+    [500, 534]
     """
 
     card_: Card
@@ -80,8 +81,16 @@ class Scorecard(TableClassifier):
 
     def scores(self, X: Any) -> Ints:
         """Each row's score. A table needs only the columns that have points."""
+        if self._matches_by_name(X) and can_read_columnwise(self.card_.columns, X):
+            return self.card_.total(columnwise(self.card_.columns, X), len(X))
         table = self._encode(X)
         return self.card_.scores(table)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities of good and of bad that each row's score stands for."""
+        scores = self.scores(X)
+        bad = self.card_.scale.probabilities(scores)
+        return np.column_stack([1 - bad, bad])
 
     def points(self, X: Any) -> pl.DataFrame:
         """Each row's `score`, then its points for each variable, named "VARIABLE points"."""
@@ -110,9 +119,11 @@ class Scorecard(TableClassifier):
         return super()._learn_columns(X, categorical_among(categorical, self.constraints))
 
     def _encode(self, X: Any) -> Encoded:
-        if hasattr(self, "card_") and self.columns_.named and not isinstance(X, Encoded):
-            return self.card_.columns.encode(X) if has_names(X) else super()._encode(X)
-        return super()._encode(X)
+        return self.card_.columns.encode(X) if self._matches_by_name(X) else super()._encode(X)
+
+    def _matches_by_name(self, X: Any) -> bool:
+        is_frame = has_names(X) and not isinstance(X, Encoded)
+        return hasattr(self, "card_") and self.columns_.named and is_frame
 
     def _fit(self, examples: Examples) -> None:
         require_choice("method", self.method, _MIN_SHARES)
@@ -129,8 +140,7 @@ class Scorecard(TableClassifier):
         self.dropped_ = fit.dropped
 
     def _probabilities(self, table: Encoded) -> Floats:
-        bad = self.card_.scale.probabilities(self.card_.scores(table))
-        return np.column_stack([1 - bad, bad])
+        return self.predict_proba(table)
 
     def _fitted_state(self) -> State:
         return {"card": self.card_.to_state(), "dropped": self.dropped_}

@@ -1,13 +1,19 @@
 """A card as one SELECT that SQLite and DuckDB both run, and to the same score."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 from finmine._core.errors import require_choice
-from finmine._core.numbers import MISSING
 from finmine.binning import CategoryBins, NumericBins
 from finmine.credit._card import Card, Characteristic
-from finmine.credit._sql_cells import CELL, SOURCE, identifier, number, reading_steps, text_list
+from finmine.credit._sql_cells import (
+    CELL,
+    SOURCE,
+    identifier,
+    number,
+    reading_steps,
+    text,
+    text_list,
+)
 
 TABLE = "applicants"
 
@@ -31,20 +37,16 @@ def card_sql(card: Card, carry: Sequence[str] = (), decimal: str = ".") -> str:
 
 def _points(one: Characteristic) -> str:
     bins, cell = one.binned.bins, identifier(one.binned.name)
-    is_missing, tests = f"{cell} IS NULL", list[tuple[str, int]]()
-    last = bins.ordinary
+    tests, last = [("IS NULL", bins.missing)], bins.ordinary
     if isinstance(bins, NumericBins):
-        value = number if bins.column.kind == "number" else lambda at: f"'{bins.column.show(at)}'"
-        tests += zip((f"{cell} = {value(code)}" for code in bins.special), count(bins.ordinary))
-        tests += zip((f"{cell} < {value(cut)}" for cut in bins.cuts), count())
-        last = bins.ordinary - 1
+        value = number if bins.column.kind == "number" else lambda day: text(bins.column.show(day))
+        tests += [(f"= {value(code)}", at) for at, code in enumerate(bins.special, bins.ordinary)]
+        tests += [(f"< {value(cut)}", at) for at, cut in enumerate(bins.cuts)]
+        last -= 1
     elif isinstance(bins, CategoryBins):
-        is_missing += f" OR {cell} IN {text_list(MISSING)}"
         keys = ([bins.column.keys[code] for code in group] for group in bins.groups)
-        tests += zip((f"{cell} IN {text_list(group)}" for group in keys), count())
-    lines = [
-        f"WHEN {test} THEN {one.points[at]}" for test, at in [(is_missing, bins.missing), *tests]
-    ]
+        tests += [(f"IN {text_list(group)}", at) for at, group in enumerate(keys)]
+    lines = [f"WHEN {cell} {test} THEN {one.points[at]}" for test, at in tests]
     return "\n      ".join(["  + CASE", *lines, f"ELSE {one.points[last]}"]) + "\n    END"
 
 
@@ -64,7 +66,7 @@ def _cells(card: Card, carry: Sequence[str], decimal: str) -> str:
         for level in range(depth)
     ]
     return (
-        "(\n  -- Tidy each cell, whether its column is typed or text. An unreadable number is NULL.\n"
+        "(\n  -- Tidy each cell, typed or text. An unreadable number becomes NULL.\n"
         f"  WITH {', '.join(layers)}\n  SELECT * FROM step_{depth}\n) AS {TABLE}"
     )
 

@@ -7,6 +7,7 @@ number, where DuckDB raises an error, so a number is checked by trimming and GLO
 import re
 from collections.abc import Iterable, Sequence
 
+from finmine._core.numbers import MISSING
 from finmine.binning import Bins, CategoryBins
 
 # Stand-ins for a step's input and for the cell as it was loaded. SQL text cannot hold a NUL.
@@ -72,11 +73,12 @@ def _number_steps(decimal: str) -> list[str]:
     marks = [(grouping, ""), ("'", ""), ("\u00a0", ""), *[(",", ".")] * (decimal == ",")]
     scales = [("k", "e3"), ("K", "e3"), ("M", "e6"), ("B", "e9"), ("E", "e")]
     is_grouped = f"{CELL} NOT LIKE '%{grouping}%' OR {CELL} GLOB '*[0-9]{grouping}[0-9][0-9][0-9]*'"
+    exponent = f"LTRIM(LTRIM({CELL}, '+-'), '.{_DIGITS}')"
     is_number = "\n          AND ".join(
         [
             f"LTRIM({CELL}, '+-.') GLOB '[0-9]*' AND {CELL} GLOB '*[0-9.]'",
             f"{CELL} NOT LIKE '%.%.%' AND NOT ({CELL} GLOB '[-+][-+]*')",
-            f"RTRIM(LTRIM(LTRIM({CELL}, '+-'), '.{_DIGITS}'), '{_DIGITS}') IN ('', 'e', 'e+', 'e-')",
+            f"RTRIM({exponent}, '{_DIGITS}') IN ('', 'e', 'e+', 'e-')",
         ]
     )
     return [
@@ -111,7 +113,7 @@ def _category_steps(bins: CategoryBins) -> list[str]:
         bare = f"RTRIM({CELL}, '0')"
         is_whole = f"{CELL} GLOB '*[0-9].*0' AND LTRIM({bare}, '-{_DIGITS}') = '.'"
         steps.append(f"CASE WHEN {is_whole} THEN RTRIM({bare}, '.') ELSE {CELL} END")
-    return steps
+    return [*steps, f"CASE WHEN {CELL} NOT IN {text_list(MISSING)} THEN {CELL} END"]
 
 
 def _typed_spellings(listed: Sequence[str], known: Sequence[str]) -> dict[float, str]:

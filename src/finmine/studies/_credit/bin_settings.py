@@ -31,7 +31,8 @@ def bin_settings(
 
     A special code is for every numeric column, unless it comes as "COLUMN=CODE,CODE".
 
-    >>> bin_settings(pl.DataFrame({"age": [1], "late": [1]}), special=["-1", "LATE=96,98"])["special"]
+    >>> frame = pl.DataFrame({"age": [1], "late": [1]})
+    >>> bin_settings(frame, special=["-1", "LATE=96,98"])["special"]
     {'age': [-1.0], 'late': [-1.0, 96.0, 98.0]}
     """
     require_choice("--missing", missing, MISSING_RULES)

@@ -104,7 +104,7 @@ class CreditModel(Model):
         from finmine.studies._credit.page_monitoring import monitoring_result
         from finmine.studies._credit.scoring import score_borrowers
 
-        return monitoring_result(self, score_borrowers(self, data, group, **reading))
+        return monitoring_result(self, *score_borrowers(self, data, group, **reading))
 
     def to_state(self) -> State:
         return {

@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Literal, Self
 
+import polars as pl
+
 from finmine.credit._drift import Shift
 from finmine.credit._ledger import Ledger
 from finmine.credit._scale import Scale
 from finmine.studies._credit.model import CreditModel
-from finmine.studies._credit.scoring import Scored
+from finmine.studies._credit.scoring import Totals
 
 FEWEST_ROWS = 50
 FEWEST_OF_A_CLASS = 10
@@ -53,14 +55,14 @@ class Monitoring:
     ranks: bool
 
     @classmethod
-    def of(cls, model: CreditModel, scored: Scored) -> Self:
-        baseline, ledger = model.baseline, scored.ledger
+    def of(cls, model: CreditModel, totals: Totals) -> Self:
+        baseline, ledger = model.baseline, totals.ledger
         shifts = [
-            profile.shift(scored.counts[name], baseline.rows, ledger.effective_rows)
+            profile.shift(totals.counts[name], baseline.rows, ledger.effective_rows)
             for name, profile in zip(baseline.columns.names, baseline.variables, strict=True)
-            if name in scored.counts
+            if name in totals.counts
         ]
-        classes = ledger.known.frame.group_by("outcome").sum()["rows"].to_list()
+        classes = ledger.known.frame.group_by("outcome").agg(pl.sum("rows"))["rows"].to_list()
         return cls(
             ledger.rows,
             baseline.score_shift(ledger),

@@ -5,22 +5,23 @@ from functools import partial
 import polars as pl
 
 from finmine._core.words import counted, listed
+from finmine.io._spool import Spool
 from finmine.report import Block, Bullets, Chart, Finding, Headline, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel
 from finmine.studies._credit.scorers import CardScorer
-from finmine.studies._credit.scoring import Scored
+from finmine.studies._credit.scoring import Totals
 from finmine.studies._result import Part
 
 _SHOWN_ROWS = 20
 _SHOWN_REASONS = 10
 
 
-def decisions_part(model: CreditModel, scored: Scored) -> Part:
+def decisions_part(model: CreditModel, predictions: Spool, totals: Totals) -> Part:
     """The tables `predictions` and `unknown_cells`."""
-    ledger, then = scored.ledger, model.baseline.held_out.approval_rate
+    ledger, then = totals.ledger, model.baseline.held_out.approval_rate
     refused = int(ledger.frame.filter("refused")["rows"].sum())
-    unknown = _unknown_cells(model, scored)
+    unknown = _unknown_cells(model, totals)
     text = (
         f"Of {counted(ledger.rows, 'borrower')}, {ledger.rows - refused:,} are approved and "
         f"{refused:,} refused, at a cut-off of {model.lowest_approved} points."
@@ -36,21 +37,21 @@ def decisions_part(model: CreditModel, scored: Scored) -> Part:
             "cutoff": {"score": model.lowest_approved, "probability": model.cutoff},
             "unknown_cells": dict(unknown["variable", "cells"].iter_rows()),
         },
-        tables={"predictions": scored.predictions, "unknown_cells": unknown},
-        sections=partial(_sections, model, scored),
-        preparation=partial(_preparation, scored, unknown),
+        tables={"predictions": predictions, "unknown_cells": unknown},
+        sections=partial(_sections, model, predictions, totals),
+        preparation=partial(_preparation, totals, unknown),
     )
 
 
-def _unknown_cells(model: CreditModel, scored: Scored) -> pl.DataFrame:
+def _unknown_cells(model: CreditModel, totals: Totals) -> pl.DataFrame:
     is_card = isinstance(model.scorer, CardScorer)
     unseen = 'scored in the bin "(any other)"' if is_card else "scored as no known category"
     rows = [
-        (column.name, scored.unknown[column.name], "unseen category", unseen)
+        (column.name, totals.unknown[column.name], "unseen category", unseen)
         if column.is_categorical
-        else (column.name, scored.unknown[column.name], "unreadable", "scored as missing")
+        else (column.name, totals.unknown[column.name], "unreadable", "scored as missing")
         for column in model.baseline.columns
-        if scored.unknown[column.name] and column.name in model.scorer.names
+        if totals.unknown[column.name] and column.name in model.scorer.names
     ]
     schema = {"variable": pl.String, "cells": pl.Int64, "kind": pl.String, "rule": pl.String}
     return pl.DataFrame(rows, schema, orient="row")
@@ -66,8 +67,8 @@ def _unknown_findings(unknown: pl.DataFrame) -> list[Finding]:
     return findings
 
 
-def _sections(model: CreditModel, scored: Scored) -> list[Section]:
-    first = next(iter(scored.predictions)).head(_SHOWN_ROWS).drop("prediction")
+def _sections(model: CreditModel, predictions: Spool, totals: Totals) -> list[Section]:
+    first = next(iter(predictions)).head(_SHOWN_ROWS).drop("prediction")
     meaning = (
         "the variables that fall furthest short of their best points"
         if isinstance(model.scorer, CardScorer)
@@ -77,12 +78,12 @@ def _sections(model: CreditModel, scored: Scored) -> list[Section]:
         Table(
             first,
             "The first borrowers",
-            f"All are in predictions.csv. The probability is of bad, and the reasons are {meaning}.",
+            f"All are in predictions.csv. The probability is of bad. The reasons are {meaning}.",
             labels={name: name.replace("_", " ").capitalize() for name in first.columns[-7:]},
             formats={"probability": ".1%", "score": "d"},
         )
     ]
-    if reasons := sorted(scored.first_reasons.items(), key=lambda item: (-item[1], item[0])):
+    if reasons := sorted(totals.first_reasons.items(), key=lambda item: (-item[1], item[0])):
         names, counts = zip(*reasons[:_SHOWN_REASONS], strict=True)
         figure = charts.bars(
             names, {"Refused": counts}, axis=Axis("Borrowers", ","), horizontal=True
@@ -91,8 +92,8 @@ def _sections(model: CreditModel, scored: Scored) -> list[Section]:
     return [Section("Decisions", blocks)]
 
 
-def _preparation(scored: Scored, unknown: pl.DataFrame) -> list[Section]:
-    blocks: list[Block] = [Bullets(scored.notes)] if scored.notes else []
+def _preparation(totals: Totals, unknown: pl.DataFrame) -> list[Section]:
+    blocks: list[Block] = [Bullets(totals.notes)] if totals.notes else []
     if unknown.height:
         labels = {name: name.capitalize() for name in unknown.columns}
         blocks.append(Table(unknown, "Cells that were scored by rule", labels=labels))

@@ -75,7 +75,7 @@ def _sections(name: str, table: pl.DataFrame) -> list[Section]:
         largest["group"].to_list(),
         {"Approved": largest["approval_rate"]},
         axis=Axis("Approved", ".0%"),
-        intervals={"Approved": (largest["low"], largest["high"])},
+        intervals={"Approved": tuple(largest["low", "high"].to_numpy().T)},
         horizontal=True,
     )
     shown = Table(

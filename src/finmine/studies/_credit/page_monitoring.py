@@ -6,6 +6,7 @@ from functools import partial
 import polars as pl
 
 from finmine._core.words import counted, listed
+from finmine.io._spool import Spool
 from finmine.report import Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel
@@ -13,22 +14,22 @@ from finmine.studies._credit.monitoring import FEWEST_ROWS, Monitoring
 from finmine.studies._credit.page_decisions import decisions_part
 from finmine.studies._credit.page_drift import drift_part
 from finmine.studies._credit.page_groups import ledger_groups_part
-from finmine.studies._credit.scoring import Scored
+from finmine.studies._credit.scoring import Totals
 from finmine.studies._result import Part, Result
 
 
-def monitoring_result(model: CreditModel, scored: Scored) -> Result:
+def monitoring_result(model: CreditModel, predictions: Spool, totals: Totals) -> Result:
     """The predictions, and the report on them."""
-    found = Monitoring.of(model, scored)
+    found = Monitoring.of(model, totals)
     verdict = Part(findings=[_verdict(found)], facts={"verdict": found.verdict})
     parts = [
         verdict,
-        decisions_part(model, scored),
+        decisions_part(model, predictions, totals),
         drift_part(found),
-        _outcomes(model, scored, found),
+        _outcomes(model, totals, found),
     ]
-    if scored.group:
-        parts.append(ledger_groups_part(scored.group, scored.ledger, model))
+    if totals.group:
+        parts.append(ledger_groups_part(totals.group, totals.ledger, model))
     subtitle = f"{counted(found.rows, 'borrower')}, scored by the saved model: {model.name}"
     return Result("Scores and monitoring", subtitle, parts)
 
@@ -60,7 +61,7 @@ def _verdict(found: Monitoring) -> Finding:
     )
 
 
-def _outcomes(model: CreditModel, scored: Scored, found: Monitoring) -> Part:
+def _outcomes(model: CreditModel, totals: Totals, found: Monitoring) -> Part:
     then, now = found.then, found.now
     facts = {"performance": {"then": asdict(then), "now": now and asdict(now)}}
     if now is None:
@@ -75,7 +76,7 @@ def _outcomes(model: CreditModel, scored: Scored, found: Monitoring) -> Part:
         headlines.insert(0, Headline("AUC now", f"{now.auc:.3f}", f"{then.auc:.3f} in training"))
     else:
         text += " There are too few of one class to measure AUC."
-    ledgers = {"then": model.baseline.held_out, "now": scored.ledger}
+    ledgers = {"then": model.baseline.held_out, "now": totals.ledger}
     bands = pl.concat(
         ledger.calibration(model.scale).select(pl.lit(when).alias("when"), pl.all())
         for when, ledger in ledgers.items()
@@ -97,7 +98,7 @@ def _sections(found: Monitoring, bands: pl.DataFrame) -> list[Section]:
         {name: (own["predicted"], own["observed"]) for name, own in each.items()},
         x=Axis("Bad rate that the scores promise", ".0%"),
         y=Axis("Bad rate observed", ".0%"),
-        intervals={name: (own["low"], own["high"]) for name, own in each.items()},
+        intervals={name: tuple(own["low", "high"].to_numpy().T) for name, own in each.items()},
         diagonal=True,
     )
     figures = pl.DataFrame(

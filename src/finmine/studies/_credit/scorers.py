@@ -40,7 +40,7 @@ class CardScorer:
 
 @dataclass(frozen=True, eq=False)
 class ModelScorer:
-    """Scales a classifier's probability. `safe` has each column's typical value among the safest."""
+    """Scales a classifier's probability. `safe` is a typical safe borrower, by column."""
 
     estimator: Any
     scale: Scale
@@ -48,7 +48,7 @@ class ModelScorer:
 
     @classmethod
     def of(cls, estimator: Any, scale: Scale, table: Encoded) -> Self:
-        """Take the typical values from the fifth of some training rows that the model likes best."""
+        """Take the safe values from the best-scored fifth of some training rows."""
         bad = cls(estimator, scale, dict.fromkeys(table.columns.names, 0.0)).assess(table)[0]
         safest = table.take(bad <= np.quantile(bad, 0.2))
         typical = map(_typical, safest.columns, safest.values)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from scipy.stats import chi2_contingency
+
+from finmine._core.columns import Column
+from finmine.credit._drift import Profile, psi
+
+
+def shift(then, now, column=Column("x")):  # noqa: B008 (frozen)
+    profile = Profile.of(column, then + 0.0, None)
+    return profile.shift(profile.count(now + 0.0), len(then), len(now))
+
+
+def test_psi_and_its_test_follow_their_definitions():
+    rng = np.random.default_rng(0)
+    then, now = rng.normal(size=5000), rng.normal(0.1, size=800)
+    edges = np.quantile(then, np.linspace(0, 1, 11)) + np.r_[-99, [0] * 9, 99]
+    counts = np.array([np.histogram(sample, edges)[0] for sample in (then, now)])
+    first, second = counts / counts.sum(axis=1, keepdims=True)
+    found = shift(then, now)
+    assert found.psi == pytest.approx(((first - second) * np.log(first / second)).sum(), rel=0.03)
+    table = np.array([found.then * 5000, found.now * 800])[:, :-1]
+    assert found.p_value == pytest.approx(chi2_contingency(table, lambda_="log-likelihood").pvalue)
+
+
+def test_an_empty_bin_leaves_psi_finite_and_equal_samples_give_zero():
+    assert 0.25 < psi(np.array([100.0, 0]), np.array([50.0, 50])) < np.inf
+    assert psi(np.array([30.0, 70, 0]), np.array([3.0, 7, 0])) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("rows", [50, 150, 2000])
+def test_samples_of_one_population_are_stable(rows):
+    rng = np.random.default_rng(rows)
+    verdicts = [shift(rng.normal(size=600), rng.normal(size=rows)).verdict for _ in range(200)]
+    assert verdicts.count("stable") >= 198
+
+
+def test_a_rare_value_beside_a_very_common_one_is_watched():
+    then, now = np.repeat([-1, 0, 1], [20, 1950, 30]), np.repeat([-1, 0, 1], [200, 800, 0])
+    found = shift(then, now)
+    assert (found.verdict, found.bins.labels[found.most_grown]) == ("shifted", "< 0")
+
+
+def test_new_gaps_and_new_categories_are_shifts():
+    job = Column("job", "category", ("a", "b"), ("A", "B"))
+    then = np.tile([0, 1], 300)
+    for new, label in ((np.nan, "(missing)"), (-1, "(any other)")):
+        found = shift(then, np.tile([0, 1, new], 100), job)
+        assert (found.verdict, found.bins.labels[found.most_grown]) == ("shifted", label)

@@ -1,0 +1,234 @@
+"""The table summed by hand, the estimator, predict, the reloaded model and the SQL all agree."""
+
+import csv
+import math
+import re
+import sqlite3
+from contextlib import closing
+from datetime import date, timedelta
+from functools import cache
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+import finmine
+from finmine.credit import Scorecard
+from finmine.io._model_file import write_model
+from tests.credit.borrowers import saved_model
+
+RATE, LATE, JOB, CODE, OWNS = 'rate "APR"', "late's", "job; --", "order", "owns"
+JOBS = ["O'Brien", 'the "boss"', "Ärztin", "Рабочий день", "x'); DROP TABLE applicants; --", "50%"]
+CODES = ["007", "12", "1.50", "-3"]
+MISSING = ["", "NA", " n/a ", "?", "-", "."]
+
+
+@cache
+def model(method="joint", missing="bin"):
+    rng, rows = np.random.default_rng(0), 4000
+    rate, late = rng.normal(0.1, 0.3, rows), rng.choice([0, 1, 2, 1500, -1, 98], rows)
+    job, code, owns = (rng.integers(size, size=rows) for size in (len(JOBS), len(CODES), 2))
+    log_odds = 3 * rate + 0.5 * np.searchsorted([-1, 0, 1, 2, 98], late) + 0.4 * (job + code) + owns
+    frame = pl.DataFrame(
+        {
+            RATE: rate,
+            LATE: late,
+            JOB: np.array(JOBS)[job],
+            CODE: np.array(CODES)[code],
+            OWNS: np.array(["Yes", "No"])[owns],
+        }
+    )
+    gaps = {name: rng.random(rows) < 0.08 for name in frame.columns}
+    frame = frame.select(pl.when(pl.Series(~gaps[name])).then(pl.col(name)) for name in gaps)
+    y = (rng.random(rows) < 1 / (1 + np.exp(5 - log_odds - sum(gaps.values())))).astype(int)
+    scorecard = Scorecard(method, missing=missing, special={LATE: [-1, 98, 77]})
+    saved = saved_model(frame, y, scorecard)
+    assert len(scorecard.card_.characteristics) == frame.width
+    return scorecard, saved
+
+
+def by_hand(table, row):
+    """What a clerk does with scorecard.csv, who knows the value that each cell stands for."""
+    total = table["points"][0]
+    for name, value in row.items():
+        bins = dict(table.filter(variable=name)["bin", "points"].rows())
+        total += bins[next(label for label in own_bins_first(bins) if holds(label, value))]
+    return total
+
+
+def own_bins_first(labels):
+    return sorted(labels, key=lambda label: "special" not in label)
+
+
+def holds(label, value):
+    if value is None:
+        return label.endswith("(missing)")
+    label = label.removesuffix(" or (missing)")
+    if isinstance(value, str):
+        return label == "(any other)" or value in label.split(" | ")
+    if special := re.fullmatch(r"(\S+) \(special\)", label):
+        return value == float(special[1])
+    ends = re.fullmatch(r"(?:>= )?([-\d.e]+)?(?: to )?(?:< (\S+))?", label)
+    return bool(ends) and float(ends[1] or "-inf") <= value < float(ends[2] or "inf")
+
+
+def numbers(cuts):
+    """Pairs of a cell and the number that it stands for."""
+    on_cuts = st.sampled_from(cuts)
+    beside = st.builds(math.nextafter, on_cuts, st.sampled_from([-math.inf, math.inf]))
+    values = on_cuts | beside | st.floats(-3000, 3000, allow_subnormal=False)
+    written = [
+        ("$1,500", 1500),
+        ("0.2%", 0.2),
+        (" 2 ", 2),
+        ("(1)", -1),
+        ("1.5K", 1500),
+        ("9.8E1", 98),
+    ]
+    unreadable = ["high", "1.2.3", "2020-01-01", "1e", "e5", "--1", "1-2", "inf", "+"]
+    return (
+        values.filter(lambda value: value == 0 or abs(value) > 1e-300).map(lambda v: (repr(v), v))
+        | st.sampled_from(written)
+        | st.sampled_from([(cell, None) for cell in MISSING + unreadable])
+    )
+
+
+def categories(known):
+    spellings = [str, str.upper, str.lower, lambda name: f" {name.replace(' ', '  ')}\t"]
+    respelled = st.builds(
+        lambda f, name: (f(name), name), *map(st.sampled_from, (spellings, known))
+    )
+    whole = [("12.0", "12"), ("-3.00", "-3"), ("120", "120")] if known is CODES else []
+    odd = [("unseen'", "unseen'"), *whole, *((cell, None) for cell in MISSING)]
+    return respelled | st.sampled_from(odd)
+
+
+def applicants(scorecard):
+    bins = {one.binned.name: one.binned.bins for one in scorecard.card_.characteristics}
+    cells = {name: numbers(bins[name].cuts + bins[name].special) for name in (RATE, LATE)}
+    cells |= {JOB: categories(JOBS), CODE: categories(CODES), OWNS: categories(["Yes", "No"])}
+    row = st.tuples(*cells.values()).map(lambda drawn: dict(zip(cells, drawn, strict=True)))
+    return st.lists(row, min_size=5, max_size=25)
+
+
+def write(path, rows):
+    rows = [{"id": number} | row for number, row in enumerate(rows)]
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream).writerows([rows[0].keys(), *(row.values() for row in rows)])
+    return path
+
+
+def in_sqlite(sql, rows, types=None):
+    quoted = ['"' + name.replace('"', '""') + '"' for name in rows[0]]
+    declared = map(" ".join, zip(quoted, types or [""] * len(quoted), strict=True))
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute(f"CREATE TABLE applicants ({', '.join(declared)})")
+        insert = f"INSERT INTO applicants VALUES ({', '.join('?' * len(quoted))})"
+        database.executemany(insert, [list(row.values()) for row in rows])
+        return [row[-1] for row in database.execute(sql)]
+
+
+@cache
+def duck():
+    return duckdb.connect(config={"threads": 1})
+
+
+def in_duckdb(sql, path, options=""):
+    source = f"read_csv('{path}', header = true, quote = '\"', escape = '\"'{options})"
+    duck().execute(f"CREATE OR REPLACE TABLE applicants AS FROM {source}")
+    return [row[-1] for row in duck().execute(sql).fetchall()]
+
+
+@pytest.mark.parametrize("kind", [("joint", "bin"), ("woe", "mode")], ids=" ".join)
+@settings(max_examples=12, phases=[Phase.generate])
+@given(data=st.data())
+def test_every_way_of_scoring_agrees(tmp_path_factory, kind, data):
+    scorecard, saved = model(*kind)
+    pairs = data.draw(applicants(scorecard))
+    cells, values = ([{k: pair[i] for k, pair in row.items()} for row in pairs] for i in (0, 1))
+    expected = [by_hand(scorecard.table(), row) for row in values]
+    folder, sql = tmp_path_factory.mktemp("scores"), scorecard.to_sql()
+    as_written, clean = write(folder / "written.csv", cells), write(folder / "clean.csv", values)
+    with (folder / "model.finmine").open("wb") as stream:
+        write_model(saved.kind, saved.to_state(), stream)
+
+    assert scorecard.scores(pl.DataFrame(cells)).tolist() == expected
+    assert (
+        Scorecard.from_state(scorecard.to_state()).scores(pl.DataFrame(cells)).tolist() == expected
+    )
+    assert saved.predict(clean)["score"].to_list() == expected
+    assert finmine.load(folder).predict(as_written, decimal=".")["score"].to_list() == expected
+    assert in_sqlite(sql, values) == expected
+    assert in_duckdb(sql, as_written, ", all_varchar = true") == expected
+    assert in_duckdb(sql, clean) == expected
+
+
+@settings(phases=[Phase.generate])
+@given(data=st.data())
+def test_sqlite_reads_text_and_numeric_columns(data):
+    # SQLite's own reading of 17 digits can be one bit out, so these numbers have fewer.
+    scorecard, _ = model()
+    pairs = data.draw(applicants(scorecard))
+    for row in pairs:
+        for name in (RATE, LATE):
+            if len(row[name][0]) > 12:
+                row[name] = (f"{row[name][1]:.4f}", float(f"{row[name][1]:.4f}"))
+    cells, values = ([{k: pair[i] for k, pair in row.items()} for row in pairs] for i in (0, 1))
+    expected = [by_hand(scorecard.table(), row) for row in values]
+    assert in_sqlite(scorecard.to_sql(), cells, ["TEXT"] * 5) == expected
+    assert in_sqlite(scorecard.to_sql(), cells, ["REAL", "INTEGER", *["NUMERIC"] * 3]) == expected
+
+
+def test_flags_that_a_database_has_typed_keep_their_points(tmp_path):
+    scorecard, _ = model()
+    rows = [{RATE: 0, LATE: 0, JOB: "50%", CODE: "12", OWNS: owns} for owns in ("Yes", "No")]
+    expected = [by_hand(scorecard.table(), row) for row in rows]
+    typed = [row | {OWNS: row[OWNS] == "Yes"} for row in rows]
+    assert expected[0] != expected[1]
+    assert in_sqlite(scorecard.to_sql(), typed) == expected
+    assert in_duckdb(scorecard.to_sql(), write(tmp_path / "typed.csv", typed)) == expected
+
+
+def test_text_with_a_decimal_comma(tmp_path):
+    scorecard, _ = model()
+    rest = {JOB: "50%", CODE: "12", OWNS: "No"}
+    pairs = [(("0,25", "1.500"), (0.25, 1500)), (("-0,5", "1.500,0"), (-0.5, 1500))]
+    cells, values = ([{RATE: p[i][0], LATE: p[i][1]} | rest for p in pairs] for i in (0, 1))
+    expected, sql = (
+        [by_hand(scorecard.table(), row) for row in values],
+        scorecard.to_sql(decimal=","),
+    )
+    assert in_sqlite(sql, cells) == in_sqlite(sql, values) == expected
+    assert in_duckdb(sql, write(tmp_path / "a.csv", cells), ", all_varchar = true") == expected
+
+
+def test_dates_and_a_whole_alphabet(tmp_path):
+    rng = np.random.default_rng(0)
+    towns = ["абвгдеёжзийклмно", "прстуфхцчшщъыьэюя", "àáâãäåæçèéêëìíîïñòóôõöøùúûüý"]
+    days, town = rng.integers(900, size=2000), rng.integers(3, size=2000)
+    opened = [date(2020, 1, 1) + timedelta(int(day)) for day in days]
+    frame = pl.DataFrame({"opened": opened, "town": np.array(towns)[town]})
+    scorecard = Scorecard().fit(frame, rng.random(2000) < days / 2000 + town / 5)
+    rows = [{"opened": str(day), "town": name.upper()} for day, name in frame.rows()]
+    expected = scorecard.scores(frame).tolist()
+    assert len(scorecard.card_.characteristics) == 2
+    assert in_sqlite(scorecard.to_sql(), rows) == expected
+    assert in_duckdb(scorecard.to_sql(), write(tmp_path / "a.csv", rows)) == expected
+
+
+def test_the_id_comes_through_and_a_missing_column_is_an_error():
+    scorecard, _ = model()
+    row = {"loan id": "007", RATE: 0, LATE: 0, JOB: "50%", CODE: "12", OWNS: "No"}
+    sql = f'SELECT "loan id" FROM ({scorecard.to_sql(carry=["loan id"])})'
+    assert in_sqlite(sql, [row]) == ["007"]
+    del row[JOB]
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        in_sqlite(sql, [row])
+
+
+def test_a_card_without_variables_gives_its_base():
+    scorecard = Scorecard().fit({"same": [1] * 51}, [1] + [0] * 50)
+    assert in_sqlite(scorecard.to_sql(), [{"same": 2}]) == [600]
