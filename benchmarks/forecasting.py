@@ -1,6 +1,6 @@
 """The figures of docs/forecasting-methods.md. It takes some minutes, nearly all of them the peer's.
 
-Run `python -m benchmarks.forecasting [series] [markets]` where statsforecast is installed.
+Run `python -m benchmarks.forecasting [series] [markets] [alone]` where statsforecast is installed.
 """
 
 import sys
@@ -11,7 +11,7 @@ from statsforecast import models
 
 from benchmarks import public_data
 from benchmarks._forecast_cases import HORIZON, LENGTH, cases
-from finmine import forecast, read_prices
+from finmine import forecast, read_prices, studies
 from finmine._core.parallel import workers
 from finmine.forecast._learner import Learner
 from finmine.forecast._models import Plan
@@ -22,7 +22,7 @@ from finmine.metrics._forecasts import interval_score
 from finmine.prices import clean
 
 MARKETS = ("sp500_2003_2007_close", "sp500_2013_2018_ohlcv", "ashare_2020_2022_ohlcv")
-SERIES, SEASONAL_SERIES, PEER_FITS = 100, 20, 4000
+SERIES, SEASONAL_SERIES, PEER_FITS, ALONE = 100, 20, 4000, 20
 
 
 def series() -> None:
@@ -83,8 +83,22 @@ def markets() -> None:
         )
 
 
+def alone() -> None:
+    """The default backtest of some stocks, each on its own."""
+    print("| Market | MAPE ÷ last value | 80% held | 95% held |")
+    for name in MARKETS:
+        if path := public_data(f"markets/{name}.csv.gz"):
+            raw = read_prices(path)
+            whole = np.flatnonzero(np.isfinite(raw.close).all(axis=1))
+            rows = np.random.default_rng(0).choice(whole, ALONE, replace=False)
+            tables = [studies.forecast(raw.select([row])).tables["backtest"] for row in rows]
+            measures = ("mape_vs_last", "coverage_80", "coverage_95")
+            gap, *held = np.mean([table.select(measures).row(-1) for table in tables], axis=0)
+            print(f"| {name} | {1 + gap:.4f} | {held[0]:.1%} | {held[1]:.1%} |", flush=True)
+
+
 if __name__ == "__main__":
     with workers(1), warnings.catch_warnings(action="ignore"):
-        for table in (series, markets):
+        for table in (series, markets, alone):
             if table.__name__ in sys.argv or len(sys.argv) == 1:
                 table()

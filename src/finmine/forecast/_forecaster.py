@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map, spans
 from finmine.forecast._series import as_series, require_count
@@ -153,7 +153,7 @@ class PeerForecaster(Forecaster):
         return labels.astype(np.int64)
 
 
-def _blocks(values: Floats, known: Any, groups: Ints) -> Iterator[_Block]:
+def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[_Block]:
     first, last = first_and_last(known)
     is_flat = values.max(axis=1) == values.min(axis=1)
     keys = np.column_stack([first, last, groups, is_flat])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from finmine._core.arrays import Dates
+from finmine._core.arrays import Dates, Flags, Ints
 from finmine._core.errors import InputError
 
 _DAY = np.timedelta64(1, "D")
@@ -51,7 +51,7 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedul
     if len(days) < 10:
         week[:5] = True
     exchange = exchange or (None if week.all() else _matching_exchange(days, week))
-    calendar = _calendar(days[-1], count, week, exchange)
+    calendar = _calendar(days[-1], count, "".join(map(str, week.astype(int))), exchange)
     later = np.busday_offset(days[-1], np.arange(1, count + 1), "backward", busdaycal=calendar)
     rule = f"the trading days of {exchange}" if exchange else "every day"
     if not exchange and not week.all():
@@ -77,7 +77,7 @@ def exchange_code(name: str) -> str:
     return code
 
 
-def _matching_exchange(days: Dates, week: np.ndarray) -> str | None:
+def _matching_exchange(days: Dates, week: Flags) -> str | None:
     span = np.arange(days[0], days[-1])
     span = span[week[_weekday(span)]]
     is_closed = ~np.isin(span, days)
@@ -102,14 +102,14 @@ def _holidays(exchange: str, first: np.datetime64, last: np.datetime64) -> Dates
 
 
 def _calendar(
-    first: np.datetime64, days: int, week: np.ndarray | str, exchange: str | None
+    first: np.datetime64, days: int, week: str, exchange: str | None
 ) -> np.busdaycalendar:
     if exchange is None:
         return np.busdaycalendar(week)
     return np.busdaycalendar(week, _holidays(exchange, first, first + (2 * days + 40) * _DAY))
 
 
-def _weekday(days: Dates) -> np.ndarray:
+def _weekday(days: Dates) -> Ints:
     """Monday is 0."""
     return (days.astype(np.int64) + 3) % 7
 

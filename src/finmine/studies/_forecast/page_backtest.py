@@ -56,15 +56,17 @@ def _models(outlook: Outlook, table: pl.DataFrame) -> Table:
         f"winkler_{levels[0]}": (f"Score of {levels[0]}%", ".2f"),
     }
     return Table(
-        table.select(*columns).with_columns(pl.col("model").replace_strict(TITLES)),
+        pl.concat([table[-1], table[:-1]])
+        .select(*columns)
+        .with_columns(pl.col("model").replace_strict(TITLES)),
         "The models",
-        "The marked row gives the forecast. MAPE and MAE are its mean errors, in percent and in "
+        "The first row gives the forecast. MAPE and MAE are mean errors, in percent and in "
         "the data's units. p is the chance of such a gap to the last value if there were none; "
         "it counts origins, not stocks, since stocks move together. The score is a range's "
         "width plus a price for each miss, in percent: lower is better.",
         labels={name: label for name, (label, _) in columns.items()},
         formats={name: spec for name, (_, spec) in columns.items() if spec},
-        highlight=[table.height - 1],
+        highlight=[0],
     )
 
 
@@ -80,7 +82,7 @@ def _against_baseline(outlook: Outlook) -> Chart:
         axis=Axis(f"MAPE against {last_value(outlook)}", "+.1%"),
         intervals={"Error": (gap - reach, gap + reach)},
         horizontal=True,
-        height=max(300, 70 + 26 * len(gap)),
+        height=_height(outlook),
     )
     caption = "Left of zero is better. A whisker spans two standard errors on either side."
     return Chart(figure, "The models against the baseline", caption)
@@ -90,10 +92,16 @@ def _coverage(outlook: Outlook) -> Chart:
     plan, by_step = outlook.backtest.plan, outlook.backtest.scores.by_step
     along = np.arange(1, plan.horizon + 1).astype(str if plan.horizon <= 12 else int)
     held = {f"{x:g}% range": (along, by_step[f"coverage_{x:g}"][-1]) for x in plan.levels}
-    figure = charts.lines(held, x=Axis("Steps ahead"), y=Axis("Values held", ".0%"), height=300)
+    figure = charts.lines(
+        held, x=Axis("Steps ahead"), y=Axis("Values held", ".0%"), height=_height(outlook)
+    )
     for level in plan.levels:
         figure = charts.guide(figure, y=level / 100)
     return Chart(figure, "Coverage by step", "A sound range stays near its dashed line.")
+
+
+def _height(outlook: Outlook) -> int:
+    return max(300, 44 + 26 * len(outlook.backtest.models))
 
 
 def _actual_and_forecast(outlook: Outlook) -> Block:
@@ -136,9 +144,11 @@ def _choices(outlook: Outlook, made: Mapping[str, pl.DataFrame]) -> list[Section
     plan = outlook.backtest.plan
     blocks: list[Chart] = []
     if plan.combinations:
+        weights = zip(plan.members, outlook.backtest.final.weights, strict=True)
+        shown = {TITLES[name]: w for name, w in weights if w > 0 or len(plan.members) <= _FORMS}
         figure = charts.bars(
-            [TITLES[name] for name in plan.members],
-            {"Weight": outlook.backtest.final.weights},
+            list(shown),
+            {"Weight": list(shown.values())},
             axis=Axis("Weight", ".0%"),
             baselines=[TITLES[BASELINE]],
             horizontal=True,

@@ -61,8 +61,8 @@ def _sections(table: pl.DataFrame, losses: Floats) -> list[Section]:
         formats={"mape": ".3f", "other_mape": ".3f", "p_value": ".3f"},
     )
     lead = (
-        f"At each of {losses.shape[1]} origins, up to {SIDE} stocks were drawn from each of as "
-        "many clusters of the past alone. Each was forecast from the lags of its cluster, and "
+        f"At each of {losses.shape[1]} origins, up to {SIDE} stocks were drawn from each of up to "
+        f"{SIDE} clusters of the past alone. Each was forecast from the lags of its cluster, and "
         "again from the lags of as many stocks of different clusters."
     )
     return [Section("Which inputs suit a regression?", [shown], lead)]
