@@ -1,0 +1,118 @@
+"""The scikit-learn classifier of series."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from finmine._core.arrays import Floats
+from finmine._core.estimator import class_labels
+from finmine._core.parallel import workers
+from finmine.envelopes._recipe import Recipe
+from finmine.rules import Verdicts
+
+
+class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
+    """A few IF-THEN rules that tell classes of series apart. `print` shows them.
+
+    X is series × time, series × time × variables, or a list of series of unequal lengths, which are
+    stretched to the median length. The first rule that holds decides, or else the nearest.
+
+    - `attributes`: "envelopes" tests the high, low, range, mean and moves of blocks of steps, and
+      their changes. "essential" tests the levels of `q` attributes that a net finds in them.
+    - `envelope`: "upper", "lower" or "both".
+    - `m`: the steps in a block. Left out, "envelopes" takes every scale from 1 to 32 blocks, and
+      "essential" chooses it, like `q`, by cross-validation.
+    - `conditions`: "interval", or "equality", which is the default for "essential".
+    - `consistent`: whether a rule may cover no series of another class; the default for
+      "essential". Otherwise rules tolerate noise, and there are at most `max_rules`.
+
+    >>> X = np.array([[1, 1, 1, 1], [2, 2, 2, 2], [1, 1, 8, 8], [2, 2, 9, 9]] * 5)
+    >>> model = EnvelopeClassifier(envelope="upper", m=4).fit(X, ["flat", "flat", "up", "up"] * 5)
+    >>> print(model)
+    1. IF the high of steps 1-4 is at most 5 THEN flat  (10 of 10)
+    2. IF the high of steps 1-4 is above 5 THEN up  (10 of 10)
+    The first rule that holds decides. If none does, the nearest.
+    """
+
+    def __init__(
+        self,
+        attributes: str = "envelopes",
+        *,
+        envelope: str = "both",
+        m: int | None = None,
+        q: int | None = None,
+        conditions: str | None = None,
+        consistent: bool | None = None,
+        max_rules: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.attributes = attributes
+        self.envelope = envelope
+        self.m = m
+        self.q = q
+        self.conditions = conditions
+        self.consistent = consistent
+        self.max_rules = max_rules
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn `rules_`. With essential attributes, `m_` and `q_` are the sizes that were used."""
+        settings = self.get_params()
+        n_jobs, seed = settings.pop("n_jobs"), seed_of(settings.pop("random_state"))
+        recipe = Recipe(**settings, seed=seed)
+        series, labels = self._series(X, reset=True), class_labels(y)
+        with workers(n_jobs):
+            self.model_ = recipe.learn(series, labels)
+        self.classes_, self.rules_ = self.model_.classes, self.model_.nearest.rule_set
+        self.m_ = getattr(self.model_.attributes, "m", self.m)
+        self.q_ = len(self.model_.attributes) if recipe.is_essential else None
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each series."""
+        labels = self._decide(X).labels
+        return self.classes_[labels]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Series × `classes_`, from the training series that each one's rule covers."""
+        return self._decide(X).probabilities
+
+    def explain(self, X: Any) -> pl.DataFrame:
+        """Each series' `prediction`, its `rule_number`, and whether that rule `covered` it."""
+        verdicts = self._decide(X)
+        return self.model_.explained(verdicts)
+
+    def __str__(self) -> str:
+        return str(self.model_) if hasattr(self, "model_") else repr(self)
+
+    def _decide(self, X: Any) -> Verdicts:
+        check_is_fitted(self)
+        return self.model_.decide(self._series(X, reset=False))
+
+    def _series(self, X: Any, *, reset: bool) -> Any:
+        is_list = isinstance(X, list | tuple) and all(np.ndim(item) for item in X)
+        if is_list and len({len(item) for item in X}) > 1:
+            for name in ("n_features_in_", "feature_names_in_") if reset else ():
+                vars(self).pop(name, None)
+            return X
+        return validate_data(self, X, reset=reset, allow_nd=True, dtype=np.float64)
+
+
+def seed_of(random_state: Any) -> int:
+    """A seed from any of the forms that scikit-learn allows."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))

@@ -1,0 +1,134 @@
+"""Candidate rules with interval conditions, grown one cut at a time by FOIL's gain."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.conditions import Interval
+from finmine._core.cuts import plain_cut
+from finmine._core.kernel import kernel
+
+Cuts: TypeAlias = tuple[Interval, ...]
+"""Intervals that have one end each."""
+Roles: TypeAlias = NDArray[np.int8]
+_OUT, _FOR, _AGAINST = 0, 1, 2
+_MOST_RULES, _MOST_CUTS = 3, 4
+_GAP_BONUS = 0.05  # the share of its gain that a cut adds for a gap as wide as the spread
+
+
+@dataclass(frozen=True, eq=False)
+class Grower:
+    """A table of columns × rows, with each column's rows in rising `order`.
+
+    >>> grower = Grower.of(np.array([[1.0, 2.0, 8.0, 9.0]]), np.ones(1))
+    >>> [(cut.low, cut.high) for (cut,) in grower.short_rules(np.arange(4) > 1)]
+    [(5.0, inf)]
+    """
+
+    values: Floats
+    order: Ints
+    rising: Floats
+    spreads: Floats
+
+    @classmethod
+    def of(cls, values: Floats, spreads: Floats) -> Self:
+        values = np.ascontiguousarray(values)
+        order = np.argsort(values, axis=1)
+        return cls(values, order, np.take_along_axis(values, order, axis=1), spreads)
+
+    def short_rules(self, positive: Flags) -> Iterator[Cuts]:
+        """Every stage of a few rules, each grown on the positives that the earlier ones left."""
+        roles = _roles(positive)
+        for _ in range(_MOST_RULES):
+            cuts: Cuts = ()
+            left, best, done = roles, -math.inf, np.zeros_like(positive)
+            while len(cuts) < _MOST_CUTS and (cut := self._best_cut(left)):
+                cuts = self._settled((*cuts, cut), roles)
+                yield cuts
+                left = self._admitted(cuts, roles)
+                _, right, wrong = np.bincount(left, minlength=3)
+                if (worth := right - wrong - len(cuts)) > best:
+                    best, done = worth, left == _FOR
+            roles = roles * ~done
+            if not cuts or np.count_nonzero(roles == _FOR) <= 1:
+                return
+
+    def complete_rules(self, positive: Flags) -> Iterator[Cuts]:
+        """Rules that cover every positive, and only those negatives that equal a positive."""
+        roles = _roles(positive)
+        while (roles == _FOR).any():
+            cuts: Cuts = ()
+            left = roles
+            while cut := self._best_cut(left):
+                cuts, left = (*cuts, cut), self._admitted((cut,), left)
+            yield cuts
+            roles = roles * (left != _FOR)
+
+    def _settled(self, cuts: Cuts, roles: Roles) -> Cuts:
+        """Move each earlier cut to its best place, now that the last one shares its work."""
+        for place in range(len(cuts) - 1):
+            before, after = cuts[:place], cuts[place + 1 :]
+            moved = self._best_cut(self._admitted(before + after, roles), cuts[place].column)
+            cuts = (*before, moved or cuts[place], *after)
+        return cuts
+
+    def _admitted(self, cuts: Cuts, roles: Roles) -> Roles:
+        for cut in cuts:
+            roles = roles * cut.holds(self.values[cut.column])
+        return roles
+
+    def _best_cut(self, roles: Roles, only: int | None = None) -> Interval | None:
+        start, stop = (0, len(self.values)) if only is None else (only, only + 1)
+        column, is_floor, below, above = _best_gap(
+            self.order, self.rising, self.spreads, roles, start, stop
+        )
+        if column < 0:
+            return None
+        at = plain_cut(below, above)
+        return Interval(column, low=at) if is_floor else Interval(column, high=at)
+
+
+def _roles(positive: Flags) -> Roles:
+    return np.where(positive, _FOR, _AGAINST).astype(np.int8)
+
+
+@kernel
+def _best_gap(
+    order: Ints, rising: Floats, spreads: Floats, roles: Roles, start: int, stop: int
+) -> tuple[int, bool, float, float]:
+    """The column, whether to keep the upper side, and the values on both sides of the best cut.
+
+    Small samples have many cuts of equal gain, and the one with the widest gap lasts best.
+    """
+    total = n_for = 0
+    for role in roles:
+        total += role != _OUT
+        n_for += role == _FOR
+    best, found = -1.0, (-1, False, 0.0, 0.0)
+    if n_for in (0, total):
+        return found
+    logs = np.zeros(total + 1)
+    for count in range(1, total + 1):
+        logs[count] = math.log(count)
+    before = logs[n_for] - logs[total]
+    places = np.empty(len(roles) + 1, np.int64)
+    for column in range(start, stop):
+        rows, values, kept = order[column], rising[column], 0
+        for place in range(len(rows)):  # with no branch, which would be a coin toss here
+            places[kept] = place
+            kept += roles[rows[place]] != _OUT
+        hits, bonus = 0, _GAP_BONUS / spreads[column]
+        for seen in range(1, total):
+            hits += roles[rows[places[seen - 1]]] == _FOR
+            below, above, rest = values[places[seen - 1]], values[places[seen]], n_for - hits
+            under = hits * (logs[hits] - logs[seen] - before)
+            over = rest * (logs[rest] - logs[total - seen] - before)
+            gain = max(under, over, 0.0) * (1 + bonus * (above - below))
+            if gain > best and above > below:
+                best, found = gain, (column, over > under, below, above)
+    return found
