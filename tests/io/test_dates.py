@@ -45,6 +45,11 @@ def test_doubt_is_an_error_that_names_the_cause(cells, message):
         days(cells)
 
 
+def test_monthly_dates_with_short_years():
+    cells = [f"01-{month}-{year}" for year in range(15, 24) for month in ("Jan", "Dec")]
+    assert days(cells)[:2] == ["2015-01-01", "2015-12-01"]
+
+
 def test_the_flag_settles_a_doubt():
     assert [days(["03/04/21"], order)[0] for order in ("dmy", "mdy", "ymd")] == [
         "2021-04-03",

@@ -1,7 +1,7 @@
 import csv
 import gzip
 import io
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,7 @@ ONE_FILE = {
     "two files pasted together": LONG.replace("2024-01-12,B", "date,ticker,close\n2024-01-12,B"),
     "titles and notes": f"Prices, daily\nMade:,2024-02-01\n\n{LONG}\n"
     "Source: a, b, c, d\nTotal,,2063.5",
+    "a long comment": "# of no use\n" * 200 + LONG,
     "sep line": "sep=;\n" + LONG.replace(",", ";").replace(".", ","),
     "spaces before quotes": LONG.replace(",A,", ', "A", ').replace("1010.5", '"1,010.5"'),
     "Chinese names": LONG.replace("date,ticker,close", "交易日期,证券代码,收盘价(元)"),
@@ -159,6 +160,14 @@ def test_the_order_of_rows_and_files_makes_no_difference(saved):
         assert read_prices(parts).close.tolist() == [CLOSE[0], [20.000001, 21.75]]
 
 
+def test_bars_under_unknown_names_are_not_taken_for_four_stocks(saved):
+    rows = "".join(f"2024-01-{day},{day},{day + day % 3},9,{day - 0.5}\n" for day in range(10, 30))
+    path = saved("Dag,Åbning,Høj,Lav,Luk\n" + rows)
+    with pytest.raises(InputError, match="--column close=NAME"):
+        read_prices(path)
+    assert read_prices(path, columns={"close": "luk"}).close[0, 0] == 9.5
+
+
 def test_the_adjusted_close_is_kept_apart(saved):
     panel = read_prices(saved("Date,Adj Close**,Close*,Prev Close\n2024-01-12,9,10,11\n"))
     assert (panel.close.item(), panel.adjusted.item()) == (10, 9)
@@ -172,6 +181,12 @@ def test_intraday_bars_keep_their_times(saved):
     assert read_prices(bars, end="2024-01-12").dates.tolist() == times
     with pytest.raises(InputError, match=r"A\.csv has several bars in a day, and B\.csv has one"):
         read_prices([bars, saved("date,close\n2024-01-12,1\n", "B.csv")])
+
+
+def test_a_workbook_with_a_column_of_times(workbook):
+    rows = [[date(2024, 1, 12), time(9, minute), minute] for minute in (30, 31)]
+    panel = read_prices(workbook(Bars=[["Date", "Time", "Close"], *rows]))
+    assert panel.dates.tolist() == [datetime(2024, 1, 12, 9, 30), datetime(2024, 1, 12, 9, 31)]
 
 
 def test_a_share_is_told_from_its_bonds_by_the_series(saved):

@@ -66,6 +66,11 @@ def test_every_row_counts_and_every_loss_is_counted(saved):
     assert (table.frame.height, table.skipped_lines, table.blanked) == (64, 6, {"amount": 2})
 
 
+def test_of_two_rows_of_names_the_fuller_is_used(saved):
+    assert read_table(saved(",X1,Y\nID,limit,default\n1,20000,1\n")).columns[1] == "limit"
+    assert read_table(saved("a,b,c\n-,-,-\n1,2,3\n")).rows() == [(1, 2, 3)]
+
+
 def test_columns_get_distinct_names(saved):
     assert read_table(saved(",age,age ,\n1,2,3,\n")).columns == ["column_1", "age", "age_2"]
     assert read_table(saved("1,a\n2,b\n")).rows(named=True)[0] == {"column_1": 1, "column_2": "a"}

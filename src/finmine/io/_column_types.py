@@ -162,10 +162,10 @@ def _is_compact(grid: Grid, place: int) -> bool:
 def _add(text: pl.DataFrame, tallies: list[_Tally]) -> None:
     point, comma = both_ways(text)
     votes, cells = count_marks(point, comma), stacked(text)
-    codes = cells.str.contains(_CODE).fill_null(False).to_numpy().reshape(point.shape).any(axis=1)
+    codes = cells.str.contains(_CODE).fill_null(False).to_numpy().reshape(point.shape)
     for at, (tally, column) in enumerate(zip(tallies, text, strict=True)):
         tally.votes += votes[at]
-        tally.has_code |= bool(codes[at])
+        tally.has_code |= bool(codes[at].any())
         for mark, values in ((".", point[at]), (",", comma[at])):
             if ((np.floor(values) < values) | (np.abs(values) > 2**53)).any():
                 tally.fractional.add(mark)

@@ -105,7 +105,8 @@ def settle_order(text: pl.Series, place: str) -> str:
             f"{text.filter(either)[0]}). Say which with --date-order dmy or --date-order mdy."
         )
     # Nearly any dd/mm/yy also fits yy/mm/dd, which is a rival only if it packs the days closer.
-    if ymd.count() == days[order].count() and _span(ymd) < _span(days[order]):
+    closer = 25 if parts["b"].is_in(list(_MONTHS)).all() else 1  # as 01-Jan-24 is so common
+    if ymd.count() == days[order].count() and closer * _span(ymd) < _span(days[order]):
         raise InputError(
             f"{place}: the year could come first or last (as in {text[0]}). "
             f"Say which with --date-order ymd or --date-order {order}."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import dropwhile
 
 from finmine._core.errors import InputError
 from finmine.io import _limits
@@ -15,17 +15,19 @@ from finmine.io._messages import no_rows, quoted
 from finmine.io._separator import SEPARATORS, find_separator, row_reader, split_apart
 
 _SAMPLE_CHARS = 2**20
+_COMMENT = ("#", "%")
 _SEP_LINE = re.compile(r'"?sep=(.)', re.IGNORECASE)
 
 
 def first_lines(text: Text) -> list[str]:
-    """Enough of the top of a file to tell its layout."""
-    lines, size = [], 0
+    """Enough of the top of a file to tell its layout, however long its opening comment."""
+    lines, size, comments = [], 0, 0
     with text.open() as stream:
-        for line in islice(text.lines(stream), SAMPLE_ROWS):
+        for count, line in enumerate(text.lines(stream), start=1):
             lines.append(line)
             size += len(line)
-            if size > _SAMPLE_CHARS and len(lines) >= 8:
+            comments += comments == count - 1 and line.startswith(_COMMENT)
+            if count - comments >= SAMPLE_ROWS or (size > _SAMPLE_CHARS and count >= 8):
                 break
     return lines
 
@@ -36,7 +38,8 @@ def delimited_grid(text: Text, lines: Sequence[str], separator: str | None) -> G
         raise no_rows(text.name)
     if declared := _SEP_LINE.match(lines[0]):
         lines = ["\n", *lines[1:]]
-    separator = separator or (declared[1] if declared else find_separator(lines))
+    table = list(dropwhile(lambda line: line.startswith(_COMMENT), lines)) or lines
+    separator = separator or (declared[1] if declared else find_separator(table))
     _limits.check_shape(text.name, 0, 0 if separator == " " else lines[-1].count(separator) + 1)
     reader = row_reader(lines, separator)
     with cell_limit(text.name, reader, 0):

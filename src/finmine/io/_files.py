@@ -96,7 +96,7 @@ def list_files(source: FilePath | Sequence[FilePath]) -> dict[str, Path]:
 def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
     """Read a file, or standard input for "-", and unpack it if it is gzipped."""
     with _explained(str(path)):
-        packed: Callable[[], IO[bytes]] = partial(path.open, "rb")
+        packed: Callable[[], Any] = partial(path.open, "rb")
         if str(path) == "-":
             name = "standard input"
             packed = partial(BytesIO, _drained(name, sys.stdin.buffer))

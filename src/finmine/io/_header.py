@@ -99,6 +99,7 @@ def find_header(rows: Sequence[Row]) -> Header:
     (['day', 'close'], 3)
     """
     late = [row for row in rows[-3 * _VOTERS :] if any(row)] or rows
+    late = [row for row in late if row[:1] and not row[0].startswith("# ")] or late
     most = max(map(_filled, late))
     voters = [row for row in late if 2 * _filled(row) > most] or late
     voters = voters[len(voters) // 2 :][-_VOTERS:]
@@ -131,7 +132,7 @@ def padded(row: Row, width: int) -> Row:
 def _names_row(rows: Sequence[Row], kinds: str, usual: int) -> int | None:
     """Of the well-filled rows above the first such row of data, the one most like names."""
     typed = kinds.strip(WORD + EMPTY)
-    likeness: dict[int, tuple[int, int]] = {}
+    likeness: dict[int, tuple[int, ...]] = {}
     for place, row in enumerate(rows):
         filled = _filled(row)
         filled += filled > 0 and not row[0].strip()  # pandas leaves its index unnamed
@@ -144,7 +145,9 @@ def _names_row(rows: Sequence[Row], kinds: str, usual: int) -> int | None:
                 return place
             break
         roles = {role_of(cell) for cell in row} & {"date", "ticker", "close"}
-        likeness[place] = (len(roles), len(set(padded(row, len(kinds)))))
+        agree, differ = _agreement(row, kinds)
+        spans = len(row) >= len(kinds.rstrip(EMPTY))
+        likeness[place] = (len(roles), len(differ) > agree, len(set(row) - {""}), spans)
     return max(likeness, key=likeness.__getitem__, default=None)
 
 

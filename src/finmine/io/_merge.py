@@ -43,7 +43,7 @@ def merged(parts: Sequence[Quotes]) -> Panel:
 
     seen = np.zeros(len(tickers) * len(dates), dtype=np.bool_)
     seen[cell] = True
-    if repeats := len(cell) - np.count_nonzero(seen):
+    if repeats := len(cell) - int(np.count_nonzero(seen)):
         cell, values = _without_repeats(cell, values, conflict)
         notes.append(
             f"{counted(repeats, 'row')} repeated a stock's prices for a day, and counted once."

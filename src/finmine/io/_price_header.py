@@ -57,8 +57,7 @@ def over_two_rows(header: Header, date: int, taken: Collection[int | None]) -> S
         return []
     rows = [padded(row, len(header.kinds)) for row in (header.written, *header.others)]
     cells = [[name_in(row[place]) for place in places] for row in rows]
-    # A spreadsheet writes a merged cell once, at its left.
-    spread = [list(accumulate(row, lambda before, cell: cell or before)) for row in cells]
+    spread = list(map(_unmerged, cells))
     closes = [sum(role_of(cell) in ("close", "adjusted") for cell in row) for row in spread]
     field_row = closes.index(max(closes)) if any(closes) else None
     full = [at for at, row in enumerate(spread) if at != field_row and all(row)]
@@ -72,6 +71,11 @@ def over_two_rows(header: Header, date: int, taken: Collection[int | None]) -> S
         return []
     pairs = zip(spread[ticker_rows[0]], spread[field_row], strict=True)
     return _by_stock(dict(zip(places, pairs, strict=True)))
+
+
+def _unmerged(row: list[str]) -> list[str]:
+    """A spreadsheet writes a merged cell once, at its left."""
+    return list(accumulate(row, lambda before, cell: cell or before))
 
 
 def _by_stock(columns: Mapping[int, tuple[str, str]]) -> Stocks:

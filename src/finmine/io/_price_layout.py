@@ -101,7 +101,8 @@ def _time_column(header: Header, date: int | None) -> int | None:
     place = find_role("time", header.names) if header.written else header.kinds.find(TIME)
     if place is None or place in (-1, date):
         return None
-    is_time = header.kinds[place] == TIME or all(map(str.isdecimal, header.column(place)[:9]))
+    # A workbook gives a time of day the date 1899-12-31.
+    is_time = header.kinds[place] in TIME + DAY or all(map(str.isdecimal, header.column(place)[:9]))
     return place if is_time else None
 
 
@@ -137,7 +138,7 @@ def _row_fields(
     free = {at: name for at, name in enumerate(names) if name and at not in taken}
     fields = find_fields(free) | {name: at for name, at in chosen.items() if name in FIELDS}
     loose = find_fields(free, loose=True)
-    if not header.written and not fields and _are_bars(header, numbers[:4]):
+    if not header.written and not fields and _are_bars(header, numbers):
         return tuple(zip(_BARS, numbers, strict=False))
     if "close" in fields and "close" not in chosen:
         if list(map(name_key, names)).count(name_key(names[fields["close"]])) > 1:
@@ -145,11 +146,14 @@ def _row_fields(
     elif not with_close(fields):
         alone = len(numbers) == 1 and numbers[0] not in fields.values()
         few = len(fields) < 4 and 2 * len(fields) < len(numbers) - 1
+        could_be_tickers = free and numbers and (few or fields.keys() <= _ALSO_TICKERS)
         if alone and (has_ticker or numbers[0] not in free or "close" in loose):
             fields["close"] = numbers[0]
-        elif not has_ticker and free and numbers and (few or fields.keys() <= _ALSO_TICKERS):
+        elif not has_ticker and could_be_tickers and not _are_bars(header, numbers, surely=True):
             return ()
     spare = {name: at for name, at in loose.items() if at not in fields.values()}
+    if spare.get("close") == spare.get("amount"):  # "value": turnover, if there are other prices
+        spare.pop("close" if fields.keys() - {"volume"} else "amount", None)
     if "adjusted" in fields:
         spare.pop("close", None)
     if not (found := with_close(spare | fields)):
@@ -157,9 +161,17 @@ def _row_fields(
     return found
 
 
-def _are_bars(header: Header, places: Sequence[int]) -> bool:
-    """Whether four unnamed columns are open, high, low and close, as the values bear out."""
+def _are_bars(header: Header, places: Sequence[int], *, surely: bool = False) -> bool:
+    """Whether the values bear out that the first four columns are open, high, low and close.
+
+    Four stocks could lie in that order too, but their prices would not keep touching.
+    """
     if len(places) < 4:
         return False
-    bars = header.numbers(places)[:20]
-    return ((bars[:, 1] == bars.max(axis=1)) & (bars[:, 2] == bars.min(axis=1))).mean() > 0.7
+    bars = header.numbers(places[:4])
+    high, low = bars[:, 1], bars[:, 2]
+    fits = (high == bars.max(axis=1)) & (low == bars.min(axis=1))
+    if not surely:
+        return fits.mean() > 0.7
+    touches = (bars[:, [0, 3], None] == bars[:, None, [1, 2]]).any(axis=(1, 2)) & (high > low)
+    return len(places) < 8 and len(bars) >= 10 and fits.all() and 1 < touches.sum() < len(bars)

@@ -61,6 +61,7 @@ def panel_of(
     for group in groups:
         files, skipped = [], Skipped()
         numbers = [place for place, role in group[0][2].roles.items() if role in FIELDS]
+        numbers = [] if reading.get("decimal") == "," else numbers
         grids = cut_together([grid for _, grid, _ in group], numbers)
         for (name, _, layout), grid in zip(group, grids, strict=True):
             if (cells := grid.cells(skipped, numbers, required=False)).is_empty():
@@ -147,11 +148,11 @@ def _moment(day: Day, flag: str, reading: Reading) -> np.datetime64:
 
 
 def _without_empty(panel: Panel, reason: str, problem: str) -> Panel:
-    priced = ~np.isnan(panel.close).all(axis=1)
+    priced = np.isfinite(panel.close).sum(axis=1) > 0
     if not priced.any():
         raise InputError(problem)
     empty = {panel.tickers[place]: reason for place in np.flatnonzero(~priced)}
-    excluded: Mapping[str, str] = dict(sorted({**panel.excluded, **empty}.items()))
+    excluded = dict(sorted({**panel.excluded, **empty}.items()))
     return replace(panel.select(priced) if empty else panel, excluded=excluded)
 
 

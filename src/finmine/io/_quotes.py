@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from finmine._core.arrays import Dates, Flags, Floats, Ints
+from finmine._core.arrays import Dates, Flags, Floats
 from finmine._core.errors import InputError
 from finmine._core.words import counted
 from finmine.io._dates import parse_times, read_dates
@@ -16,6 +18,8 @@ from finmine.io._messages import named_together, quoted
 from finmine.io._price_layout import PriceLayout
 from finmine.io._reading import Reading
 from finmine.io._tickers import as_tickers
+
+Codes: TypeAlias = NDArray[np.integer[Any]]
 
 SIZES = ("volume", "amount")
 _SHARE_SERIES = ["EQ", "BE", "BZ", "SM", "ST", "SZ"]  # NSE India's; its others are mostly bonds
@@ -40,11 +44,11 @@ class Quotes:
     """
 
     tickers: list[str]
-    stock: Ints
+    stock: Codes
     dates: Dates
-    day: Ints
+    day: Codes
     files: list[str]
-    file: Ints
+    file: Codes
     fields: Mapping[str, Floats]
     notes: list[str]
     excluded: Mapping[str, str]
@@ -68,7 +72,9 @@ def _quotes(files: Sequence[PriceFile], reading: Reading) -> Quotes:
     grid, layout = files[0].grid, files[0].layout
     names = [file.grid.name for file in files]
     place, cells = named_together(names), joined([file.cells for file in files])
-    file = np.repeat(np.arange(len(files), dtype=np.int32), [file.cells.height for file in files])
+    file: Codes = np.repeat(
+        np.arange(len(files), dtype=np.int32), [file.cells.height for file in files]
+    )
     fields, notes = _values(cells, layout, grid, place, reading, strays=len(files) == 1)
     priced = np.logical_or.reduce([~np.isnan(v) for name, v in fields.items() if name not in SIZES])
 
@@ -86,6 +92,7 @@ def _quotes(files: Sequence[PriceFile], reading: Reading) -> Quotes:
         dates, day = _with_times(dates, day, cells.to_series(layout.time))
 
     excluded: dict[str, str] = {}
+    stock: Codes
     if layout.stocks:
         tickers, stock = pl.Series(layout.stocks), np.arange(len(layout.stocks))[:, None]
     elif layout.ticker is None:
@@ -126,7 +133,7 @@ def _values(
     return {name: np.stack([own.get(name, gaps) for own in each]) for name in present}, notes
 
 
-def _coded(column: pl.Series) -> tuple[pl.Series, Ints]:
+def _coded(column: pl.Series) -> tuple[pl.Series, Codes]:
     """A column's distinct values, and each row's place among them."""
     if column.dtype == pl.String:
         column = column.fill_null("")
@@ -153,7 +160,7 @@ def _undated_note(cells: pl.Series, rows: int, place: str) -> str:
     )
 
 
-def _with_times(dates: Dates, day: Ints, times: pl.Series) -> tuple[Dates, Ints]:
+def _with_times(dates: Dates, day: Codes, times: pl.Series) -> tuple[Dates, Codes]:
     written, time = _coded(times.cast(pl.String))
     seconds = parse_times(written).fill_null(0).to_numpy()
     if not seconds.any():
@@ -162,7 +169,7 @@ def _with_times(dates: Dates, day: Ints, times: pl.Series) -> tuple[Dates, Ints]
     return np.unique(moments, return_inverse=True)
 
 
-def _days_unless_intraday(dates: Dates, day: Ints, stock: Ints) -> Dates:
+def _days_unless_intraday(dates: Dates, day: Codes, stock: Codes) -> Dates:
     """Times are kept only if some stock has two of them in one day."""
     days = dates.astype("datetime64[D]")
     if ((days == dates) | np.isnat(dates)).all():
@@ -172,8 +179,8 @@ def _days_unless_intraday(dates: Dates, day: Ints, stock: Ints) -> Dates:
 
 
 def _shares(
-    tickers: pl.Series, stock: Ints, series: pl.Series
-) -> tuple[pl.Series, Ints, dict[str, str]]:
+    tickers: pl.Series, stock: Codes, series: pl.Series
+) -> tuple[pl.Series, Codes, dict[str, str]]:
     """An exchange lists a share and its bonds under one symbol. The share keeps the symbol."""
     kinds, kind = _coded(series.cast(pl.String))
     pairs, stock = np.unique(stock.astype(np.int64) * len(kinds) + kind, return_inverse=True)

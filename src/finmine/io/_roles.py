@@ -13,11 +13,12 @@ _SYNONYMS = {
     "ticker": "ticker tickers symbol symbols tickersymbol tckrsymb tscode stockcode uniqueid "
     "sourcekey 股票代码 证券代码 代码 交易代码",
     "series": "series sctysrs",
-    "open": "open openprice openingprice opnpric pxopen eröffnung 开盘 开盘价",
-    "high": "high highprice hghpric pxhigh hoch 最高 最高价",
-    "low": "low lowprice lwpric pxlow tief 最低 最低价",
+    "open": "open openprice openingprice opnpric pxopen eröffnung erster "
+    "ouverture apertura 开盘 开盘价",
+    "high": "high highprice hghpric pxhigh hoch haut máximo 最高 最高价",
+    "low": "low lowprice lwpric pxlow tief bas mínimo 最低 最低价",
     "close": "close closeprice closingprice closelast closing clspric pxlast schluss schlusskurs "
-    "收盘 收盘价 price",
+    "clôture cierre 收盘 收盘价 price",
     "adjusted": "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjusted adjprice "
     "adjustedprice adjustedcloseprice 复权收盘价 前复权收盘价 后复权收盘价 复权价",
     "volume": "volume totalvolume vol tottrdqty ttltrdqnty ttltradgvol totaltradedquantity "
@@ -32,7 +33,8 @@ _LOOSE_SYNONYMS = {
     "date": "day ds dt month period exdate effectivedate splitdate time 时间",
     "ticker": "code tic ric sccode stock instrument security asset isin permno name company id "
     "股票名称 名称",
-    "close": "last lastprice ltp settle nav prc px value y kurs zuletzt 最新价 单位净值",
+    "close": "last lastprice ltp settle nav prc px value y kurs zuletzt dernier "
+    "último 最新价 单位净值",
     "amount": "value",
     "label": "y",
 }

@@ -96,11 +96,8 @@ def _rows(
     layout, skipped, names = series_layout(grid, target), Skipped(), grid.header.names
     cells = grid.cells(skipped, layout.steps)
     steps = [*layout.steps, *range(len(names), cells.width)]  # later rows may be longer
-    left_out = [
-        name
-        for at, name in enumerate(grid.header.written)
-        if name and at not in (layout.label, *steps)
-    ]
+    used = {layout.label, *steps}
+    left_out = [name for at, name in enumerate(grid.header.written) if name and at not in used]
     step_names = [names[at] if at < len(names) else f"column_{at + 1}" for at in steps]
     columns, unread = read_numbers(
         cells[:, steps], step_names, grid.name, grid.separator, reading.get("decimal")
@@ -117,8 +114,8 @@ def _trimmed(values: Floats) -> Floats:
     """A series without the blanks that pad it to the length of the longest."""
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
-    known = ~np.isnan(values) if values.ndim == 1 else ~np.isnan(values).all(axis=1)
-    return np.ascontiguousarray(values[: len(known) - known[::-1].argmax() if known.any() else 0])
+    known = np.nonzero(~np.isnan(values))[0]
+    return np.ascontiguousarray(values[: known[-1] + 1 if len(known) else 0])
 
 
 def _classes(written: pl.Series, place: str) -> Classes:

@@ -15,6 +15,7 @@ from finmine.io._grid import Grid, sheet_grid
 from finmine.io._messages import no_rows
 from finmine.io._roles import find_column
 
+_QUICK_BYTES = 2**20
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)([0-9]+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
@@ -78,12 +79,13 @@ def _check_size(name: str, data: bytes) -> None:
     """A sheet is held as a full rectangle, so one stray cell far out could take all memory."""
     with zipfile.ZipFile(BytesIO(data)) as archive:
         _limits.check_bytes(name, sum(part.file_size for part in archive.infolist()))
-        for part in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", part):
+        for part in archive.infolist():
+            if not re.fullmatch(r"xl/worksheets/[^/]*\.xml", part.filename):
                 continue
             with archive.open(part) as stream:
                 claimed = _area(_EXTENT.findall(stream.read(4096)))
-            if not 1 < claimed <= _limits.SHEET_CELLS:  # formats alone may stretch the extent
+            # The stated extent may count formats alone, or be wrong. Only a large sheet is trusted.
+            if part.file_size < _QUICK_BYTES or not 1 < claimed <= _limits.SHEET_CELLS:
                 area = _area(_FILLED_CELL.findall(archive.read(part)))
                 advice = "Delete any stray cell far from the table, or save the sheet as CSV."
                 _limits.refuse_over(_limits.SHEET_CELLS, area, name, "cells in a sheet", advice)
