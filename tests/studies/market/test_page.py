@@ -22,14 +22,17 @@ def market():
 
 @pytest.fixture(scope="module")
 def result(market):
-    return studies.market(market.prices, sectors=market.sectors)
+    return studies.market(market.prices, sectors=market.sectors, forecast=False)
 
 
 def planted(market, kind):
     return next(fault.ticker for fault in market.faults if fault.kind == kind)
 
 
-@pytest.mark.parametrize(("by", "name"), [("returns", "clusters"), ("shape", "clusters_shape")])
+@pytest.mark.parametrize(
+    ("by", "name"),
+    [("returns", "clusters"), ("shape", "clusters_shape"), ("bars", "clusters_bars")],
+)
 def test_the_summary_agrees_with_the_table_of_each_view(market, result, by, name):
     table, facts = result.tables[name], result.summary["views"][by]
     grouped = table.filter(table["cluster"] >= 0)
@@ -51,7 +54,7 @@ def test_the_findings_tell_what_was_planted(result):
 def test_every_stock_is_drawn_in_its_group_and_can_be_found(market, result):
     late = planted(market, "late listing")
     with opened(result.to_html()) as page:
-        cards = page.locator("#section-1 .card").all()
+        cards = page.locator("#section-1 .card:has(.sparks)").all()
         drawn = {
             name: card.locator("h3").first.inner_text().split(":")[0]
             for card in cards
@@ -68,7 +71,7 @@ def test_every_stock_is_drawn_in_its_group_and_can_be_found(market, result):
 
 
 def test_a_market_without_groups_says_so():
-    result = studies.market(make_market(60, 300, 0, n_odd=0, faults=False).prices)
+    result = studies.market(make_market(60, 300, 0, n_odd=0, faults=False).prices, forecast=False)
     assert result.summary["findings"][0].startswith("By returns, there are no groups")
     with opened(result.to_html()) as page:
         assert "nan" not in page.inner_text("main").lower().split()
@@ -78,7 +81,7 @@ def test_odd_names_stay_text_in_a_small_portfolio():
     names = sorted(["<b>x</b>", "</script>", "%{x}", "O'Brien", "000001", "1e5"])
     prices = replace(make_market(6, 120, 2, n_odd=0, faults=False).prices, tickers=names)
     sectors = dict(zip(names, ["<i>", "007"] * 2, strict=False))
-    with opened(studies.market(prices, sectors=sectors, k=2).to_html()) as page:
+    with opened(studies.market(prices, sectors=sectors, k=2, forecast=False).to_html()) as page:
         assert sorted(page.locator("#section-1 .sparks b").all_text_contents()) == names
         ticks = page.locator("#section-2 .ytick").all_text_contents()
     assert {*names, "<i>", "007"} <= set(ticks)
@@ -87,9 +90,9 @@ def test_odd_names_stay_text_in_a_small_portfolio():
 @pytest.mark.parametrize(("stocks", "days", "k"), [(2, 70, None), (3, 70, 3), (5, 300, 1)])
 def test_the_smallest_markets_have_a_report(stocks, days, k):
     market = make_market(stocks, days, 2, n_odd=0, faults=False)
-    result = studies.market(market.prices, sectors=market.sectors, k=k)
+    result = studies.market(market.prices, sectors=market.sectors, k=k, models="last")
     assert " nan" not in json.dumps(result.summary, allow_nan=False)
-    assert result.to_html().count("<b data-find>") == 2 * stocks
+    assert result.to_html().count("<b data-find>") == 3 * stocks
 
 
 def test_weekly_bars_are_not_called_days(market):
@@ -109,6 +112,35 @@ def test_weekly_bars_are_not_called_days(market):
     ],
 )
 def test_a_gain_on_later_days_must_be_more_than_noise(within, pairs, verdict):
-    views = {"returns": GroupCorrelation(within, 0.2, pairs)}
-    later = LaterDays(np.datetime64("2024-01-02"), 100, views, None, 0.2)
-    assert verdict in _finding("returns", later, "100 days").text
+    found = GroupCorrelation(within, 0.2, pairs)
+    later = LaterDays(np.datetime64("2024-01-02"), 100, [found], None, 0.2)
+    assert verdict in _finding("returns", found, later, "100 days").text
+
+
+def test_each_outlier_is_drawn_with_its_reason(market, result):
+    outliers = result.tables["outliers"].filter(by="returns")
+    assert sorted(outliers["ticker"]) == sorted(market.odd)
+    with opened(result.to_html()) as page:
+        for ticker, reason in outliers.select("ticker", "reason").rows():
+            card = page.locator("#section-1 .card", has=page.locator(f"h3:text-is('{ticker}')"))
+            assert reason in card.inner_text()
+            assert card.locator(".plot").count() == 1
+
+
+def test_the_bars_view_needs_the_bars(market):
+    closes = Panel(market.prices.tickers, market.prices.dates, market.prices.close)
+    assert list(studies.market(closes, forecast=False).summary["views"]) == ["returns", "shape"]
+
+
+def test_a_stock_without_volume_is_in_no_group_by_bars_alone(market):
+    volume = market.prices.volume.copy()
+    volume[0] = np.nan
+    tables = studies.market(replace(market.prices, volume=volume), forecast=False).tables
+    assert tables["clusters"]["cluster"][0] >= 0
+    assert tables["clusters_bars"]["cluster"][0] == -1
+    assert "lacks" in tables["outliers"].filter(by="bars")["reason"].item()
+
+
+def test_the_market_study_also_forecasts():
+    prices = make_market(8, 120, 2, n_odd=0, faults=False).prices
+    assert studies.market(prices, horizon=3, models="last").tables["forecast"].height == 8 * 3

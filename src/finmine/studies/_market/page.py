@@ -3,17 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from finmine.studies._market.page_groups import groups_part
+from finmine.studies._market.page_groups import groups_parts
 from finmine.studies._market.views import Groups
 from finmine.studies._result import Part
 
 
-def view_parts(groups: Sequence[Groups]) -> list[Part]:
-    """The first view's table is `clusters`; the others add their name. Facts go under `views`."""
+def around_views(groups: Sequence[Groups], parts: Sequence[Part]) -> list[Part]:
+    """The views, then the study's other `parts`, then the finer checks of a single view.
+
+    The first view's table is `clusters`; the others add their name. Facts go under `views`.
+    """
     names = ["clusters", *(f"clusters_{found.by}" for found in groups[1:])]
-    parts = [
-        groups_part(found, name, folded=len(groups) > 1)
+    pairs = [
+        groups_parts(found, name, folded=len(groups) > 1)
         for found, name in zip(groups, names, strict=True)
     ]
-    facts = {by: facts for part in parts for by, facts in part.facts.items()}
-    return [*(replace(part, facts={}) for part in parts), Part(facts={"views": facts})]
+    facts = {by: facts for view, _ in pairs for by, facts in view.facts.items()}
+    views = [replace(view, facts={}) for view, _ in pairs]
+    return [*views, Part(facts={"views": facts}), *parts, *(checks for _, checks in pairs)]

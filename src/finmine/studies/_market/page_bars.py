@@ -11,7 +11,7 @@ from finmine.report import Block, Chart, Grid, Paragraph, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._market.views import Groups
 
-_LISTED = 20
+_LISTED = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ class Components:
             highlight=range(self.kept),
         )
         held = self.tables["ranking"][f"cumulative_{self.kept}"].to_numpy()
-        figure = charts.histogram({noun.many: held}, x=Axis("Cumulative contribution", ".1%"))
+        figure = charts.histogram({noun.many: held}, x=Axis("Cumulative contribution", ".2~%"))
         caption = (
             f"The share of each {noun.one}'s own variance that the kept components hold. The "
             f"least is {held.min():.1%}, and ranking.csv lists them all."

@@ -51,8 +51,9 @@ def compare_part(comparison: Comparison, noun: Noun) -> Part:
 
 def _row(contender: Contender) -> dict[str, object]:
     view, later = contender.view, contender.later
+    name = f"{metric_name(view.metric)} on {view.by}, {method_name(view.method)}"
     row = {
-        "name": f"{metric_name(view.metric)} on {view.by}, {method_name(view.method)}",
+        "name": name[0].upper() + name[1:],
         "by": view.by,
         "metric": view.metric,
         "method": view.method,
@@ -78,7 +79,7 @@ def _findings(table: pl.DataFrame, yardsticks: list[str], noun: Noun) -> list[Fi
 
 
 def _sections(comparison: Comparison, table: pl.DataFrame, best: str, noun: Noun) -> list[Section]:
-    names = [name[0].upper() + name[1:] for name in table["name"]]
+    names = table["name"].to_list()
     heading, spec = _HEADINGS[best]
     figure = charts.bars(
         names,
@@ -119,7 +120,8 @@ def _curves(comparison: Comparison) -> list[Block]:
     def chart(column: str, title: str, better: str) -> Chart:
         series = {name: (curve["k"], curve[column]) for name, curve in curves.items()}
         caption = f"For each linkage, on the {distance} distance. {better} is better."
-        return Chart(charts.lines(series, x=Axis("Groups", "d"), height=360), title, caption)
+        y = Axis(format=".3~g", log=column == "ratio")
+        return Chart(charts.lines(series, x=Axis("Groups", "d"), y=y, height=360), title, caption)
 
     ratio = chart("ratio", "Scatter over separation", "Lower")
     return [Grid([chart("silhouette", "Silhouette", "Higher"), ratio])]

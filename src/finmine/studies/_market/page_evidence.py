@@ -8,6 +8,7 @@ from finmine._core.arrays import Floats
 from finmine._core.words import counted
 from finmine.report import Block, Card, Chart, Details, Grid, Note, Paragraph, Sparklines, charts
 from finmine.report.charts import Axis
+from finmine.studies._market import page_outliers
 from finmine.studies._market.page_known import confusion_chart
 from finmine.studies._market.page_scale import Scale
 from finmine.studies._market.page_wording import distance_axis, group_name, group_title
@@ -33,6 +34,7 @@ def evidence(groups: Groups, match: Match | None) -> list[Block]:
             blocks.append(Details(counted(len(smaller), "smaller group"), [Grid(smaller)]))
     if alone := (groups.labels < 0).sum():
         blocks.append(Card(group_name(-1), _members(groups, -1, 26), items.noun.count(alone)))
+    blocks += page_outliers.blocks(groups)
     matrices = [_heat_map(groups), *([confusion_chart(match, items.noun)] if match else [])]
     blocks += [Grid(matrices)] if grouping.k <= _SHOWN_GROUPS else matrices
     return blocks if grouping.tree is None else [*blocks, _dendrogram(groups, grouping.tree)]
@@ -122,7 +124,7 @@ def _dendrogram(groups: Groups, tree: Floats) -> Chart:
     grouping, names = groups.grouping, groups.items.named(groups.members)
     figure = charts.dendrogram(tree, names, grouping.labels, y=Axis("Distance when joined"))
     if grouping.view.height is not None:
-        figure = charts.guide(figure, y=grouping.view.height, label="The cut")
+        figure = charts.guide(figure, y=grouping.view.height, label="Cut")
     caption = (
         f"The {groups.items.noun.many} join from the bottom up, the most alike first, in the "
         "colours of their groups. A long stem below a join means a group far from the rest."

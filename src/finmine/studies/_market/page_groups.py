@@ -1,7 +1,9 @@
 """One view's part of the result: its findings, its figures and its tables."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -15,11 +17,13 @@ from finmine.studies._market.scores import Match, match_known
 from finmine.studies._market.views import Groups
 from finmine.studies._result import Part
 
+Checks: TypeAlias = Callable[[], Sequence[Section]]
 
-def groups_part(groups: Groups, table_name: str, *, folded: bool) -> Part:
-    """The part for one view. `folded` tucks the checks away, for a report of several views.
 
-    Its facts stand under the view's name. Tables that views share have the column `by`.
+def groups_parts(groups: Groups, table_name: str, *, folded: bool) -> tuple[Part, Part]:
+    """A view's part, and one with the finer checks, unless those are `folded` into the first.
+
+    The facts stand under the view's name. Tables that views share have the column `by`.
     """
     grouping, labels, wording = groups.grouping, groups.labels, WORDING[groups.by]
     match, quality = match_known(groups.items, labels), page_quality.Quality.of(groups)
@@ -45,34 +49,24 @@ def groups_part(groups: Groups, table_name: str, *, folded: bool) -> Part:
         name: table.select(pl.lit(groups.by).alias("by"), "*") for name, table in shared.items()
     }
     bars = page_bars.Components.of(groups)
-    return Part(
+
+    def checks() -> list[Section]:
+        known = page_known.sections(match, groups.items.noun)
+        return [*known, *quality.sections(), *(bars.sections() if bars else ())]
+
+    part = Part(
         findings=_findings(groups, match),
         headlines=[Headline(f"Groups {wording.name.lower()}", count, detail)],
         facts={groups.by: facts | (bars.facts if bars else {})},
         tables={table_name: _table(groups), **tables, **(bars.tables if bars else {})},
-        sections=partial(_sections, groups, match, quality, bars, folded=folded),
+        sections=partial(_sections, groups, match, checks if folded else tuple),
     )
+    return part, Part() if folded else Part(sections=checks)
 
 
-def _sections(
-    groups: Groups,
-    match: Match | None,
-    quality: page_quality.Quality,
-    bars: page_bars.Components | None,
-    *,
-    folded: bool,
-) -> list[Section]:
-    checks = [
-        *page_outliers.sections(groups),
-        *page_known.sections(match, groups.items.noun),
-        *quality.sections(),
-        *(bars.sections() if bars else ()),
-    ]
-    blocks = evidence(groups, match)
-    if folded:
-        blocks += [Details(check.title, check.blocks) for check in checks]
-    main = Section(WORDING[groups.by].question, blocks, how_grouped(groups.grouping.view))
-    return [main] if folded else [main, *checks]
+def _sections(groups: Groups, match: Match | None, folded: Checks) -> list[Section]:
+    blocks = [*evidence(groups, match), *(Details(each.title, each.blocks) for each in folded())]
+    return [Section(WORDING[groups.by].question, blocks, how_grouped(groups.grouping.view))]
 
 
 def _table(groups: Groups) -> pl.DataFrame:

@@ -4,12 +4,13 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
-from finmine.report import Block, Card, Chart, Details, Grid, Paragraph, Section, Table, charts
+from finmine._core.words import counted
+from finmine.report import Block, Card, Chart, Details, Grid, Paragraph, Table, charts
 from finmine.studies._market.page_scale import Scale
 from finmine.studies._market.page_wording import group_name
 from finmine.studies._market.views import Groups
 
-_SHOWN, _MOST_DRAWN = 12, 48
+_SHOWN, _MOST_DRAWN = 6, 48
 _COLUMNS = {"reason": pl.String, "nearest_cluster": pl.Int64}
 
 
@@ -27,7 +28,7 @@ def table(groups: Groups) -> pl.DataFrame:
     return items.keys[np.array(rows, dtype=np.int64)].hstack(reasons)
 
 
-def sections(groups: Groups) -> list[Section]:
+def blocks(groups: Groups) -> list[Block]:
     """A card for each outlier. Past some dozens, the rest are only listed."""
     items, grouping = groups.items, groups.grouping
     if not grouping.outliers:
@@ -37,16 +38,17 @@ def sections(groups: Groups) -> list[Section]:
     curves, outliers = scale(lines), list(grouping.outliers)
     cards = [_card(groups, row, curves, scale) for row in outliers[:_MOST_DRAWN]]
     legend = (
-        f"Each is in black, over the group that it comes closest to. All are drawn {scale.name}."
+        f"The outliers follow: {items.noun.count(len(outliers))}, each in black over the group "
+        "that it comes closest to, with the reason that it is not in it."
     )
-    blocks: list[Block] = [Paragraph(legend), Grid(cards[:_SHOWN])]
+    drawn: list[Block] = [Paragraph(legend), Grid(cards[:_SHOWN])]
     if cards[_SHOWN:]:
-        blocks.append(Details(f"{len(cards) - _SHOWN} more", [Grid(cards[_SHOWN:])]))
+        drawn.append(Details(counted(len(cards) - _SHOWN, "more outlier"), [Grid(cards[_SHOWN:])]))
     if rest := outliers[_MOST_DRAWN:]:
         reasons = [grouping.outliers[row] for row in rest]
         listing = pl.DataFrame({"Name": items.named(groups.members[rest]), "Reason": reasons})
-        blocks.append(Table(listing, "The others", rest="outliers.csv"))
-    return [Section(f"Outliers: {items.noun.count(len(outliers))}", blocks)]
+        drawn.append(Table(listing, "The others", rest="outliers.csv"))
+    return drawn
 
 
 def _card(groups: Groups, row: int, curves: Floats, scale: Scale) -> Card:

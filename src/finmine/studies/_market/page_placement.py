@@ -1,6 +1,5 @@
 """The part of the result that holds the model, and says how often it would misplace a newcomer."""
 
-from dataclasses import asdict
 from functools import partial
 
 from finmine._core.words import counted
@@ -33,10 +32,19 @@ def placement_part(groups: Groups, form: Form) -> Part:
         "choosing the largest group."
     )
     is_good = error.regrouped <= min(_TOLERABLE_ERROR, error.baseline / 2)
-    facts = {"by": groups.by, "error": error.regrouped, "voters": groups.placer.voters}
+    is_good &= groups.grouping.has_groups
+    facts = {
+        "by": groups.by,
+        "error": error.regrouped,
+        "error_with_fixed_groups": error.fixed_groups,
+        "baseline_error": error.baseline,
+        "scored": error.scored,
+        "folds": error.folds,
+        "voters": groups.placer.voters,
+    }
     return Part(
         findings=[Finding(text, "good" if is_good else "caution")],
-        facts={"placement": facts | {k: v for k, v in asdict(error).items() if k != "regrouped"}},
+        facts={"placement": facts},
         sections=partial(_sections, groups, error),
         model=model,
     )

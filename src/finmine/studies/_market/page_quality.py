@@ -79,13 +79,14 @@ class Quality:
             y = Axis(format=".3~g", log=is_log)
             figure = charts.lines(series, x=Axis("Groups", "d"), y=y, height=240)
             if grouping.k > 1:
-                figure = charts.guide(figure, x=grouping.k, label="Used")
+                figure = charts.guide(figure, x=grouping.k)
             drawn.append(Chart(figure, title, caption))
         text = (
             f"Each score is of a split by {method_name(curve_method(grouping))} into that many "
             "groups, all from one matrix of distances. The scores often disagree, and each has a "
             "best k even where there are no groups. Trust a sharp peak or dip that several share."
         )
+        text += " The dashed line is the number used." if grouping.k > 1 else ""
         return [Paragraph(text), Grid(drawn[:2]), Grid(drawn[2:])]
 
     def _silhouettes(self) -> list[Block]:
@@ -100,11 +101,13 @@ class Quality:
             axis=Axis("Silhouette"),
             intervals={"Silhouette": (low, high)},
         )
-        caption = "Each group's mean, with its lowest and highest member. The dashed line is all."
+        caption = "Each group's mean, with its lowest and highest member. Dashed: the mean of all."
+        verdict = f"so the groups {separation(self.silhouette)}"
+        if not self.groups.grouping.has_groups:
+            verdict = "but data with no groups scores as well when it is cut into slices"
         text = (
             f"A {noun.one}'s silhouette is 1 deep inside its group, 0 on a border, and below 0 if "
-            f"another group is nearer. The mean is {self.silhouette:z.2f}, so the groups "
-            f"{separation(self.silhouette)}."
+            f"another group is nearer. The mean is {self.silhouette:z.2f}, {verdict}."
         )
         listing = table.select(
             pl.Series("Group", [group_name(label) for label in table["cluster"]]),
@@ -133,7 +136,7 @@ class Quality:
         def chart(column: str, title: str, caption: str) -> Chart:
             series = {title: (top["groups_after"] + 1, top[column])}
             figure = charts.lines(series, x=Axis("Groups before the join", "d"), height=240)
-            return Chart(charts.guide(figure, x=max(grouping.k, 2), label="Used"), title, caption)
+            return Chart(charts.guide(figure, x=max(grouping.k, 2)), title, caption)
 
         text = (
             f"The cophenetic correlation is {grouping.cophenetic_correlation:z.2f}. It would be 1 "

@@ -15,7 +15,7 @@ from finmine.studies._market.intake import dated, take_in
 from finmine.studies._market.items import FULL_BARS
 from finmine.studies._market.later_days import check_on_later_days
 from finmine.studies._market.newcomers import Form
-from finmine.studies._market.page import view_parts
+from finmine.studies._market.page import around_views
 from finmine.studies._market.page_compare import compare_part
 from finmine.studies._market.page_later_days import later_days_part
 from finmine.studies._market.page_periods import periods_part
@@ -90,13 +90,12 @@ def market(
     views = [View(by, k=k, seed=seed) for by in names]
     groups = [form_groups(items, view) for view in views]
     parts = [
-        *view_parts(groups),
         later_days_part(loaded, names, check_on_later_days(loaded, views)),
         placement_part(groups[0], Form.of(items, names[0], loaded)),
         *(forecast_parts(loaded, request) if forecast else ()),
         intake.part,
     ]
-    return Result("Market study", intake.extent, parts, find="Find a ticker")
+    return Result("Market study", intake.extent, around_views(groups, parts), find="Find a ticker")
 
 
 @study
@@ -173,7 +172,7 @@ def cluster(
     )
 
     groups = form_groups(items, view)
-    parts, tested_on = view_parts([groups]), None if stack else loaded
+    parts, tested_on = [], None if stack else loaded
     if compare:
         parts.append(compare_part(compared(groups, metrics, methods, tested_on), items.noun))
     if period and periods and loaded:
@@ -184,4 +183,6 @@ def cluster(
     form = Form.of(items, view.by, loaded, period if stack else None)
     parts += [placement_part(groups, form), intake.part]
     find = "Find a ticker" if loaded else "Find a row"
-    return Result(f"Groups of {items.noun.many}", intake.extent, parts, find=find)
+    return Result(
+        f"Groups of {items.noun.many}", intake.extent, around_views([groups], parts), find=find
+    )

@@ -12,7 +12,7 @@ from finmine._core.words import listed
 from finmine.cluster import View
 from finmine.metrics import within_group_correlation
 from finmine.prices import log_returns
-from finmine.report import Finding
+from finmine.report import Finding, Headline
 from finmine.studies._market.intake import Intake
 from finmine.studies._market.items import Items
 from finmine.studies._market.page_wording import WORDING
@@ -38,6 +38,14 @@ def similar_part(items: Items, view: View, found: Sequence[Resemblance]) -> Part
     ]
     return Part(
         findings=findings,
+        headlines=[
+            Headline(
+                f"Nearest to {each.query.name}",
+                items.names[each.rows[0]],
+                WORDING[view.by].name.lower(),
+            )
+            for each in found[:3]
+        ],
         facts={"by": view.by, "metric": view.metric, "queries": facts},
         tables={"similar": pl.concat(nearest), "similar_shorter": pl.concat(shorter)},
         sections=partial(sections, items, view, found[:DETAILED_QUERIES], nearest, shorter),
