@@ -115,6 +115,7 @@ def test_the_analyst_has_the_last_word(method):
         "5000 to < 1000000000",
         ">= 1000000000",
     ]
+    assert len(set(scorecard.table().filter(variable="debt")["points"][2:4])) == 1
     assert labels["job"][:3] == ["Clerk | Cook", "Nurse | Pilot", "(any other)"]
     assert labels["late"][:3] == ["0", "1 | 2", "98"]
 
@@ -146,7 +147,7 @@ def test_a_wide_table_keeps_its_strongest_variables():
     X = rng.integers(2, size=(1500, 120))
     scorecard = Scorecard().fit(X, rng.random(1500) < 0.1 + 0.3 * X[:, 110] + 0.2 * X[:, 119])
     assert scorecard.card_.columns.names[:2] == ["x110", "x119"]
-    assert sum("wide table" in reason for reason in scorecard.dropped_.values()) == 40
+    assert sum("wide table" in reason for reason in scorecard.dropped_.values()) == 60
 
 
 def test_separable_classes_and_a_single_bad_give_finite_points():

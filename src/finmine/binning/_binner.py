@@ -156,4 +156,5 @@ def checked_search(
     weighed = is_bad if weight is None else is_bad[weight > 0]
     if weighed.all() or not weighed.any():
         raise InputError("y holds one class only. Give both goods (0) and bads (1).")
-    return Search(Outcomes.weighted(is_bad, weight), max_bins, float(min_share), missing)
+    most = None if max_bins is None else int(max_bins)
+    return Search(Outcomes.weighted(is_bad, weight), most, float(min_share), missing)

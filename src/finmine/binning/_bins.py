@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.columns import Column
@@ -62,16 +63,16 @@ class Bins(ABC):
         self._look_up(fill, np.arange(len(self) + 0.0), 0.0, place)
         return int(place[0])
 
-    def look_up(self, values: Floats, entries: Floats, out: Floats | None = None) -> Floats:
+    def look_up(self, values: Floats, entries: ArrayLike, out: Floats | None = None) -> Floats:
         """For each encoded value, the entry of its bin."""
         out = np.empty(len(values)) if out is None else out
-        entries = np.ascontiguousarray(entries, np.float64)
-        self._look_up(_read_only(values), entries, entries[self.missing], out)
+        by_bin = np.ascontiguousarray(entries, np.float64)
+        self._look_up(_read_only(values), by_bin, by_bin[self.missing], out)
         return out
 
     def codes(self, values: Floats) -> Ints:
         """The bin of each encoded value."""
-        return self.look_up(values, np.arange(len(self) + 0.0)).astype(np.int64)
+        return self.look_up(values, np.arange(len(self))).astype(np.int64)
 
     @abstractmethod
     def to_state(self) -> State:

@@ -39,27 +39,17 @@ class Search:
 
     def bins(self, column: Column, values: Floats, fixed: Constraint, method: str) -> Binned:
         """The bins of most information that have the direction, or MDLP's."""
-        if column.is_categorical or fixed.cuts is not None:
-            fine = self.fine_bins(column, values, fixed)
-            if fixed.fixes_bins and fixed.direction == "auto":
-                return fine
-            order = np.arange(fine.bins.ordinary)
-            if column.is_categorical:
-                order = np.argsort(-fine.woe[order], kind="stable")
-            shape = "increasing" if column.is_categorical else fixed.direction
-            least = 0.0 if fixed.fixes_bins else self.least
-            edges = self._most_informative(fine.counts[order], shape, least, self.room(fine))
-            return merged(fine, order, edges)
+        if column.is_categorical or fixed.fixes_bins:
+            return self._regrouped(self.fine_bins(column, values, fixed), fixed)
         tally, fill = self._tally(values, fixed)
         if method == "mdlp":
             edges = mdlp_edges(tally, self.least, self.max_bins or len(tally.values) + 1)
-            shape = None if fixed.direction == "auto" else fixed.direction
         else:
             edges = gini_edges(tally, self.least, max(_MOST_LEAVES, self.max_bins or 0))
-            edges, shape = np.union1d(edges, quantile_edges(tally, TWENTIETHS)), fixed.direction
-        if shape and len(edges) > 2:
+            edges = np.union1d(edges, quantile_edges(tally, TWENTIETHS))
+        if len(edges) > 2 and (method != "mdlp" or fixed.direction != "auto"):
             counts = tally.between(edges)
-            edges = edges[self._most_informative(counts, shape, self.least, self.max_bins)]
+            edges = edges[self._best_edges(counts, fixed.direction, self.least, self.max_bins)]
         return self._cut(column, tally, edges, fixed, fill)
 
     def fine_bins(self, column: Column, values: Floats, fixed: Constraint) -> Binned:
@@ -79,7 +69,19 @@ class Search:
         has_rare = fine.bins.column.is_categorical and fine.counts[fine.bins.ordinary].any()
         return None if self.max_bins is None else max(self.max_bins - int(has_rare), 1)
 
-    def _most_informative(self, counts: Floats, shape: str, least: float, most: int | None) -> Ints:
+    def _regrouped(self, fine: Binned, fixed: Constraint) -> Binned:
+        """Categories merge in the order of their risk, and fixed bins only to meet a direction."""
+        order = np.arange(fine.bins.ordinary)
+        if not fixed.fixes_bins:
+            order = np.argsort(-fine.woe[order], kind="stable")
+            edges = self._best_edges(fine.counts[order], "increasing", self.least, self.room(fine))
+        elif fixed.direction != "auto":
+            edges = self._best_edges(fine.counts[order], fixed.direction, 0.0, None)
+        else:
+            return fine
+        return merged(fine, order, edges)
+
+    def _best_edges(self, counts: Floats, shape: str, least: float, most: int | None) -> Ints:
         runs, totals = spanned(counts), self.outcomes.totals
         evidence = weight_of_evidence(runs, totals)
         gain = information(runs, totals, evidence)

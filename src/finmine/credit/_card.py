@@ -59,16 +59,16 @@ class Card:
 
     def total(self, columns: Iterable[Floats], rows: int) -> Ints:
         """The scores, from the encoded values of each of the card's `columns` in turn."""
-        total, points = np.full(rows, float(self.base)), np.empty(rows)
+        total, points = np.full(rows, self.base, np.float64), np.empty(rows)
         for one, values in zip(self.characteristics, columns, strict=True):
-            total += one.binned.bins.look_up(values, one.points + 0.0, points)
+            total += one.binned.bins.look_up(values, one.points, points)
         return total.astype(np.int64)
 
     def points(self, table: Encoded) -> Floats:
         """The points of every cell, as characteristics × rows."""
         points = np.empty((len(self.characteristics), len(table)))
         for one, values, out in zip(self.characteristics, self._values(table), points, strict=True):
-            one.binned.bins.look_up(values, one.points + 0.0, out)
+            one.binned.bins.look_up(values, one.points, out)
         return points
 
     def losses(self, table: Encoded) -> Floats:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from finmine._core.arrays import Floats
+from finmine._core.arrays import Floats, Ints
 from finmine._core.columns import Column, Encoded
 from finmine._core.errors import InputError
 from finmine.binning import Binned
@@ -21,8 +21,8 @@ from finmine.credit._scale import Scale
 
 _LEAST_INFORMATION = 0.02
 # The regression's cost grows with the square of the variables, and the cube of their bins.
-_MOST_VARIABLES = 80
-_MOST_BINS = 2500
+_MOST_VARIABLES = 60
+_MOST_BINS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +97,7 @@ class CardFit:
                 found.append(one)
         ranked = sorted(found, key=lambda one: (not one.is_wanted, -_association(one.binned)))
         sizes = np.cumsum([len(one.binned.bins) for one in ranked])
-        for one in ranked[min(_MOST_VARIABLES, np.count_nonzero(sizes <= _MOST_BINS)) :]:
+        for one in ranked[min(_MOST_VARIABLES, int((sizes <= _MOST_BINS).sum())) :]:
             if one.is_wanted:
                 raise InputError(
                     f"A scorecard has at most {_MOST_VARIABLES} variables and {_MOST_BINS:,} "
@@ -113,7 +113,7 @@ class CardFit:
     def _card(
         self, candidates: Sequence[_Candidate], rows: BinnedRows, steps: dict[int, Steps]
     ) -> Card:
-        """Round to whole points about each variable's average, which an empty bin then gets."""
+        """Round to whole points about each variable's average, which a bin of no rows then gets."""
         characteristics, effects = [], np.zeros(rows.size)
         for place, one in enumerate(candidates):
             found = self._characteristic(one, steps[place]) if place in steps else None
@@ -126,22 +126,22 @@ class CardFit:
         characteristics.sort(key=lambda one: -one.spread)
         return Card(base, tuple(characteristics), self.scale)
 
-    def _characteristic(
-        self, one: _Candidate, steps: Steps
-    ) -> tuple[Characteristic, Floats] | None:
+    def _characteristic(self, one: _Candidate, steps: Steps) -> tuple[Characteristic, Ints] | None:
         """The variable with equal neighbours merged, and the points of its fine bins."""
         rows, ordinary = one.binned.counts.sum(axis=1), one.binned.bins.ordinary
         gaps = np.average(steps.effects, weights=rows) - steps.effects
-        is_known = (rows > 0) | (np.arange(len(rows)) < ordinary)
-        points = np.rint(self.scale.factor * gaps * is_known).astype(np.int64)
+        points = np.rint(self.scale.factor * gaps * (rows > 0)).astype(np.int64)
+        if len(filled := np.flatnonzero(rows[:ordinary])):
+            # A fixed range that no row reached has the points of the nearest that one did.
+            points[:ordinary] = points[filled[np.abs(filled - np.c_[:ordinary]).argmin(axis=1)]]
         if one.is_wanted:
-            return Characteristic(one.binned, points), points + 0.0
+            return Characteristic(one.binned, points), points
         if not np.ptp(points[rows > 0]):
             return None
         starts = np.flatnonzero(np.diff(points[steps.order], prepend=np.nan))
         binned = merged(one.binned, steps.order, np.append(starts, ordinary))
         kept = np.concatenate([points[steps.order[starts]], points[ordinary:]])
-        return Characteristic(binned, kept), points + 0.0
+        return Characteristic(binned, kept), points
 
 
 def _association(binned: Binned) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import block_diag
+from scipy.sparse import block_diag, csc_array
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine.binning import Binned, NumericBins
@@ -28,7 +28,7 @@ class Prior:
     term share a variance, which is `typical` until the data say otherwise.
     """
 
-    basis: Floats
+    basis: csc_array
     variable: Ints
     term: Ints
     typical: Floats
@@ -49,7 +49,7 @@ class Prior:
         blocks = [np.hstack([columns for columns, _ in terms]) for terms in variables]
         terms = [term for terms in variables for term in terms]
         return cls(
-            block_diag(*blocks),
+            block_diag([csc_array(block) for block in blocks], format="csc"),
             np.repeat(np.arange(-1, len(blocks) - 1), [block.shape[1] for block in blocks]),
             np.repeat(np.arange(len(terms)), [columns.shape[1] for columns, _ in terms]),
             np.array([size**2 for _, size in terms]),
@@ -89,4 +89,5 @@ def _terms(binned: Binned) -> list[tuple[Floats, float]]:
 def _standard(values: Floats | Ints, shares: Floats) -> Floats:
     """A column with mean 0 and variance 1 over the rows."""
     gaps = values - shares @ values
-    return (gaps / max(np.sqrt(shares @ gaps**2), 1e-9))[:, None]
+    spread = max(float(shares @ gaps**2) ** 0.5, 1e-9)
+    return np.clip(gaps / spread, -10, 10)[:, None]  # a fixed cut may lie far beyond every row

@@ -63,7 +63,7 @@ class Regression:
         """Step until less than `tolerance` of log likelihood is left, and `learn` the variances."""
         basis = self.prior.basis
         for _ in range(_MOST_PASSES):
-            hessian = basis.T @ self.slope.hessian @ basis
+            hessian = basis.T @ (basis.T @ self.slope.hessian).T
             pull = hessian @ self.coefficients - basis.T @ self.slope.gradient
             goal = self._solve(hessian, pull)
             for _ in range(2 if learn and self.passes else 0):
@@ -125,8 +125,9 @@ class Regression:
 
     def _condition_on_zero(self, variable: int) -> None:
         own = self.prior.variable == variable
-        shared = self.covariance[np.ix_(own, ~own)]
-        transfer = np.linalg.solve(self.covariance[np.ix_(own, own)], shared)
+        shared = self.covariance[own][:, ~own]
+        transfer = np.linalg.solve(self.covariance[own][:, own], shared)
         self.coefficients = self.coefficients[~own] - transfer.T @ self.coefficients[own]
-        self.covariance = self.covariance[np.ix_(~own, ~own)] - shared.T @ transfer
+        self.covariance = self.covariance[~own].compress(~own, axis=1)
+        self.covariance -= shared.T @ transfer
         self.prior = self.prior.keeping(~own)

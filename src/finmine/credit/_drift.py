@@ -86,11 +86,11 @@ class Profile:
             edges = np.union1d(after, after[deciles > 1] - 1)  # a very common value stands alone
             inner = edges[(edges > 0) & (edges < len(tally.values))]
             bins = NumericBins(column, tuple(map(tally.cut_at, inner)), tuple(special))
-        return cls(bins, np.bincount(bins.codes(values), weight, len(bins)) + 0.0)
+        return cls(bins, np.bincount(bins.codes(values), weight, len(bins)).astype(np.float64))
 
     def count(self, values: Floats, weight: Floats | None = None) -> Floats:
         """The weight of new values in each bin. The counts of several batches add up."""
-        return np.bincount(self.bins.codes(values), weight, len(self.bins)) + 0.0
+        return np.bincount(self.bins.codes(values), weight, len(self.bins)).astype(np.float64)
 
     def shift(self, counts: Floats, rows_then: float, rows_now: float) -> Shift:
         """Compare new counts with training, by PSI and a likelihood-ratio test on so many rows."""

@@ -10,6 +10,7 @@ from finmine._core.columns import Column, Columns
 from finmine._core.stored import State
 from finmine.credit._drift import Profile, Shift
 from finmine.credit._ledger import Ledger
+from finmine.metrics._decisions import effective_size
 
 SCORE = Column("score")
 
@@ -66,4 +67,6 @@ class Baseline:
 
 def score_profile(scores: Ints, weight: Floats) -> Profile:
     """The deciles of some scores, with counts that add up to their effective number."""
-    return Profile.of(SCORE, scores + 0.0, weight * weight.sum() / np.square(weight).sum())
+    return Profile.of(
+        SCORE, scores.astype(np.float64), weight * effective_size(weight) / weight.sum()
+    )

@@ -54,6 +54,7 @@ class CreditModel(Model):
         *,
         cutoff: float,
         scale: Scale,
+        refused: Flags | None = None,
         target: Target | None = None,
         id_column: str | None = None,
         weight_column: str | None = None,
@@ -61,6 +62,7 @@ class CreditModel(Model):
         """Wrap an estimator that was fitted on `frame`.
 
         `held_out` is each row's probability of bad from a fit that did not see it, or NaN.
+        `refused` is its decision, if that was made at a cut-off chosen on other rows.
         """
         is_card = hasattr(estimator, "card_")
         columns = estimator.columns_ if is_card else Columns.learn(frame)
@@ -74,6 +76,7 @@ class CreditModel(Model):
         fixed = constraints_for(columns, *settings)
         tested = np.flatnonzero(~np.isnan(held_out))
         scores = scale.scores(held_out[tested])
+        refused = held_out >= cutoff if refused is None else refused
         baseline = Baseline(
             tuple(
                 Profile.of(column, values, weight, own.special)
@@ -83,7 +86,7 @@ class CreditModel(Model):
                 score_profile(scores, weights[tested]),
                 score_profile(scorer.assess(sample)[1], weights[some]),
             ),
-            Ledger.of(scores, held_out[tested] >= cutoff, is_bad[tested], weights[tested]),
+            Ledger.of(scores, refused[tested], is_bad[tested], weights[tested]),
             effective_size(weights),
         )
         return cls(name, scorer, scale, float(cutoff), baseline, target, id_column, weight_column)

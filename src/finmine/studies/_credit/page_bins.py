@@ -38,7 +38,7 @@ BIN_FORMATS = dict.fromkeys(["count", "goods", "bads"], ",.0f") | {
 }
 _STRENGTH_FROM = (0.02, 0.1, 0.3)
 _STRENGTHS = ("none", "weak", "medium", "strong")
-_RANKED = 20
+_RANKED = 15
 
 
 def bins_part(binner: "WOEBinner") -> Part:
@@ -80,18 +80,21 @@ def _sections(ranked: list[Binned]) -> list[Section]:
         "bin's share of the goods over its share of the bads, so above 0 is safer than average. "
         "Information value (IV) sums that up. All bins are in bins.csv."
     )
-    blocks = [Chart(figure, "What each variable tells alone", caption), Picker(each, "Bins")]
+    blocks: list[Block] = [
+        Chart(figure, "What each variable tells alone", caption),
+        Picker(each, "Bins"),
+    ]
     return [Section("Variables", blocks, lead)]
 
 
 def _variable(variable: Binned) -> list[Block]:
-    filled, names = variable.counts.any(axis=1).nonzero()[0], bin_names(variable.bins)
+    filled, names = variable.counts.sum(axis=1).nonzero()[0], bin_names(variable.bins)
     figure = charts.bars(
         [names[at] for at in filled], {"WOE": variable.woe[filled]}, axis=Axis("WOE", ".2f")
     )
     strength = _STRENGTHS[bisect(_STRENGTH_FROM, variable.iv)]
     table = with_short_bins(variable.table()[filled].drop("variable"))
     return [
-        Chart(figure, variable.name, f"Information value {variable.iv:.3f}: {strength}."),
+        Chart(figure, caption=f"Information value {variable.iv:.3f}: {strength}."),
         Table(table, labels=BIN_LABELS, formats=BIN_FORMATS, rest="bins.csv"),
     ]

@@ -13,7 +13,7 @@ from finmine.studies._credit.scorers import CardScorer
 from finmine.studies._credit.scoring import Totals
 from finmine.studies._result import Part
 
-_SHOWN_ROWS = 20
+_SHOWN_ROWS = 10
 _SHOWN_REASONS = 10
 
 

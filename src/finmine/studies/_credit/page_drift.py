@@ -81,12 +81,12 @@ def _sections(found: Monitoring, table: pl.DataFrame) -> list[Section]:
         rest="psi.csv",
     )
     blocks: list[Block] = [_chart(found.score, "Scores"), shown]
-    if each := {shift.name: [_chart(shift, shift.name)] for shift in found.variables[:MOST_CHARTS]}:
+    if each := {shift.name: [_chart(shift)] for shift in found.variables[:MOST_CHARTS]}:
         blocks.append(Picker(each, "Each variable, the most changed first"))
     return [Section("Stability", blocks, "These borrowers, beside those of training.")]
 
 
-def _chart(shift: Shift, title: str) -> Chart:
+def _chart(shift: Shift, title: str = "") -> Chart:
     filled = (shift.then + shift.now > 0).nonzero()[0]
     names = bin_names(shift.bins)
     figure = charts.bars(

@@ -29,14 +29,18 @@ _LABELS = {
 
 
 def groups_part(
-    column: pl.Series, model: CreditModel, is_bad: Flags, weight: Floats | None, held_out: Floats
+    column: pl.Series,
+    model: CreditModel,
+    is_bad: Flags,
+    weight: Floats | None,
+    held_out: Floats,
+    refused: Flags | None = None,
 ) -> Part:
-    """The groups of the training table, judged on the rows whose `held_out` is not NaN."""
+    """The groups of the training table. The arrays are those of `CreditModel.fitted`."""
     rows = np.flatnonzero(~np.isnan(held_out))
-    bad, weights = held_out[rows], None if weight is None else weight[rows]
-    ledger = Ledger.of(
-        model.scale.scores(bad), bad >= model.cutoff, is_bad[rows], weights, column[rows]
-    )
+    refused = held_out >= model.cutoff if refused is None else refused
+    scores, weights = model.scale.scores(held_out[rows]), None if weight is None else weight[rows]
+    ledger = Ledger.of(scores, refused[rows], is_bad[rows], weights, column[rows])
     require_few_groups(ledger, column.name)
     return ledger_groups_part(column.name, ledger, model)
 
@@ -75,7 +79,7 @@ def _sections(name: str, table: pl.DataFrame) -> list[Section]:
         largest["group"].to_list(),
         {"Approved": largest["approval_rate"]},
         axis=Axis("Approved", ".0%"),
-        intervals={"Approved": tuple(largest["low", "high"].to_numpy().T)},
+        intervals={"Approved": (largest["low"].to_numpy(), largest["high"].to_numpy())},
         horizontal=True,
     )
     shown = Table(

@@ -7,7 +7,7 @@ import polars as pl
 
 from finmine._core.words import counted, listed
 from finmine.io._spool import Spool
-from finmine.report import Chart, Finding, Grid, Headline, Section, Table, charts
+from finmine.report import Block, Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel
 from finmine.studies._credit.monitoring import FEWEST_ROWS, Monitoring
@@ -98,7 +98,9 @@ def _sections(found: Monitoring, bands: pl.DataFrame) -> list[Section]:
         {name: (own["predicted"], own["observed"]) for name, own in each.items()},
         x=Axis("Bad rate that the scores promise", ".0%"),
         y=Axis("Bad rate observed", ".0%"),
-        intervals={name: tuple(own["low", "high"].to_numpy().T) for name, own in each.items()},
+        intervals={
+            name: (own["low"].to_numpy(), own["high"].to_numpy()) for name, own in each.items()
+        },
         diagonal=True,
     )
     figures = pl.DataFrame(
@@ -109,7 +111,7 @@ def _sections(found: Monitoring, bands: pl.DataFrame) -> list[Section]:
     figures.columns = ["When", "Borrowers", "AUC", "±", "Bads expected", "Bads observed"]
     formats = dict.fromkeys(["AUC", "±"], ".3f") | dict.fromkeys(figures.columns[-2:], ".1%")
     caption = "Each point is a tenth of the borrowers. A well calibrated model is on the line."
-    blocks = [
+    blocks: list[Block] = [
         Table(figures, "Ranking and bad rate", "± is the 95% margin of AUC.", formats=formats),
         Chart(chart, "Calibration", caption),
     ]

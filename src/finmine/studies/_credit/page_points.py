@@ -56,9 +56,10 @@ def _sections(card: Points, dropped: dict[str, str]) -> list[Section]:
         f"{scale.pdo:g} points double those odds."
     )
     rule = Note(
-        "The points allow for the other variables, so they need not follow a bin's own bad rate. "
+        "The points allow for the other variables, so they need not follow the bad rates that "
+        "scorecard.csv gives beside them. "
         'An unreadable value is scored as missing, and a rare or unseen category as "(any other)". '
-        "A bin that training left empty has 0 points, which is the average."
+        "A bin that is not shown was empty in training and has 0 points, which is the average."
     )
     blocks: list[Block] = [rule, Grid([_characteristic(one) for one in card.characteristics])]
     if dropped:
@@ -69,6 +70,7 @@ def _sections(card: Points, dropped: dict[str, str]) -> list[Section]:
 
 
 def _characteristic(one: Characteristic) -> Card:
-    table = one.binned.table().with_columns(points=one.points)["bin", "points", "share", "bad_rate"]
+    table = one.binned.table().with_columns(points=one.points)
+    table = table.filter((pl.col("count") > 0) | (pl.col("points") != 0))["bin", "points", "share"]
     shown = Table(with_short_bins(table), labels=BIN_LABELS, formats=BIN_FORMATS)
     return Card(one.binned.name, [shown], f"{one.points.min()} to {one.points.max()} points")

@@ -13,6 +13,8 @@ from finmine.credit._card import Card
 from finmine.credit._reasons import reasons
 from finmine.credit._scale import Scale
 
+_MICROSECONDS_A_DAY = 86_400e6
+
 
 @dataclass(frozen=True, eq=False)
 class CardScorer:
@@ -108,6 +110,8 @@ def _typical(column: Column, values: Floats) -> float:
 def _cells(column: Column, values: Floats) -> pl.Series:
     """Encoded values as a clean column again. Every unseen category becomes the same one."""
     numbers = pl.Series(column.name, values, nan_to_null=True)
+    if column.kind == "date":
+        return (numbers * _MICROSECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Datetime("us"))
     if not column.is_categorical:
         return numbers
     unseen = max(column.keys, key=len, default="") + " (unseen)"
