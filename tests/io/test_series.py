@@ -73,6 +73,11 @@ def test_unequal_series_come_as_a_list(saved, padding):
     assert "missing inside 1 series" in found.notes[-1]
 
 
+def test_a_label_may_have_a_space_in_it(saved):
+    text = "".join("double top" + "\t0.5" * steps + "\n" for steps in range(3, 12))
+    assert read_series(saved(text, "a.tsv"))[1].tolist() == ["double top"] * 9
+
+
 def test_several_variables(saved):
     values, labels = read_series(saved("@classLabel false\n@data\n1,2,3:4,5,6\n", "a.ts"))
     assert (values.tolist(), labels) == ([[[1, 4], [2, 5], [3, 6]]], None)

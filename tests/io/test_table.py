@@ -66,6 +66,17 @@ def test_every_row_counts_and_every_loss_is_counted(saved):
     assert (table.frame.height, table.skipped_lines, table.blanked) == (64, 6, {"amount": 2})
 
 
+def test_a_name_is_never_taken_for_a_pattern(saved):
+    table = {"*": [1.5], "^x$": ["a"], "x": [2]}
+    for source in (saved("*,^x$,x\n1.5,a,2\n"), pl.DataFrame(table), pd.DataFrame(table)):
+        assert read_table(source).rows(named=True) == [{"*_": 1.5, "^x$_": "a", "x": 2}]
+
+
+def test_a_few_numbered_columns_beside_a_target_are_a_table(saved):
+    names = ",".join(f"x{n}" for n in range(10))
+    assert isinstance(read_any(saved(f"{names},y\n" + "0.5," * 10 + "1\n"), target="y"), Table)
+
+
 def test_of_two_rows_of_names_the_fuller_is_used(saved):
     assert read_table(saved(",X1,Y\nID,limit,default\n1,20000,1\n")).columns[1] == "limit"
     assert read_table(saved("a,b,c\n-,-,-\n1,2,3\n")).rows() == [(1, 2, 3)]
@@ -157,6 +168,14 @@ def test_batches_add_up_to_the_whole_table(saved, monkeypatch):
     assert len(batches) > 5
     assert_frame_equal(pl.concat(batch.frame for batch in batches), whole.frame)
     assert whole.frame.row(0) == ("1", "a\n1", 1000, date(2024, 2, 1))
+
+
+def test_a_late_cell_changes_the_type_of_every_batch(saved, monkeypatch):
+    monkeypatch.setattr("finmine.io._body.BLOCK_CHARS", 97)
+    path = saved("a,b,c\n" + "".join(f"{n},{n},{n}\n" for n in range(99)) + "07,0.5,lots\n")
+    batches = list(table_batches(path))
+    assert batches[0].frame.dtypes == [pl.String, pl.Float64, pl.Int64]
+    assert (batches[-1].frame.row(-1), batches[-1].blanked) == (("07", 0.5, None), {"c": 1})
 
 
 @pytest.mark.parametrize(

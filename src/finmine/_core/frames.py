@@ -24,12 +24,23 @@ def as_frame(data: Any) -> pl.DataFrame:
         columns = _named_columns(data)
         if len({name for name, _ in columns}) < len(columns):
             raise InputError("Two columns of the table have the same name. Rename one of them.")
-        data = pl.DataFrame([as_column(values, name) for name, values in columns])
+        data = pl.DataFrame([as_column(values, literal_name(name)) for name, values in columns])
+    if any(name != literal_name(name) for name in data.columns):
+        data = pl.DataFrame([column.alias(literal_name(column.name)) for column in data])
     return data.with_columns(
         pl.selectors.float().fill_nan(None),
         pl.selectors.decimal().cast(pl.Float64),
         (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
     )
+
+
+def literal_name(name: str) -> str:
+    """A column's name, changed only if Polars would take it for a pattern of names.
+
+    >>> literal_name("*"), literal_name("^x$"), literal_name("^GSPC")
+    ('*_', '^x$_', '^GSPC')
+    """
+    return f"{name}_" if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def as_column(values: Any, name: str = "") -> pl.Series:

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.numbers import is_missing, parse_numbers
 from finmine.io._dates import (
@@ -24,11 +25,11 @@ from finmine.io._grid import Grid, unguarded
 from finmine.io._marks import (
     COMMA,
     POINT,
+    UNMARKED,
     both_ways,
     count_marks,
     either_way,
     settle_marks,
-    stacked,
 )
 from finmine.io._messages import no_rows
 from finmine.io._reading import Reading
@@ -38,6 +39,7 @@ Kind = Literal["empty", "integer", "number", "date", "time", "text", "name", "ra
 
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{16,})\s*$"  # as a number, it would lose zeros or digits
 _DATE_LIKE = f"(?i){DATE}|^{RUN_TOGETHER}"
+_DECIMAL_POINT = r"\.(?:[0-9]{1,2}|[0-9]{4,})$"
 _NOT_A_NUMBER = ["none", "nil", "inf", "-inf", "+inf", "infinity", "-infinity"]
 _FEW = 10
 _STRAY_SHARE = 0.05
@@ -88,6 +90,12 @@ class _Tally:
     day_count: int = 0
     has_time: bool = False
     example: str = ""
+
+    def add_numbers(self, values: Floats) -> None:
+        for some in (values[:200], values):
+            if len(self.numbers) <= _FEW:
+                new = some[~np.isin(some, list(self.numbers)) & ~np.isnan(some)]
+                self.numbers.update(np.unique(new)[: _FEW + 1].tolist())
 
     @property
     def is_numeric(self) -> bool:
@@ -160,22 +168,45 @@ def _is_compact(grid: Grid, place: int) -> bool:
 
 
 def _add(text: pl.DataFrame, tallies: list[_Tally]) -> None:
+    rest = [at for at, column in enumerate(text) if not _add_plain(column, tallies[at])]
+    if not rest:
+        return
+    text = text[:, rest]
     point, comma = both_ways(text)
-    votes, cells = count_marks(point, comma), stacked(text)
-    codes = cells.str.contains(_CODE).fill_null(False).to_numpy().reshape(point.shape)
-    for at, (tally, column) in enumerate(zip(tallies, text, strict=True)):
+    votes = count_marks(point, comma)
+    for at, column in enumerate(text):
+        tally = tallies[rest[at]]
         tally.votes += votes[at]
-        tally.has_code |= bool(codes[at].any())
-        for mark, values in ((".", point[at]), (",", comma[at])):
-            if ((np.floor(values) < values) | (np.abs(values) > 2**53)).any():
-                tally.fractional.add(mark)
-        values = comma[at] if votes[at, COMMA] > votes[at, POINT] else point[at]
-        for some in (values[:200], values):
-            if len(tally.numbers) <= _FEW:
-                tally.numbers.update(np.unique(some[~np.isnan(some)])[: _FEW + 1].tolist())
         tally.example = tally.example or either_way(column, point[at], comma[at])
+        tally.fractional |= {m for m, own in ((".", point), (",", comma)) if _has_fraction(own[at])}
+        if votes[at].any():
+            tally.has_code |= column.str.contains(_CODE).any()
+            tally.add_numbers(comma[at] if votes[at, COMMA] > votes[at, POINT] else point[at])
         if votes[at].sum() < column.count():
             _add_words(column.filter(np.isnan(point[at]) & np.isnan(comma[at])), tally)
+
+
+def _add_plain(column: pl.Series, tally: _Tally) -> bool:
+    """A short cut for the usual column: bare numbers, whose point, if any, is plainly decimal."""
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count() or not numbers.is_finite().all():
+        return False
+    pointed = int(column.str.contains(".", literal=True).sum())
+    if pointed and not column.head(200).str.contains(_DECIMAL_POINT).any():
+        return False
+    values = numbers.to_numpy()
+    tally.votes[[POINT, UNMARKED]] += pointed, numbers.count() - pointed
+    tally.fractional |= {".", ","} if _has_fraction(values) else set()
+    length = column.str.len_bytes()
+    suspects = column.filter((column.str.starts_with("0") & (length > 1)) | (length > 15))
+    tally.has_code |= suspects.str.contains(_CODE).any()
+    tally.add_numbers(values)
+    return True
+
+
+def _has_fraction(values: Floats) -> bool:
+    """Whether these are not all whole numbers that a float holds exactly."""
+    return bool((np.floor(values) < values).any() or (np.abs(values) > 2**53).any())
 
 
 def _add_words(cells: pl.Series, tally: _Tally) -> None:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import IO, Any, TextIO
@@ -153,7 +153,9 @@ def _rest_outside_ascii(name: str, stream: IO[bytes], any_size: bool) -> bytes:
     return kept
 
 
+@lru_cache(maxsize=1)
 def _drained(name: str, pipe: IO[bytes]) -> bytes:
+    """All of a pipe, remembered so that standard input can be read again."""
     data = BytesIO()
     while part := pipe.read(_STEP):
         data.write(part)

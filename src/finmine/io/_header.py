@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
+from finmine._core.frames import literal_name
 from finmine._core.numbers import MISSING, number_pattern, parse_numbers
 from finmine.io._dates import CLOCK, DATE, RUN_TOGETHER
 from finmine.io._roles import role_of
@@ -51,7 +52,7 @@ class Header:
         """A distinct name for every column: column_3 if it has none, age_2 for a second age."""
         names: dict[str, None] = {}
         for place, name in enumerate(padded(self.written, len(self.kinds)), start=1):
-            name = name or f"column_{place}"
+            name = literal_name(name) or f"column_{place}"
             if name in names:
                 name = f"{name}_2" if f"{name}_2" not in names else f"{name}_{place}"
             while name in names:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from itertools import accumulate
 from typing import TypeAlias
 
 from finmine.io._header import Header, name_in, padded
@@ -75,7 +74,8 @@ def over_two_rows(header: Header, date: int, taken: Collection[int | None]) -> S
 
 def _unmerged(row: list[str]) -> list[str]:
     """A spreadsheet writes a merged cell once, at its left."""
-    return list(accumulate(row, lambda before, cell: cell or before))
+    last = ""
+    return [last := cell or last for cell in row]
 
 
 def _by_stock(columns: Mapping[int, tuple[str, str]]) -> Stocks:

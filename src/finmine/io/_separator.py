@@ -33,7 +33,9 @@ def find_separator(lines: Sequence[str]) -> str:
     rows, values = fits.get(best, (0, 0.0))
     # Text has spaces in it, so they separate only where nothing else comes near.
     filled = sum(1 for line in lines if line.strip())
-    if 4 * rows < filled and (space_values >= 0.5 or space_rows == filled):
+    if 2 * sum(best in line for line in lines) < filled and (
+        space_values >= 0.5 or space_rows == filled
+    ):
         return " " if space_rows > rows or not rows else best
     return " " if 2 * space_rows > rows and space_values > max(values, 0.8) else best
 

@@ -14,6 +14,7 @@ from finmine.io._roles import find_column, find_role
 
 NO_LABEL = "none"
 _FEWEST_STEPS = 8  # of a table that is taken for series without being asked
+_FEWEST_NAMED_STEPS = 20  # x1 to x10 beside a target are more often ten measures
 _MOST_SPREAD = 30
 
 
@@ -56,7 +57,8 @@ def looks_like_series(grid: Grid, target: str | None) -> bool:
         return False
     if _is_ucr(grid) and header.kinds.count(WORD) <= 1:
         return True
-    if len(steps) < _FEWEST_STEPS or len(header.kinds.rstrip(EMPTY)) - len(steps) > 3:
+    fewest = _FEWEST_NAMED_STEPS if header.written and target else _FEWEST_STEPS
+    if len(steps) < fewest or len(header.kinds.rstrip(EMPTY)) - len(steps) > 3:
         return False
     if header.written and not _numbered_columns(header):
         return False

@@ -65,7 +65,7 @@ def table_batches(
     plans = plan_files(grids, [grid.blocks(skipped) for grid in grids], text, reading)
     notes, lines = _notes(plans, skipped), skipped.lines
     for plan in plans:
-        for block in filter(len, plan.grid.blocks(Skipped())):
+        for block in filter(len, plan.grid.blocks(Skipped(), plan.plain_numbers)):
             batch = _typed(plan, block, reading)
             yield replace(batch, notes=(*notes, *batch.notes), skipped_lines=lines)
             notes, lines = [], 0

@@ -25,6 +25,14 @@ class FilePlan:
     types: dict[str, ColumnType]
 
     @property
+    def plain_numbers(self) -> list[int]:
+        """The columns that may as well be cut from the text as floats."""
+        numbers = (
+            name for name, typed in self.types.items() if typed.kind in ("integer", "number")
+        )
+        return [self.places[name] for name in numbers] if self.decimal == "." else []
+
+    @property
     def decimal(self) -> str:
         return "," if any(typed.decimal == "," for typed in self.types.values()) else "."
 
