@@ -173,7 +173,7 @@ def test_it_beats_optbinning_on_the_public_tables(data):
     # OptBinning 1.0.0's scorecard on the same folds, as benchmarks/suites/scorecard.py runs it.
     tables = [
         ("german.csv", "creditability", "bad", 0, 0.7977),
-        ("australian.csv", "class", 0, 0, 0.9265),
+        ("australian.csv", "class", 0, 0, 0.9322),
         ("hmeq.csv", "BAD", 1, 0, 0.9104),
         ("taiwan_default.csv.gz", "default.payment.next.month", 1, 1, 0.7686),
         ("give_me_some_credit.csv.gz", "SeriousDlqin2yrs", 1, 1, 0.8567),
