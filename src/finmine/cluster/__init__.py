@@ -9,9 +9,17 @@ from typing import TYPE_CHECKING
 from finmine._core.lazy import lazy_exports
 from finmine.cluster._affinity import Exemplars, Schedule, affinity_propagation
 from finmine.cluster._bars import BarComponents, Ranking, composite_ranking
+from finmine.cluster._budget import most_in_full
 from finmine.cluster._centres import Centres
 from finmine.cluster._fitted import FittedView
-from finmine.cluster._group import group, group_by_bars, group_by_returns, group_by_shape, regroup
+from finmine.cluster._group import (
+    group,
+    group_by_bars,
+    group_by_returns,
+    group_by_shape,
+    regroup,
+    sampled_rows,
+)
 from finmine.cluster._grouping import Grouping, nearest_group
 from finmine.cluster._kmeans import kmeans, kmedians
 from finmine.cluster._linkage import LINKAGES, cophenetic_correlation, cut, inconsistency, linkage
@@ -63,8 +71,10 @@ __all__ = [
     "kmedians",
     "kmedoids",
     "linkage",
+    "most_in_full",
     "nearest_group",
     "regroup",
+    "sampled_rows",
 ]
 
 _ESTIMATORS = ["AffinityPropagation", "Agglomerative", "KMeans", "KMedians", "KMedoids"]

@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine._core.parallel import parallel_map
+from finmine._core.parallel import parallel_map, thread_count
 from finmine.cluster._labels import require_k
 from finmine.cluster._medoids import add_medoids, central_members, closest_medoid
 from finmine.cluster._messages import pass_messages
 from finmine.cluster._rows import as_square
 
 _SEARCH_STEPS = 12
+_MOST_AT_ONCE = 8  # elections, each with three matrices of its own
 _NUDGES = (1e-12, 1e-6, 1e-4)  # of the similarities' range, on each attempt
 
 
@@ -84,7 +85,8 @@ def sweep_preferences(similarities: Floats, most: int) -> list[Ints]:
     top, costs = _as_costs(similarities)
     preferences = list(np.unique(top - _prices(costs, most)[1:]))
     elect = partial(_elect, similarities=similarities, schedule=Schedule())
-    found = parallel_map(elect, preferences, description="Searching for the preference")
+    threads, description = min(thread_count(), _MOST_AT_ONCE), "Searching for the preference"
+    found = parallel_map(elect, preferences, n_jobs=threads, description=description)
     return [election.labels for election in found]
 
 

@@ -3,10 +3,20 @@
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine.cluster._budget import drawn, most_in_full, require_room
 from finmine.cluster._grouping import Grouping
+from finmine.cluster._labels import data_order, numbered, require_k
 from finmine.cluster._medoids import central_members
-from finmine.cluster._partition import partition
+from finmine.cluster._partition import Partition, partition
+from finmine.cluster._rest import distances_to_groups
+from finmine.cluster._rows import Rows, as_rows, require_finite
 from finmine.cluster._sample import Sample, measure
+from finmine.cluster._sampled import from_sample
+from finmine.cluster._sparse import from_sparse_graph, suits_sparse_graph
 from finmine.cluster._view import View
 from finmine.distance import Window
 from finmine.metrics import silhouettes
@@ -21,12 +31,39 @@ def group(data: Any, view: View) -> Grouping:
     shape: series × time (× variables), or a list of series of unequal lengths.
     bars: stocks × days × variables, or a list of days × variables.
 
+    Past the view's `memory`, no full matrix is built, and the result says what was approximated.
+
     >>> series = [[1, 2, 3, 4], [10, 20, 30, 50], [2, 3, 4, 4], [9, 7, 5, 3], [4, 3, 3, 1]]
     >>> group(series, View("shape", metric="euclidean", method="kmedoids", k=2)).labels.tolist()
     [0, 0, 0, 1, 1]
     """
-    sample = measure(data, view)
-    return _grouping(sample, view.resolved(len(sample)))
+    series = as_rows(data)
+    if len(series) < 2:
+        raise InputError("There is only one series, and grouping needs at least two.")
+    if view.k is not None:
+        require_k(view.k, len(series))
+    require_room(view, len(series))
+    require_finite(series)
+    order, view = data_order(series), view.resolved(len(series))
+    if len(series) <= most_in_full(view):
+        sample = measure(series, order, view)
+        found = partition(sample, view)
+    elif suits_sparse_graph(view):
+        sample, found = from_sparse_graph(series, order, view)
+    else:
+        sample, found = from_sample(series, order, view)
+    return _grouping(series, order, sample, found, view)
+
+
+def sampled_rows(data: Any, view: View) -> Ints:
+    """The rising rows of a sample that the view can group in full, whatever their order.
+
+    >>> series = np.random.default_rng(0).normal(size=(1000, 20))
+    >>> len(sampled_rows(series, View("shape", memory="16MB")))
+    250
+    """
+    series = as_rows(data)
+    return np.sort(data_order(series)[drawn(series, view)])
 
 
 def regroup(grouping: Grouping, view: View) -> Grouping:
@@ -37,10 +74,13 @@ def regroup(grouping: Grouping, view: View) -> Grouping:
     3
     """
     sample = grouping._sample
-    resolved = view.resolved(len(sample))
-    if repr(_decides_sample(resolved)) == repr(_decides_sample(grouping.view)):
-        return _grouping(sample, resolved)
-    return group(sample.data[sample.rows.argsort()], view)
+    if grouping.approximation:
+        raise InputError("These groups keep only a sample of their data. Call group on it again.")
+    series, resolved = sample.data[sample.rows.argsort()], view.resolved(len(sample))
+    is_same = repr(_decides_sample(resolved)) == repr(_decides_sample(grouping.view))
+    if is_same and len(sample) <= most_in_full(resolved):
+        return _grouping(series, sample.rows, sample, partition(sample, resolved), resolved)
+    return group(series, view)
 
 
 def group_by_returns(log_returns: Any, *, k: int | None = None, seed: int = 0) -> Grouping:
@@ -80,19 +120,40 @@ def group_by_bars(bars: Any, *, k: int | None = None, seed: int = 0) -> Grouping
     return group(bars, View("bars", k=k, seed=seed))
 
 
-def _grouping(sample: Sample, view: View) -> Grouping:
-    found, items = partition(sample, view), sample.rows.argsort()
-    k = int(found.labels.max()) + 1
+def _grouping(series: Rows, order: Ints, sample: Sample, found: Partition, view: View) -> Grouping:
+    """`found` covers all the series, taken in `order`, and `sample` may hold only some."""
+    labels = numbered(found.labels)[order.argsort()]
+    k, own = int(labels.max()) + 1, labels[sample.rows]
+    scores, closest = np.zeros(len(labels)), np.full(len(labels), -1)
+    scores[sample.rows] = silhouettes(sample.distances, own)
+    if k:
+        members = own[:, None] == np.arange(k)
+        closest[sample.rows] = (sample.distances @ (members / members.sum(axis=0))).argmin(axis=1)
+    if k and len(rest := order[~np.isin(order, sample.rows)]):
+        means = distances_to_groups(series, rest, sample, own, view)
+        scores[rest], closest[rest] = _silhouettes(means, labels[rest]), means.argmin(axis=1)
+    approximation = "sparse graph" if suits_sparse_graph(view) else "sample"
     return Grouping(
-        labels=found.labels[items],
+        labels=labels,
         k=k,
         has_groups=sample.has_groups and k > 0,
         why_k=found.why_k,
+        approximation=approximation if len(sample) < len(series) else None,
         view=view,
-        silhouettes=silhouettes(sample.distances, found.labels)[items],
-        typical=sample.rows[central_members(sample.distances, found.labels)],
-        outliers=dict(sorted((int(sample.rows[i]), why) for i, why in found.outliers.items())),
+        silhouettes=scores,
+        closest=closest,
+        typical=sample.rows[central_members(sample.distances, own)],
+        outliers=dict(sorted((int(order[i]), why) for i, why in found.outliers.items())),
         notes=found.notes,
         _sample=sample,
         _partition=found,
     )
+
+
+def _silhouettes(means: Floats, labels: Ints) -> Floats:
+    """From each item's mean distance to each group."""
+    is_own = labels[:, None] == np.arange(means.shape[1])
+    own, other = means.sum(axis=1, where=is_own), means.min(axis=1, where=~is_own, initial=np.inf)
+    scale = np.maximum(own, other)
+    scored = (labels >= 0) & (scale > 0) & np.isfinite(scale)
+    return np.divide(other - own, scale, out=np.zeros(len(labels)), where=scored)

@@ -28,8 +28,12 @@ class Grouping:
     labels: 0 … k-1 by falling size, or -1 for an outlier or a stock in no group.
     has_groups: False when data with no groups would split as well as this does.
     why_k: how k was chosen, in a sentence.
+    approximation: None if every pair was compared. Past the memory budget it is "sparse graph",
+        which still groups all at once, or "sample", whose members vote on the rest. Either way,
+        `features`, `distances`, `tree` and the scores of splits cover only the rows `sampled`.
     view: the settings, with the preset filled in.
     silhouettes: for each stock, and 0 where the label is -1.
+    closest: for each stock, the group that is nearest on average, or -1 if there is none.
     typical: for each group, the member with the least total distance to the others.
     outliers: for each stock that was set aside, the reason.
     notes: how an iterative search for outliers ended.
@@ -39,8 +43,10 @@ class Grouping:
     k: int
     has_groups: bool
     why_k: str
+    approximation: str | None
     view: View = field(repr=False)
     silhouettes: Floats = field(repr=False)
+    closest: Ints = field(repr=False)
     typical: Ints = field(repr=False)
     outliers: Mapping[int, str] = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
@@ -53,20 +59,25 @@ class Grouping:
         return self._sample.fitted
 
     @cached_property
+    def sampled(self) -> Ints:
+        """The rising rows between which every distance is known: all, unless approximated."""
+        return np.sort(self._sample.rows)
+
+    @cached_property
     def features(self) -> Rows:
         """What the metric compared: residual returns, normalised series or bars' components."""
         return self._sample.features[self._sample.rows.argsort()]
 
     @cached_property
     def distances(self) -> Floats:
-        """n × n, between the features."""
+        """The square matrix between the features."""
         items = self._sample.rows.argsort()
         return self._sample.distances[np.ix_(items, items)]
 
     @cached_property
     def tree(self) -> Floats | None:
         """SciPy's linkage matrix, if one was grown. Removed outliers hang from its root."""
-        tree, rows = self._partition.tree, self._sample.rows
+        tree, rows = self._partition.tree, self.sampled.searchsorted(self._sample.rows)
         return None if tree is None else with_leaves(tree, rows[self._partition.kept], len(rows))
 
     @cached_property
@@ -93,15 +104,15 @@ class Grouping:
     def split(self, k: int, rows: Ints | Flags | None = None, method: str | None = None) -> Ints:
         """Labels for k groups of only these rows, on the same distances. The others get -1.
 
-        Nothing is tested and no outlier is sought, so this is quick enough for cross-validation.
+        So does a row that is not `sampled`. Nothing is tested and no outlier is sought, so this
+        is quick enough for cross-validation.
         """
         chosen = np.zeros(len(self.labels), dtype=np.bool_)
         chosen[slice(None) if rows is None else rows] = True
         sample = self._sample.take(np.flatnonzero(chosen[self._sample.rows]))
         require_k(k, len(sample))
-        labels = np.where(chosen, 0, -1)
-        if k > 1:
-            labels[sample.rows] = numbered(self._splitter(sample, method).into(k))
+        labels = np.full(len(chosen), -1)
+        labels[sample.rows] = numbered(self._splitter(sample, method).into(k)) if k > 1 else 0
         return labels
 
     def _splitter(self, sample: Sample, method: str | None) -> Splitter:
@@ -129,8 +140,9 @@ def nearest_group(newcomers: Any, grouping: Grouping) -> Ints:
     if not len(newcomers) or not grouping.k:
         return np.full(len(newcomers), -1, dtype=np.int64)
     distances = grouping.fitted.distances_from(newcomers, grouping.features)
+    labels = grouping.labels[grouping.sampled]
     closest = [
-        np.sort(distances[:, grouping.labels == group])[:, :_CLOSEST_MEMBERS].mean(axis=1)
+        np.sort(distances[:, labels == group])[:, :_CLOSEST_MEMBERS].mean(axis=1)
         for group in range(grouping.k)
     ]
     return np.argmin(closest, axis=0)

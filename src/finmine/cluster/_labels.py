@@ -33,8 +33,11 @@ def data_order(rows: Floats | Sequence[Floats]) -> Ints:
     Working in this order makes every tie, sum and random draw the same however the rows came.
     A weighted sum leads, so that rounding in the last digit seldom changes the order.
     """
-    keys = [((row.ravel() * np.arange(1, row.size + 1)).sum(), row.tobytes()) for row in rows]
-    return np.array(sorted(range(len(keys)), key=keys.__getitem__), dtype=np.int64)
+    sums = np.array([(row.ravel() * np.arange(1, row.size + 1)).sum() for row in rows])
+    _, codes, counts = np.unique(sums, return_inverse=True, return_counts=True)
+    tied, ranks = np.flatnonzero(counts[codes] > 1).tolist(), np.zeros(len(sums), dtype=np.int64)
+    ranks[sorted(tied, key=lambda row: rows[row].tobytes())] = np.arange(len(tied))
+    return np.lexsort((ranks, sums))
 
 
 def require_k(k: object, n: int) -> None:

@@ -14,12 +14,20 @@ from finmine.cluster._kmeans import kmeans, kmedians
 from finmine.cluster._linkage import cut, linkage
 from finmine.cluster._medoids import kmedoids
 from finmine.cluster._sample import Sample
-from finmine.cluster._spectral import local_similarities, neighbour_spectrum, spectral_labels
+from finmine.cluster._spectral import (
+    graph_of_matrix,
+    graph_of_neighbours,
+    local_similarities,
+    neighbours_for,
+    spectral_labels,
+    spectrum_of,
+)
 from finmine.cluster._view import View
+from finmine.neighbors import Search
 
 _EIGENVECTORS = 20
 _DTW_RESTARTS = 3
-_CORRELATIONS = {"correlation", "spearman", "cosine"}
+CORRELATIONS = {"correlation", "spearman", "cosine"}
 # On standardised features, each of these is the Euclidean distance on another scale.
 _EUCLIDEAN = {"euclidean", "sqeuclidean", "correlation", "cosine"}
 
@@ -44,10 +52,10 @@ class Splitter:
 
 def splitter(sample: Sample, view: View) -> Splitter:
     """Prepare the view's method for this sample."""
+    if view.method == "spectral":
+        return _by_spectrum(sample, view)
     distances = sample.distances
     match view.method:
-        case "spectral":
-            return _by_spectrum(distances, view)
         case "affinity":
             similarities = -np.square(distances)
             return Splitter(
@@ -62,10 +70,16 @@ def splitter(sample: Sample, view: View) -> Splitter:
     return Splitter(partial(cut, tree), tree)
 
 
-def _by_spectrum(distances: Floats, view: View) -> Splitter:
-    similarities = 1 - distances if view.metric in _CORRELATIONS else local_similarities(distances)
-    spectrum = cache(partial(neighbour_spectrum, similarities))
-    usual = min(_EIGENVECTORS, len(distances))
+def _by_spectrum(sample: Sample, view: View) -> Splitter:
+    if sample.matrix is None:
+        search = Search(sample.features, **sample.fitted.settings)
+        indices, distances = search.nearest_others(neighbours_for(len(sample)))
+        graph = graph_of_neighbours(indices, 1 - distances)
+    elif view.metric in CORRELATIONS:
+        graph = graph_of_matrix(1 - sample.matrix)
+    else:
+        graph = graph_of_matrix(local_similarities(sample.matrix))
+    spectrum, usual = cache(partial(spectrum_of, graph)), min(_EIGENVECTORS, len(sample))
     return Splitter(lambda k: spectral_labels(spectrum(max(k, usual)), k, view.seed))
 
 

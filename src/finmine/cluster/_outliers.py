@@ -52,22 +52,30 @@ def two_step(distances: Floats, tiny: int, *, only_far: bool) -> dict[int, str]:
 def _far_from_neighbours(distances: Floats, items: list[int], rank: int) -> dict[int, float]:
     """Of these items, the isolated ones, each with its isolation over the median.
 
-    Isolation is the distance to the neighbour of that rank. It must stand out from the whole
-    sample's, and from that of the closest items, lest the members of a loose group all count.
+    Isolation is the distance to the neighbour of that rank.
     """
     isolation = np.partition(distances, rank, axis=1)[:, rank]
-    known = isolation[isolation > 0]
-    if not len(known):
-        return {}
-    usual = np.median(known)
-    spread = 1.4826 * np.median(np.abs(known - usual))  # a normal deviation, from the median one
-    nearby = np.median(isolation[distances[items].argsort()[:, 1 : _NEARBY + 1]], axis=1)
-    fences = np.maximum(usual + _DEVIATIONS * spread, _LEAST_RATIO * np.maximum(nearby, usual))
+    usual, fences = far_fences(isolation, distances[items].argsort()[:, 1 : _NEARBY + 1])
     return {
         item: float(isolation[item] / usual)
         for item, fence in zip(items, fences, strict=True)
         if isolation[item] > fence
     }
+
+
+def far_fences(isolation: Floats, closest: Ints) -> tuple[float, Floats]:
+    """The median isolation, and for each row of `closest` items the isolation that is far.
+
+    It must stand out from the whole sample's, and from that of the closest items, lest the
+    members of a loose group all count.
+    """
+    known = isolation[isolation > 0]
+    if not len(known):
+        return 0.0, np.full(len(closest), np.inf)
+    usual = float(np.median(known))
+    spread = 1.4826 * np.median(np.abs(known - usual))  # a normal deviation, from the median one
+    nearby = np.maximum(np.median(isolation[closest], axis=1), usual)
+    return usual, np.maximum(usual + _DEVIATIONS * spread, _LEAST_RATIO * nearby)
 
 
 def iterative(sample: Sample, view: View, labels: Ints) -> Removal:

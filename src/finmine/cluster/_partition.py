@@ -42,8 +42,8 @@ def partition(sample: Sample, view: View) -> Partition:
     if view.outliers in ITERATIVE:
         return _settled(found, sample, view)
     if view.outliers == "no-group" and sample.has_groups:
-        found = _without_loose_stocks(found, sample, view)
-    return found if found.labels.max() >= 0 else _no_groups(sample)
+        return without_loose_stocks(found, sample, view)
+    return found
 
 
 def _split_without(outliers: dict[int, str], sample: Sample, view: View) -> Partition:
@@ -68,13 +68,16 @@ def _settled(found: Partition, sample: Sample, view: View) -> Partition:
     return replace(found, why_k=why_k, notes=(removal.note,))
 
 
-def _without_loose_stocks(found: Partition, sample: Sample, view: View) -> Partition:
+def without_loose_stocks(found: Partition, sample: Sample, view: View) -> Partition:
+    """Take out of each group the stocks that move with it by no more than chance."""
     loose = in_no_group(sample.data, sample.features, found.labels)
     if view.k_rule is None:  # the number of groups was asked for, so none may vanish
         lasting = set(np.delete(found.labels, list(loose)))
         loose = {item: why for item, why in loose.items() if found.labels[item] in lasting}
     labels = found.labels.copy()
     labels[list(loose)] = -1
+    if labels.max() < 0:
+        return _no_groups(sample)
     why_k, lost = found.why_k, found.labels.max() - numbered(labels).max()
     if lost and view.k_rule != "significance":
         why_k += f" Of those, {lost} held together no better than chance."

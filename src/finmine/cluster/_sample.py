@@ -1,32 +1,38 @@
 """The first two steps of grouping, features and distances, which any method can then share."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import InputError
 from finmine.cluster._chance import points_have_groups, returns_have_groups, shapes_have_groups
 from finmine.cluster._fitted import FittedView
-from finmine.cluster._labels import data_order, require_k
-from finmine.cluster._rows import Rows, as_rows, require_finite
+from finmine.cluster._rows import Rows
 from finmine.cluster._view import View
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Stocks in the order that their data decides. Item i is row `rows[i]` of the input."""
+    """Stocks in the order that their data decides. Item i is row `rows[i]` of the input.
+
+    There is no `matrix` of distances if it would not fit the budget.
+    """
 
     rows: Ints
     data: Rows
     fitted: FittedView
     features: Rows
-    distances: Floats
+    matrix: Floats | None
     has_groups: bool
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def distances(self) -> Floats:
+        assert self.matrix is not None, "only the sparse graph works without a matrix"
+        return self.matrix
 
     def take(self, items: Ints) -> Self:
         """Only these items, which are in rising order."""
@@ -37,27 +43,26 @@ class Sample:
             rows=self.rows[items],
             data=self.data[items],
             features=self.features[items],
-            distances=self.distances[np.ix_(items, items)],
+            matrix=None if self.matrix is None else self.matrix[np.ix_(items, items)],
         )
 
 
-def measure(data: Any, view: View) -> Sample:
-    """Turn data into features and distances, and test whether it holds any groups."""
-    series = as_rows(data)
-    if len(series) < 2:
-        raise InputError("There is only one series, and grouping needs at least two.")
-    if view.k is not None:
-        require_k(view.k, len(series))
-    require_finite(series)
-    rows = data_order(series)
-    series = series[rows]
-    fitted, features = FittedView.fit_transform(view, series)
-    distances, rng = fitted.distances(features), np.random.default_rng(view.seed)
-    np.fill_diagonal(distances, 0)  # a constant series does not correlate even with itself
+def measure(series: Rows, rows: Ints, view: View) -> Sample:
+    """Turn some rows into features and distances, and test whether they hold any groups."""
+    data, rng = series[rows], np.random.default_rng(view.seed)
+    fitted, features = FittedView.fit_transform(view, data)
+    distances = distances_within(features, fitted)
     if view.by == "returns":
-        has_groups = returns_have_groups(series, rng)
+        has_groups = returns_have_groups(data, rng)
     elif view.by == "shape":
         has_groups = shapes_have_groups(features, rng)
     else:
         has_groups = points_have_groups(distances, rng)
-    return Sample(rows, series, fitted, features, distances, has_groups)
+    return Sample(rows, data, fitted, features, distances, has_groups)
+
+
+def distances_within(features: Rows, fitted: FittedView) -> Floats:
+    """The matrix of every pair."""
+    distances = fitted.distances(features)
+    np.fill_diagonal(distances, 0)  # a constant series does not correlate even with itself
+    return distances

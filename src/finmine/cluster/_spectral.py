@@ -1,5 +1,7 @@
 """Spectral clustering on a graph of nearest neighbours."""
 
+from typing import Any
+
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
@@ -7,22 +9,65 @@ from finmine.cluster._centres import MEANS, best_centres
 from finmine.cluster._embedding import top_eigenpairs
 
 _NEIGHBOURS = 15
+_MOST_DENSE = 600  # past this, Lanczos iterations beat a full decomposition
 
 
-def neighbour_spectrum(similarities: Floats, count: int) -> Floats:
-    """The top `count` eigenvectors, as columns, of the normalised graph of nearest neighbours.
+def neighbours_for(count: int) -> int:
+    """How many others each of `count` items is joined to."""
+    return max(min(_NEIGHBOURS, count // 3), 1)
 
-    Each item is joined to its most similar, with the similarity as the weight where positive.
-    """
-    n = len(similarities)
-    neighbours = max(min(_NEIGHBOURS, n // 3), 1)
+
+def graph_of_matrix(similarities: Floats) -> Any:
+    """Join each item to its most similar, and to any that tie with the last of them."""
+    from scipy.sparse import csr_array
+
+    neighbours = neighbours_for(len(similarities))
     weights = np.maximum(similarities, 0)
     np.fill_diagonal(weights, 0)
     weights[weights < np.partition(weights, -neighbours, axis=1)[:, [-neighbours]]] = 0
-    weights += weights.T
+    return csr_array(weights)
+
+
+def graph_of_neighbours(indices: Ints, similarities: Floats) -> Any:
+    """The same sparse graph, from items × their most similar others."""
+    from scipy.sparse import csr_array
+
+    count, neighbours = indices.shape
+    edges = np.maximum(similarities, 0).ravel(), indices.ravel(), neighbours * np.arange(count + 1)
+    return csr_array(edges, shape=(count, count))
+
+
+def spectrum_of(graph: Any, count: int) -> Floats:
+    """The top `count` eigenvectors, as columns, of a graph made symmetric and normalised."""
+    from scipy.sparse.csgraph import connected_components
+
+    weights = graph + graph.T
     scale = 1 / np.sqrt(np.maximum(weights.sum(axis=1), 1e-12))
-    weights *= np.outer(scale, scale)
-    return top_eigenpairs(weights, count)[1]
+    weights = (weights * scale * scale[:, None]).tocsr()
+    if len(scale) <= _MOST_DENSE:
+        return top_eigenpairs(weights.toarray(), count)[1]
+    # Every separate part has the eigenvalue 1, and Lanczos would miss some of the repeats.
+    parts = connected_components(weights, directed=False)[1]
+    sizes, found = np.bincount(parts), []
+    for part in np.argsort(-sizes, kind="stable")[:count]:
+        rows = np.flatnonzero(parts == part)
+        values, vectors = _top_of_part(weights[rows][:, rows], min(count, len(rows)))
+        found += zip(values.round(9), [rows] * len(values), vectors.T, strict=True)
+    found.sort(key=lambda pair: -pair[0])
+    spectrum = np.zeros((len(scale), count))
+    for column, (_, rows, vector) in zip(spectrum.T, found, strict=False):
+        column[rows] = vector
+    return spectrum
+
+
+def _top_of_part(weights: Any, count: int) -> tuple[Floats, Floats]:
+    from scipy.sparse.linalg import eigsh
+
+    size = weights.shape[0]
+    if size <= max(_MOST_DENSE, 4 * count):
+        return top_eigenpairs(weights.toarray(), count)
+    values, vectors = eigsh(weights, count, which="LA", v0=np.random.default_rng(0).random(size))
+    return values[::-1], vectors[:, ::-1]
 
 
 def local_similarities(distances: Floats) -> Floats:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from finmine import distance
 from finmine._core.errors import InputError, require_choice
+from finmine._core.memory import DEFAULT_MEMORY, Memory, memory_bytes
 from finmine.cluster._linkage import LINKAGES
 from finmine.distance import Window
 
@@ -43,6 +44,7 @@ class View:
         one of `K_RULES`, of which those that compare splits try up to `max_k` groups.
     outliers: one of `OUTLIERS`. A group of at most `tiny` members counts as outliers, which is
         by default a thirtieth of the stocks, from 1 to 10.
+    memory: the budget for matrices of distances, such as "4GB". Past it, `group` approximates.
 
     >>> View("shape", method="kmeans").resolved(100).k_rule
     'silhouette'
@@ -60,9 +62,11 @@ class View:
     window: Window = 0.1
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
+    memory: Memory = DEFAULT_MEMORY
 
     def __post_init__(self) -> None:
         require_choice("by", self.by, VIEWS)
+        memory_bytes(self.memory)
         named = {"metric": METRICS, "method": METHODS, "k_rule": K_RULES, "outliers": OUTLIERS}
         for setting, choices in named.items():
             if getattr(self, setting) is not None:
