@@ -107,6 +107,11 @@ def test_keeping_the_groups_flatters_where_they_are_unstable():
     assert facts["error_with_fixed_groups"] < facts["error"] < facts["baseline_error"]
 
 
+def test_a_model_of_groups_that_chance_could_give_says_so():
+    model = studies.cluster(walks(30, 70), by="shape").model
+    assert "no clearer than chance" in str(studies.predict(model, walks(1, 70, seed=1)))
+
+
 def test_an_unrelated_stock_is_like_none_and_is_drawn_first(result, newcomers):
     close = np.vstack([newcomers.close[:2], walks(1, 300).close])
     placed = studies.predict(result.model, Panel(["<b>", "B", "C"], newcomers.dates, close))

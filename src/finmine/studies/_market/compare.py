@@ -57,23 +57,23 @@ def compare(
     own, k = groups.grouping.view, _common_k(groups)
     base = replace(own, k=k, height=None, k_rule=None, outliers="none")
     if len(metrics) > 1 or len(methods) > 1:
-        pairs = product(metrics or [base.metric], methods or [base.method])
+        pairs = product(metrics or [str(own.metric)], methods or [str(own.method)])
         views = [replace(base, metric=metric, method=method) for metric, method in pairs]
     else:
         views = _usual_rivals(base, groups.items)
-    contenders, skipped = [], {}
+    contenders, skipped = [], []
     for view in views:
         try:
             groups = form_groups(groups.items, view, groups)
         except InputError as error:
-            skipped[f"{view.metric or view.by} was left out. {error}"] = None
+            skipped.append(f"{view.metric or view.by} was left out. {error}")
         else:
             contenders.append(_scored(groups, with_curve=view.metric == own.metric))
     later = market and check_on_later_days(market, [each.view for each in contenders])
     if later:
         tests = zip(contenders, later.views, strict=True)
         contenders = [replace(each, later=found) for each, found in tests]
-    return Comparison(k, contenders, list(skipped))
+    return Comparison(k, contenders, list(dict.fromkeys(skipped)))
 
 
 def _common_k(groups: Groups) -> int:
@@ -110,6 +110,6 @@ def _scored(groups: Groups, *, with_curve: bool) -> Contender:
         largest=np.bincount(grouping.labels).max() / len(grouping.labels),
         validity=validity(grouping.distances, grouping.labels),
         cophenetic=grouping.cophenetic_correlation,
-        agreement=match and match.agreement,
+        agreement=match.agreement if match else None,
         curve=validity_curve(grouping) if with_curve and grouping.tree is not None else [],
     )

@@ -98,7 +98,7 @@ def prices_or_series(
 
 def dated(market: Market) -> Intake:
     """The stocks of a market."""
-    items = stocks(market.cleaned, market.sectors and market.sectors.labels)
+    items = stocks(market.cleaned, market.sectors)
     return Intake(items, extent(market.cleaned.panel), cleaning_part(market), market)
 
 

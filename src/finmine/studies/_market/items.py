@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
 from finmine.cluster._rows import Rows
+from finmine.io import Labels
 from finmine.prices import Cleaned, log_returns
 
 BAR_FIELDS = ("open", "high", "low", "close", "volume", "amount")
@@ -20,7 +21,8 @@ FULL_BARS = set(BAR_FIELDS[:5])
 _FEWEST_BAR_FIELDS = 3
 
 
-class Noun(NamedTuple):
+@dataclass(frozen=True)
+class Noun:
     """What the report calls one item, several, and the known group of one."""
 
     one: str
@@ -79,6 +81,10 @@ class Items:
         """The names of some rows."""
         return [self.names[row] for row in rows]
 
+    def known_of(self, rows: Ints) -> list[str | None] | None:
+        """The known groups of some rows, if any were given."""
+        return None if self.known is None else [self.known[row] for row in rows]
+
     def data(self, by: str) -> Rows:
         """What the view `by` reads, with NaN in the gaps."""
         if by == "returns":
@@ -99,7 +105,7 @@ class Items:
         return np.stack(list(self.bars.values()), axis=-1)
 
 
-def stocks(cleaned: Cleaned, known: Sequence[str | None] | None = None) -> Items:
+def stocks(cleaned: Cleaned, sectors: Labels | None = None) -> Items:
     """Cleaned stocks, with those variables of the bars that most of them have."""
     panel, fields = cleaned.panel, cleaned.panel.fields
     bars = {
@@ -108,6 +114,7 @@ def stocks(cleaned: Cleaned, known: Sequence[str | None] | None = None) -> Items
         if name in fields and np.isfinite(fields[name]).any(axis=1).mean() > 0.5
     }
     keys = pl.DataFrame({"ticker": panel.tickers})
+    known = None if sectors is None else sectors.labels
     return Items(keys, panel.close, cleaned.is_core, STOCK, panel.dates, bars, known)
 
 

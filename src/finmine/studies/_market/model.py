@@ -22,6 +22,7 @@ class GroupsModel(Model):
     """The members' `names` and `lines` to draw, the `form` that they had, and their `placer`.
 
     `titles` names each group, and `error` is the cross-validated share of misplaced members.
+    `has_groups` is False if the groups were no clearer than chance.
     """
 
     kind: ClassVar[str] = "groups"
@@ -32,13 +33,15 @@ class GroupsModel(Model):
     lines: NDArray[np.float32]
     titles: list[str]
     error: float | None
+    has_groups: bool
 
     @classmethod
     def of(cls, groups: Groups, form: Form, titles: list[str], error: float | None) -> Self:
         """The model of some groups."""
         items, members = groups.items, groups.members
         lines = items.lines[members].astype(np.float32)
-        return cls(groups.placer, form, items.named(members), lines, titles, error)
+        names, has_groups = items.named(members), bool(groups.grouping.has_groups)
+        return cls(groups.placer, form, names, lines, titles, error, has_groups)
 
     def apply(
         self, data: Source, *, actions: Source | None = None, **reading: Unpack[Reading]
@@ -59,6 +62,7 @@ class GroupsModel(Model):
             "lines": self.lines,
             "titles": self.titles,
             "error": self.error,
+            "has_groups": self.has_groups,
         }
 
     @classmethod
@@ -70,4 +74,4 @@ class GroupsModel(Model):
             raise ValueError("its names do not fit its members")
         lines = stored_array(state, "lines", np.float32, len(names), form.steps)
         error = None if state["error"] is None else float(state["error"])
-        return cls(placer, form, names, lines, titles, error)
+        return cls(placer, form, names, lines, titles, error, bool(state["has_groups"]))

@@ -46,7 +46,7 @@ class Form:
     @classmethod
     def of(cls, items: Items, by: str, market: Market | None, period: str | None = None) -> Self:
         """The form of items that came from a `market`, or from undated series."""
-        cleaning = market and replace(market.clean, actions=None)
+        cleaning = replace(market.clean, actions=None) if market else None
         variables = tuple(items.bars) if by == "bars" else ()
         return cls(items.lines.shape[1], cleaning, items.dates, period, variables)
 

@@ -92,10 +92,8 @@ def _findings(groups: Groups, match: Match | None) -> list[Finding]:
         verb = "is" if grouping.k == 1 else "are"
         text = f"There {verb} {counted(grouping.k, 'group')} of {noun.many} {wording.members}."
     else:
-        text = (
-            f"{wording.name}, there are no clear groups: chance would split the {noun.many} as "
-            f"well as the {grouping.k} shown."
-        )
+        shown = f"chance would split the {noun.many} as well as the {grouping.k} shown"
+        text = f"{wording.name}, there are no clear groups{f': {shown}' if grouping.k > 1 else ''}."
     if alone := groups.items.named(np.flatnonzero(groups.labels < 0)):
         rows = "" if noun.one != "series" else "Series "
         text += f" {rows}{listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."

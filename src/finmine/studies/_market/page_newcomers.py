@@ -80,7 +80,7 @@ def _findings(model: "GroupsModel", items: Items, placed: Placed) -> list[Findin
     if len(rows) > _MOST_NAMED:
         into = counted(len(set(placed.nearest[rows])), "group")
         findings.append(Finding(f"{items.noun.count(len(rows))} were placed, in {into}."))
-    for row in rows if len(rows) <= _MOST_NAMED else ():
+    for row in rows.tolist() if len(rows) <= _MOST_NAMED else ():
         text = (
             f"{prefix}{items.names[row]} belongs in “{model.titles[placed.nearest[row]]}”, with "
             f"{placed.shares[row]:.0%} of the vote. It is nearest to {_near(model, placed, row)}."
@@ -96,6 +96,9 @@ def _findings(model: "GroupsModel", items: Items, placed: Placed) -> list[Findin
             findings.append(Finding(f"{prefix}{listed(names, 3)} {verb} {remark}.", "caution"))
     if match := match_known(items, placed.nearest):
         findings.append(Finding(following(match, items.noun)))
+    if not model.has_groups:
+        text = "These groups are no clearer than chance: they only sort their members by likeness."
+        findings.append(Finding(text, "caution"))
     if model.error is not None:
         text = (
             f"In cross-validation, this model misplaced {model.error:.0%} of its members. "

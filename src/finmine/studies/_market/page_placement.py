@@ -23,7 +23,7 @@ def placement_part(groups: Groups, form: Form) -> Part:
     """The model of the groups, with its error where there are enough groups to measure one."""
     match, error = match_known(groups.items, groups.labels), placement_error(groups.grouping)
     titles = [group_title(label, match) for label in range(groups.grouping.k)]
-    model = GroupsModel.of(groups, form, titles, error and error.regrouped)
+    model = GroupsModel.of(groups, form, titles, error.regrouped if error else None)
     if error is None:
         return Part(facts={"placement": None}, model=model)
     text = (

@@ -51,7 +51,7 @@ def several_periods(market: Market, period: str) -> dict[str, Ints]:
 
 def stocks_within(market: Market, days: Ints) -> Items:
     """The stocks that have at least half of some days. Those with nearly all of them are core."""
-    every = stocks(market.cleaned, market.sectors and market.sectors.labels)
+    every = stocks(market.cleaned, market.sectors)
     lacking = 1 - market.cleaned.observed[:, days].mean(axis=1)
     rows = np.flatnonzero(lacking <= 0.5)
     cells = np.ix_(rows, days)
@@ -62,7 +62,7 @@ def stocks_within(market: Market, days: Ints) -> Items:
         is_core=lacking[rows] <= max(market.clean.max_missing, _MOST_FILLED),
         dates=market.cleaned.panel.dates[days],
         bars={name: values[cells] for name, values in every.bars.items()},
-        known=every.known and [every.known[row] for row in rows],
+        known=every.known_of(rows),
     )
 
 

@@ -158,10 +158,10 @@ def _remoteness(found: Neighbors, means: Floats) -> Floats:
 
 
 def _moves_apart(residuals: Floats, members: Floats) -> bool:
-    """Whether a stock's tie to a group is within chance, and under half of its members' own."""
+    """Whether a stock's tie to a group is within chance, and under a third of a member's."""
     days = np.isfinite(residuals)
     members = z_normalize(members[:, days])
     total = members.sum(axis=0)
     usual = np.median((members * z_normalize(total - members)).mean(axis=1))
     tie = (z_normalize(residuals[days]) * z_normalize(total)).mean()
-    return bool(tie < min(_STANDARD_ERRORS / np.sqrt(days.sum()), usual / 2))
+    return bool(tie < min(_STANDARD_ERRORS / np.sqrt(days.sum()), usual / 3))

@@ -9,6 +9,8 @@ from finmine.cluster import Grouping
 from finmine.metrics import Agreement, Confusion, Validity, agreement, confusion
 from finmine.studies._market.items import Items
 
+_MOST_UNASKED = 50
+
 
 @dataclass(frozen=True)
 class Match:
@@ -27,9 +29,9 @@ class Match:
 
 def match_known(items: Items, labels: Ints, rows: Ints | None = None) -> Match | None:
     """Compare the labels of some `rows`, or of all. None without groups, or two known groups."""
-    if items.known is None or labels.max() < 0:
+    known = items.known if rows is None else items.known_of(rows)
+    if known is None or labels.max() < 0:
         return None
-    known = list(items.known) if rows is None else [items.known[row] for row in rows]
     given = [name for name in known if name is not None]
     if len(set(given)) < 2:
         return None
@@ -44,5 +46,6 @@ def curve_method(grouping: Grouping) -> str:
 
 
 def validity_curve(grouping: Grouping) -> list[Validity]:
-    """Every score for each k, from the grouping's own distances."""
-    return grouping.validity_by_k(method=curve_method(grouping))
+    """Every score for each k to just past the one used, from the grouping's own distances."""
+    most = max(grouping.view.max_k, min(grouping.k + 2, _MOST_UNASKED))
+    return grouping.validity_by_k(most, curve_method(grouping))

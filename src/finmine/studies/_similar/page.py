@@ -71,8 +71,7 @@ def _nearest(items: Items, found: Resemblance) -> pl.DataFrame:
     if items.dates is not None:
         values = [_correlation(found.query.line, items.lines[row]) for row in found.rows]
         table = table.with_columns(pl.Series("correlation", values).fill_nan(None))
-    if items.known is not None:
-        known = [items.known[row] for row in found.rows]
+    if known := items.known_of(found.rows):
         table = table.with_columns(pl.Series(items.noun.known, known, pl.String))
     return table
 

@@ -38,7 +38,8 @@ def read_queries(
     if not given:
         raise InputError("Say what to search for with --like: a ticker, or a file of prices.")
     items, data = intake.items, intake.items.data(by)
-    queries, sources = [], []
+    queries: list[Query] = []
+    sources = []
     for one in given:
         row = _row_of(str(one), intake) if isinstance(one, str | int) else None
         if row is None:
