@@ -9,11 +9,12 @@ from finmine.cli._inspect import inspect
 from finmine.cli._knn import knn
 from finmine.cli._market import cluster, market
 from finmine.cli._predict import predict
+from finmine.cli._rules import rules
 from finmine.cli._similar import similar
 
 
 @click.group(
-    commands=[demo, inspect, market, cluster, similar, forecast, knn, predict],
+    commands=[demo, inspect, market, cluster, similar, forecast, knn, rules, predict],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="finmine")

@@ -80,10 +80,9 @@ reading = together(
 
 price_files = click.argument("prices", nargs=-1, required=True, type=FILE)
 
-cleaning = together(
+period_and_repairs = together(
     click.option("--start", metavar="DATE", help="The first day to use, such as 2021-01-31."),
     click.option("--end", metavar="DATE", help="The last day to use."),
-    click.option("--sectors", type=FILE, metavar="FILE", help="Columns: ticker, sector."),
     click.option(
         "--actions", type=FILE, metavar="FILE", help="Known splits. Columns: ticker, date, ratio."
     ),
@@ -96,6 +95,11 @@ cleaning = together(
     click.option(
         "--repair/--no-repair", default=None, help="Mend splits and bad prices.  [default: repair]"
     ),
+)
+
+cleaning = together(
+    click.option("--sectors", type=FILE, metavar="FILE", help="Columns: ticker, sector."),
+    period_and_repairs,
 )
 
 running = together(

@@ -15,8 +15,8 @@ from finmine.neural import Net, Schedule, train
 
 TOP = 1000.0
 """Attributes lie between 0 and this."""
-SCHEDULE = Schedule(epochs=2000, rate=0.03, patience=100)
-_MARGIN = 0.1  # a sigmoid never reaches 0 or 1
+SCHEDULE = Schedule(epochs=2000, rate=0.01, patience=100)
+_MARGIN = 0.25  # where the output units are nearly straight, and so need no wide swing
 _MOST_ROWS = 1_000
 
 
@@ -37,7 +37,7 @@ class Autoassociator:
         schedule: Schedule = SCHEDULE,
         divisor: float | None = None,
     ) -> Self:
-        """Learn from rows × inputs, which are divided by `divisor`, or else put in 0.1 to 0.9."""
+        """Learn from rows × inputs, which are divided by `divisor`, or else put in 0.25 to 0.75."""
         scale = divisor or float(np.ptp(X)) / (1 - 2 * _MARGIN) or 1.0
         offset = 0.0 if divisor else float(X.min()) - _MARGIN * scale
         rng = np.random.default_rng(seed)

@@ -82,7 +82,7 @@ class Aggregation(ClassNamePrefixFeaturesOutMixin, _Stage):
 class EssentialAttributes(ClassNamePrefixFeaturesOutMixin, _Stage):
     """Describe each row by the `q` hidden units, times 1,000, of a net that reproduces it.
 
-    The inputs are divided by `divisor`, or else put between 0.1 and 0.9. Training ends after
+    The inputs are divided by `divisor`, or else put between 0.25 and 0.75. Training ends after
     `epochs`, when it stalls, or once their mean squared error is under `tolerance`.
 
     >>> X = np.linspace(0, 1, 20)[:, None] * [10, 20, 30]

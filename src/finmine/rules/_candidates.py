@@ -9,15 +9,15 @@ from typing import TypeAlias
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.conditions import Condition, OneOf
+from finmine._core.conditions import OneOf
 from finmine._core.parallel import parallel_map
 from finmine.rules._grow import Cuts, Grower
+from finmine.rules._tidy import Premise
 
-Premise: TypeAlias = tuple[Condition, ...]
 Pools: TypeAlias = list[list[Premise]]
 
 _FEWEST_RUNS, _MOST_RUNS, _RUNS_OF_ALL_CLASSES = 8, 24, 240
-_COLUMN_SHARE, _FEWEST_COLUMNS, _MOST_COLUMNS = 0.15, 3, 600
+_COLUMN_SHARE, _FEWEST_COLUMNS, _MOST_COLUMNS = 0.25, 3, 600
 _ROWS, _ROWS_OF_A_CLASS = 2_000, 20
 _MOST_LISTED = 8_000  # pairs of a row and a set of columns
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from finmine.studies._market.study import cluster, market
     from finmine.studies._model import Model, load, predict
     from finmine.studies._result import Result
+    from finmine.studies._rules.study import rules
     from finmine.studies._similar.study import similar
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "load",
     "market",
     "predict",
+    "rules",
     "similar",
 ]
 
@@ -41,6 +43,7 @@ __getattr__ = lazy_exports(
         "load": "._model",
         "market": "._market.study",
         "predict": "._model",
+        "rules": "._rules.study",
         "similar": "._similar.study",
     },
 )

@@ -26,10 +26,16 @@ def _market(seed: int, **running: Any) -> Result:
     return studies.market(market.prices, sectors=market.sectors, seed=seed, **running)
 
 
+def _rules(seed: int, **running: Any) -> Result:
+    X, y = datasets.make_control_charts(seed=seed)
+    train, test = SeriesSet(X[:300], y[:300]), SeriesSet(X[300:], y[300:])
+    return studies.rules(train, test=test, seed=seed, **running)
+
+
 def _knn(seed: int, **running: Any) -> Result:
     X, y = datasets.make_patterns(400, seed=seed)
     train, test = SeriesSet(X[:150], y[:150]), SeriesSet(X[150:], y[150:])
     return studies.knn(train, test=test, seed=seed, **running)
 
 
-_DEMOS: dict[str, Callable[..., Result]] = {"market": _market, "knn": _knn}
+_DEMOS: dict[str, Callable[..., Result]] = {"market": _market, "rules": _rules, "knn": _knn}

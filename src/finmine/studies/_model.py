@@ -24,6 +24,7 @@ KINDS: dict[str, tuple[str, str]] = {
     "credit": ("._credit.model", "CreditModel"),
     "groups": ("._market.model", "GroupsModel"),
     "knn": ("._knn.model", "KNNModel"),
+    "rules": ("._rules.model", "RulesModel"),
 }
 
 

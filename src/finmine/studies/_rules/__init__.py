@@ -1,0 +1,1 @@
+"""From labelled series to a few rules that a person can read."""
