@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import finmine
 from finmine.credit import Scorecard
 from finmine.io._model_file import write_model
-from tests.credit.borrowers import saved_model
+from tests.credit.borrowers import borrowers, saved_model
 
 RATE, LATE, JOB, CODE, OWNS = 'rate "APR"', "late's", "job; --", "order", "owns"
 JOBS = ["O'Brien", 'the "boss"', "Ärztin", "Рабочий день", "x'); DROP TABLE applicants; --", "50%"]
@@ -133,7 +133,7 @@ def in_sqlite(sql, rows, types=None):
 
 @cache
 def duck():
-    return duckdb.connect(config={"threads": 1})
+    return duckdb.connect(config={"threads": 2})
 
 
 def in_duckdb(sql, path, options=""):
@@ -217,6 +217,14 @@ def test_dates_and_a_whole_alphabet(tmp_path):
     assert len(scorecard.card_.characteristics) == 2
     assert in_sqlite(scorecard.to_sql(), rows) == expected
     assert in_duckdb(scorecard.to_sql(), write(tmp_path / "a.csv", rows)) == expected
+
+
+def test_many_rows_keep_their_order(tmp_path):
+    frame, y, _ = borrowers(7000)
+    frame = frame.with_columns(job=pl.when(pl.col("age") > 20).then("job"))
+    scorecard = Scorecard().fit(frame, y)
+    frame.write_csv(tmp_path / "many.csv")
+    assert in_duckdb(scorecard.to_sql(), tmp_path / "many.csv") == scorecard.scores(frame).tolist()
 
 
 def test_the_id_comes_through_and_a_missing_column_is_an_error():

@@ -16,6 +16,8 @@ from finmine.credit._sql_cells import (
 )
 
 TABLE = "applicants"
+# DuckDB may turn a long IN list into a join, which would lose the order of the rows.
+_ROW = identifier("(row)")
 
 
 def card_sql(card: Card, carry: Sequence[str] = (), decimal: str = ".") -> str:
@@ -67,13 +69,14 @@ def _cells(card: Card, carry: Sequence[str], decimal: str) -> str:
     ]
     return (
         "(\n  -- Tidy each cell, typed or text. An unreadable number becomes NULL.\n"
-        f"  WITH {', '.join(layers)}\n  SELECT * FROM step_{depth}\n) AS {TABLE}"
+        f"  WITH {', '.join(layers)}\n  SELECT * FROM step_{depth}\n) AS {TABLE}\nORDER BY {_ROW}"
     )
 
 
 def _selected(steps: dict[str, list[str]], carry: Sequence[str], level: int) -> Iterator[str]:
     # SQLite takes a bare name that it does not know for text, and a qualified one for an error.
     prefix = "" if level else f"{TABLE}."
+    yield _ROW if level else f"ROW_NUMBER() OVER () AS {_ROW}"
     yield from (prefix + identifier(name) for name in carry if name not in steps)
     for name, own in steps.items():
         cell = prefix + identifier(name)
