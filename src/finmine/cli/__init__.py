@@ -3,6 +3,7 @@
 import click
 
 from finmine import __version__
+from finmine.cli._credit import credit
 from finmine.cli._demo import demo
 from finmine.cli._forecast import forecast
 from finmine.cli._inspect import inspect
@@ -14,7 +15,7 @@ from finmine.cli._similar import similar
 
 
 @click.group(
-    commands=[demo, inspect, market, cluster, similar, forecast, knn, rules, predict],
+    commands=[demo, inspect, market, cluster, similar, forecast, credit, knn, rules, predict],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="finmine")

@@ -9,7 +9,7 @@ from finmine.cli._run import run
 
 
 @click.command()
-@click.argument("name", required=False, type=click.Choice(["market", "rules", "knn"]))
+@click.argument("name", required=False, type=click.Choice(["market", "credit", "rules", "knn"]))
 @options.running
 def demo(**flags: Any) -> None:
     """Run a study on generated data. The default is market."""

@@ -175,7 +175,7 @@ def _in_content_order(
     times = None if time is None else _times(as_column(time), len(table))
     keys = [*table.values, outcome.astype(float), weights, *([] if times is None else [times])]
     sort_keys = pl.DataFrame({str(place): key for place, key in enumerate(keys)})
-    order = sort_keys.select(pl.arg_sort_by(pl.all(), maintain_order=True)).to_series()
+    order = sort_keys.select(pl.arg_sort_by(sort_keys.columns, maintain_order=True)).to_series()
     rows = order.cast(pl.Int64).to_numpy()
     examples = Examples(table.take(rows), outcome[rows].astype(np.int64), weights[rows], _CLASSES)
     return examples, rows, None if times is None else times[rows]

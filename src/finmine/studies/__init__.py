@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from finmine._core.lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from finmine.studies._credit.study import credit
     from finmine.studies._demo import demo
     from finmine.studies._forecast.study import forecast
     from finmine.studies._inspect.study import inspect
@@ -19,6 +20,7 @@ __all__ = [
     "Model",
     "Result",
     "cluster",
+    "credit",
     "demo",
     "forecast",
     "inspect",
@@ -36,6 +38,7 @@ __getattr__ = lazy_exports(
         "Model": "._model",
         "Result": "._result",
         "cluster": "._market.study",
+        "credit": "._credit.study",
         "demo": "._demo",
         "forecast": "._forecast.study",
         "inspect": "._inspect.study",

@@ -26,6 +26,11 @@ def _market(seed: int, **running: Any) -> Result:
     return studies.market(market.prices, sectors=market.sectors, seed=seed, **running)
 
 
+def _credit(seed: int, **running: Any) -> Result:
+    loans = datasets.make_loans(seed=seed).table
+    return studies.credit(loans, "default", group="marital_status", seed=seed, **running)
+
+
 def _rules(seed: int, **running: Any) -> Result:
     X, y = datasets.make_control_charts(seed=seed)
     train, test = SeriesSet(X[:300], y[:300]), SeriesSet(X[300:], y[300:])
@@ -38,4 +43,9 @@ def _knn(seed: int, **running: Any) -> Result:
     return studies.knn(train, test=test, seed=seed, **running)
 
 
-_DEMOS: dict[str, Callable[..., Result]] = {"market": _market, "rules": _rules, "knn": _knn}
+_DEMOS: dict[str, Callable[..., Result]] = {
+    "market": _market,
+    "credit": _credit,
+    "rules": _rules,
+    "knn": _knn,
+}

@@ -1,0 +1,1 @@
+"""The credit study, its saved model, and the scoring of new borrowers."""
