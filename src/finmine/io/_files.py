@@ -104,12 +104,16 @@ def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
             with packed() as pipe:
                 packed = partial(BytesIO, _drained(name, pipe))
         with _unpacked(packed) as stream:
-            held = stream.read(_HELD_BYTES)
+            most = _HELD_BYTES
+            if isinstance(stream, gzip.GzipFile) and not any_size and path.is_file():
+                # Holding saves unpacking twice. Real data packs about 4 to 1, and a bomb far more.
+                most = 8 * min(max(path.stat().st_size, _HELD_BYTES // 8), _HELD_BYTES)
+            held = stream.read(most)
             if not held:
                 raise InputError(f"{name} is empty.")
-            if len(held) < _HELD_BYTES:
+            if len(held) < most:
                 return File(name, held, partial(BytesIO, held))
-            held += _rest_outside_ascii(name, stream, any_size)
+            held += _rest_outside_ascii(name, stream, len(held), any_size)
         return File(name, held, partial(_unpacked, packed))
 
 
@@ -140,10 +144,10 @@ def _unpacked(packed: Callable[[], IO[bytes]]) -> Any:
     return unzipped
 
 
-def _rest_outside_ascii(name: str, stream: IO[bytes], any_size: bool) -> bytes:
+def _rest_outside_ascii(name: str, stream: IO[bytes], size: int, any_size: bool) -> bytes:
     """Measure a large file without holding it. Keep only parts that bear on its encoding."""
     kept = stream.readline(_STEP)
-    size = _HELD_BYTES + len(kept)
+    size += len(kept)
     while part := stream.read(_STEP) + stream.readline(_STEP):
         size += len(part)
         if not any_size:

@@ -20,7 +20,7 @@ from finmine.io._header import DAY, cell_kind
 from finmine.io._merge import merged
 from finmine.io._messages import named_together, no_rows, no_such_column
 from finmine.io._price_layout import PriceLayout, price_layout
-from finmine.io._quotes import PriceFile, read_quotes
+from finmine.io._quotes import PriceFile, Quotes, read_quotes
 from finmine.io._reading import Reading, Source, checked
 from finmine.io._roles import find_column, role_of
 from finmine.io._strays import Skipped
@@ -28,6 +28,7 @@ from finmine.io._tickers import tickers_in_names
 from finmine.prices import FIELDS, Panel
 
 Day: TypeAlias = str | datetime.date | np.datetime64 | None
+Group: TypeAlias = list[tuple[str, Grid, PriceLayout]]  # files of one layout, by name
 
 
 def read_prices(
@@ -57,22 +58,10 @@ def panel_of(
     _check_columns([found for found in opened.values() if isinstance(found, Grid)], reading)
     groups, refused = _by_layout(opened, reading)
     tickers = tickers_in_names(opened) | dict.fromkeys(["-", FRAME], "stock")
-    parts, notes = [], []
+    parts: list[Quotes] = []
+    notes: list[str] = []
     for group in groups:
-        files, skipped = [], Skipped()
-        numbers = [place for place, role in group[0][2].roles.items() if role in FIELDS]
-        numbers = [] if reading.get("decimal") == "," else numbers
-        grids = cut_together([grid for _, grid, _ in group], numbers)
-        for (name, _, layout), grid in zip(group, grids, strict=True):
-            if (cells := grid.cells(skipped, numbers, required=False)).is_empty():
-                refused[name] = no_rows(grid.name)
-            else:
-                files.append(PriceFile(grid, layout, cells, layout.own_ticker or tickers[name]))
-        if files:
-            place = named_together([file.grid.name for file in files])
-            notes += read_as([file.grid for file in files])
-            notes += [f"{place}: {_described(files[0])}.", *skipped.notes(place)]
-            parts += read_quotes(files, reading)
+        parts += _group_quotes(group, tickers, reading, notes, refused)
     if not parts:
         raise refused[min(refused)]
     panel = merged(parts)
@@ -121,7 +110,7 @@ def upright(grid: Grid) -> Grid:
 
 def _by_layout(
     opened: Mapping[str, Opened], reading: Reading
-) -> tuple[list[list[tuple[str, Grid, PriceLayout]]], dict[str, InputError]]:
+) -> tuple[list[Group], dict[str, InputError]]:
     """Files in groups that can be read as one, and the reason for each file that has no prices."""
     groups, refused = defaultdict(list), {}
     for name, found in opened.items():
@@ -134,6 +123,31 @@ def _by_layout(
             shape = len(grid.header.kinds), len(grid.header.written)
             groups[layout, grid.separator, shape].append((name, grid, layout))
     return list(groups.values()), refused
+
+
+def _group_quotes(
+    group: Group,
+    tickers: Mapping[str, str],
+    reading: Reading,
+    notes: list[str],
+    refused: dict[str, InputError],
+) -> list[Quotes]:
+    """Read one group's rows, and add to the notes and to the files that have no prices."""
+    prices = [place for place, role in group[0][2].roles.items() if role in FIELDS]
+    floats = [] if reading.get("decimal") == "," else prices
+    files, skipped = [], Skipped()
+    grids = cut_together([grid for _, grid, _ in group], floats)
+    for (name, _, layout), grid in zip(group, grids, strict=True):
+        if (cells := grid.cells(skipped, floats, required=False)).is_empty():
+            refused[name] = no_rows(grid.name)
+        else:
+            files.append(PriceFile(grid, layout, cells, layout.own_ticker or tickers[name]))
+    if not files:
+        return []
+    place = named_together([file.grid.name for file in files])
+    notes += read_as([file.grid for file in files])
+    notes += [f"{place}: {_described(files[0])}.", *skipped.notes(place)]
+    return read_quotes(files, reading)
 
 
 def _moment(day: Day, flag: str, reading: Reading) -> np.datetime64:
