@@ -153,19 +153,20 @@ class Columns:
     def encode(self, table: Any, decimal: str | None = None) -> Encoded:
         """Read a table, matching its columns by name, or by position if either side has none."""
         frame = as_frame(table)
+        height = frame.height
         if self.named and has_names(table):
             if absent := [f'"{name}"' for name in self.names if name not in frame.columns]:
                 raise InputError(
                     f"The table lacks {counted(len(absent), 'column')} that the model uses: "
                     f"{listed(absent)}. Add or rename {'it' if len(absent) == 1 else 'them'}."
                 )
-            frame = frame[self.names]
+            frame = pl.DataFrame([frame[name] for name in self.names])
         elif frame.width != len(self):
             raise InputError(
                 f"The table has {counted(frame.width, 'column')}, and the model {len(self)}. "
                 "Give the columns that it was fitted on, in the same order."
             )
-        values = np.empty((len(self), frame.height))
+        values = np.empty((len(self), height))
         unknown = np.empty(values.shape, dtype=bool)
         for index, (column, cells) in enumerate(zip(self, frame, strict=True)):
             values[index], unknown[index] = column.read(cells, decimal)
@@ -192,7 +193,9 @@ class Columns:
 
 def has_names(table: Any) -> bool:
     """Whether a table is a frame or a dict of columns, rather than a bare array."""
-    return isinstance(table, dict | pl.LazyFrame) or hasattr(table, "columns")
+    if isinstance(table, dict):
+        return not hasattr(table, "shape")  # one kind of sparse matrix is a dict
+    return isinstance(table, pl.LazyFrame) or hasattr(table, "columns")
 
 
 def _chosen(names: list[str], wanted: Sequence[str | int] | str | None) -> set[str]:

@@ -17,7 +17,6 @@ from finmine._core.stored import State
 from finmine.neural._net import Activation, Net
 from finmine.neural._train import Schedule, train
 
-_HELD_OUT_EVERY = 8
 _LEAST_ROWS_TO_HOLD_OUT = 200
 _PENALTY_ROWS = 8.0
 """The weights' penalty is this over the number of rows, as under a fixed Gaussian prior."""
@@ -47,14 +46,15 @@ class _NetClassifier(TableClassifier):
         net.layers[-1][:, -1] = np.log(examples.class_weights[order] / weights.sum() + 1e-9)
         rows = np.count_nonzero(weights)
         batch = int(np.clip(rows // 16, 32, 256))
+        slowness = 4 if activation == "sigmoid" else 1  # its slope is at most a quarter
         schedule = Schedule(
             epochs=self.max_epochs,
             rate=self.rate,
             decay=min(0.5, rows / batch / 200),
             batch=batch,
-            penalty=min(0.01, _PENALTY_ROWS / rows),
+            penalty=min(0.01, _PENALTY_ROWS / rows) / slowness**2,
             tolerance=0.001,
-            patience=max(4, 200 * batch // rows),
+            patience=slowness * max(4, 200 * batch // rows),
         )
         Y = examples.y[:, None] == order
         held_out = _held_out(Y.argmax(axis=1), weights, rng)
@@ -86,7 +86,7 @@ class NeuralNet(_NetClassifier):
     """A feed-forward net with `hidden` units in each layer, trained by back-propagation.
 
     Numbers enter as normal scores and categories as flags, so the table needs no preparing.
-    The `rate` decays, and training stops when an eighth of the rows, held out, stops improving.
+    The `rate` decays, and training stops when the loss on held-out rows stops falling.
 
     >>> X = np.random.default_rng(0).normal(size=(600, 2))
     >>> NeuralNet().fit(X, X[:, 0] * X[:, 1] > 0).predict([[1, 1], [1, -1]]).tolist()
@@ -155,4 +155,5 @@ def _held_out(y: Ints, weights: Floats, rng: np.random.Generator) -> Ints | None
     rows = rng.permutation(np.flatnonzero(weights))
     if len(rows) < _LEAST_ROWS_TO_HOLD_OUT:
         return None
-    return rows[np.argsort(y[rows], kind="stable")][_HELD_OUT_EVERY - 1 :: _HELD_OUT_EVERY]
+    every = 5 if len(rows) < 2000 else 8
+    return rows[np.argsort(y[rows], kind="stable")][every - 1 :: every]

@@ -30,7 +30,7 @@ class RIPPER(TableClassifier):
 
     >>> loans = {"days late": [0, 10, 45, 60] * 30, "home": ["own"] * 60 + ["rent"] * 60}
     >>> print(RIPPER().fit(loans, ["good"] * 60 + ["good", "good", "bad", "bad"] * 15))
-    IF days late > 30 AND home = rent THEN bad  (bad: 30, good: 0; 100% right)
+    IF home = rent AND days late > 30 THEN bad  (bad: 30, good: 0; 100% right)
     ELSE good  (bad: 0, good: 90; 100% right)
     """
 

@@ -12,7 +12,7 @@ from finmine._core.examples import Examples
 from finmine._core.kernel import kernel
 
 
-class Test(NamedTuple):
+class BinTest(NamedTuple):
     """Holds where the bin of `column` is from `first` to `last`."""
 
     column: int
@@ -20,7 +20,7 @@ class Test(NamedTuple):
     last: int
 
 
-Tests: TypeAlias = tuple[Test, ...]
+Tests: TypeAlias = tuple[BinTest, ...]
 
 
 class Search:
@@ -67,12 +67,12 @@ class Search:
         return [self.tally(rows := self.covered((test,), rows)) for test in tests]
 
     def grown(self, tests: Tests, rows: Flags, purity: float = 1.0, foil: bool = True) -> Tests:
-        """Add the best test, by FOIL's or by information gain, until the rule is pure enough."""
+        """Add tests, the best by FOIL's or by information gain, until one leaves it pure enough."""
         chosen = np.flatnonzero(self.covered(tests, rows))
-        settings = self._bins.used, self._categorical, self._min_cover, purity, foil
+        settings = self._bins.used, self._categorical, self._min_cover, foil
         while True:
             histogram = self._bins.histogram(chosen, self._is_other, self.weights, 2)
-            test = Test(*_best_test(histogram, *settings))
+            test = BinTest(*_best_test(histogram, *settings, purity if tests else 1.0))
             if test.column < 0:
                 return tests
             tests, chosen = (*tests, test), chosen[_passes(self._codes[test.column][chosen], test)]
@@ -84,10 +84,10 @@ class Search:
 
     def conditions(self, tests: Tests) -> tuple[Condition, ...]:
         """The rule in the table's units, with one condition for each column."""
-        merged: dict[int, Test] = {}
+        merged: dict[int, BinTest] = {}
         for test in tests:
             column, first, last = merged.get(test.column, test)
-            merged[column] = Test(column, max(first, test.first), min(last, test.last))
+            merged[column] = BinTest(column, max(first, test.first), min(last, test.last))
         return tuple(self._condition(*test) for test in merged.values())
 
     def _condition(self, column: int, first: int, last: int) -> Condition:
@@ -109,15 +109,15 @@ def worth(own: float, others: float) -> float:
     return (own - others) / (own + others + 2)
 
 
-def _passes(codes: Bytes, test: Test) -> Flags:
+def _passes(codes: Bytes, test: BinTest) -> Flags:
     return codes - np.uint8(test.first) <= np.uint8(test.last - test.first)  # wraps around below
 
 
 @kernel
 def _best_test(
-    histogram: Floats, used: Ints, categorical: Flags, min_cover: float, purity: float, foil: bool
+    histogram: Floats, used: Ints, categorical: Flags, min_cover: float, foil: bool, purity: float
 ) -> tuple[int, int, int]:
-    """The `Test` of greatest gain, or column -1. The histogram's classes are ours and others."""
+    """The `BinTest` of greatest gain, or column -1. The histogram's classes are ours and others."""
     p = n = 0.0
     for bin_ in range(used[0]):
         p, n = p + histogram[0, bin_, 0], n + histogram[0, bin_, 1]

@@ -9,7 +9,7 @@ from finmine.rules._length import exception_bits, rule_bits
 from finmine.rules._search import Search, Tests, bits, worth
 
 _SURPLUS_BITS = 64
-"""Rules are added until the description is this much longer than it has ever been short."""
+"""Rules are added until the description is this much longer than its shortest so far."""
 
 
 class Covering:
@@ -84,7 +84,7 @@ class Covering:
         own, others = self._search.tally(self._covered(rules) if covered is None else covered)
         size = self._own + self._others
         return sum(rule_bits(len(rule), self._n_tests) for rule in rules) + exception_bits(
-            own + others, size - own - others, others, self._own - own, self._own / max(size, 1)
+            own + others, size - own - others, others, self._own - own
         )
 
 

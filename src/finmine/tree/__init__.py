@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from finmine.tree._ensembles import BoostedTrees, RandomForest
     from finmine.tree._hunt import HuntTree
 
-__all__ = ["CHAID", "BoostedTrees", "Forest", "HuntTree", "Outline", "RandomForest", "from_boosting", "from_random_forest"]
+__all__ = [
+    "CHAID",
+    "BoostedTrees",
+    "Forest",
+    "HuntTree",
+    "Outline",
+    "RandomForest",
+    "from_boosting",
+    "from_random_forest",
+]
 __getattr__ = lazy_exports(
     __name__,
     {
