@@ -88,13 +88,13 @@ def test_the_classic_card_is_a_logistic_regression_on_weights_of_evidence():
 
 def test_the_reasons_are_the_greatest_shortfalls():
     frame, scorecard = borrowers(200, seed=2)[0], fitted()
-    filled = scorecard.table().filter(pl.col("count") > 0)
-    best = dict(filled.group_by("variable", maintain_order=True).agg(pl.max("points")).rows())
+    names = scorecard.card_.columns.names
+    best = {name: ordinary(scorecard, name)["points"].max() for name in names}
     for points, reasons in zip(
         scorecard.points(frame).to_dicts(), scorecard.reasons(frame).rows(), strict=True
     ):
         lost = {name: most - points[f"{name} points"] for name, most in best.items()}
-        expected = sorted(filter(lost.get, lost), key=lambda name: -lost[name])
+        expected = sorted((name for name in lost if lost[name] > 0), key=lambda name: -lost[name])
         assert list(reasons) == [*expected, *[None] * 4][:4]
 
 

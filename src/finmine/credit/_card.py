@@ -26,8 +26,13 @@ class Characteristic:
 
     @property
     def best(self) -> int:
-        """The most points that a borrower of the training table got."""
-        return int(self.points[self.binned.counts.any(axis=1)].max())
+        """The points that reasons are measured from: those of the best ordinary or common bin.
+
+        If a few gaps happen to score well, a spotless record is still no reason for refusal.
+        """
+        rows = self.binned.counts.sum(axis=1)
+        is_ordinary = (np.arange(len(rows)) < self.binned.bins.ordinary) & (rows > 0)
+        return int(self.points[is_ordinary | (rows >= min(rows.sum() / 4, rows.max()))].max())
 
     @property
     def spread(self) -> float:

@@ -7,7 +7,7 @@ import polars as pl
 
 from finmine._core.words import counted, listed
 from finmine.io._spool import Spool
-from finmine.report import Block, Chart, Finding, Grid, Headline, Section, Table, charts
+from finmine.report import Block, Chart, Finding, Headline, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel
 from finmine.studies._credit.monitoring import FEWEST_ROWS, Monitoring
@@ -116,4 +116,4 @@ def _sections(found: Monitoring, bands: pl.DataFrame) -> list[Section]:
         Chart(chart, "Calibration", caption),
     ]
     lead = "The outcome is in the file, so the model can be tested as it was in training."
-    return [Section("Then and now", [Grid(blocks)], lead)]
+    return [Section("Then and now", blocks, lead)]
