@@ -124,7 +124,7 @@ def _sections(training: Training, trials: Trials, table: pl.DataFrame) -> list[S
     bars = charts.bars(
         list(_BARS.values()),
         {"Accuracy": [trials.shares[name] for name in _BARS]},
-        axis=Axis("Share right", ".1%"),
+        axis=Axis("Share right", ".1%", (0, 1.15)),
         baselines=list(_BARS.values())[2:],
         horizontal=True,
         height=240,

@@ -1,0 +1,49 @@
+"""Applies printed rules as a reader would, knowing nothing but the words."""
+
+import re
+from statistics import fmean
+
+SPAN = r"steps? (\d+)(?:-(\d+))?"
+
+
+def moves(block):
+    return [after - before for before, after in zip(block, block[1:], strict=False)]
+
+
+FIGURES = {
+    "value": max,
+    "high": max,
+    "low": min,
+    "mean": fmean,
+    "range": lambda block: max(block) - min(block),
+    "largest one-step rise": lambda block: max(moves(block)),
+    "largest one-step fall": lambda block: max(-move for move in moves(block)),
+    "mean one-step move": lambda block: fmean(map(abs, moves(block))),
+}
+
+
+def measure(name, series):
+    if found := re.fullmatch(r"(.*) of variable (\d+)", name):
+        name, series = found[1], series[:, int(found[2]) - 1]
+    blocks = [list(series[int(a) - 1 : int(b or a)]) for a, b in re.findall(SPAN, name)]
+    if found := re.match(r"the change(?: in the (\w+))? from", name):
+        figure = FIGURES[found[1] or "value"]
+        return figure(blocks[1]) - figure(blocks[0])
+    return FIGURES[re.match(r"the (.*?) (of|in|at) step", name)[1]](blocks[0])
+
+
+def holds(clause, series):
+    name, limits = clause.split(" is ")
+    value = round(measure(name, series), 9)
+    return all(
+        value > float(number) if word == "above" else value <= float(number)
+        for word, number in re.findall(r"(above|at most) (\S+)", limits)
+    )
+
+
+def first_verdict(printed, series):
+    """The class of the first rule that holds, or None."""
+    for premise, verdict in re.findall(r"IF (.*) THEN (.*)  \(", printed):
+        if all(holds(clause, series) for clause in premise.split(" AND ")):
+            return verdict
+    return None

@@ -1,0 +1,182 @@
+import numpy as np
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+import finmine
+from finmine import studies
+from finmine._core.errors import InputError
+from finmine.cli import main
+from finmine.datasets import make_control_charts, make_market
+from finmine.io import SeriesSet
+from finmine.studies._rules.model import RulesModel
+from tests.browser import opened
+from tests.envelopes import by_hand
+
+SHIFTS = "401-500=E,501-600=F"
+ALL_SIX = f"1-100=A,101-200=B,201-300=C,301-400=D,{SHIFTS}"
+X, Y = make_control_charts(120, 30)
+QUICK = {"m": 10}
+
+
+def written(path, series, labels=None):
+    frame = pl.DataFrame(series, [f"t{step}" for step in range(series.shape[1])], orient="row")
+    (frame if labels is None else frame.with_columns(label=labels)).write_csv(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def tested():
+    return studies.rules(SeriesSet(X[:60], Y[:60]), test=SeriesSet(X[60:], Y[60:]))
+
+
+@pytest.fixture(scope="module")
+def market():
+    return make_market()
+
+
+@pytest.fixture(scope="module")
+def explained(market):
+    return studies.rules(market.prices, labels=market.sectors, m=40)
+
+
+def test_the_table_of_rules_counts_what_each_covers(tested):
+    for rule, label, covered, correct in tested.tables["rules"].drop("number").iter_rows():
+        holds = np.array([by_hand.first_verdict(f"{rule}  (", x) is not None for x in X[:60]])
+        assert (covered, correct) == (holds.sum(), (Y[:60][holds] == label).sum())
+
+
+def test_the_table_of_conditions_is_enough_to_find_the_nearest_rule(tested):
+    answers, conditions = tested.tables["predictions"], tested.tables["conditions"]
+    assert not answers["covered"].all()
+    for series, number in zip(X[60:], answers["rule_number"], strict=True):
+        value = pl.Series([by_hand.measure(name, series) for name in conditions["attribute"]])
+        miss = pl.max_horizontal(pl.col("above") - value, value - pl.col("at_most"), 0)
+        distances = (
+            conditions.with_columns(d=miss / pl.col("spread")).group_by("number").agg(pl.sum("d"))
+        )
+        assert distances.sort("d", "number")["number"][0] == number
+
+
+def test_the_scores_are_those_of_the_predictions_and_of_the_nearest_series(tested):
+    answers, facts = tested.tables["predictions"], tested.summary["test"]
+    right = answers["prediction"].to_numpy() == Y[60:]
+    nearest = finmine.distance.pairwise(X[60:], X[:60], metric="dtw", window=0.1).argmin(axis=1)
+    assert facts["accuracy"] == right.mean()
+    assert facts["accuracy_without_nearest"] == (right & answers["covered"].to_numpy()).mean()
+    assert facts["dtw_accuracy"] == (Y[nearest] == Y[60:]).mean()
+
+
+def test_labels_that_mean_nothing_score_as_chance():
+    result = studies.rules(SeriesSet(X, np.arange(120) % 2), **QUICK)
+    assert not result.summary["cross_validation"]["beats_baseline"]
+    assert any("no clear gain" in text for text in result.summary["findings"])
+
+
+def test_row_order_and_jobs_change_nothing():
+    first = studies.rules(SeriesSet(X, Y), jobs=1, **QUICK)
+    second = studies.rules(SeriesSet(X[::-1], Y[::-1]), jobs=2, **QUICK)
+    assert first.summary == second.summary
+
+
+def test_the_command_saves_a_model_that_predicts_the_same(tmp_path):
+    train, test = written(tmp_path / "a.csv", X[:60], Y[:60]), written(tmp_path / "b.csv", X[60:])
+    learn = ["rules", str(train), "--test", str(test), "--m", "10", "--out", str(tmp_path / "one")]
+    apply = ["predict", str(tmp_path / "one"), str(test), "--out", str(tmp_path / "two")]
+    assert [CliRunner().invoke(main, words).exit_code for words in (learn, apply)] == [0, 0]
+    one, two = (pl.read_csv(tmp_path / name / "predictions.csv") for name in ("one", "two"))
+    assert one.equals(two)
+    assert (one["prediction"].to_numpy() == Y[60:]).mean() > 0.7
+
+
+def test_a_series_without_values_keeps_its_row_and_gaps_are_bridged(tested):
+    new = X[60:63].copy()
+    new[0], new[1, 5] = np.nan, np.nan
+    assert tested.model.predict(new)["prediction"].is_null().to_list() == [True, False, False]
+
+
+def test_labels_come_by_row_or_from_a_file_and_classes_can_be_chosen(tmp_path):
+    order = np.argsort(Y)
+    path = written(tmp_path / "charts.csv", X[order])
+    pl.DataFrame({"ticker": np.arange(1, 121), "label": Y[order]}).write_csv(tmp_path / "y.csv")
+    by_row = studies.rules(path, row_labels="1-20=cyclic, 61-80=normal", **QUICK)
+    by_file = studies.rules(path, labels=tmp_path / "y.csv", classes="Normal,cyclic", **QUICK)
+    assert by_row.tables["rules"].equals(by_file.tables["rules"])
+    assert by_row.tables["excluded"].height == 80
+
+
+def test_stocks_are_explained_by_dates_and_placed_on_the_same_days(market, explained, tmp_path):
+    facts = explained.summary["cross_validation"]
+    assert facts["accuracy"] > 2 * facts["baseline_accuracy"]
+    assert explained.tables["rules"]["rule"].str.contains(r"\d{4}-\d\d-\d\d").all()
+    model, panel = (
+        finmine.load(explained.save(tmp_path / "out")),
+        finmine.read_prices(market.prices),
+    )
+    together = model.predict(panel)
+    assert together["ticker"].to_list() == panel.tickers
+    assert model.predict(panel.select([3]))["prediction"][0] == together["prediction"][3]
+    with pytest.raises(InputError, match="the days that the rules are about"):
+        model.predict(panel.select(days=slice(40)))
+
+
+def test_stocks_in_no_cluster_are_no_class(market):
+    tickers = finmine.read_prices(market.prices).tickers
+    clusters = pl.DataFrame({"ticker": tickers, "cluster": np.arange(len(tickers)) % 3 - 1})
+    result = studies.rules(market.prices, labels=clusters.with_columns(silhouette=0.5), m=200)
+    assert result.summary["classes"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"data": X}, "No series has a label"),
+        ({"row_labels": "1-200=a"}, "from 1 to 120"),
+        ({"row_labels": "1-9=a,9-20=b"}, "labels a row again"),
+        ({"row_labels": "first=a"}, "not ROWS=LABEL"),
+        ({"classes": "normal"}, "at least two classes"),
+        ({"classes": "normal,odd"}, "no series has the label odd"),
+        ({"data": SeriesSet(X, np.arange(120))}, "not ids or amounts"),
+        ({"train_size": 15, "test_size": 15}, "each split needs 30"),
+        ({"splits": 3, "test": X}, "take the place of --test"),
+        ({"test": X[:, :20]}, "has 20 steps"),
+        ({"start": "2020-01-01"}, "no dates"),
+    ],
+)
+def test_bad_input_names_its_cause(settings, message):
+    with pytest.raises(InputError, match=message):
+        studies.rules(**{"data": SeriesSet(X, Y), **QUICK} | settings)
+
+
+def test_a_measure_outside_the_series_does_not_load(tested):
+    state = tested.model.to_state()
+    state["attributes"]["measures"][0]["stop"] = 31
+    with pytest.raises(ValueError, match="outside the series"):
+        RulesModel.from_state(state)
+
+
+def test_the_reports_draw_and_keep_labels_as_text(explained):
+    labels = np.where(np.char.endswith(Y, "shift"), "<b>x</b>", "</script>")
+    essential = studies.rules(SeriesSet(X, labels), attributes="essential", m=5, q=2, splits=1)
+    with opened(essential.to_html()) as page:
+        assert "<b>x</b>" in page.inner_text("body")
+        assert "Upper, reconstructed" in page.inner_text("body")
+    with opened(explained.to_html()) as page:
+        assert page.locator(".shapelayer path").count() >= explained.summary["conditions"]
+
+
+@pytest.mark.parametrize("envelope", ["upper", "lower"])
+def test_the_published_experiment_reaches_99_percent_with_at_most_6_rules(data, envelope):
+    method = {"attributes": "essential", "envelope": envelope, "m": 4, "q": 5}
+    path = data / "series" / "synthetic_control.data"
+    result = studies.rules(path, row_labels=SHIFTS, train_size=25, test_size=25, **method)
+    assert result.summary["splits"]["accuracy"] >= 0.99
+    assert result.summary["splits"]["most_rules"] <= 6
+
+
+def test_all_six_control_charts_reach_99_percent_with_at_most_8_rules(data):
+    result = studies.rules(
+        data / "series" / "synthetic_control.data", row_labels=ALL_SIX, splits=10
+    )
+    assert result.summary["splits"]["accuracy"] >= 0.99
+    assert result.summary["splits"]["most_rules"] <= 8
