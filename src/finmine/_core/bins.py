@@ -107,7 +107,7 @@ def _bin_numbers(values: Floats, ordered: Floats, codes: Bytes, lows: Floats, hi
         if i + 1 == len(ordered) or ordered[i + 1] != ordered[i]:
             ordered[distinct], sizes[distinct] = ordered[i], i + 1 - start
             distinct, start = distinct + 1, i + 1
-    stops, start = equal_shares(sizes[:distinct], np.int64(N_BINS - 1)), 0
+    stops, start = equal_shares(sizes[:distinct], len(lows) - 1), 0
     for run in range(len(stops)):
         lows[run + 1], highs[run + 1] = ordered[start], ordered[stops[run] - 1]
         start = stops[run]

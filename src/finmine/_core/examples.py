@@ -48,7 +48,7 @@ class Examples:
 
     @property
     def class_weights(self) -> Floats:
-        return np.bincount(self.y, self.weights, len(self.classes))
+        return np.bincount(self.y, self.weights, len(self.classes)).astype(np.float64)
 
     @property
     def commonest_first(self) -> Ints:

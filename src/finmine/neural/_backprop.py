@@ -122,7 +122,7 @@ def _output_errors(sums: Singles, Y: Singles, weights: Floats, batch: Ints, unit
                 sums[j, place] = math.exp(max(sums[j, place] - top, -30.0))
                 total += sums[j, place]
         for j in range(len(sums)):
-            value, slope = np.float64(sums[j, place]), 1.0
+            value, slope = 1.0 * sums[j, place], 1.0
             if unit == _SIGMOID:
                 value = 1 / (1 + math.exp(-value))
                 slope = value * (1 - value)

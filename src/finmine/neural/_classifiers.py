@@ -44,7 +44,7 @@ class _NetClassifier(TableClassifier):
         rng = np.random.default_rng(self.random_state)
         net = Net.random([X.shape[1], *hidden, len(order)], activation, "softmax", rng, pieces)
         net.layers[-1][:, -1] = np.log(examples.class_weights[order] / weights.sum() + 1e-9)
-        rows = np.count_nonzero(weights)
+        rows = int(np.count_nonzero(weights))
         batch = int(np.clip(rows // 16, 32, 256))
         slowness = 4 if activation == "sigmoid" else 1  # its slope is at most a quarter
         schedule = Schedule(

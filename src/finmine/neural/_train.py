@@ -54,7 +54,7 @@ def train(
     """
     plan = schedule or Schedule()
     require_choice("optimizer", plan.optimizer, ("adam", "momentum"))
-    X, Y = (np.require(values, np.float32, "CW") for values in (X, Y))
+    X, Y = (np.require(values, np.float32, ["C", "W"]) for values in (X, Y))
     weights = np.ones(len(X)) if weights is None else weights
     if (X.shape[1:], Y.shape, len(weights)) != ((net.sizes[0],), (len(X), net.sizes[-1]), len(X)):
         raise InputError(f"A net of {net.sizes} units cannot turn {X.shape} into {Y.shape}.")

@@ -95,7 +95,7 @@ def interleaved(
 
     A rule needs a `worth` of `min_benefit` on held-out rows, and must save more bits than it takes.
     """
-    rules = []
+    rules: list[tuple[Search, Tests]] = []
     while True:
         offers = []
         for search in searches:

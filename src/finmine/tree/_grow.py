@@ -71,7 +71,7 @@ class Grower:
             split.children = [grown(child, depth + 1) for child in split.children]
             return split
 
-        counts = np.bincount(self.y, self.weights, n_classes)
+        counts = np.bincount(self.y, self.weights, n_classes).astype(np.float64)
         return grown(Node(np.flatnonzero(self.weights), counts), 0)
 
     def divide(self, node: Node, column: int, branches: Ints) -> Node:
@@ -121,7 +121,11 @@ class Grower:
             named = np.flatnonzero(present[2:]) + 2
             return self.bins.lows[column, named].tolist(), branches[named], branches[OTHER_BIN]
         lasts = np.flatnonzero(branches[1:-1] != branches[2:]) + 1
-        return [self.bins.cut_after(column, last) for last in lasts], branches[lasts], branches[-1]
+        return (
+            [self.bins.cut_after(column, i) for i in lasts.tolist()],
+            branches[lasts],
+            branches[-1],
+        )
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The multiway split that lowers impurity most."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ CRITERIA = ("entropy", "gini", "error")
 ENTROPY, _GINI, _ERROR = range(len(CRITERIA))
 _N_LOG_N = np.arange(8192) * np.log2(np.maximum(np.arange(8192), 1))
 _NOISE = 1e-9
+_index: Any = np.int64
+"""Numba would compile a kernel anew for each literal that it is passed."""
 
 
 @kernel(inline="always")
@@ -50,7 +53,7 @@ def impurity(counts: Floats, row: int, criterion: int) -> float:
     """The impurity of one row of class counts, times its weight. Entropy is in bits."""
     sums = np.zeros((2, counts.shape[1]))
     add_to(sums, 1, counts, row)
-    return _span_cost(sums, np.int64(0), np.int64(1), criterion)[0]
+    return _span_cost(sums, _index(0), _index(1), criterion)[0]
 
 
 @kernel
@@ -70,7 +73,7 @@ def best_split(
     node, cells = np.zeros((1, n_classes)), np.empty((N_BINS, n_classes))
     for bin_ in range(used[0]):
         add_to(node, 0, histogram[0], bin_)
-    size, before = total(node, 0), impurity(node, np.int64(0), criterion)
+    size, before = total(node, 0), impurity(node, _index(0), criterion)
     homes, gains, scores = np.empty((width, N_BINS), np.int64), np.zeros(width), np.zeros(width)
     summed, candidates = 0.0, 0
     for column in range(width):
@@ -142,10 +145,10 @@ def _cut(sums: Floats, starts: Flags, criterion: int, most: int, min_leaf: float
 
     A cut after the first must save more bits than it takes to state, or it only scatters the rows.
     """
-    n_cells, entropy = len(sums) - 1, np.int64(ENTROPY)
+    n_cells, entropy = len(sums) - 1, _index(ENTROPY)
     price = math.log2(total(sums, n_cells) + 1) + 2 * (sums.shape[1] - 1)
     for made in range(most - 1):
-        best, low, cut, high, start = _NOISE, 0, 0, 0, np.int64(0)
+        best, low, cut, high, start = _NOISE, 0, 0, 0, _index(0)
         for stop in range(1, n_cells + 1):
             if stop < n_cells and not starts[stop]:
                 continue
