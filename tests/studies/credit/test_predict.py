@@ -2,6 +2,7 @@ import subprocess
 import sys
 from functools import cache
 
+import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
@@ -10,8 +11,9 @@ from sklearn.metrics import roc_auc_score
 import finmine
 from finmine import InputError, studies
 from finmine.cli import main
-from finmine.credit._bayes import NaiveBayes
+from finmine.credit import MODELS, NaiveBayes, Scale, Scorecard, named_model
 from finmine.io._model_file import write_model
+from finmine.studies._credit.model import CreditModel
 from tests.browser import opened
 from tests.credit.borrowers import borrowers, saved_model
 
@@ -152,6 +154,25 @@ def test_another_model_scores_explains_and_reloads(tmp_path):
     )
     assert found.filter(table["late"] >= 3)["reason_1"].mode().to_list() == ["late"]
     assert finmine.load(saved(bayes, tmp_path)).predict(table).equals(found)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_that_can_be_kept_predicts_the_same_after_loading(tmp_path, name):
+    frame, y, log_odds = borrowers(400)
+    estimator, held_out = named_model(name, 0).fit(frame, y), 1 / (1 + np.exp(-log_odds))
+    kept = CreditModel.fitted(
+        name, estimator, frame, y == 1, None, held_out, cutoff=0.25, scale=Scale()
+    )
+    table = later(40).with_columns(pl.col("job").replace("Cook", "Chef")).select(frame.columns)
+    found = finmine.load(saved(kept, tmp_path)).predict(table)
+    assert found.equals(kept.predict(table))
+    assert found["probability"].to_numpy() == pytest.approx(estimator.predict_proba(table)[:, 1])
+
+
+def test_a_model_that_learned_nothing_still_scores():
+    frame = pl.DataFrame({"same": [1.0] * 90})
+    flat = saved_model(frame, np.arange(90) % 3 // 2, Scorecard())
+    assert flat.predict(pl.DataFrame({"id": ["a", "b"]}))["score"].to_list() == [507, 507]
 
 
 def test_batches_give_the_result_of_the_whole(tmp_path):
