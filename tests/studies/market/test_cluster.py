@@ -1,8 +1,12 @@
 """The settings of the cluster study, with its tables checked against SciPy and scikit-learn."""
 
+import subprocess
+import sys
+
 import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 from scipy.stats import zscore
@@ -10,9 +14,11 @@ from sklearn import metrics
 from sklearn.decomposition import PCA
 
 from finmine import InputError, Panel, studies
+from finmine.cli import main
 from finmine.cluster import METHODS, METRICS
 from finmine.datasets import make_market
 from tests.browser import opened
+from tests.files import long_frame
 
 EUCLIDEAN = {"by": "shape", "metric": "euclidean", "outliers": "none"}
 
@@ -149,6 +155,30 @@ def test_bars_of_closes_alone_are_refused(market):
     closes = Panel(market.prices.tickers, market.prices.dates, market.prices.close)
     with pytest.raises(InputError, match="have only close"):
         studies.cluster(closes, by="bars")
+
+
+def test_the_market_study_does_not_wait_for_scikit_learn():
+    script = (
+        "import sys; from finmine import datasets, studies;"
+        "studies.market(datasets.make_market(45, 90).prices, forecast=False).to_html();"
+        "sys.exit('sklearn' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_command_passes_its_flags(market, tmp_path):
+    long_frame(market.prices).write_csv(tmp_path / "prices.csv")
+    flags = "--metric minkowski --p 3 --by shape --method average --k-rule dunn --max-k 5 --compare"
+    words = [
+        "cluster",
+        str(tmp_path / "prices.csv"),
+        "--out",
+        str(tmp_path / "out"),
+        *flags.split(),
+    ]
+    assert CliRunner().invoke(main, words).exit_code == 0
+    assert pl.read_csv(tmp_path / "out/clusters.csv")["cluster"].max() < 5
+    assert pl.read_csv(tmp_path / "out/comparison.csv").filter("is_own")["metric"][0] == "minkowski"
 
 
 def test_the_number_of_threads_changes_no_table(market):

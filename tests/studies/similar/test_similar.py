@@ -49,9 +49,15 @@ def test_part_of_a_stock_under_another_name_finds_that_stock(market, by):
     found = studies.similar(market.prices, like=copy, by=by)
     first = found.tables["similar"].row(0)
     assert first[:4] == ("</script>", 1, "GEN008", pytest.approx(0, abs=1e-6))
-    with opened(found.to_html()) as page:
+    assert ("grey lines" in found.to_html()) == (by == "shape")
+
+
+def test_the_report_draws_each_match_with_the_query(market):
+    query = replace(market.prices.select([7]), tickers=["</script>"])
+    with opened(studies.similar(market.prices, like=query, by="shape", top=2).to_html()) as page:
         assert page.locator("#section-1 h2").inner_text() == "Like </script>"
-        assert ("grey lines" in page.inner_text("#section-1")) == (by == "shape")
+        assert page.locator("#section-1 .card h3").first.inner_text() == "1. GEN008"
+        assert page.locator("#section-1 .card .plot").count() == 2
 
 
 def test_the_warping_that_is_drawn_gave_the_distance(market):

@@ -23,18 +23,22 @@ _FEWEST_BAR_FIELDS = 3
 
 @dataclass(frozen=True)
 class Noun:
-    """What the report calls one item, several, and the known group of one."""
+    """What the report calls one item, several, and the known group of one.
+
+    `prefix` opens a sentence about items whose names are only numbers.
+    """
 
     one: str
     many: str
     known: str
+    prefix: str = ""
 
     def count(self, count: int) -> str:
         return counted(int(count), self.one, self.many)
 
 
 STOCK = Noun("stock", "stocks", "sector")
-SERIES = Noun("series", "series", "label")
+SERIES = Noun("series", "series", "label", "Series ")
 
 
 @dataclass(frozen=True, eq=False)

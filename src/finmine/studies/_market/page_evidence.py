@@ -17,7 +17,7 @@ from finmine.studies._market.views import Groups
 
 _MOST_OVERLAYS = 36
 _SHOWN_GROUPS = 12
-_MOST_SPARKLINES = 6000  # in one view, shared among its groups by their sizes
+_MOST_SPARKLINES = 2500  # in one view, shared among its groups by their sizes
 
 
 def evidence(groups: Groups, match: Match | None) -> list[Block]:

@@ -95,8 +95,7 @@ def _findings(groups: Groups, match: Match | None) -> list[Finding]:
         shown = f"chance would split the {noun.many} as well as the {grouping.k} shown"
         text = f"{wording.name}, there are no clear groups{f': {shown}' if grouping.k > 1 else ''}."
     if alone := groups.items.named(np.flatnonzero(groups.labels < 0)):
-        rows = "" if noun.one != "series" else "Series "
-        text += f" {rows}{listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."
+        text += f" {noun.prefix}{listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."
     if match:
         text += f" {following(match, noun)}"
     notes = [

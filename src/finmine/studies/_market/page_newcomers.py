@@ -31,7 +31,7 @@ from finmine.studies._result import Part, Result
 if TYPE_CHECKING:
     from finmine.studies._market.model import GroupsModel
 
-_SHOWN, _MOST_DRAWN, _MOST_NAMED = 12, 60, 3
+_SHOWN, _MOST_DRAWN, _MOST_NAMED = 12, 60, 5
 _CLEAR_VOTE = 0.6  # a group that wins less of the vote is called a close call
 
 
@@ -40,8 +40,12 @@ def result(model: "GroupsModel", arrivals: Arrivals, placed: Placed) -> Result:
     items = arrivals.intake.items
     table = _table(model, items, placed)
     grouped = int((~placed.like_none).sum())
+    unplaced = [
+        Finding(f"{items.noun.prefix}{name} was not placed. {reason}", "caution")
+        for name, reason in arrivals.intake.left_out.items()
+    ]
     part = Part(
-        findings=_findings(model, items, placed),
+        findings=[*_findings(model, items, placed), *unplaced[:_MOST_NAMED]],
         headlines=[Headline("Placed in a group", f"{grouped:,}", f"of {arrivals.keys.height:,}")],
         facts={"placed": grouped, "like_none": len(items) - grouped, "model_error": model.error},
         tables={
@@ -75,7 +79,7 @@ def _findings(model: "GroupsModel", items: Items, placed: Placed) -> list[Findin
     if not model.titles:
         text = "The members formed no groups, so only the nearest of them are listed."
         return [Finding(text, "caution")]
-    prefix = "Series " if items.noun.one == "series" else ""
+    prefix = items.noun.prefix
     rows, findings = np.flatnonzero(~placed.like_none), []
     if len(rows) > _MOST_NAMED:
         into = counted(len(set(placed.nearest[rows])), "group")
