@@ -53,7 +53,7 @@ class Comparison:
     def best_without_hindsight(self) -> float | None:
         """The mean AUC, over the folds, of whichever model the other folds prefer.
 
-        The best of many is flattered by having been picked, and this is not. A single split has none.
+        The best of many is flattered by being picked, and this is not. A single split has none.
         """
         areas = np.array([found.auc.by_fold for found in self.evaluations.values()])
         preferred = (areas.sum(axis=1, keepdims=True) - areas).argmax(axis=0)
@@ -110,8 +110,8 @@ def compare(
     `models` are names from `MODELS`, "all", or finmine's estimators by name. They are tested on
     stratified `folds`; or on a `holdout` share of the rows; or, given each row's `time`, on the
     latest such share (30% unless given). Approving a bad borrower costs `cost` times as much as
-    refusing a good one. Those named in `refit`, which may hold "best", are also fitted on every row.
-    The order of the rows changes nothing.
+    refusing a good one. Those named in `refit`, which may hold "best", are also fitted on every
+    row. The order of the rows changes nothing.
 
     >>> from finmine.datasets import make_loans
     >>> loans = make_loans(2000).table

@@ -15,7 +15,7 @@ from finmine.credit._binary import BinaryClassifier
 from finmine.credit._models import named_model, restore
 
 _SUREST = 0.98
-"""One round of boosting may be no surer than this, or a single mistake would take all the weight."""
+"""A round of boosting may be no surer than this, or one mistake would take all the weight."""
 
 
 class _Committee(BinaryClassifier):

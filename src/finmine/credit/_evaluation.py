@@ -35,7 +35,7 @@ class Evaluation:
     """A model's held-out results. Arrays follow the comparison's `tested` rows.
 
     `cutoff` is the probability of bad from which to refuse new borrowers. The rows in `refused`
-    were each judged by a cut-off that was chosen without them. `seconds` is the CPU time of one fit.
+    were each judged by a cut-off that was chosen without them. `seconds` is one fit's CPU time.
     """
 
     probability: Floats

@@ -34,8 +34,9 @@ def comparison_part(comparison: Comparison, time: pl.Series | None) -> Part:
         "baseline": {"accuracy": baseline.accuracy, "cost": baseline.cost(comparison.cost)},
         "failures": comparison.failures,
     }
-    headlines = [Headline("Best AUC", f"{best.auc.value:.3f}", comparison.best)]
-    if card := comparison.evaluations.get("scorecard"):
+    headlines = [Headline("Best AUC", f"{best.auc.value:.3f}", f"{comparison.best}, held out")]
+    card = comparison.evaluations.get("scorecard")
+    if card and card is not best:
         headlines.append(
             Headline("Scorecard's AUC", f"{card.auc.value:.3f}", f"Gini {card.auc.gini:.3f}")
         )
@@ -97,11 +98,12 @@ def _saving(comparison: Comparison) -> Finding:
     decided = comparison.evaluations[name].decisions
     saved = 1 - decided.cost(cost) / baseline.cost(cost)
     blanket = "refusing everyone" if baseline.caught else "approving everyone"
-    text = f"If approving a bad borrower costs {cost:.3g} times as much as refusing a good one, {name} "
+    premise = f"If approving a bad borrower costs {cost:.3g} times as much as refusing a good one"
     if saved <= 0:
-        return Finding(f"{text}does no better than {blanket}.", "caution")
+        return Finding(f"{premise}, {name} does no better than {blanket}.", "caution")
     return Finding(
-        f"{text}refuses {decided.recall:.0%} of the bads, and costs {saved:.0%} less than {blanket}."
+        f"{premise}, {name} refuses {decided.recall:.0%} of the bads, and costs {saved:.0%} less "
+        f"than {blanket}."
     )
 
 
@@ -112,7 +114,7 @@ def _sections(comparison: Comparison, trial: str) -> list[Section]:
     )
     ranking: list[Block] = [_ranking(comparison)]
     honest = comparison.best_without_hindsight
-    if honest is not None and len(comparison.evaluations) > 1:
+    if honest is not None and honest < comparison.evaluations[comparison.best].auc.value - 5e-4:
         ranking.append(
             Note(
                 "Picking the highest of several figures flatters it. When each fold takes the "
@@ -184,9 +186,9 @@ def _decisions(comparison: Comparison) -> Table:
     cost = baseline.cost(comparison.cost)
     rows.append({"Model": _BASELINE, "Cost": cost, "Accuracy": baseline.accuracy})
     caption = (
-        "A model refuses from that probability of bad. Cost is for each borrower. Precision, recall "
-        "and F are of the bads. A p under 0.05 means that the accuracy differs from the first row's "
-        "by more than chance (McNemar's test, with Holm's correction)."
+        "A model refuses from that probability of bad. Cost is for each borrower. Precision, "
+        "recall and F are of the bads. A p under 0.05 means that the accuracy differs from the "
+        "first row's by more than chance (McNemar's test, with Holm's correction)."
     )
     shares = ["Refuse from", "Accuracy", "Precision", "Recall", "F"]
     formats = dict.fromkeys(shares, ".1%") | {"Cost": ".3f"}

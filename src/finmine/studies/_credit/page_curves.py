@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from finmine._core.words import listed
 from finmine.credit._compare import Comparison
 from finmine.metrics._ranking import Roc, calibration, roc_curve
 from finmine.report import Chart, Grid, charts
@@ -63,7 +64,7 @@ def _calibration(comparison: Comparison, names: list[str]) -> Chart:
         height=360,
     )
     caption = "Each point is a tenth of the loans. True probabilities lie on the dashed line."
-    return Chart(figure, "Calibration", caption)
+    return Chart(figure, f"Calibration of {listed(names)}", caption)
 
 
 def _cost(comparison: Comparison, rocs: dict[str, Roc]) -> Chart:

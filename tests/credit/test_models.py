@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+from sklearn.utils.estimator_checks import check_estimator
+
+from finmine import InputError
+from finmine.cli._credit import credit
+from finmine.credit import MODELS, SVM, AdaBoost, Bagging, Logistic, Vote, named_model, restore
+from finmine.datasets import make_loans
+from finmine.io._model_file import read_model, write_model
+
+LOANS = make_loans(4000, leak=False)
+X, Y = LOANS.table.drop("loan_id", "default"), LOANS.table["default"].to_numpy()
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_model_learns_and_predicts_the_same_from_its_file(name, tmp_path):
+    model = named_model(name).fit(X[:1000], Y[:1000])
+    probability = model.predict_proba(X[1000:])[:, 1]
+    assert 0.58 < roc_auc_score(Y[1000:], probability) < roc_auc_score(Y[1000:], LOANS.risk[1000:])
+    write_model("credit", model.to_state(), tmp_path / "model")
+    loaded = restore(name, read_model(tmp_path / "model")[1])
+    np.testing.assert_array_equal(loaded.predict_proba(X[1000:])[:, 1], probability)
+
+
+def test_the_help_names_every_model():
+    (help_,) = (option.help for option in credit.params if option.name == "models")
+    assert set(MODELS) <= set(help_.replace(",", " ").replace(".", " ").split())
+
+
+@pytest.mark.parametrize("model", [Logistic(), SVM(), SVM(exact_rows=0), AdaBoost(), Bagging()])
+def test_weights_move_the_probabilities_to_the_weighted_bad_rate(model):
+    weights = np.where(Y, 4.0, 1.0)
+    probability = model.fit(X[:600], Y[:600], weights[:600]).predict_proba(X[600:])[:, 1]
+    rate = np.average(Y, weights=weights)
+    assert np.average(probability, weights=weights[600:]) == pytest.approx(rate, abs=0.1)
+
+
+def test_a_vote_is_the_majority_of_its_members():
+    vote = Vote(["hunt", "bayes", "chaid"]).fit(X, Y)
+    ayes = sum(named_model(name).fit(X, Y).predict_proba(X)[:, 1] > 0.31 for name in vote.members)
+    np.testing.assert_array_equal(vote.predict_proba(X)[:, 1] > 0.31, ayes >= 2)
+
+
+def test_an_unknown_name_lists_the_models():
+    with pytest.raises(InputError, match="Choose from: scorecard, logistic"):
+        named_model("xgboost")
+
+
+@pytest.mark.parametrize(
+    "model", [Logistic(), SVM(), Vote(["hunt", "bayes"]), Bagging(samples=3), AdaBoost(rounds=4)]
+)
+def test_the_estimators_pass_scikit_learns_checks(model):
+    expected = {
+        "check_sample_weight_equivalence_on_dense_data": "scales and samples go by rows, not weights"
+    }
+    check_estimator(model, expected_failed_checks=expected, on_skip=None)

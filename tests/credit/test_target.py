@@ -1,0 +1,67 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from finmine import InputError
+from finmine.credit import Target, read_target
+
+STATUSES = ["Fully Paid", "Current", "Charged Off", "Late (31-120 days)", "Default", None]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "bad"),
+    [
+        ("class", ["good", "bad"], ["bad"]),
+        ("BAD", [0, 1], ["1"]),
+        ("SeriousDlqin2yrs", [0.0, 1.0], ["1"]),
+        ("default.payment.next.month", ["No", "Yes"], ["Yes"]),
+        ("defaulted", [True, False], ["true"]),
+        ("repaid", [0, 1], ["0"]),
+        ("not.fully.paid", [0, 1], ["1"]),
+        ("status", ["default", "non-default"], ["default"]),
+        ("status", ["Current", "Default"], ["Default"]),
+        ("status", STATUSES, ["Charged Off", "Default"]),
+    ],
+)
+def test_bad_is_inferred_where_the_labels_or_the_name_say_it(name, values, bad):
+    assert list(read_target(pl.Series(name, values)).bad) == bad
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("class", [0, 1]), ("approved", [0, 1]), ("good_bad", [0, 1]), ("default", [1, 2])],
+)
+def test_an_unclear_target_lists_its_values(name, values):
+    with pytest.raises(InputError, match=rf'"{values[0]}" \(1\) and "{values[1]}" \(1\).*--bad'):
+        read_target(pl.Series(name, values))
+
+
+def test_unfinished_loans_are_neither_good_nor_bad_unless_named():
+    status = pl.Series("status", STATUSES)
+    nan = np.nan
+    found = read_target(status, bad=["charged off"]).outcomes(status)
+    np.testing.assert_equal(found, [0, nan, 1, nan, nan, nan])
+    found = read_target(status, good=["Current", "Fully Paid"], indeterminate=["Default"])
+    np.testing.assert_equal(found.outcomes(status), [0, 0, 1, 1, nan, nan])
+
+
+def test_spellings_of_one_value_are_one_outcome_also_after_loading():
+    cells = pl.Series("y", ["1", "1.0", " 0", "0.0", "NA"])
+    target = Target.from_state(read_target(cells, bad=[1.0]).to_state())
+    np.testing.assert_equal(target.outcomes(cells), [1, 1, 0, 0, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("values", "flags", "message"),
+    [
+        ([0, 0], {}, "no bad outcome"),
+        ([1, 1], {}, "no good outcome"),
+        (["Current", "Fully Paid"], {}, "no bad outcome"),
+        ([None, None], {}, "is empty"),
+        ([0, 1], {"bad": [2]}, 'no value "2"'),
+        ([0, 1], {"bad": [1], "indeterminate": [1]}, "only one of"),
+    ],
+)
+def test_a_target_that_cannot_be_learned_is_refused(values, flags, message):
+    with pytest.raises(InputError, match=message):
+        read_target(pl.Series("default", values), **flags)
