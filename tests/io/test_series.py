@@ -52,6 +52,11 @@ def test_series_without_labels(saved, values):
     assert labels is None
 
 
+def test_a_file_sorted_by_class_has_labels(saved):
+    rows = [[label, -0.5 - row / 1000, 0.25, 0.75] for label in (0, 1) for row in range(40)]
+    assert read_series(saved(lines(rows)))[1].tolist() == [0] * 40 + [1] * 40
+
+
 def test_the_target_can_be_given(saved):
     path = saved("5\t6\t1\n7\t9\t2\n", "counts.tsv")
     assert read_series(path)[1].tolist() == [5, 7]

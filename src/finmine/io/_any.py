@@ -105,9 +105,8 @@ def _looks_like_prices(grid: Grid, reading: Reading) -> bool:
 
 def _series_roles(grid: Grid, target: str | None) -> dict[int, str]:
     layout = series_layout(grid, target)
-    return dict.fromkeys(layout.steps, "value") | (
-        {} if layout.label is None else {layout.label: "label"}
-    )
+    label = {} if layout.label is None else {layout.label: "label"}
+    return dict.fromkeys(layout.steps, "value") | label
 
 
 def _layout(grids: Sequence[Grid], roles: Mapping[int, str]) -> Layout:

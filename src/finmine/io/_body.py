@@ -61,6 +61,7 @@ class Body:
                 yield "".join(parts)
 
     def regular(self, chunk: str, numbers: Collection[int]) -> pl.DataFrame | None:
+        """The cells of lines that are strict CSV of one width, or None if they are not."""
         if '"' in chunk and (self.separator == " " or f'{self.separator} "' in chunk):
             return None
         if "\r" in chunk and chunk.count("\r") != chunk.count("\r\n"):
@@ -112,12 +113,8 @@ class Body:
                     continue
                 short += len(row) < named and not is_prose(row)
                 rows.append(row[: len(written)] if written else row)
-        if (
-            short == 1
-            and len(rows[-1]) < named
-            and not is_prose(rows[-1])
-            and chunk[-1] not in "\r\n"
-        ):
+        unfinished = short == 1 and chunk[-1] not in "\r\n"
+        if unfinished and len(rows[-1]) < named and not is_prose(rows[-1]):
             raise InputError(
                 f"{name} ends in the middle of line {above + start:,}, as if it were cut off. "
                 "Copy it again, or complete or remove that line."

@@ -16,7 +16,7 @@ from finmine.io._separator import SEPARATORS, find_separator, row_reader, split_
 
 _SAMPLE_CHARS = 2**20
 _COMMENT = ("#", "%")
-_SEP_LINE = re.compile(r'"?sep=(.)', re.IGNORECASE)
+_SEP_LINE = re.compile(r'"?sep=([,;:|\t ])', re.IGNORECASE)
 
 
 def first_lines(text: Text) -> list[str]:

@@ -118,10 +118,10 @@ def _whole_among_fractions(header: Header, steps: list[int]) -> int | None:
     values = header.numbers([steps[0], steps[1], steps[-2], steps[-1]])
     whole = (values % 1 == 0).all(axis=0)
     for end, neighbour in ((0, 1), (3, 2)):
-        # Series that are rebased all start at 0, 1 or 100. Classes, in a sorted file, may too.
-        is_base = np.ptp(values[:, end]) == 0 and np.ptp(values[:, neighbour]) < 0.2 * max(
-            values[0, end], 1
-        )
+        # Rebased series all start at 0, 1 or 100. In a sorted file, so may the first labels.
+        base = values[0, end]
+        stays_near = (np.abs(values[:, neighbour] - base) < 0.2 * max(base, 1)).all()
+        is_base = (values[:, end] == base).all() and stays_near
         if whole[end] and (values[:, neighbour] % 1 > 0).mean() > 0.5 and not is_base:
             return steps[0 if end == 0 else -1]
     return None
