@@ -1,6 +1,7 @@
 """The command that shows how files are read."""
 
 import json
+import sys
 from typing import Any
 
 import click
@@ -24,4 +25,6 @@ def inspect(as_json: bool, **flags: Any) -> None:
 
     with reporting_errors():
         found = studies.inspect(**given(flags))
-    click.echo(json.dumps(found.summary, indent=2) if as_json else printable(str(found)))
+    text = json.dumps(found.summary, indent=2) if as_json else printable(str(found))
+    encoding = sys.stdout.encoding  # a pipe on Windows cannot carry every name
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))

@@ -58,6 +58,12 @@ def test_text_from_a_file_cannot_steer_the_terminal():
     assert "\\x1b[2Jname" in shown
 
 
+def test_a_name_that_the_output_cannot_carry_is_spelt_out():
+    table = "行业,x\na,1\n".encode()
+    shown = CliRunner(charset="cp1252").invoke(main, ["inspect", "-"], input=table).stdout
+    assert "\\u884c" in shown
+
+
 def test_doubt_ends_with_status_2_and_the_flag_that_settles_it():
     text = "date,close\n03/04/2021,1\n"
     refused = inspect(text)
