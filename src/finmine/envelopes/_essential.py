@@ -15,7 +15,7 @@ from finmine.neural import Net, Schedule, train
 
 TOP = 1000.0
 """Attributes lie between 0 and this."""
-SCHEDULE = Schedule(epochs=2000, rate=0.01, patience=100)
+SCHEDULE = Schedule(epochs=2000, rate=0.01, penalty=3e-6, patience=100)
 _MARGIN = 0.25  # where the output units are nearly straight, and so need no wide swing
 _MOST_ROWS = 1_000
 

@@ -14,6 +14,7 @@ from finmine.rules._tidy import Premise, joined, tidied
 
 # Prices are in training errors. They rise with the root of a class's size, as chance gains do.
 _RULE_PRICE, _CONDITION_PRICE, _SMALL_CLASS = 1.0, 0.5, 25
+_SLIP_PRICE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +22,13 @@ class Shortlist:
     """The minimal rules of one class, and the class's rows that each `covers`.
 
     `sizes` counts each rule's tests. `slips` counts the copies that it gets wrong, for each copy of
-    the table: those of other classes, and those that it loses of rows that it covers. `trust`
-    is its precision on rows and copies together.
+    the table: those of other classes, and those that it loses of rows that it covers.
     """
 
     rules: list[Rule]
     covers: Flags
     sizes: Ints
     slips: Floats
-    trust: Floats
 
     @classmethod
     def of(
@@ -46,18 +45,17 @@ class Shortlist:
             if not 0 < counts[label] >= (counts.sum() if consistent else counts.max()):
                 continue
             slipped = np.count_nonzero(np.where(positive, covered[0] & ~covered[1:], covered[1:]))
-            trust = (np.count_nonzero(covered & positive) + 1) / (np.count_nonzero(covered) + 2)
             rule = Rule(joined(premise), label, tuple(map(float, counts)))
             slips = slipped / max(len(covered) - 1, 1)
-            found.append((rule, covered[0, positive], len(premise), slips, trust))
+            found.append((rule, covered[0, positive], len(premise), slips))
         if not found:
             return None
         rules, *figures = zip(*found, strict=True)
         return cls(list(rules), *map(np.array, figures))
 
     def fewest(self) -> Ints:
-        """The fewest rules that cover all rows; among those, the shortest and then the widest."""
-        ties = self.sizes + 1 - self.covers.mean(axis=1)
+        """The fewest rules that cover all rows; among those, short, steady and wide ones."""
+        ties = self.sizes + _SLIP_PRICE * self.slips + 1 - self.covers.mean(axis=1)
         return cheapest_cover(self.covers, 1 + ties / (ties.max() * self.covers.shape[1])).chosen
 
     def cheapest(self, markup: float) -> Ints:
@@ -65,4 +63,4 @@ class Shortlist:
         unit = markup * math.sqrt(max(self.covers.shape[1] / _SMALL_CLASS, 1))
         wrong = np.array([rule.covered - rule.correct for rule in self.rules])
         prices = unit * (_RULE_PRICE + _CONDITION_PRICE * self.sizes)
-        return cheapest_cover(self.covers, prices + wrong + self.slips, miss=1).chosen
+        return cheapest_cover(self.covers, prices + wrong + _SLIP_PRICE * self.slips, miss=1).chosen

@@ -10,6 +10,7 @@ from finmine._core.errors import InputError, require_choice
 from finmine.rules._candidates import Pools, complete_pools, equality_pools, interval_pools
 from finmine.rules._choice import Shortlist
 from finmine.rules._nearest import NearestRules
+from finmine.rules._order import by_precedence
 from finmine.rules._rule import Rule, RuleSet
 
 CONDITIONS = ("interval", "equality")
@@ -49,11 +50,12 @@ def minimal_rules(
     sizes = np.bincount(y, minlength=len(classes))
     _check(values, sizes, consistent, max_rules)
     table = values if copies is None else np.hstack([values, copies])
+    labels = np.resize(y, table.shape[1])
     spreads = np.array([column.std() or 1.0 for column in table])
     if conditions == "equality":
         pools = equality_pools(values, y)
     else:
-        pools = interval_pools(table, np.resize(y, table.shape[1]), spreads, seed)
+        pools = interval_pools(table, labels, spreads, seed)
         if consistent:
             complete = complete_pools(values, y, spreads)
             pools = [short + long for short, long in zip(pools, complete, strict=True)]
@@ -62,14 +64,12 @@ def minimal_rules(
         chosen = [each.fewest() for each in lists]
     else:
         chosen = _within(lists, max_rules or max(_FEW_RULES, len(classes) * 3 // 2))
-    ranked = [
-        (each.trust[at], each.rules[at])
-        for each, places in zip(lists, chosen, strict=True)
-        for at in places
-    ]
-    rules = tuple(rule for _, rule in sorted(ranked, key=lambda pair: -pair[0]))
+    rules = [each.rules[at] for each, places in zip(lists, chosen, strict=True) for at in places]
+    rules.sort(key=lambda rule: -(rule.correct + 1) / (rule.covered + 2))
+    if not consistent:
+        rules = by_precedence(rules, table, labels, spreads)
     default = Rule((), int(sizes.argmax()), tuple(map(float, sizes)))
-    return NearestRules(RuleSet(rules, default, columns, tuple(map(str, classes))), spreads)
+    return NearestRules(RuleSet(tuple(rules), default, columns, tuple(map(str, classes))), spreads)
 
 
 def _check(values: Floats, sizes: Ints, consistent: bool, max_rules: int | None) -> None:
