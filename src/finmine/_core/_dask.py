@@ -2,17 +2,21 @@
 
 import pickle
 import sys
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 from uuid import uuid4
 
 from finmine._core.errors import InputError
 
 _CONNECT_SECONDS = 3
-_WORKER_SECONDS = 10
+_FIRST_WORKER_SECONDS, _NEXT_WORKER_SECONDS = 10, 60
+_TASK_SECONDS = 0.5  # long beside the milliseconds that a task costs Dask
 
 
 @contextmanager
@@ -25,6 +29,7 @@ def connected(address: str) -> Iterator[Any]:
             "--scheduler needs Dask. Install finmine with its dask extra, or leave the flag out."
         ) from error
     try:
+        _greet(address)
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(
@@ -32,17 +37,27 @@ def connected(address: str) -> Iterator[Any]:
             "its address, such as tcp://127.0.0.1:8786."
         ) from error
     try:
-        client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-    except TimeoutError as error:
-        client.close()
-        raise InputError(
-            f"The Dask scheduler at {address} has no workers. "
-            f"Start one with `dask worker {address}`."
-        ) from error
-    try:
+        _require_workers(client, _FIRST_WORKER_SECONDS)
+        _require_same_version(client)
         yield client
     finally:
         client.close()
+
+
+def _greet(address: str) -> None:
+    """Shake hands. A client would wait for ever on a port that some other program holds."""
+    import asyncio
+
+    from distributed import Security
+    from distributed.comm import connect
+
+    async def greet() -> None:
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            comm = await connect(address, **Security().get_connection_args("client"))
+            await comm.close()
+
+    with ThreadPoolExecutor(1) as thread:  # a notebook's own thread already runs a loop
+        thread.submit(asyncio.run, greet()).result()
 
 
 def active_client() -> Any:
@@ -62,25 +77,95 @@ def active_client() -> Any:
 def on_cluster(
     client: Any, run: Callable[[Any, Any], Any], work: object, blocks: Sequence[Any]
 ) -> Iterator[Any]:
-    """Yield `run(work, block)` for each block, in order.
+    """Yield `run(work, block)` for each block, in order. Quick blocks travel in batches.
 
     `work` holds the large inputs. It is the answer of a task, not scattered data: each worker
     fetches it once, and the scheduler can make it again if the workers that held it die. All
     travels as pickles, which Dask neither searches for keys nor hands back as read-only arrays.
     """
-    name = f"finmine-{uuid4().hex}"
+    from cloudpickle import dumps  # also takes a class that a notebook defined
+
+    name, threads = f"finmine-{uuid4().hex}", max(1, sum(client.nthreads().values()))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a "large graph"
-        shared = client.submit(pickle.loads, pickle.dumps(work), key=f"{name}-inputs")
-    ahead = 8 * max(1, sum(client.nthreads().values()))
+        inputs = client.submit(_Inputs, dumps((run, work)), key=f"{name}-inputs")
     waiting: deque[Any] = deque()
-    for number, block in enumerate(blocks):
-        task = (_run_pickled, run, shared, pickle.dumps(block))
-        waiting.append(client.submit(*task, key=(name, number), priority=-number))
-        if len(waiting) > ahead:
-            yield pickle.loads(waiting.popleft().result())
-    while waiting:
-        yield pickle.loads(waiting.popleft().result())
+    sent, size = 0, 1
+    while waiting or sent < len(blocks):
+        while sent < len(blocks) and len(waiting) < 8 * threads:
+            # Batches shrink towards the end, so that the workers finish together.
+            batch = blocks[sent : sent + min(size, 1 + (len(blocks) - sent) // (4 * threads))]
+            task = _run_batch, inputs, dumps(batch)
+            waiting.append(client.submit(*task, key=(name, sent), priority=-sent))
+            sent += len(batch)
+        answers, seconds = pickle.loads(_result(client, waiting.popleft()))
+        size = max(1, min(int(_TASK_SECONDS * len(answers) / (seconds + 1e-6)), 2 * size))
+        yield from answers
 
 
-def _run_pickled(run: Callable[[Any, Any], Any], work: object, block: bytes) -> bytes:
-    return pickle.dumps(run(work, pickle.loads(block)))
+class _Inputs:
+    """What every task of a map needs. It moves as a pickle, and a worker unpacks it once."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Inputs, (self._pickled,)
+
+    @cached_property
+    def unpacked(self) -> Any:
+        return pickle.loads(self._pickled)
+
+
+def _run_batch(inputs: _Inputs, batch: bytes) -> bytes:
+    from cloudpickle import dumps
+
+    run, work = inputs.unpacked
+    start = time.perf_counter()
+    answers = [run(work, block) for block in pickle.loads(batch)]
+    return bytes(dumps((answers, time.perf_counter() - start)))
+
+
+def _result(client: Any, future: Any) -> Any:
+    """Wait for a task. Dask itself would wait for ever once the last worker has gone."""
+    from distributed import KilledWorker
+    from distributed.client import FutureCancelledError, FuturesCancelledError
+
+    try:
+        while not future.done():
+            try:
+                future.exception(timeout=_CONNECT_SECONDS)
+            except TimeoutError:
+                _require_workers(client, _NEXT_WORKER_SECONDS)
+        return future.result()
+    except KilledWorker as error:
+        raise InputError(
+            "Several Dask workers died on the same task, most likely for lack of memory. "
+            "Give each more with `dask worker --memory-limit`, or fewer threads."
+        ) from error
+    except (FutureCancelledError, FuturesCancelledError, OSError) as error:
+        raise InputError(
+            "The Dask scheduler went away before the work was done. Start it and run again."
+        ) from error
+
+
+def _require_workers(client: Any, seconds: float) -> None:
+    address = client.scheduler.address
+    try:
+        client.wait_for_workers(1, timeout=seconds)
+    except TimeoutError as error:
+        raise InputError(
+            f"The Dask scheduler at {address} has no workers. "
+            f"Start one with `dask worker {address}`."
+        ) from error
+
+
+def _require_same_version(client: Any) -> None:
+    from importlib.metadata import version
+
+    ours = version("finmine")
+    for worker, theirs in client.run(version, "finmine", on_error="return").items():
+        if theirs != ours and not isinstance(theirs, OSError):  # one that has just died is no harm
+            has = f"finmine {theirs}" if isinstance(theirs, str) else "no finmine"
+            raise InputError(
+                f"The Dask worker at {worker} has {has}. Install finmine {ours} on every worker."
+            )

@@ -11,6 +11,12 @@ from finmine.cli._run import run
 _k = click.option(
     "--k", type=click.IntRange(1), metavar="N", help="How many groups.  [default: from the data]"
 )
+_memory = click.option(
+    "--memory",
+    metavar="SIZE",
+    help="The budget for a view's distances, such as 500MB or 8GB. Past it, the groups are "
+    "approximated.  [default: 1GB]",
+)
 
 likeness = options.together(
     click.option(
@@ -42,6 +48,7 @@ likeness = options.together(
 @_k
 @click.option("--forecast/--no-forecast", default=None, help="Also forecast.  [default: forecast]")
 @forecasting
+@_memory
 @options.cleaning
 @options.reading
 @options.running
@@ -91,6 +98,7 @@ def market(**flags: Any) -> None:
     help="Also group each period, and show who changed group.",
 )
 @click.option("--stack", is_flag=True, help="Group all stock-periods together.")
+@_memory
 @options.cleaning
 @options.reading
 @options.running

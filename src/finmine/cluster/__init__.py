@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from finmine._core.lazy import lazy_exports
 from finmine.cluster._affinity import Exemplars, Schedule, affinity_propagation
 from finmine.cluster._bars import BarComponents, Ranking, composite_ranking
-from finmine.cluster._budget import most_in_full
+from finmine.cluster._budget import memory_in_full, most_in_full
 from finmine.cluster._centres import Centres
 from finmine.cluster._fitted import FittedView
 from finmine.cluster._group import (
@@ -71,6 +71,7 @@ __all__ = [
     "kmedians",
     "kmedoids",
     "linkage",
+    "memory_in_full",
     "most_in_full",
     "nearest_group",
     "regroup",

@@ -32,6 +32,15 @@ def most_in_full(view: View) -> int:
     return isqrt(memory_bytes(view.memory) // _bytes_a_pair(view))
 
 
+def memory_in_full(view: View, count: int) -> str:
+    """The budget at which a view groups `count` series so.
+
+    >>> memory_in_full(View("shape"), 100_000)
+    '640GB'
+    """
+    return memory_text(_bytes_a_pair(view) * count**2)
+
+
 def sample_size(series: Rows, view: View) -> int:
     """Half of what would fit, or fewer where the series are long and slow to warp."""
     affordable = isqrt(2 * affordable_pairs(series, view))
@@ -56,7 +65,7 @@ def affordable_pairs(series: Rows, view: View) -> int:
 
 def threads_within(view: View, count: int) -> int:
     """How many threads may each split `count` series of their own at once."""
-    fitting = 2 * memory_bytes(view.memory) // (_BYTES_A_PAIR * count**2)
+    fitting = 2 * memory_bytes(view.memory) // (_BYTES_A_PAIR * count**2)  # half as many copies
     return min(thread_count(), max(fitting, 1))
 
 
@@ -70,7 +79,7 @@ def require_room(view: View, count: int) -> None:
         asked = "--height" if view.k_rule is None else "--k-rule significance"
     else:
         return
-    needed = memory_text(_bytes_a_pair(view) * count**2)
+    needed = memory_in_full(view, count)
     raise InputError(
         f"{asked} compares every pair, which for {count:,} series needs {needed} of memory, and "
         f"the budget is {memory_text(memory_bytes(view.memory))}. Leave it out or use --method "

@@ -10,13 +10,13 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine.cluster._fitted import FittedView
 from finmine.cluster._labels import numbered, require_k
-from finmine.cluster._linkage import cophenetic_correlation, inconsistency, with_leaves
+from finmine.cluster._linkage import cophenetic_correlation, cut, inconsistency, with_leaves
 from finmine.cluster._methods import Splitter, splitter
 from finmine.cluster._partition import Partition
 from finmine.cluster._rows import Rows
 from finmine.cluster._sample import Sample
 from finmine.cluster._view import View
-from finmine.metrics import Validity, validity
+from finmine.metrics import Validity, confusion, validity
 
 _CLOSEST_MEMBERS = 5
 
@@ -79,6 +79,17 @@ class Grouping:
         """SciPy's linkage matrix, if one was grown. Removed outliers hang from its root."""
         tree, rows = self._partition.tree, self.sampled.searchsorted(self._sample.rows)
         return None if tree is None else with_leaves(tree, rows[self._partition.kept], len(rows))
+
+    @cached_property
+    def branches(self) -> Ints:
+        """For each leaf of the tree, the group of its branch: its own, unless it was refined."""
+        tree, labels = self._partition.tree, self.labels.copy()
+        if self.approximation and tree is not None:
+            rows = self._sample.rows[self._partition.kept]
+            branch = cut(tree, self.k)
+            table = confusion(branch, labels[rows])
+            labels[rows] = table.groups[table.counts.argmax(axis=1)][branch]
+        return labels[self.sampled]
 
     @cached_property
     def cophenetic_correlation(self) -> float | None:

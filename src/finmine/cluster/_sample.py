@@ -16,7 +16,8 @@ from finmine.cluster._view import View
 class Sample:
     """Stocks in the order that their data decides. Item i is row `rows[i]` of the input.
 
-    There is no `matrix` of distances if it would not fit the budget.
+    There is no `matrix` of distances if it would not fit the budget. A sample that
+    `is_drawn` stands for many more.
     """
 
     rows: Ints
@@ -25,6 +26,7 @@ class Sample:
     features: Rows
     matrix: Floats | None
     has_groups: bool
+    is_drawn: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -58,7 +60,7 @@ def measure(series: Rows, rows: Ints, view: View) -> Sample:
         has_groups = shapes_have_groups(features, rng)
     else:
         has_groups = points_have_groups(distances, rng)
-    return Sample(rows, data, fitted, features, distances, has_groups)
+    return Sample(rows, data, fitted, features, distances, has_groups, len(rows) < len(series))
 
 
 def distances_within(features: Rows, fitted: FittedView) -> Floats:

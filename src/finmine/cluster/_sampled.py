@@ -1,14 +1,15 @@
 """Grouping more series than fit: group a sample, refine it, and let it vote on the rest.
 
-A random sample misses what is rare. So the series that are far from all of it are compared with
-each other. Those that have company join the sample, which is then grouped again.
+Refining moves each member to the group of most of its neighbours, which undoes the luck of the
+draw at the borders. A random sample also misses what is rare, so the series that are far from all
+of it are compared with each other. Those that have company join the sample, which is grouped again.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from finmine._core.arrays import Ints
+from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine.cluster._budget import drawn
 from finmine.cluster._linkage import cut, linkage
@@ -21,7 +22,8 @@ from finmine.cluster._sparse import with_sample
 from finmine.cluster._view import View
 from finmine.neighbors import vote
 
-VOTERS = 10
+_VOTERS = 10
+_NEIGHBOURHOOD, _MOST_MOVES = 25, 20
 _ISOLATION_RANK = 3
 _FEWEST_A_GROUP = 2
 _JOINING_FROM_A_CLUMP = 30
@@ -66,13 +68,14 @@ def from_sample(series: Rows, order: Ints, view: View) -> tuple[Sample, Partitio
 def _round(series: Rows, order: Ints, items: Ints, view: View) -> _Round:
     sample = measure(series, order[items], view)
     found, labels = partition(sample, view), np.full(len(order), -1)
+    found = replace(found, labels=_among_neighbours(sample.distances, found.labels))
     labels[items] = found.labels
     outliers = {int(items[item]): why for item, why in found.outliers.items()}
     whole = replace(found, labels=labels, outliers=outliers)
     members, rest = np.flatnonzero(found.labels >= 0), np.delete(np.arange(len(order)), items)
     if not len(members):
         return _Round(sample, whole, members, {}, 0.0)
-    near = nearest_members(series, order[rest], sample, members, min(VOTERS, len(members)))
+    near = nearest_members(series, order[rest], sample, members, min(_VOTERS, len(members)))
     votes = vote(found.labels[near.indices], near.distances, labels.max() + 1, "distance")
     labels[rest] = votes.winners
 
@@ -85,6 +88,24 @@ def _round(series: Rows, order: Ints, items: Ints, view: View) -> _Round:
     lone = far[isolation[far] > own[members].max()]
     times = dict(zip(rest[lone].tolist(), isolation[lone] / usual, strict=True))
     return _Round(sample, whole, rest[far], times, usual)
+
+
+def _among_neighbours(distances: Floats, labels: Ints) -> Ints:
+    """Move members to where most of their neighbours are. A small group would lose, so it stays."""
+    members, k = np.flatnonzero(labels >= 0), labels.max() + 1
+    if len(members) <= _NEIGHBOURHOOD:
+        return labels
+    inside, own = distances[np.ix_(members, members)], labels[members]
+    near = inside.argsort(axis=1, kind="stable")[:, :_NEIGHBOURHOOD]
+    for _ in range(_MOST_MOVES):
+        winners = vote(own[near], np.take_along_axis(inside, near, axis=1), k).winners
+        moved = np.where(np.bincount(own)[own] > _NEIGHBOURHOOD, winners, own)
+        if np.array_equal(moved, own) or len(np.unique(moved)) < k:
+            break
+        own = moved
+    refined = labels.copy()
+    refined[members] = own
+    return refined
 
 
 def _missed_clumps(series: Rows, order: Ints, last: _Round, view: View) -> Ints:

@@ -13,6 +13,7 @@ from finmine.forecast._volatility import volatility
 from finmine.prices._gaps import Gaps
 
 _FEWEST_TO_CLUSTER = 30  # days
+_MEMORY_TO_CLUSTER = "64MB"  # every thread clusters at its own origin
 _LEAST_SHARE = 0.01  # of its last value, below which a positive series is not forecast
 
 
@@ -76,12 +77,13 @@ def _in_levels(past: Past, forecast: Floats, is_in_levels: bool) -> Floats:
 
 def clusters_of(logs: Floats, seed: int) -> Ints:
     """Groups by returns of the series that span the whole of `logs`; -1 for the others."""
-    from finmine.cluster import group_by_returns
+    from finmine.cluster import View, group
 
     logs, known = logs.copy(), ~np.isnan(logs)
     Gaps.between(known).fill(logs)
     is_whole = known[:, 0] & known[:, -1] & (np.ptp(np.diff(logs), axis=1) > 1e-12)
     labels = np.full(len(logs), -1)
     if is_whole.sum() > 2 and logs.shape[1] >= _FEWEST_TO_CLUSTER:
-        labels[is_whole] = group_by_returns(np.diff(logs[is_whole]), seed=seed).labels
+        view = View("returns", seed=seed, memory=_MEMORY_TO_CLUSTER)
+        labels[is_whole] = group(np.diff(logs[is_whole]), view).labels
     return labels

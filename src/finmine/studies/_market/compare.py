@@ -6,8 +6,9 @@ from itertools import product
 
 import numpy as np
 
+from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
-from finmine.cluster import METHODS, View
+from finmine.cluster import METHODS, View, most_in_full, sampled_rows
 from finmine.metrics import Agreement, GroupCorrelation, Validity, validity
 from finmine.studies._market.items import FULL_BARS, Items
 from finmine.studies._market.later_days import check_on_later_days
@@ -39,11 +40,15 @@ class Contender:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The first contender is the study's own set-up. `skipped` says why others could not run."""
+    """The first contender is the study's own set-up. `skipped` says why others could not run.
+
+    Past the memory budget, all are compared on the same `sampled` items.
+    """
 
     k: int
     contenders: list[Contender]
     skipped: list[str]
+    sampled: int | None
 
 
 def compare(
@@ -62,18 +67,31 @@ def compare(
     else:
         views = _usual_rivals(base, groups.items)
     contenders, skipped = [], []
+    items, sample = groups.items, _sample_for(views, groups)
+    if sample is not None:
+        items = replace(items, is_core=np.isin(np.arange(len(items)), sample))
+    last, among = (groups, None) if sample is None else (None, items.named(sample))
     for view in views:
         try:
-            groups = form_groups(groups.items, view, groups)
+            last = form_groups(items, view, last)
         except InputError as error:
             skipped.append(f"{view.metric or view.by} was left out. {error}")
         else:
-            contenders.append(_scored(groups, with_curve=view.metric == own.metric))
-    later = market and check_on_later_days(market, [each.view for each in contenders])
+            contenders.append(_scored(last, with_curve=view.metric == own.metric))
+    later = market and check_on_later_days(market, [each.view for each in contenders], among)
     if later:
         tests = zip(contenders, later.views, strict=True)
         contenders = [replace(each, later=found) for each, found in tests]
-    return Comparison(k, contenders, list(dict.fromkeys(skipped)))
+    return Comparison(k, contenders, list(dict.fromkeys(skipped)), len(among) if among else None)
+
+
+def _sample_for(views: Sequence[View], groups: Groups) -> Ints | None:
+    """The rows on which every view can be exact, or None if that is all of the members."""
+    members, tightest = groups.members, min(views, key=most_in_full)
+    if len(members) <= most_in_full(tightest) and not groups.grouping.approximation:
+        return None
+    view = replace(views[0], method=tightest.resolved(len(members)).method)
+    return members[sampled_rows(groups.items.data(groups.by, members), view)]
 
 
 def _common_k(groups: Groups) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from finmine._core.arrays import Ints
 from finmine._core.parallel import parallel_map
 from finmine.cluster import Grouping
+from finmine.cluster._budget import threads_within
 from finmine.metrics import confusion
 from finmine.studies._market.placer import best_voters, nearest, nearest_others, vote_of
 
@@ -34,24 +35,27 @@ def placement_error(grouping: Grouping) -> PlacementError | None:
 
     Every fold works on the grouping's own distances, and chooses its own number of voters.
     """
-    rows = np.flatnonzero(grouping.labels >= 0)
+    labels, silhouettes = grouping.labels[grouping.sampled], grouping.silhouettes[grouping.sampled]
+    rows = np.flatnonzero(labels >= 0)
     count = min(FOLDS, len(rows))
     if grouping.k < 2 or len(rows) - -(-len(rows) // count) <= grouping.k:
         return None
     # Dealt from an order that the data decides, so that the order of the rows changes nothing.
-    rows = rows[np.lexsort((grouping.distances.max(axis=1)[rows], grouping.silhouettes[rows]))]
+    rows = rows[np.lexsort((grouping.distances.max(axis=1)[rows], silhouettes[rows]))]
     fold = np.random.default_rng(grouping.view.seed).permutation(len(rows)) % count
     splits = [(rows[fold != each], rows[fold == each]) for each in range(count)]
-    misplaced = parallel_map(_misplaced, splits, grouping, description="Placing held-out members")
+    threads, description = threads_within(grouping.view, len(rows)), "Placing held-out members"
+    misplaced = parallel_map(_misplaced, splits, grouping, n_jobs=threads, description=description)
     regrouped, fixed_groups = np.sum(list(misplaced), axis=0) / len(rows)
-    baseline = 1 - np.bincount(grouping.labels[rows]).max() / len(rows)
+    baseline = 1 - np.bincount(labels[rows]).max() / len(rows)
     return PlacementError(regrouped, fixed_groups, baseline, len(rows), count)
 
 
 def _misplaced(split: tuple[Ints, Ints], grouping: Grouping) -> list[int]:
     """The errors with new groups, then with the old. A new group counts as most of its members."""
     kept, held_out = split
-    old, new = grouping.labels[kept], grouping.split(grouping.k, kept)[kept]
+    rows, truth = grouping.sampled[kept], grouping.labels[grouping.sampled[held_out]]
+    old, new = grouping.labels[rows], grouping.split(grouping.k, rows)[rows]
     others = nearest_others(grouping.distances[np.ix_(kept, kept)])
     found = nearest(grouping.distances[np.ix_(held_out, kept)], others.indices.shape[1])
     in_new, in_old = (
@@ -59,4 +63,4 @@ def _misplaced(split: tuple[Ints, Ints], grouping: Grouping) -> list[int]:
     )
     overlap = confusion(old, new)
     names = overlap.classes[overlap.counts.argmax(axis=0)]
-    return [int((placed != grouping.labels[held_out]).sum()) for placed in (names[in_new], in_old)]
+    return [int((placed != truth).sum()) for placed in (names[in_new], in_old)]

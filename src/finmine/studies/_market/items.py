@@ -89,24 +89,28 @@ class Items:
         """The known groups of some rows, if any were given."""
         return None if self.known is None else [self.known[row] for row in rows]
 
-    def data(self, by: str) -> Rows:
-        """What the view `by` reads, with NaN in the gaps."""
+    def data(self, by: str, rows: Ints | slice = slice(None)) -> Rows:
+        """What the view `by` reads of some rows, with NaN in the gaps."""
+        series = self.series[rows]
         if by == "returns":
-            if self.series.ndim != 2 or (self.series <= 0).any():
+            if series.ndim != 2 or (series <= 0).any():
                 raise InputError(
                     "Returns need series of one variable and one length, whose values are all "
                     "above zero. Use --by shape."
                 )
-            return log_returns(self.series)
+            return log_returns(series)
         if by == "shape" or self.series[0].ndim > 1:
-            return self.series
+            return series
         if len(self.bars) < _FEWEST_BAR_FIELDS:
             raise InputError(
                 f"--by bars needs at least {_FEWEST_BAR_FIELDS} of {listed(BAR_FIELDS, 6)}, and "
                 f"most of these {self.noun.many} have only {listed(list(self.bars)) or 'one value'}"
                 ". Name a column with --column, or use another view."
             )
-        return np.stack(list(self.bars.values()), axis=-1)
+        bars = np.empty((*series.shape, len(self.bars)))
+        for variable, values in enumerate(self.bars.values()):
+            bars[..., variable] = values[rows]
+        return bars
 
 
 def stocks(cleaned: Cleaned, sectors: Labels | None = None) -> Items:

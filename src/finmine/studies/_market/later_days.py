@@ -1,7 +1,7 @@
 """The test of a view on days that it has not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from finmine.studies._prices import Market
 
 EARLIER_SHARE = 2 / 3
 MIN_LATER_DAYS = 15
+_MOST_MEASURED = 2000  # stocks: more pairs than two million would not move a mean correlation
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class LaterDays:
     """Correlations on the `days` from `first_day` on, of groups formed on the days before.
 
     `views` follows the order in which they were given. One that found no groups on the earlier
-    days has NaN. So have sectors of one stock each.
+    days has NaN. So have sectors of one stock each. Of very many stocks, `sampled` are measured.
     """
 
     first_day: np.datetime64
@@ -31,12 +32,15 @@ class LaterDays:
     views: list[GroupCorrelation]
     sectors: GroupCorrelation | None
     random: float
+    sampled: int | None = None
 
 
-def check_on_later_days(market: Market, views: Sequence[View]) -> LaterDays | None:
+def check_on_later_days(
+    market: Market, views: Sequence[View], among: Sequence[str] | None = None
+) -> LaterDays | None:
     """Group on the earlier days, cleaned on their own. None if the prices are too few to cut.
 
-    Only the stocks that shaped those groups are measured.
+    Only the stocks that shaped those groups are measured, and those come from `among`, if given.
     """
     dates = market.cleaned.panel.dates
     cut = round(len(dates) * EARLIER_SHARE)
@@ -44,15 +48,22 @@ def check_on_later_days(market: Market, views: Sequence[View]) -> LaterDays | No
         return None
     try:
         earlier = market.clean(market.raw.select(days=market.raw.dates < dates[cut]))
-        labels = np.full((len(views), len(earlier.is_core)), -1)
-        for row, groups in zip(labels, form_each(stocks(earlier), views), strict=True):
+        items = stocks(earlier)
+        if among is not None:
+            items = replace(items, is_core=items.is_core & np.isin(items.names, among))
+        labels = np.full((len(views), len(items)), -1)
+        for row, groups in zip(labels, form_each(items, views), strict=True):
             row[groups.members] = groups.grouping.labels
     except InputError:
         return None
     _, then, now = np.intersect1d(
         earlier.panel.tickers, market.cleaned.panel.tickers, return_indices=True
     )
-    then, now = then[earlier.is_core[then]], now[earlier.is_core[then]]
+    measured = np.flatnonzero(items.is_core[then])
+    if is_sampled := len(measured) > _MOST_MEASURED:
+        rng = np.random.default_rng(views[0].seed)
+        measured = np.sort(rng.choice(measured, _MOST_MEASURED, replace=False))
+    then, now = then[measured], now[measured]
     returns = real_returns(market.cleaned)[now, cut - 1 :]
 
     def correlation(groups: Ints) -> GroupCorrelation:
@@ -64,6 +75,7 @@ def check_on_later_days(market: Market, views: Sequence[View]) -> LaterDays | No
         views=[correlation(groups[then]) for groups in labels],
         sectors=None if market.sector_codes is None else correlation(market.sector_codes[now]),
         random=correlation(np.zeros(len(now), np.int64)).random,
+        sampled=len(now) if is_sampled else None,
     )
 
 

@@ -38,7 +38,7 @@ class GroupsModel(Model):
     @classmethod
     def of(cls, groups: Groups, form: Form, titles: list[str], error: float | None) -> Self:
         """The model of some groups."""
-        items, members = groups.items, groups.members
+        items, members = groups.items, groups.sampled
         lines = items.lines[members].astype(np.float32)
         names, has_groups = items.named(members), bool(groups.grouping.has_groups)
         return cls(groups.placer, form, names, lines, titles, error, has_groups)

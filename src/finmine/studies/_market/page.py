@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from finmine.studies._market import page_approximation
 from finmine.studies._market.page_groups import groups_parts
 from finmine.studies._market.views import Groups
 from finmine.studies._result import Part
@@ -20,4 +21,5 @@ def around_views(groups: Sequence[Groups], parts: Sequence[Part]) -> list[Part]:
     ]
     facts = {by: facts for view, _ in pairs for by, facts in view.facts.items()}
     views = [replace(view, facts={}) for view, _ in pairs]
-    return [*views, Part(facts={"views": facts}), *parts, *(checks for _, checks in pairs)]
+    overall = Part(findings=page_approximation.findings(groups), facts={"views": facts})
+    return [*views, overall, *parts, *(checks for _, checks in pairs)]

@@ -28,7 +28,7 @@ class Components:
         learned, items = groups.grouping.fitted.learned, groups.items
         if not isinstance(learned, BarComponents):
             return None
-        bars, numbers = items.data("bars")[groups.members], 1 + np.arange(len(learned.shares))
+        bars, numbers = items.data("bars", groups.members), 1 + np.arange(len(learned.shares))
         variables = list(items.bars) or [f"variable_{number}" for number in numbers]
         components = pl.DataFrame(
             {

@@ -41,9 +41,16 @@ def compare_part(comparison: Comparison, noun: Noun) -> Part:
     yardsticks = [name for name in _YARDSTICKS if name in table.columns and table[name].count()]
     table = table.with_columns(is_own=pl.int_range(pl.len()) == 0)
     table = table.sort(yardsticks[0], descending=True, nulls_last=True, maintain_order=True)
+    findings = _findings(table, yardsticks[:-1] or yardsticks, noun)
+    if comparison.sampled:
+        sample = f"one random sample of {noun.count(comparison.sampled)}"
+        findings.append(
+            Finding(f"To fit the memory budget, the set-ups were compared on {sample}.")
+        )
+    facts = {"k": comparison.k, "sampled": comparison.sampled, "best": table.row(0, named=True)}
     return Part(
-        findings=_findings(table, yardsticks[:-1] or yardsticks, noun),
-        facts={"comparison": {"k": comparison.k, "best": table.row(0, named=True)}},
+        findings=findings,
+        facts={"comparison": facts},
         tables={"comparison": table.drop("name")},
         sections=partial(_sections, comparison, table, yardsticks[0], noun),
     )

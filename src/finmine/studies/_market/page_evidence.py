@@ -8,7 +8,7 @@ from finmine._core.arrays import Floats
 from finmine._core.words import counted
 from finmine.report import Block, Card, Chart, Details, Grid, Note, Paragraph, Sparklines, charts
 from finmine.report.charts import Axis
-from finmine.studies._market import page_outliers
+from finmine.studies._market import page_approximation, page_outliers
 from finmine.studies._market.page_known import confusion_chart
 from finmine.studies._market.page_scale import Scale
 from finmine.studies._market.page_wording import distance_axis, group_name, group_title
@@ -24,6 +24,7 @@ def evidence(groups: Groups, match: Match | None) -> list[Block]:
     """The blocks of a view's section."""
     items, grouping = groups.items, groups.grouping
     blocks: list[Block] = [Note(grouping.why_k, "neutral" if grouping.has_groups else "caution")]
+    blocks += page_approximation.blocks(groups)
     if grouping.k:
         lines = items.lines[groups.members]
         scale = Scale.of(groups.by, lines, is_dated=items.dates is not None)
@@ -93,9 +94,9 @@ def _members(groups: Groups, label: int, shown: int) -> list[Block]:
 
 def _heat_map(groups: Groups) -> Chart:
     grouping, noun = groups.grouping, groups.items.noun
-    order = np.lexsort((-grouping.silhouettes, grouping.labels, grouping.labels < 0))
-    names = groups.items.named(groups.members[order])
-    sizes = np.bincount(grouping.labels[grouping.labels >= 0])
+    labels = grouping.labels[grouping.sampled]
+    order = np.lexsort((-grouping.silhouettes[grouping.sampled], labels, labels < 0))
+    names, sizes = groups.items.named(groups.sampled[order]), np.bincount(labels[labels >= 0])
     scale = distance_axis(grouping.view.metric)
     figure = charts.heat_map(
         grouping.distances[np.ix_(order, order)],
@@ -110,7 +111,8 @@ def _heat_map(groups: Groups) -> Chart:
         f"Each row and each column is a {noun.one}, in the order of the groups, and dark means "
         "alike. Real groups show as dark squares down the diagonal."
     )
-    return Chart(figure, f"Every pair of {noun.many}", caption)
+    sampled = "sampled " if grouping.approximation else ""
+    return Chart(figure, f"Every pair of {sampled}{noun.many}", caption)
 
 
 def _usual_range(distances: Floats) -> tuple[float, float]:
@@ -121,8 +123,8 @@ def _usual_range(distances: Floats) -> tuple[float, float]:
 
 
 def _dendrogram(groups: Groups, tree: Floats) -> Chart:
-    grouping, names = groups.grouping, groups.items.named(groups.members)
-    figure = charts.dendrogram(tree, names, grouping.labels, y=Axis("Distance when joined"))
+    grouping, names = groups.grouping, groups.items.named(groups.sampled)
+    figure = charts.dendrogram(tree, names, grouping.branches, y=Axis("Distance when joined"))
     if grouping.view.height is not None:
         figure = charts.guide(figure, y=grouping.view.height, label="Cut")
     caption = (

@@ -10,7 +10,13 @@ import polars as pl
 
 from finmine._core.words import counted, listed
 from finmine.report import Details, Finding, Headline, Section
-from finmine.studies._market import page_bars, page_known, page_outliers, page_quality
+from finmine.studies._market import (
+    page_approximation,
+    page_bars,
+    page_known,
+    page_outliers,
+    page_quality,
+)
 from finmine.studies._market.page_evidence import evidence
 from finmine.studies._market.page_wording import WORDING, following, how_grouped
 from finmine.studies._market.scores import Match, match_known
@@ -35,6 +41,7 @@ def groups_parts(groups: Groups, table_name: str, *, folded: bool) -> tuple[Part
         "k": grouping.k,
         "has_groups": grouping.has_groups,
         "why_k": grouping.why_k,
+        "approximation": page_approximation.facts(groups),
         "notes": grouping.notes,
         "sizes": np.bincount(labels[labels >= 0]),
         "ungrouped": (labels < 0).sum(),

@@ -45,6 +45,7 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays | Non
         "days": later.days,
         "correlation": {by: found.within for by, found in tested.items()},
         "random": later.random,
+        "sampled": later.sampled,
     }
     return Part(
         findings=[_finding(by, found, later, span) for by, found in by_view.items()],
@@ -104,5 +105,7 @@ def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]
         f"The stocks were cleaned and grouped again on the prices before {later.first_day} alone, "
         f"and those groups were measured on the {span} from then on."
     )
+    if later.sampled:
+        lead += f" A random sample of {later.sampled:,} stocks stands for them all in that."
     chart = Chart(figure, "Correlation on later days", caption)
     return [Section("Do the groups hold up?", [Grid([chart, figures])], lead)]

@@ -18,7 +18,7 @@ def table(groups: Groups) -> pl.DataFrame:
     """The keys of each item that is in no group while others are, why, and its nearest group."""
     items, grouping = groups.items, groups.grouping
     found: dict[int, tuple[str, int | None]] = {
-        int(groups.members[row]): (reason, _nearest_group(groups, row))
+        int(groups.members[row]): (reason, int(grouping.closest[row]))
         for row, reason in grouping.outliers.items()
     }
     for row in np.flatnonzero(groups.labels < 0).tolist() if grouping.k else ():
@@ -52,7 +52,7 @@ def blocks(groups: Groups) -> list[Block]:
 
 
 def _card(groups: Groups, row: int, curves: Floats, scale: Scale) -> Card:
-    items, label = groups.items, _nearest_group(groups, row)
+    items, label = groups.items, int(groups.grouping.closest[row])
     name, rows = items.names[groups.members[row]], groups.grouping.labels == label
     figure = charts.overlay(
         items.along,
@@ -68,11 +68,3 @@ def _card(groups: Groups, row: int, curves: Floats, scale: Scale) -> Card:
         about.append(f"{items.noun.known}: {known}")
     reason = Paragraph(groups.grouping.outliers[row])
     return Card(name, [Chart(figure), reason], " · ".join(about))
-
-
-def _nearest_group(groups: Groups, row: int) -> int:
-    """The group whose members are nearest to a member on average."""
-    labels, distances = groups.grouping.labels, groups.grouping.distances[row]
-    grouped = labels >= 0
-    totals = np.bincount(labels[grouped], distances[grouped])
-    return int((totals / np.bincount(labels[grouped])).argmin())

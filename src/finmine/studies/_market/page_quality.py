@@ -161,7 +161,11 @@ def _by_group(groups: Groups) -> pl.DataFrame:
     grouping, silhouette = groups.grouping, pl.col("silhouette")
     members = pl.DataFrame({"cluster": groups.labels, "silhouette": groups.silhouettes})
     table = members.fill_nan(None).filter(pl.col("cluster") >= 0).group_by("cluster")
-    scatters = scatter(grouping.distances, grouping.labels) if grouping.k else np.empty(0)
+    scatters = (
+        scatter(grouping.distances, grouping.labels[grouping.sampled])
+        if grouping.k
+        else np.empty(0)
+    )
     return (
         table.agg(
             size=pl.len().cast(pl.Int64),

@@ -54,15 +54,16 @@ class Placer:
     @classmethod
     def of(cls, grouping: Grouping) -> Self:
         """Choose the number of voters and the limit by leaving out each member in turn."""
-        rows, voters, limit = np.flatnonzero(grouping.labels >= 0), 1, 1.0
+        labels = grouping.labels[grouping.sampled]
+        rows, voters, limit = np.flatnonzero(labels >= 0), 1, 1.0
         if len(rows) > 1:
             distances = grouping.distances[np.ix_(rows, rows)]
             others = nearest_others(distances)
-            voters = best_voters(others, grouping.labels[rows])
+            voters = best_voters(others, labels[rows])
             means = distances.sum(axis=1) / (len(rows) - 1)
             usual = float(np.quantile(_remoteness(others, means), 0.99))
             limit = usual + _MARGIN * (1 - usual)
-        return cls(grouping.fitted, grouping.features, grouping.labels, voters, limit)
+        return cls(grouping.fitted, grouping.features, labels, voters, limit)
 
     def place(self, data: Rows) -> Placed:
         """Place newcomers, given as the members were, with NaN on the steps that they lack."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Unpack
 
 from finmine._core.errors import InputError
+from finmine._core.memory import DEFAULT_MEMORY, Memory, memory_bytes
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
@@ -49,6 +50,7 @@ def market(
     actions: Source | None = None,
     max_missing: float = 0.04,
     repair: bool = True,
+    memory: Memory = DEFAULT_MEMORY,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -57,12 +59,14 @@ def market(
     """Group stocks in every view, test each view on days that it has not seen, and forecast.
 
     The bars view needs open, high, low, close and volume. The model places newcomers by returns.
+    A view whose distances would not fit in `memory` is approximated.
 
     >>> from finmine.datasets import make_market
     >>> result = market(make_market(n_stocks=30, n_sectors=3).prices, forecast=False)
     >>> list(result.summary["views"]), result.tables["clusters"].columns[:3]
     (['returns', 'shape', 'bars'], ['ticker', 'cluster', 'silhouette'])
     """
+    memory_bytes(memory)  # a mistake in it shows before a long read
     request = Request.of(
         horizon=horizon,
         models=models,
@@ -87,7 +91,7 @@ def market(
     intake = dated(loaded)
     items = intake.items
     names = ["returns", "shape", *(["bars"] if items.bars.keys() >= FULL_BARS else [])]
-    views = [View(by, k=k, seed=seed) for by in names]
+    views = [View(by, k=k, seed=seed, memory=memory) for by in names]
     groups = [form_groups(items, view) for view in views]
     parts = [
         later_days_part(loaded, names, check_on_later_days(loaded, views)),
@@ -124,6 +128,7 @@ def cluster(
     actions: Source | None = None,
     max_missing: float = 0.04,
     repair: bool = True,
+    memory: Memory = DEFAULT_MEMORY,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -140,6 +145,7 @@ def cluster(
     >>> result.tables["groups"]["cluster"].to_list()
     [0, 1, 2]
     """
+    memory_bytes(memory)  # a mistake in it shows before a long read
     intake = take_in(
         prices,
         target=target,
@@ -168,6 +174,7 @@ def cluster(
         height=height,
         k_rule=k_rule,
         outliers=outliers,
+        memory=memory,
         options=metric_options(asked.by, metrics, p, eros_weights),
     )
 

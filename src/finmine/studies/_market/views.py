@@ -8,11 +8,14 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
+from finmine._core.parallel import spans
 from finmine._core.progress import stage
 from finmine.cluster import Grouping, View, group, regroup
 from finmine.studies._market.intake import FEWEST_STEPS
 from finmine.studies._market.items import Items, whole_steps
 from finmine.studies._market.placer import Placer
+
+_BLOCK = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,11 @@ class Groups:
         return self.grouping.view.by
 
     @cached_property
+    def sampled(self) -> Ints:
+        """The members between which every distance is known: all, unless approximated."""
+        return self.members[self.grouping.sampled]
+
+    @cached_property
     def placer(self) -> Placer:
         """What puts other items into these groups."""
         return Placer.of(self.grouping)
@@ -43,7 +51,7 @@ class Groups:
         labels = np.full(len(self.items), -1)
         labels[self.members] = self.grouping.labels
         if len(self.late) and self.grouping.k:
-            labels[self.late] = self.placer.place(self.items.data(self.by)[self.late]).nearest
+            labels[self.late] = self.placer.place(self.items.data(self.by, self.late)).nearest
         return labels
 
     @cached_property
@@ -60,11 +68,12 @@ def form_groups(items: Items, view: View, before: Groups | None = None) -> Group
     `before` are groups of the same items, whose distances are reused if they are the right ones.
     """
     with stage(f"Grouping by {view.by}"):
-        if before is not None and before.by == view.by:
+        if before is not None and before.by == view.by and not before.grouping.approximation:
             return Groups(items, before.members, before.late, regroup(before.grouping, view))
-        data = items.data(view.by)
-        steps = np.array([whole_steps(row).sum() for row in data])
-        is_member = items.is_core & (steps == [len(row) for row in data])
+        blocks = (items.data(view.by, rows) for rows in spans(len(items), _BLOCK))
+        counts = [(whole_steps(row).sum(), len(row)) for block in blocks for row in block]
+        steps, lengths = np.array(counts).reshape(-1, 2).T
+        is_member = items.is_core & (steps == lengths)
         if is_member.sum() < 2:
             advice = ", choose a period that they share with --start and --end, or raise "
             raise InputError(
@@ -73,8 +82,8 @@ def form_groups(items: Items, view: View, before: Groups | None = None) -> Group
                 + ("." if items.dates is None else f"{advice}--max-missing.")
             )
         late = np.flatnonzero(~is_member & (steps >= FEWEST_STEPS))
-        data = data[is_member]
-        return Groups(items, np.flatnonzero(is_member), late, group(data, view))
+        members = np.flatnonzero(is_member)
+        return Groups(items, members, late, group(items.data(view.by, members), view))
 
 
 def form_each(items: Items, views: Iterable[View]) -> Iterator[Groups]:

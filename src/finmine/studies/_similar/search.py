@@ -1,7 +1,7 @@
 """The items nearest to each query, on the steps that the query has."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,13 +9,17 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
+from finmine._core.parallel import spans
 from finmine.cluster import FittedView, View
 from finmine.cluster._rows import Rows, as_rows
+from finmine.distance._dtw import WARPS
 from finmine.studies._market.items import Items, whole_steps
 from finmine.studies._market.newcomers import fewest_in_common
 from finmine.studies._similar.queries import Query
 
 DETAILED_QUERIES = 6
+_BLOCK_DISTANCES, _FEWEST_IN_A_BLOCK = 2**22, 16
+_FIRST_RIVALS = 128
 
 
 class Shorter(NamedTuple):
@@ -60,29 +64,39 @@ def search(items: Items, queries: Sequence[Query], view: View, top: int) -> list
                     "has. Add some, or choose a period that they share with --start and --end."
                 )
         fitted, features = FittedView.fit_transform(view, data[whole])
-        matrix = fitted.distances(fitted.transform(own), features)
+        matrix = _rows_of_distances(fitted, own, features)
         for position, values, distances in zip(positions, own, matrix, strict=True):
             query = queries[position]
             others = np.flatnonzero(whole != query.row)
-            best = others[np.argsort(distances[others], kind="stable")[:top]]
+            others = others[np.argsort(distances[others], kind="stable")]
+            best = others[:top]
             shorter = []
             if position < DETAILED_QUERIES and data.shape[1:] == values.shape:
-                shorter = _shorter(fitted, values, data, features[others])
+                shorter = _shorter(fitted, values, data, features[others], top)
             found[position] = Resemblance(
                 query,
                 whole[best],
                 distances[best],
                 len(others),
                 float(np.median(distances[others])),
-                sorted((each for each in shorter if each.rank <= top), key=lambda each: each.rank),
+                sorted(shorter, key=lambda each: each.rank),
             )
     return [found[position] for position in range(len(queries))]
 
 
-def _shorter(fitted: FittedView, query: Floats, data: Rows, rivals: Rows) -> list[Shorter]:
-    """Rank each incomplete item among the complete `rivals`, all measured on its own steps.
+def _rows_of_distances(fitted: FittedView, queries: Rows, features: Rows) -> Iterator[Floats]:
+    """Each query's distances, from blocks of the matrix that are small beside the data."""
+    for block in spans(len(queries), max(_BLOCK_DISTANCES // len(features), _FEWEST_IN_A_BLOCK)):
+        yield from fitted.distances(fitted.transform(queries[block]), features)
 
-    Its bare distance would mislead: it is easier to match a few days than many.
+
+def _shorter(
+    fitted: FittedView, query: Floats, data: Rows, rivals: Rows, top: int
+) -> list[Shorter]:
+    """The incomplete items that rank in the `top` of the complete `rivals`, on their own steps.
+
+    A bare distance would mislead: it is easier to match a few days than many. The rivals come
+    nearest first, so the first few already rule out most items.
     """
     has = np.array([whole_steps(row) for row in data])
     counts = has.sum(axis=1)
@@ -92,6 +106,13 @@ def _shorter(fitted: FittedView, query: Floats, data: Rows, rivals: Rows) -> lis
     distances = fitted.distances_from(data[rows], fitted.transform([query]))
     cut = np.repeat(query[None], len(rows), axis=0)
     cut[~has[rows]] = np.nan
-    ranks = 1 + (fitted.distances_from(cut, rivals) < distances).sum(axis=1)
+    ranks = np.ones(len(rows), dtype=np.int64)
+    # A metric that learns from the rivals must see them all at once.
+    first = _FIRST_RIVALS + top if fitted.settings["metric"] in WARPS else len(rivals)
+    for some in filter(len, (rivals[:first], rivals[first:])):
+        left = np.flatnonzero(ranks <= top)
+        for block in spans(len(left), max(_BLOCK_DISTANCES // len(some), _FEWEST_IN_A_BLOCK)):
+            beaten = fitted.distances_from(cut[left[block]], some) < distances[left[block]]
+            ranks[left[block]] += beaten.sum(axis=1)
     columns = (rows, ranks, counts[rows], distances[:, 0])
-    return list(map(Shorter, *(column.tolist() for column in columns)))
+    return list(map(Shorter, *(column[ranks <= top].tolist() for column in columns)))
