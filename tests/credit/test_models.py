@@ -4,6 +4,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import InputError
+from finmine._core.parallel import workers
 from finmine.cli._credit import credit
 from finmine.credit import MODELS, SVM, AdaBoost, Bagging, Logistic, Vote, named_model, restore
 from finmine.datasets import make_loans
@@ -11,6 +12,12 @@ from finmine.io._model_file import read_model, write_model
 
 LOANS = make_loans(4000, leak=False)
 X, Y = LOANS.table.drop("loan_id", "default"), LOANS.table["default"].to_numpy()
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with workers(1):
+        yield
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -28,12 +35,21 @@ def test_the_help_names_every_model():
     assert set(MODELS) <= set(help_.replace(",", " ").replace(".", " ").split())
 
 
-@pytest.mark.parametrize("model", [Logistic(), SVM(), SVM(exact_rows=0), AdaBoost(), Bagging()])
+@pytest.mark.parametrize("model", [Logistic(), SVM(), SVM(exact_rows=0), Bagging()])
 def test_weights_move_the_probabilities_to_the_weighted_bad_rate(model):
     weights = np.where(Y, 4.0, 1.0)
     probability = model.fit(X[:600], Y[:600], weights[:600]).predict_proba(X[600:])[:, 1]
     rate = np.average(Y, weights=weights)
     assert np.average(probability, weights=weights[600:]) == pytest.approx(rate, abs=0.1)
+
+
+def test_adaboost_follows_the_weights_and_beats_its_single_tree():
+    train, test = (X[:2500], Y[:2500]), X[2500:]
+    plain = AdaBoost().fit(*train).predict_proba(test)[:, 1]
+    heavy = AdaBoost().fit(*train, np.where(train[1], 4.0, 1.0)).predict_proba(test)[:, 1]
+    assert heavy.mean() > 1.5 * plain.mean()
+    tree = named_model("hunt").fit(*train).predict_proba(test)[:, 1]
+    assert roc_auc_score(Y[2500:], plain) > roc_auc_score(Y[2500:], tree)
 
 
 def test_a_vote_is_the_majority_of_its_members():
@@ -51,7 +67,5 @@ def test_an_unknown_name_lists_the_models():
     "model", [Logistic(), SVM(), Vote(["hunt", "bayes"]), Bagging(samples=3), AdaBoost(rounds=4)]
 )
 def test_the_estimators_pass_scikit_learns_checks(model):
-    expected = {
-        "check_sample_weight_equivalence_on_dense_data": "scales and samples go by rows, not weights"
-    }
+    expected = {"check_sample_weight_equivalence_on_dense_data": "scales and samples go by rows"}
     check_estimator(model, expected_failed_checks=expected, on_skip=None)

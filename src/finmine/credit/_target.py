@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
@@ -47,8 +46,8 @@ class Target:
         meanings = dict.fromkeys(_keys(self.good), 0.0) | dict.fromkeys(_keys(self.bad), 1.0)
         text = values.cast(pl.String)
         spellings = text.drop_nulls().unique()
-        outcomes = pl.Series([meanings.get(key, np.nan) for key in _keys(spellings)], dtype=float)
-        return text.replace_strict(spellings, outcomes, default=np.nan).cast(float).to_numpy()
+        outcomes = pl.Series([meanings.get(key) for key in _keys(spellings)], dtype=pl.Float64)
+        return text.replace_strict(spellings, outcomes, default=None).to_numpy()
 
     def to_state(self) -> State:
         """The target as plain values."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from finmine._core.arrays import Flags, Floats
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine.metrics._decisions import Z_95, effective_size, two_sided, weights_or_ones, wilson
 
@@ -154,9 +154,9 @@ def _auc(is_bad: Flags, scores: Floats, weights: Floats) -> Auc:
     return Auc(value, influence)
 
 
-def _class_shares(is_bad: Flags, level: ArrayLike, weights: Floats) -> tuple[Floats, Floats]:
+def _class_shares(is_bad: Flags, level: Ints, weights: Floats) -> tuple[Floats, Floats]:
     """The share of all goods, and of all bads, at each level of the score."""
     goods, bads = (np.bincount(level, weights * members) for members in (~is_bad, is_bad))
     if not (goods.any() and bads.any()):
         raise InputError("An ROC curve needs both good and bad rows.")
-    return goods / goods.sum(), bads / bads.sum()
+    return np.divide(goods, np.sum(goods)), np.divide(bads, np.sum(bads))

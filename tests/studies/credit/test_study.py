@@ -12,6 +12,7 @@ from finmine import InputError, studies
 from finmine.cli import main
 from finmine.datasets import make_loans
 from tests.browser import opened
+from tests.dask_cluster import running_cluster
 
 GENERATED = make_loans(1200)
 LOANS = GENERATED.table
@@ -61,6 +62,17 @@ def test_the_leak_is_left_out_unless_included():
     assert "distressed restructured" in plain.tables["excluded"].filter(name="product")["reason"][0]
     assert "product" in leaky.summary["data"]["predictors"]
     assert leaky.tables["comparison"]["auc"][0] > plain.tables["comparison"]["auc"][0] + 0.02
+
+
+def test_an_excluded_id_is_still_carried_to_the_predictions():
+    predictions = credit(exclude="loan_id").model.predict(LOANS)
+    assert predictions["loan_id"].equals(LOANS["loan_id"])
+
+
+def test_the_folds_give_the_same_tables_on_a_cluster(tmp_path):
+    with running_cluster(tmp_path, workers=1) as cluster:
+        remote = credit(scheduler=cluster.address)
+    assert_same_tables(credit(), remote)
 
 
 def test_a_history_gives_the_same_study_as_its_outcomes(tmp_path):

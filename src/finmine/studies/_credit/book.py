@@ -15,7 +15,7 @@ from finmine._core.words import listed
 from finmine.credit._names import find_column
 from finmine.credit._screen import Exclusion, screen
 from finmine.io import Table
-from finmine.studies._credit.outcomes import Outcomes
+from finmine.studies._credit.outcomes import OUTCOME, Outcomes
 
 _PERIOD = r"(?i)^[12][0-9]{3}[-/ ]?([qh][1-4]|m?[01][0-9])$"
 """Text such as 2024-06 or 2024Q2, which sorts by time."""
@@ -38,7 +38,7 @@ class Book:
     """The rows with an outcome. `weights` have a mean of 1, and are None if all are equal.
 
     `excluded` gives the reason for every column that is not a predictor, and `screened` for those
-    among them that nobody asked to leave out.
+    among them that nobody asked to leave out. Predictions will carry the `id_column`.
     """
 
     predictors: pl.DataFrame
@@ -51,13 +51,7 @@ class Book:
     excluded: Mapping[str, str]
     screened: Mapping[str, Exclusion]
     weight_column: str | None
-
-    @property
-    def id_column(self) -> str | None:
-        """The column to carry through to the predictions."""
-        ids = [name for name, found in self.screened.items() if found.kind == "id"]
-        named = [name for name in ids if "text" not in self.screened[name].reason]
-        return self.outcomes.id_column or next(iter(named or ids), None)
+    id_column: str | None
 
     def take(self, rows: Ints) -> Self:
         """The book in another order."""
@@ -101,22 +95,26 @@ def prepare(table: Table, outcomes: Outcomes, roles: Roles, bad_rate: float | No
         )
 
     used = {"the weight of each row": weight, "the time of the split": time, "the group": group}
-    asked = dict.fromkeys(_named(roles.exclude, frame, "--exclude"), "left out with --exclude")
+    exclude = _named(roles.exclude, frame, "--exclude")
+    asked = dict.fromkeys(exclude, "left out with --exclude")
     asked |= {cells.name: role for role, cells in used.items() if cells is not None}
     asked |= outcomes.used
     include = _named(roles.include, frame, "--include")
     for name in sorted(asked.keys() & set(include)):
-        raise InputError(f'--include: "{name}" is {asked[name] or "the outcome"}. Drop one flag.')
-    candidates = frame.select(cells[rows] for cells in frame if cells.name not in asked)
-    screened = screen(candidates, is_bad, include=include) if candidates.width else {}
+        raise InputError(f'--include: "{name}" is {asked[name]}. Drop one flag.')
+    # An id is carried through even if it was excluded, so the excluded columns are screened too.
+    unscreened = asked.keys() - set(exclude)
+    candidates = [cells[rows] for cells in frame if cells.name not in unscreened]
+    findings = screen(pl.DataFrame(candidates), is_bad, include=include) if candidates else {}
+    ids = {name for name, found in findings.items() if found.kind == "id"}
+    screened = {name: found for name, found in findings.items() if name not in asked}
     excluded = {name: found.reason for name, found in screened.items()}
-    excluded |= {name: reason for name, reason in asked.items() if reason}
-    predictors = pl.DataFrame([cells for cells in candidates if cells.name not in screened])
+    excluded |= asked
+    predictors = pl.DataFrame([cells for cells in candidates if cells.name not in excluded])
     if not predictors.width:
         reasons = listed([f'"{name}" is {reason}' for name, reason in excluded.items()])
         raise InputError(
-            f"No column is left to learn from: {reasons or 'the table has only the outcome'}. "
-            "Bring one back with --include."
+            f"No column is left to learn from: {reasons}. Bring one back with --include."
         )
     return Book(
         as_categories(predictors, _named(roles.categorical, frame, "--categorical")),
@@ -126,9 +124,10 @@ def prepare(table: Table, outcomes: Outcomes, roles: Roles, bad_rate: float | No
         None if group is None else group[rows],
         outcomes,
         {reason: count for reason, count in set_aside.items() if count},
-        {name: excluded[name] for name in frame.columns if name in excluded},
+        {name: excluded[name] for name in frame.columns if excluded.get(name, OUTCOME) != OUTCOME},
         screened,
         None if weight is None else weight.name,
+        outcomes.id_column or next((name for name in frame.columns if name in ids), None),
     )
 
 

@@ -16,6 +16,8 @@ from finmine.credit._names import find_column, quoted
 from finmine.credit._target import Target, read_target
 from finmine.io import Reading, Source, load_table
 
+OUTCOME = "the outcome"
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -53,7 +55,7 @@ def from_column(
     meaning = (
         f'In "{cells.name}", bad is {quoted(target.bad)}{why} and good is {quoted(target.good)}.'
     )
-    return Outcomes(values, meaning, set_aside, {cells.name: ""}, target)
+    return Outcomes(values, meaning, set_aside, {cells.name: OUTCOME}, target)
 
 
 def from_history(

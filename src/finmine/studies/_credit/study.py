@@ -84,11 +84,14 @@ def credit(
         raise InputError(
             "Name the outcome with --target COLUMN, or give both --history FILE and --as-of DATE."
         )
+    if history is not None and any(map(_listed, (bad, good, indeterminate))):
+        raise InputError("--bad, --good and --indeterminate go with --target, not with --history.")
     roles = Roles(weight, time, group, _listed(exclude), _listed(include), _listed(categorical))
 
     with stage("Reading the loans"):
         codes = [name.strip() for entry in roles.categorical for name in entry.split(",")]
-        read = load_table(table, text=codes, **(reading | {"columns": None}))
+        text = codes if target is None else [*codes, target]
+        read = load_table(table, text=text, **(reading | {"columns": None}))
         if history is not None and as_of is not None:
             window = (months_on_book, outcome_months, days_past_due)
             outcomes = from_history(read.frame, history, as_of, *window, **reading)
