@@ -163,3 +163,30 @@ def test_a_halving_that_is_soon_undone_is_no_split():
     panel = sound(1, close_only=True)
     scale(panel, 0, slice(77, 80), 0.5)
     assert_same_bars(clean(panel), panel)
+
+
+@pytest.mark.parametrize("n_stocks", [1, 12])
+@pytest.mark.parametrize("day", [100, 249])
+@pytest.mark.parametrize("factor", [0.5, 2])
+def test_one_halving_or_doubling_in_closes_alone_is_only_suspect(n_stocks, day, factor):
+    panel = sound(close_only=True).select(slice(n_stocks))
+    scale(panel, 0, slice(day, None), factor)
+    cleaned = clean(panel)
+    assert_same_bars(cleaned, panel)
+    assert listed(cleaned, "suspect") == [place(panel, 0, day)]
+
+
+@pytest.mark.parametrize("ratios", [[4], [10], [2, 2]])
+def test_closes_alone_show_a_vast_split_or_two_halvings(ratios):
+    panel = sound(close_only=True)
+    for stock, ratio in enumerate(ratios):
+        scale(panel, stock, slice(100 + 50 * stock), ratio)
+    assert_same_bars(clean(panel), sound(close_only=True))
+
+
+def test_the_ticks_of_a_penny_stock_are_no_splits():
+    panel = sound(3, close_only=True)
+    panel.close[:2] = np.repeat(
+        [[0.03, 0.02, 0.01, 0.02, 0.01], [0.02, 0.03, 0.02, 0.04, 0.03]], 50, 1
+    )
+    assert_same_bars(clean(panel), panel)

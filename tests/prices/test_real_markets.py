@@ -19,8 +19,11 @@ def views(panel, ticker, date):
 
 @pytest.mark.parametrize("split", [("AAPL", "2005-02-28"), ("MSFT", "2003-02-18")])
 def test_known_splits_are_mended(data, split):
-    for view in views(read(data / "markets/sp500_2003_2007_close.csv.gz"), *split):
+    whole, year, *alone = views(read(data / "markets/sp500_2003_2007_close.csv.gz"), *split)
+    for view in (whole, year):
         assert split in listed(clean(view), "split")
+    for view in alone:  # nothing else shows that the file is unadjusted
+        assert split in listed(clean(view), "suspect")
 
 
 @pytest.mark.parametrize(

@@ -73,19 +73,30 @@ def find_jumps(close: Floats) -> Jumps:
     every = np.hstack(found)
     stock, previous, day = every[:, np.lexsort(every[::-1])]
 
-    ordinary = np.empty(len(stock))
+    ordinary, is_resting = np.empty(len(stock)), np.empty(len(stock), bool)
     for block in spans(len(stock), 4096):
         around = _window(close, stock[block], day[block] - _WINDOW, 2 * _WINDOW)
         moves = np.abs(log_returns(around))
         moves[:, _WINDOW - 1] = np.nan  # the jump itself
+        is_resting[block] = _median(moves) == 0
         moves[moves == 0] = np.nan  # a stock that seldom trades is not a calm one
         ordinary[block] = np.fmax(_MEDIAN_TO_DEVIATION * _median(moves), _CALMEST)
+    # A penny stock may rest for months, and then move by a third with a single tick.
+    tick = _ticks(close, stock[is_resting]) / close[stock, previous][is_resting]
+    ordinary[is_resting] = np.fmax(ordinary[is_resting], tick)
     size = np.log(close[stock, day] / close[stock, previous])
     return Jumps(stock, previous, day, size, _market_move(close, previous, day), ordinary)
 
 
 def _is_large(ratio: Floats) -> Flags:
     return (ratio > _SMALLEST) | (ratio < 1 / _SMALLEST)
+
+
+def _ticks(close: Floats, stock: Ints) -> Floats:
+    """The smallest step that each stock's price ever takes."""
+    stocks, which = np.unique(stock, return_inverse=True)
+    steps = np.diff(np.sort(close[stocks]))
+    return np.min(steps, axis=1, where=steps > 0, initial=np.inf)[which]
 
 
 def _market_move(close: Floats, previous: Ints, day: Ints) -> Floats:

@@ -26,6 +26,7 @@ _NEWS = 0.015  # added to a stock's ordinary move: news can strike the calmest
 _EXACT = 4  # ordinary moves between a jump and its ratio, at most
 _WITHOUT_VOLUME = 5  # a split is this many times less likely if the volume does not follow
 _ROUND_TRIP = 5  # bars
+_HALVING, _BEYOND_NEWS = 1.9, 2.9  # ratios, with room for rounding
 _SURGE = 3  # times the volume that the new shares explain
 
 
@@ -48,7 +49,7 @@ def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flag
     odds[is_real | _is_round_trip(jumps) | ~is_raw[jumps.stock]] = 0
 
     # Falls of a third or less are too common to speak for themselves.
-    is_large = np.abs(np.log(ratio)) > np.log(1.9)
+    is_large = np.abs(np.log(ratio)) > np.log(_HALVING)
     has_volume = np.abs(np.log(afterwards / ratio)) < np.abs(np.log(ratio)) / 2
     odds[has_volume & (ratio < 1) & (on_the_day < 1)] *= _STRONG  # no real leap thins the volume
     is_split = is_large & (odds > np.where(has_volume, _STRONG / 2, _OVERWHELMING))
@@ -56,10 +57,15 @@ def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flag
     odds *= _calm_afterwards(jumps, panel.close)
     odds[~has_volume & ~np.isnan(afterwards)] /= _WITHOUT_VOLUME
     stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
-    is_likely = odds > _LIKELY
-    if (is_large & is_likely).any() or is_likely.sum() > 2:
+    if _may_be_unadjusted(ratio[odds > _LIKELY]):
         is_split |= odds * _splitting_habit(odds, stock_years) > _LIKELY
     return np.where(is_split, ratio, np.nan), has_volume
+
+
+def _may_be_unadjusted(likely_ratios: Floats) -> bool:
+    """Stocks do halve and double on news, so one such ratio says nothing of its file."""
+    largest = np.maximum(likely_ratios, 1 / likely_ratios).max(initial=1)
+    return len(likely_ratios) >= (1 if largest > _BEYOND_NEWS else 2 if largest > _HALVING else 3)
 
 
 def _nearest_ratio(jumps: Jumps, bars_a_year: float) -> tuple[Floats, Floats]:
