@@ -32,25 +32,11 @@ SINGLE = [
 ]
 EVERY = [*SINGLE, forecast.Combination()]
 
-_TAKES_A_HORIZON = "predict takes a horizon, not more rows"
-_ONE_SERIES = "a flat array is one series"
 EXCEPTIONS = {
-    **dict.fromkeys(
-        [
-            "check_dict_unchanged",
-            "check_dtype_object",
-            "check_estimators_dtypes",
-            "check_estimators_pickle",
-            "check_f_contiguous_array_estimator",
-            "check_fit2d_predict1d",
-            "check_fit_idempotent",
-            "check_methods_sample_order_invariance",
-            "check_methods_subset_invariance",
-            "check_n_features_in_after_fitting",
-        ],
-        _TAKES_A_HORIZON,
-    ),
-    "check_fit1d": _ONE_SERIES,
+    "check_dtype_object": "a cell that is no number is an InputError, not a TypeError",
+    "check_fit1d": "a flat array is one series",
+    "check_fit2d_predict1d": "a flat array is one series",
+    "check_n_features_in_after_fitting": "series of any length can be forecast",
     "check_estimators_empty_data_messages": "the message speaks of series and time, not features",
 }
 
@@ -111,13 +97,24 @@ def test_a_series_that_ends_early_is_forecast_across_the_missing_days():
 def test_works_at_the_end_of_a_pipeline_and_in_a_grid_search():
     series = structured(6)["season"][0]
     pipeline = make_pipeline(FunctionTransformer(np.log), forecast.LastValue()).fit(series)
-    np.testing.assert_allclose(pipeline[-1].predict(1)[:, 0], np.log(series[:, -1]))
+    np.testing.assert_allclose(pipeline.predict(series, horizon=2), np.log(series[:, [-1, -1]]))
+    assert pipeline.score(series) == pytest.approx(
+        -np.abs(np.log(series[:, -5:] / series[:, [-6]])).mean()
+    )
+    search = GridSearchCV(forecast.AutoETS(), {"season": [1, 7, 12]}, cv=2).fit(series)
+    assert search.best_params_ == {"season": 12}
+    assert search.predict(3).shape == (6, 3)
 
-    def held_out(model, Y):
-        return -np.abs(clone(model).fit(Y[:, :-12]).predict(12) - Y[:, -12:]).mean()
 
-    search = GridSearchCV(forecast.AutoETS(), {"season": [1, 7, 12]}, scoring=held_out, cv=2)
-    assert search.fit(series).best_params_ == {"season": 12}
+def test_the_columns_of_a_frame_with_dated_rows_are_its_series():
+    days = pd.date_range("2024-01-01", periods=4)[::-1]
+    columns = {"A": [4, 3, None, 1], "B": [2, 4, 6, 8]}
+    for frame in (
+        pd.DataFrame(columns, days, dtype="Float64"),
+        pd.DataFrame(columns, days.tz_localize("UTC")),
+        pl.DataFrame({"date": days.to_numpy(), **columns}),
+    ):
+        assert forecast.Drift().fit(frame).predict(horizon=1).tolist() == [[5], [0]]
 
 
 @pytest.mark.parametrize(

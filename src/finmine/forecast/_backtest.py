@@ -1,7 +1,7 @@
 """A backtest over rolling origins, which ends in the forecast from the last day."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,17 @@ class Backtest:
     def models(self) -> list[str]:
         """The names along the first axis of the scores and forecasts."""
         return self.plan.names
+
+    def extend(self, past: Past, fitted: Mapping[str, Forecaster], horizon: int) -> Forecast:
+        """The last model's forecast from any past, with the weights and quantiles learned here.
+
+        Beyond the horizon that was tested, the intervals widen as a random walk's do.
+        """
+        origin = from_fitted(past, fitted, replace(self.plan, horizon=horizon))
+        steps, weights = np.arange(1, horizon + 1), self.final.weights
+        tested = np.minimum(steps, self.plan.horizon)
+        quantiles = self.final.quantiles[:, -1:, tested - 1] * np.sqrt(steps / tested)
+        return Forecast(origin, origin.combined(weights)[None], weights, quantiles)
 
 
 def backtest(

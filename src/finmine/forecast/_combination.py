@@ -1,7 +1,7 @@
 """The default forecaster: several models, weighted by how they did, with calibrated intervals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,9 +9,8 @@ import numpy as np
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine.forecast._backtest import backtest
-from finmine.forecast._forecaster import Estimator
+from finmine.forecast._estimator import Estimator
 from finmine.forecast._learner import Forecast
-from finmine.forecast._origin import from_fitted
 from finmine.forecast._series import as_series, require_count
 
 
@@ -49,8 +48,7 @@ class Combination(Estimator):
         self.skipped_ = dict.fromkeys(empty.tolist(), "It has no recent value.")
         return self
 
-    def predict(self, horizon: int) -> Floats:
-        """The next `horizon` values of each series: series × horizon."""
+    def _predict(self, horizon: int) -> Floats:
         return self._placed(self._forecast(horizon).points[0])
 
     def predict_interval(self, horizon: int, level: float = 80) -> tuple[Floats, Floats]:
@@ -64,12 +62,7 @@ class Combination(Estimator):
         self._require_fitted()
         require_count("horizon", horizon, most=500)
         found = self.backtest_
-        origin = from_fitted(found.past, found.fitted, replace(found.plan, horizon=horizon))
-        steps = np.arange(1, horizon + 1)
-        tested = np.minimum(steps, found.plan.horizon)
-        quantiles = found.final.quantiles[:, -1:, tested - 1] * np.sqrt(steps / tested)
-        weights = found.final.weights
-        return Forecast(origin, origin.combined(weights)[None], weights, quantiles)
+        return found.extend(found.past, found.fitted, horizon)
 
     def _placed(self, values: Floats) -> Floats:
         placed = np.full((self._n_series, values.shape[1]), np.nan)

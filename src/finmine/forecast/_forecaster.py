@@ -1,7 +1,7 @@
 """What every forecaster shares: gaps, unequal lengths, threads, and a way out for odd series."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map, spans
-from finmine.forecast._series import as_series, require_count
+from finmine.forecast._estimator import Estimator
+from finmine.forecast._series import as_series
 from finmine.prices._gaps import Gaps, first_and_last
 
 _BLOCK = 128
@@ -50,33 +51,6 @@ class _Block(NamedTuple):
 
 
 @dataclass(eq=False)
-class Estimator:
-    """scikit-learn's conventions for a dataclass of settings, without the time to import it."""
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings, by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def set_params(self, **params: Any) -> Self:
-        """Change some settings."""
-        for name in params.keys() - self.get_params().keys():
-            raise InputError(f"{type(self).__name__} has no setting {name!r}.")
-        vars(self).update(params)
-        return self
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import InputTags, Tags, TargetTags
-
-        return Tags(None, TargetTags(required=False), input_tags=InputTags(allow_nan=True))
-
-    def _require_fitted(self) -> None:
-        if not hasattr(self, "n_features_in_"):
-            from sklearn.exceptions import NotFittedError
-
-            raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
-
-
-@dataclass(eq=False)
 class Forecaster(Estimator):
     """Fits a model to each row of series × time.
 
@@ -98,10 +72,7 @@ class Forecaster(Estimator):
         self.n_features_in_ = values.shape[1]
         return self
 
-    def predict(self, horizon: int) -> Floats:
-        """The next `horizon` values of each series: series × horizon."""
-        self._require_fitted()
-        require_count("horizon", horizon)
+    def _predict(self, horizon: int) -> Floats:
         forecast = np.full((len(self._last), horizon), np.nan)
         with np.errstate(all="ignore"):
             for block, fit in zip(self._blocks, self._fits, strict=True):

@@ -20,7 +20,7 @@ def as_series(Y: Any) -> Floats:
     if isinstance(Y, list | tuple) and len(Y) and all(np.ndim(row) == 1 for row in Y):
         length = max(map(len, Y))
         Y = [[np.nan] * (length - len(row)) + list(row) for row in Y]
-    given = np.asarray(Y)
+    given = _from_frame(Y) if hasattr(Y, "columns") else np.asarray(Y)
     if given.dtype.kind in "cMm":
         raise InputError("Complex data not supported, and nor are dates. Pass real numbers.")
     try:
@@ -34,6 +34,16 @@ def as_series(Y: Any) -> Floats:
         raise InputError(f"Expected series × time, not an array of shape {given.shape}.")
     values[np.isinf(values)] = np.nan
     return values
+
+
+def _from_frame(frame: Any) -> np.ndarray:
+    """A row for each series. Where the rows are dated, it is the columns that are series."""
+    if (index := getattr(frame, "index", None)) is None:  # Polars, whose dates are a column
+        dates = [column.name for column in frame if column.dtype.is_temporal()]
+        return np.asarray(frame.sort(dates).drop(dates)).T if dates else np.asarray(frame)
+    if index.inferred_type in ("datetime64", "datetime", "date", "period"):
+        frame = frame.sort_index().T
+    return np.where(frame.isna(), np.nan, frame)
 
 
 def require_count(setting: str, value: object, least: int = 1, most: int = 10_000) -> None:

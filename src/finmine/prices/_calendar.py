@@ -5,15 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from finmine._core.arrays import Dates, Flags, Ints
-from finmine._core.errors import InputError
+from finmine.prices._exchanges import RECENT, exchange_code, holidays_of, matching_exchange
 
 _DAY = np.timedelta64(1, "D")
-_RECENT = 3 * 365 * _DAY  # holidays change, so only the latest years are matched
-_LEAST_MATCH = 0.7  # the share of the closed days and of the holidays that must be both
 _SESSIONS = 10  # days whose bars show the times of a session
-# Of calendars that fit alike, the larger market is the likelier.
-_LARGEST = ("XNYS", "XSHG", "XJPX", "XNSE", "XHKG", "XLON", "XETR", "XTSE", "ENX")
-_SPELLINGS = {"NASDAQ": "XNAS", "XETRA": "XETR", "EURONEXT": "ENX"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +31,7 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedul
     ['2024-04-01', '2024-04-02']
     """
     exchange = None if exchange is None else exchange_code(exchange)
-    dates = dates[dates >= min(dates[-1] - _RECENT, dates[-min(len(dates), 13)])]
+    dates = dates[dates >= min(dates[-1] - RECENT, dates[-min(len(dates), 13)])]
     days = np.unique(dates.astype("datetime64[D]"))
     gaps = np.sort(np.diff(dates))
     step = gaps[(len(gaps) - 1) // 2]
@@ -50,8 +45,8 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedul
     week = seen > seen.max() / 4
     if len(days) < 10:
         week[:5] = True
-    exchange = exchange or (None if week.all() else _matching_exchange(days, week))
-    calendar = _calendar(days[-1], count, "".join(map(str, week.astype(int))), exchange)
+    exchange = exchange or (None if week.all() else matching_exchange(days, _mask(week)))
+    calendar = _calendar(days[-1], count, _mask(week), exchange)
     later = np.busday_offset(days[-1], np.arange(1, count + 1), "backward", busdaycal=calendar)
     rule = f"the trading days of {exchange}" if exchange else "every day"
     if not exchange and not week.all():
@@ -62,51 +57,16 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedul
     return Schedule(bars[bars > dates[-1]][:count], exchange, f"the data's own bars, on {rule}")
 
 
-def exchange_code(name: str) -> str:
-    """An exchange's name as `holidays` spells it, or an error that lists the choices."""
-    import holidays
-
-    code = str(name).strip().upper()
-    code = _SPELLINGS.get(code, code)
-    if code not in holidays.list_supported_financial():
-        codes = ", ".join(sorted(holidays.list_supported_financial(include_aliases=False)))
-        raise InputError(
-            f"No calendar is known for the exchange {name!r}. Give a name such as NYSE, LSE, SSE "
-            f"or NSE, or one of: {codes}."
-        )
-    return code
-
-
-def _matching_exchange(days: Dates, week: Flags) -> str | None:
-    span = np.arange(days[0], days[-1])
-    span = span[week[_weekday(span)]]
-    is_closed = ~np.isin(span, days)
-    if not is_closed.any():
-        return None
-    import holidays
-
-    matches = {}
-    for code in dict.fromkeys([*_LARGEST, *holidays.list_supported_financial(False)]):
-        if code in holidays.list_supported_financial():
-            is_holiday = np.isin(span, _holidays(code, days[0], days[-1]))
-            matches[code] = (is_closed & is_holiday).sum() / (is_closed | is_holiday).sum()
-    best = max(matches, key=matches.__getitem__)
-    return best if matches[best] >= _LEAST_MATCH else None
-
-
-def _holidays(exchange: str, first: np.datetime64, last: np.datetime64) -> Dates:
-    import holidays
-
-    years = range(int(str(first)[:4]), int(str(last)[:4]) + 1)
-    return np.array(list(holidays.financial_holidays(exchange, years=years)), "datetime64[D]")
-
-
 def _calendar(
     first: np.datetime64, days: int, week: str, exchange: str | None
 ) -> np.busdaycalendar:
     if exchange is None:
         return np.busdaycalendar(week)
-    return np.busdaycalendar(week, _holidays(exchange, first, first + (2 * days + 40) * _DAY))
+    return np.busdaycalendar(week, holidays_of(exchange, first, first + (2 * days + 40) * _DAY))
+
+
+def _mask(week: Flags) -> str:
+    return "".join(map(str, week.astype(int)))
 
 
 def _weekday(days: Dates) -> Ints:

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import holidays
 import numpy as np
 import polars as pl
 import pytest
@@ -65,6 +66,38 @@ def test_a_delisted_stock_is_listed_and_the_rest_go_on():
     assert result.tables["excluded"].rows() == [("GEN003", "Not forecast: it has stopped trading.")]
     assert set(result.tables["forecast"]["ticker"]) == set(panel.tickers) - {"GEN003"}
     assert "GEN003" in result.tables["backtest_stocks"]["ticker"]
+
+
+@pytest.mark.parametrize("extra", [1, 20])
+def test_a_stock_with_later_prices_is_forecast_from_its_own_last_day(extra):
+    panel = sound(14)
+    blank(panel, slice(1, None), slice(-extra, None))
+    result = studies.forecast(panel, models="last", origins=4)
+    first = result.tables["forecast"].filter(step=1)
+    assert first["ticker"].to_list() == panel.tickers
+    assert first["forecast"][:2].to_list() == [panel.close[0, -1], panel.close[1, -extra - 1]]
+    assert first["date"][0] > panel.dates[-1].item()
+    assert first["date"][1] == panel.dates[-extra].item()
+    assert "On other dates: GEN001" in result.to_html()
+
+
+@pytest.mark.parametrize("n_american", [1, 2, 30])
+@pytest.mark.parametrize(
+    ("last", "expected"),
+    [
+        ("2023-09-28", ["2023-09-29", "2023-10-09", "2023-09-29"]),
+        ("2023-10-06", ["2023-10-09", "2023-10-09", "2023-10-07"]),
+    ],
+)
+def test_each_stock_is_forecast_for_its_own_exchanges_days(n_american, last, expected):
+    days = np.arange("2023-01-03", np.datetime64(last) + 1, dtype="datetime64[D]")
+    panel = replace(sound(n_american + 3, len(days), close_only=True), dates=days)
+    for stocks, code in ((slice(n_american), "NYSE"), (-2, "SSE"), (-3, "SSE")):
+        closed = list(holidays.financial_holidays(code, years=2023))
+        blank(panel, stocks, ~np.is_busday(days, holidays=closed))
+    first = forecasts(panel).filter(step=1)
+    assert first["ticker"].to_list() == panel.tickers
+    assert first["date"].cast(str).gather([0, -2, -1]).to_list() == expected
 
 
 def test_says_that_prices_cannot_be_beaten_and_that_volume_can():

@@ -10,8 +10,9 @@ from finmine._core.words import counted, listed
 from finmine.forecast._models import TITLES
 from finmine.report import Finding, Headline, Section
 from finmine.studies._forecast import page_backtest, page_fans, page_stock
-from finmine.studies._forecast.outlook import NothingToForecast, Outlook, Request, look_ahead
+from finmine.studies._forecast.outlook import NothingToForecast, Outlook, look_ahead
 from finmine.studies._forecast.page_inputs import inputs_part
+from finmine.studies._forecast.request import Request
 from finmine.studies._forecast.tables import tables
 from finmine.studies._forecast.wording import ahead, last_value
 from finmine.studies._prices import Market
@@ -43,9 +44,12 @@ def outlook_parts(outlook: Outlook) -> list[Part]:
         findings, headlines = [Finding(text, "caution")], []
     if outlook.left_out:
         count = counted(len(outlook.left_out), "stock was", "stocks were")
-        findings.append(
-            Finding(f"{count} not forecast: {listed([*outlook.left_out], 3)}.", "caution")
-        )
+        causes = listed([f"{ticker} ({why})" for ticker, why in outlook.left_out.items()], 3)
+        findings.append(Finding(f"{count} not forecast: {causes}.", "caution"))
+    if apart := [ticker for cohort in outlook.cohorts[1:] for ticker in cohort.tickers]:
+        count = counted(len(apart), "stock has", "stocks have")
+        text = f"{count} another calendar or later prices, and so other dates: {listed(apart, 3)}."
+        findings.append(Finding(text))
     part = Part(
         findings=findings,
         headlines=headlines,
@@ -76,8 +80,8 @@ def _on_points(outlook: Outlook, scored: list[dict[str, Any]]) -> Finding:
     if len(scored) > 1 and min(row["mape_vs_last"] or 0 for row in scored) < -_WORTHWHILE:
         verdict += " by more than chance"
     return Finding(
-        f"{verdict}: {tested}, that was off by {baseline['mape']:.2f}% on average. Read the "
-        "range, not the point."
+        f"{verdict}. {name.capitalize()} was off by {baseline['mape']:.2f}% on average {tested}. "
+        "Read the range, not the point."
     )
 
 
@@ -109,13 +113,14 @@ def _headlines(outlook: Outlook, scored: list[dict[str, Any]]) -> list[Headline]
 
 def _facts(outlook: Outlook, scored: list[dict[str, Any]]) -> dict[str, Any]:
     found, dates = outlook.backtest, outlook.market.raw.dates
+    schedule = outlook.cohorts[0].schedule
     return {
         "field": outlook.field,
         "model": found.models[-1],
-        "stocks": len(outlook.tickers),
+        "stocks": sum(len(cohort.tickers) for cohort in outlook.cohorts),
         "not_forecast": outlook.left_out,
-        "dates": outlook.schedule.dates.astype(str),
-        "exchange": outlook.schedule.exchange,
+        "dates": schedule.dates.astype(str),
+        "exchange": schedule.exchange,
         "weights": dict(zip(found.plan.members, found.final.weights, strict=True)),
         "origins": len(found.scores.days),
         "first_origin": str(dates[found.scores.days[0]]) if found.scores.days else None,

@@ -22,7 +22,8 @@ def sections(outlook: Outlook) -> list[Section]:
     values = found.past.history[[row]]
     first, last = np.flatnonzero(~np.isnan(values[0]))[[0, -1]]
     Gaps.between(~np.isnan(values)).fill(values)
-    series, dates = values[0, first : last + 1], outlook.past_dates[first : last + 1]
+    series = values[0, first : last + 1]
+    dates = outlook.market.raw.dates[found.past.record.days[first : last + 1]]
     period = found.plan.season if found.plan.season > 1 else _WEEK
     changes = np.diff(np.log(series))
     if len(series) < max(_FEWEST_VALUES, 2 * period + 1) or np.ptp(changes) < 1e-12:
@@ -61,7 +62,7 @@ def sections(outlook: Outlook) -> list[Section]:
         Chart(rest, f"Season of {cycle}, and residual", share),
     ]
     lead = "The history that the models saw. The forecast command shows another with --stock."
-    title = f"Inside one stock: {outlook.tickers[row]}"
+    title = f"Inside one stock: {outlook.focus_ticker}"
     return [Section(title, [stationarity, Grid(memory), Grid(split)], lead)]
 
 

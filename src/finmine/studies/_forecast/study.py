@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from finmine.io import Reading, Source
-from finmine.studies._forecast.outlook import Numbers, Request, look_ahead
+from finmine.studies._forecast.outlook import look_ahead
 from finmine.studies._forecast.page import outlook_parts
+from finmine.studies._forecast.request import Numbers, Request
 from finmine.studies._prices import Day, Sectors, load_market
 from finmine.studies._prices_page import cleaning_part, extent
 from finmine.studies._result import Result

@@ -7,6 +7,7 @@ import polars as pl
 
 from finmine._core.arrays import Dates, Floats
 from finmine.metrics._forecasts import percentage_error
+from finmine.studies._forecast.cohorts import Cohort
 from finmine.studies._forecast.outlook import Outlook
 from finmine.studies._result import excluded_table
 
@@ -21,7 +22,7 @@ def tables(outlook: Outlook) -> dict[str, pl.DataFrame]:
         {"model": found.models, "ticker": outlook.market.raw.tickers}, scores.by_series
     )
     made = {
-        "forecast": _forecasts(outlook),
+        "forecast": _by_ticker([_forecasts(outlook, cohort) for cohort in outlook.cohorts]),
         "backtest": _by_model(outlook),
         "backtest_steps": _grid({"model": found.models, "step": _steps(outlook)}, scores.by_step),
         "backtest_stocks": by_stock.drop_nulls("mae"),
@@ -39,20 +40,22 @@ def tables(outlook: Outlook) -> dict[str, pl.DataFrame]:
         }
         axes = {"model": found.models, "ticker": tickers, "step": _steps(outlook)}
         made["backtest_latest"] = _dated(_grid(axes, columns), dates).drop_nulls("actual")
-    if chosen := {
-        name: found.fitted[name].models_ for name in ("ets", "arima") if name in found.fitted
-    }:
-        made["forecast_models"] = pl.DataFrame({"ticker": outlook.tickers, **chosen})
+    if outlook.cohorts[0].forms:
+        forms = [{"ticker": cohort.tickers, **cohort.forms} for cohort in outlook.cohorts]
+        made["forecast_models"] = _by_ticker([pl.DataFrame(columns) for columns in forms])
     return made
 
 
-def _forecasts(outlook: Outlook) -> pl.DataFrame:
-    final = outlook.backtest.final
-    columns = {"forecast": final.points[-1]}
-    for level, low, high in zip(outlook.backtest.plan.levels, *final.bounds(), strict=True):
-        columns |= {f"lo_{level:g}": low[-1], f"hi_{level:g}": high[-1]}
-    table = _grid({"ticker": outlook.tickers, "step": _steps(outlook)}, columns)
-    return _dated(table, outlook.schedule.dates)
+def _forecasts(outlook: Outlook, cohort: Cohort) -> pl.DataFrame:
+    columns = {"forecast": cohort.points}
+    for level, low, high in zip(outlook.backtest.plan.levels, cohort.low, cohort.high, strict=True):
+        columns |= {f"lo_{level:g}": low, f"hi_{level:g}": high}
+    table = _grid({"ticker": cohort.tickers, "step": _steps(outlook)}, columns)
+    return _dated(table, cohort.schedule.dates)
+
+
+def _by_ticker(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return pl.concat(parts, how="vertical_relaxed").sort("ticker", maintain_order=True)
 
 
 def _by_model(outlook: Outlook) -> pl.DataFrame:

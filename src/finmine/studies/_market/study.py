@@ -9,8 +9,8 @@ from finmine._core.memory import DEFAULT_MEMORY, Memory, memory_bytes
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
-from finmine.studies._forecast.outlook import Numbers, Request
 from finmine.studies._forecast.page import forecast_parts
+from finmine.studies._forecast.request import Numbers, Request
 from finmine.studies._market.compare import compare as compared
 from finmine.studies._market.intake import dated, take_in
 from finmine.studies._market.items import FULL_BARS
