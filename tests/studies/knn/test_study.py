@@ -207,3 +207,31 @@ def test_the_demo_is_labelled_and_shows_what_warping_gains():
     assert (result.summary["metric"], result.summary["test"]["beats_baseline"]) == ("dtw", True)
     with opened(result.to_html()) as page:
         assert page.get_by_text("Confusion matrix").count() == 2
+
+
+def test_a_column_that_restates_the_classes_is_left_out_unless_included():
+    table = flats(200, 0).drop("price")
+    leaky = table.with_columns(tier=pl.col("dear").replace({"Yes": "A", "no": "B"}))
+    result = studies.knn(leaky, target="dear")
+    assert result.tables["excluded"]["name"].to_list() == ["id", "tier"]
+    assert result.summary["left_out"] == studies.knn(table, target="dear").summary["left_out"]
+    kept = studies.knn(leaky, target="dear", include="tier")
+    assert kept.tables["excluded"]["name"].to_list() == ["id"]
+
+
+@pytest.mark.parametrize(
+    ("target", "leak"),
+    [("price", pl.col("price").cbrt()), ("dear", (pl.col("price") / 50).ceil())],
+)
+def test_a_column_that_settles_the_outcome_leads_the_findings(target, leak):
+    table = flats(200, 0).select("area", "age", target, later=leak)
+    assert studies.knn(table, target=target).summary["findings"][0].startswith('"later" alone')
+    assert "alone" not in studies.knn(table.drop("later"), target=target).summary["findings"][0]
+
+
+def test_rows_entered_twice_lead_the_findings_but_rows_alike_by_chance_do_not():
+    table = flats(200, 0).select("area", "age", "district", "dear")
+    twice = studies.knn(pl.concat([table, table[:50]]), target="dear").summary["findings"][0]
+    assert twice.startswith("40% of the training examples have an exact copy")
+    coarse = studies.knn(table["district", "dear"], target="dear").summary["findings"][0]
+    assert "exact copy" not in coarse

@@ -68,7 +68,8 @@ def _predict(model: KNNModel, batch: Batch, tally: Tally) -> pl.DataFrame:
     if isinstance(fitted, Classifier):
         columns = _classes(fitted, found, outcomes, tally)
     else:
-        truth = None if outcomes is None else parse_numbers(outcomes, batch.decimal).to_numpy()
+        outcomes = None if outcomes is None else parse_numbers(outcomes, batch.decimal)
+        truth = None if outcomes is None else outcomes.to_numpy()
         columns = _numbers(fitted, found, truth, tally)
     rows = model.row_numbers[fitted.members.rows[found.indices[:, :_NEIGHBORS_LISTED]]]
     return pl.DataFrame(

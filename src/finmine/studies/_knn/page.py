@@ -17,6 +17,7 @@ from finmine.studies._knn.trials import Choice
 from finmine.studies._result import Part, Result, excluded_table
 
 _SHOWN_ROWS = 10
+_MANY_COPIES = 0.05
 _SCALED = {
     "standard": "Numbers are standardised",
     "range": "Numbers are scaled from 0 to 1",
@@ -29,6 +30,7 @@ def learned(training: Training, choice: Choice, model: KNNModel, answers: Answer
     """The result of `knn`. A test file's score leads, as the stronger evidence."""
     tested = [] if answers is None else _test_parts(model, answers)
     parts = [
+        Part(findings=_doubts(training, choice)),
         *tested,
         scores_part(model, choice.tally, "left_out", leads=not tested),
         choice_part(choice),
@@ -53,6 +55,25 @@ def _subtitle(model: KNNModel) -> str:
         f"{what}, from the {nearest} of {counted(len(fitted.members), *model.noun)} "
         f"by {distance_name(fitted.members)}"
     )
+
+
+def _doubts(training: Training, choice: Choice) -> list[Finding]:
+    """What may make the scores too good to be true."""
+    texts = [
+        f'"{name}" alone settles the outcome. If it is not known beforehand, --exclude it.'
+        for name in training.suspects
+    ]
+    left_out, tally = choice.best.left_out, choice.tally
+    is_copy = left_out.found.distances[: tally.rows, 0] == 0
+    loss = left_out.losses[: tally.rows, 0][is_copy].sum()
+    # Rows of a few coarse columns are alike by chance, but then their outcomes often differ.
+    if is_copy.mean() > _MANY_COPIES and loss <= tally.baseline_loss * is_copy.mean() / 20:
+        texts.append(
+            f"{is_copy.mean():.0%} of the training examples have an exact copy, which predicts "
+            "them when they are left out. If those are one case entered twice, the score "
+            "flatters: remove them, or score new data with --test."
+        )
+    return [Finding(text, "caution") for text in texts]
 
 
 def _test_parts(model: KNNModel, answers: Answers) -> list[Part]:

@@ -15,6 +15,7 @@ from finmine._core.words import counted, listed
 from finmine.credit._names import find_column, words_of
 from finmine.credit._screen import _sign_of_an_id
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, load_table, read_any
+from finmine.studies._knn.leaks import restates, settles
 from finmine.studies._knn.series import Filled
 from finmine.studies._knn.target import learn_target
 
@@ -25,7 +26,7 @@ _MOST_CODES, _MOST_CODES_OF_SERIES = 20, 100  # more whole numbers than this are
 
 @dataclass(frozen=True)
 class Roles:
-    """The user's word on columns: to leave out, to keep though they look like ids, or as codes."""
+    """The user's word on columns: to leave out, to keep whatever they seem, or as codes."""
 
     exclude: Sequence[str] = ()
     include: Sequence[str] = ()
@@ -37,7 +38,10 @@ class Roles:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Examples with known outcomes. Example i is row `row_numbers[i]` of the file, from 1."""
+    """Examples with known outcomes. Example i is row `row_numbers[i]` of the file, from 1.
+
+    `suspects` are columns that were kept, though each alone settles the outcome.
+    """
 
     X: pl.DataFrame | Floats | list[Floats]
     y: NDArray[Any]
@@ -47,6 +51,7 @@ class Training:
     excluded: Mapping[str, str] = field(default_factory=dict)
     ids: Sequence[str] = ()
     categorical: Sequence[str] | None = None
+    suspects: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if len(self.y) < _FEWEST_ROWS:
@@ -127,7 +132,7 @@ def _from_table(table: Table, target: str | None, task: str | None, roles: Roles
     )
     y, known = learn_target(table.frame[target], task, _MOST_CODES)
     frame = table.frame.filter(known)
-    excluded, ids = dict.fromkeys(exclude, "left out by --exclude"), []
+    excluded, ids, suspects = dict.fromkeys(exclude, "left out by --exclude"), [], []
     for cells in (cells for cells in frame if cells.name not in {target, *exclude, *include}):
         values = cells if cells.dtype != pl.String else pl.select(category_key(pl.lit(cells)))[:, 0]
         if values.n_unique() == 1:
@@ -135,17 +140,22 @@ def _from_table(table: Table, target: str | None, task: str | None, roles: Roles
         elif sign := _id_sign(cells.name, values):
             excluded[cells.name] = f"an id: {sign}"
             ids.append(cells.name)
+        elif restates(values, y):
+            excluded[cells.name] = "the outcome under other names: keep it with --include"
+        elif settles(values, y):
+            suspects.append(cells.name)
     features = pl.DataFrame([cells for cells in frame if cells.name not in {target, *excluded}])
     if not features.width:
         raise InputError(
-            f'No column is left to predict "{target}" from, since ids and constants are left out. '
-            "Add columns, or keep one with --include."
+            f'No column is left to predict "{target}" from, since ids, constants and copies of it '
+            "are left out. Add columns, or keep one with --include."
         )
     notes = list(table.notes)
     if not known.all():
         notes.append(f'Left out {counted(int((~known).sum()), "row")} where "{target}" is missing.')
     codes = [name for name in categorical if name in features.columns] or None
-    return Training(features, y, target, np.flatnonzero(known) + 1, notes, excluded, ids, codes)
+    row_numbers = np.flatnonzero(known) + 1
+    return Training(features, y, target, row_numbers, notes, excluded, ids, codes, suspects)
 
 
 def _id_sign(name: str, cells: pl.Series) -> str | None:
