@@ -88,6 +88,14 @@ def test_no_row_has_a_say_in_its_own_cutoff():
     assert (refused[0] != refused[1]).any()
 
 
+def test_rules_learn_from_a_sample_of_a_large_table_and_score_it_all():
+    days = np.arange(160_000) % 100
+    found = compare({"days late": days}, days > 90, "ripper", holdout=0.5, refit=["ripper"])
+    rules = found.fitted["ripper"].rules_
+    assert sum(rule.covered for rule in (*rules.rules, rules.default)) == 150_000
+    assert (len(found.tested), found.table["auc"][0]) == (80_000, 1)
+
+
 def test_too_few_bads_are_refused():
     with pytest.raises(InputError, match="3 bad loans and 47 good ones"):
         compare(pl.DataFrame({"x": range(50)}), np.arange(50) < 3)

@@ -35,7 +35,7 @@ def test_the_help_names_every_model():
     assert set(MODELS) <= set(help_.replace(",", " ").replace(".", " ").split())
 
 
-@pytest.mark.parametrize("model", [Logistic(), SVM(), SVM(exact_rows=0), Bagging()])
+@pytest.mark.parametrize("model", [Logistic(), SVM(), SVM(exact_rows=0), Bagging(), AdaBoost()])
 def test_weights_move_the_probabilities_to_the_weighted_bad_rate(model):
     weights = np.where(Y, 4.0, 1.0)
     probability = model.fit(X[:600], Y[:600], weights[:600]).predict_proba(X[600:])[:, 1]
@@ -43,11 +43,9 @@ def test_weights_move_the_probabilities_to_the_weighted_bad_rate(model):
     assert np.average(probability, weights=weights[600:]) == pytest.approx(rate, abs=0.1)
 
 
-def test_adaboost_follows_the_weights_and_beats_its_single_tree():
+def test_adaboost_beats_its_single_tree():
     train, test = (X[:2500], Y[:2500]), X[2500:]
     plain = AdaBoost().fit(*train).predict_proba(test)[:, 1]
-    heavy = AdaBoost().fit(*train, np.where(train[1], 4.0, 1.0)).predict_proba(test)[:, 1]
-    assert heavy.mean() > 1.5 * plain.mean()
     tree = named_model("hunt").fit(*train).predict_proba(test)[:, 1]
     assert roc_auc_score(Y[2500:], plain) > roc_auc_score(Y[2500:], tree)
 

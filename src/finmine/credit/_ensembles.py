@@ -16,14 +16,20 @@ from finmine.credit._models import named_model, restore
 
 _SUREST = 0.98
 """A round of boosting may be no surer than this, or one mistake would take all the weight."""
+_BOOSTED_LEAF = 150
+"""Boosting draws its hardest rows many times over, so a small leaf would learn them by heart."""
 
 
 class _Committee(BinaryClassifier):
     members_: list[tuple[str, TableClassifier]]
 
-    def _add(self, name: str, examples: Examples, rng: np.random.Generator) -> TableClassifier:
-        member = named_model(name, int(rng.integers(2**31))).fit_examples(examples)
-        self.members_.append((name, member))
+    def _add(
+        self, name: str, examples: Examples, rng: np.random.Generator, min_leaf: int = 0
+    ) -> TableClassifier:
+        member = named_model(name, int(rng.integers(2**31)))
+        if min_leaf > getattr(member, "min_leaf", min_leaf):
+            member.set_params(min_leaf=min_leaf)
+        self.members_.append((name, member.fit_examples(examples)))
         return member
 
     def _opinions(self, table: Encoded) -> Floats:
@@ -138,7 +144,8 @@ class AdaBoost(_Committee):
         draws = min(len(examples), self.max_rows or len(examples))
         for _ in range(self.rounds):
             emphasis = examples.weights * np.exp(-sign * log_odds / 2)
-            member = self._add(self.base, _resampled(examples, emphasis, draws, rng), rng)
+            sample = _resampled(examples, emphasis, draws, rng)
+            member = self._add(self.base, sample, rng, min(draws // 20, _BOOSTED_LEAF))
             log_odds += self._step(member.predict_proba(examples.table)[:, 1])
 
     def _step(self, bad: Floats) -> Floats:

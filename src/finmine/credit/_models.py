@@ -11,14 +11,21 @@ from finmine._core.stored import State
 if TYPE_CHECKING:
     from finmine._core.estimator import TableClassifier
 
+# More rows bring more rules, each of which passes over them all: the time outgrows the table.
+_RULE_ROWS = 150_000
+
 
 @dataclass(frozen=True)
 class Recipe:
-    """A model in a few words, its class within finmine, and the settings that it gets."""
+    """A model in a few words, its class within finmine, and the settings that it gets.
+
+    In a comparison, it learns from an even sample of at most `most_rows`.
+    """
 
     about: str
     home: str
     settings: Mapping[str, Any] = field(default_factory=dict)
+    most_rows: int | None = None
 
     @property
     def kind(self) -> type["TableClassifier"]:
@@ -32,11 +39,12 @@ MODELS: Mapping[str, Recipe] = {
     "logistic": Recipe("Logistic regression", "credit.Logistic"),
     "hunt": Recipe("A multiway tree of depth 5, split by information gain", "tree.HuntTree"),
     "chaid": Recipe("A multiway tree of depth 5, split by chi-square tests", "tree.CHAID"),
-    "ripper": Recipe("Ordered rules for the rarer class", "rules.RIPPER"),
+    "ripper": Recipe("Ordered rules for the rarer class", "rules.RIPPER", {}, _RULE_ROWS),
     "rule_induction": Recipe(
         "Ordered rules for either class, grown by information gain",
         "rules.RIPPER",
         {"growth": "information"},
+        _RULE_ROWS,
     ),
     "bayes": Recipe("Naive Bayes with the m-estimate", "credit.NaiveBayes"),
     "knn": Recipe("The 5 nearest loans, by Euclidean distance", "credit._nearest.NearestLoans"),

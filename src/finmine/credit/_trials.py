@@ -11,6 +11,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.estimator import TableClassifier
 from finmine._core.examples import Examples
+from finmine.credit._models import MODELS
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,10 @@ def run_trial(
     """Fit the named model without one fold and score that fold, or with None fit it on all rows."""
     name, left_out = block
     rows = np.flatnonzero(fold != left_out) if left_out is not None else np.arange(len(fold))
-    table = examples.table if left_out is None else examples.table.take(rows)
+    most = MODELS[name].most_rows if name in MODELS else None
+    if most is not None and len(rows) > most:
+        rows = rows[np.linspace(0, len(rows) - 1, most).astype(np.int64)]
+    table = examples.table if len(rows) == len(fold) else examples.table.take(rows)
     training = Examples(table, examples.y[rows], examples.weights[rows], examples.classes)
     started = time.thread_time()
     try:

@@ -26,17 +26,17 @@ def learned_part(comparison: Comparison) -> Part:
     models = {name: comparison.fitted[name] for name in READABLE if name in comparison.fitted}
     return Part(
         texts={f"{name}.txt": f"{model}\n" for name, model in models.items()},
-        sections=partial(_sections, models),
+        sections=partial(_sections, models, len(comparison.order)),
     )
 
 
-def _sections(models: dict[str, Any]) -> list[Section]:
+def _sections(models: dict[str, Any], rows: int) -> list[Section]:
     blocks = [
-        _tree(name, model.outline()) if name in _TREES else _rules(name, model.rules_)
+        _tree(name, model.outline()) if name in _TREES else _rules(name, model.rules_, rows)
         for name, model in models.items()
     ]
     lead = (
-        "These were fitted on every row, so their counts describe the table. "
+        "These were fitted with no rows held out, so their counts only describe the table. "
         "How they do on new loans is in the comparison."
     )
     return [Section("Trees and rules", blocks, lead)] if blocks else []
@@ -71,7 +71,7 @@ def _drawn(node: "Outline", depth: int) -> Tree:
     )
 
 
-def _rules(name: str, rules: "RuleSet") -> Block:
+def _rules(name: str, rules: "RuleSet", loans: int) -> Block:
     rows = [
         {
             "If": rule.premise(rules.columns) or "none of the above",
@@ -83,5 +83,7 @@ def _rules(name: str, rules: "RuleSet") -> Block:
         for rule in (*rules.rules, rules.default)
     ]
     caption = "The first rule that holds decides."
+    if loans > (most := MODELS[name].most_rows or loans):
+        caption += f" The rules and their counts are from a sample of {most:,} loans."
     table = Table(pl.DataFrame(rows), "", caption, formats={"Right": ".0%"}, rest=f"{name}.txt")
     return Details(f"{name}: {counted(len(rules), 'rule')}", [table])
