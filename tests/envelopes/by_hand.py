@@ -1,7 +1,7 @@
 """Applies printed rules as a reader would, knowing nothing but the words."""
 
 import re
-from statistics import fmean
+from statistics import fmean, linear_regression
 
 SPAN = r"steps? (\d+)(?:-(\d+))?"
 
@@ -10,7 +10,14 @@ def moves(block):
     return [after - before for before, after in zip(block, block[1:], strict=False)]
 
 
+def range_about_trend(block):
+    slope, _ = linear_regression(range(len(block)), block)
+    rests = [value - slope * step for step, value in enumerate(block)]
+    return max(rests) - min(rests)
+
+
 FIGURES = {
+    "range about the trend": range_about_trend,
     "value": max,
     "high": max,
     "low": min,

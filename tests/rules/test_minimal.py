@@ -114,6 +114,12 @@ def test_max_rules_holds_and_a_hopeless_limit_is_refused():
         learn(values, y, max_rules=1)
 
 
+def test_consistent_rules_for_pure_noise_are_refused():
+    rng = np.random.default_rng(0)
+    with pytest.raises(InputError, match="tolerate noise"):
+        learn(rng.random((1, 2000)), rng.integers(2, size=2000), consistent=True)
+
+
 def test_an_uncovered_row_takes_the_rule_that_it_misses_by_fewest_spreads():
     rules = Rule((Interval(0, low=100),), 0, (9, 0)), Rule((Interval(1, high=0),), 1, (0, 9))
     rule_set = RuleSet(rules, Rule((), 0, (9, 9)), columns(2), ("a", "b"))

@@ -23,7 +23,7 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
     X is series × time, series × time × variables, or a list of series of unequal lengths, which are
     stretched to the median length. The first rule that holds decides, or else the nearest.
 
-    - `attributes`: "envelopes" tests the high, low, range, mean and moves of blocks of steps, and
+    - `attributes`: "envelopes" tests the high, low, range, mean and course of blocks of steps, and
       their changes. "essential" tests the levels of `q` attributes that a net finds in them.
     - `envelope`: "upper", "lower" or "both".
     - `m`: the steps in a block. Left out, "envelopes" takes every scale from 1 to 32 blocks, and
@@ -106,7 +106,7 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
         is_list = isinstance(X, list | tuple) and all(np.ndim(item) for item in X)
         if is_list and len({len(item) for item in X}) > 1:
             for name in ("n_features_in_", "feature_names_in_") if reset else ():
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             return X
         return validate_data(self, X, reset=reset, allow_nd=True, dtype=np.float64)
 

@@ -13,21 +13,29 @@ from finmine._core.arrays import Floats
 from finmine._core.stored import State
 from finmine.envelopes._shape import Shape
 
+
+def _range_about_trend(block: Floats) -> Floats:
+    """The width of the envelopes once the least-squares line is taken away."""
+    steps = np.arange(len(block)) - (len(block) - 1) / 2
+    return np.ptp(block - np.outer(steps, steps @ block / (steps @ steps)), axis=0)
+
+
 # Each takes steps × series.
 _KINDS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
     "high": ("the high of", lambda block: block.max(axis=0)),
     "low": ("the low of", lambda block: block.min(axis=0)),
     "range": ("the range of", lambda block: np.ptp(block, axis=0)),
+    "channel": ("the range about the trend of", _range_about_trend),
     "mean": ("the mean of", lambda block: block.mean(axis=0)),
     "rise": ("the largest one-step rise in", lambda block: np.diff(block, axis=0).max(axis=0)),
     "fall": ("the largest one-step fall in", lambda block: -np.diff(block, axis=0).min(axis=0)),
     "move": ("the mean one-step move in", lambda block: abs(np.diff(block, axis=0)).mean(axis=0)),
 }
 LEVELS = ("high", "low", "mean")
-_MOVES = ("rise", "fall", "move")
+_COURSES = ("channel", "rise", "fall", "move")
 _OF_ENVELOPE = {"upper": ("high",), "lower": ("low",), "both": tuple(_KINDS)}
 _SCALES = (1, 2, 4, 8, 16, 32)
-_SHORTEST_FOR_MOVES = 4
+_SHORTEST_COURSE = 4
 _DIGITS = 11
 
 
@@ -61,7 +69,7 @@ class Measure:
     def fits(self, shape: Shape) -> bool:
         return (
             self.kind in _KINDS
-            and 0 <= self.start < self.stop - (self.kind in _MOVES)
+            and 0 <= self.start < self.stop - (self.kind in _COURSES)
             and self.stop <= shape.length
             and self.variable in range(shape.variables)
             and (self.earlier is None or (self.kind in LEVELS and 0 <= self.earlier < self.start))
@@ -144,7 +152,7 @@ def _grids(length: int) -> Iterator[list[int]]:
 def _on(edges: list[int], kinds: Sequence[str]) -> Iterator[Measure]:
     for earlier, (start, stop) in zip([None, *edges], pairwise(edges), strict=False):
         for kind in kinds:
-            if stop - start >= (_SHORTEST_FOR_MOVES if kind in _MOVES else 2) or kind == kinds[0]:
+            if stop - start >= (_SHORTEST_COURSE if kind in _COURSES else 2) or kind == kinds[0]:
                 yield Measure(kind, start, stop)
             if kind in LEVELS and earlier is not None and (stop - earlier > 2 or kind == kinds[0]):
                 yield Measure(kind, start, stop, earlier)

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 from typing import TypeAlias
 
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.conditions import OneOf
+from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
 from finmine.rules._grow import Cuts, Grower
 from finmine.rules._tidy import Premise
@@ -20,6 +21,7 @@ _FEWEST_RUNS, _MOST_RUNS, _RUNS_OF_ALL_CLASSES = 8, 24, 240
 _COLUMN_SHARE, _FEWEST_COLUMNS, _MOST_COLUMNS = 0.25, 3, 600
 _ROWS, _ROWS_OF_A_CLASS = 2_000, 20
 _MOST_LISTED = 8_000  # pairs of a row and a set of columns
+_MOST_COMPLETE, _MOST_EQUALITIES = 200, 3_000  # for one class
 
 
 def interval_pools(values: Floats, y: Ints, spreads: Floats, seed: int) -> Pools:
@@ -38,17 +40,32 @@ def interval_pools(values: Floats, y: Ints, spreads: Floats, seed: int) -> Pools
 def complete_pools(values: Floats, y: Ints, spreads: Floats) -> Pools:
     """Interval rules that are enough for a consistent cover."""
     grower = Grower.of(values, spreads)
-    return [list(grower.complete_rules(y == label)) for label in range(y.max() + 1)]
+    return [_all_of(grower.complete_rules(y == at), _MOST_COMPLETE) for at in range(y.max() + 1)]
 
 
-def equality_pools(values: Floats, y: Ints) -> Pools:
+def equality_pools(values: Floats, y: Ints, *, complete: bool) -> Pools:
     """In a small table, every rule of `column = value` tests that covers a row of its class.
 
-    A larger one gets the stages of one greedy rule for each row that is still uncovered.
+    A larger one gets the stages of one greedy rule for each row that is still uncovered, and
+    of only so many rows unless the pools must be `complete`.
     """
-    is_small = 2 ** len(values) * len(y) <= _MOST_LISTED
-    find = _every_equality if is_small else _greedy_equalities
-    return [list(find(values, y == label)) for label in range(y.max() + 1)]
+    classes = [y == label for label in range(y.max() + 1)]
+    if 2 ** len(values) * len(y) <= _MOST_LISTED:
+        return [list(_every_equality(values, positive)) for positive in classes]
+    found = [_greedy_equalities(values, positive) for positive in classes]
+    if complete:
+        return [_all_of(premises, _MOST_EQUALITIES) for premises in found]
+    return [list(islice(premises, _MOST_EQUALITIES)) for premises in found]
+
+
+def _all_of(premises: Iterator[Premise], most: int) -> list[Premise]:
+    found = list(islice(premises, most + 1))
+    if len(found) > most:
+        raise InputError(
+            "The classes overlap so much that one would need hundreds of consistent rules. "
+            "Ask for rules that tolerate noise: --tolerant, or consistent=False."
+        )
+    return found
 
 
 def _run(run: int, values: Floats, y: Ints, spreads: Floats, seed: int) -> list[list[Cuts]]:
@@ -71,7 +88,7 @@ def _run(run: int, values: Floats, y: Ints, spreads: Floats, seed: int) -> list[
 def _every_equality(values: Floats, positive: Flags) -> Iterator[Premise]:
     for size in range(1, len(values) + 1):
         for columns in combinations(range(len(values)), size):
-            for row in sorted(set(map(tuple, values[np.ix_(columns, positive)].T.tolist()))):
+            for row in sorted(set(map(tuple, values[list(columns)][:, positive].T.tolist()))):
                 yield tuple(OneOf(at, (value,)) for at, value in zip(columns, row, strict=True))
 
 

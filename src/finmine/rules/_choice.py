@@ -58,9 +58,10 @@ class Shortlist:
         ties = self.sizes + _SLIP_PRICE * self.slips + 1 - self.covers.mean(axis=1)
         return cheapest_cover(self.covers, 1 + ties / (ties.max() * self.covers.shape[1])).chosen
 
-    def cheapest(self, markup: float) -> Ints:
+    def cheapest(self, markup: float, *, greedy: bool) -> Ints:
         """The rules with the least sum of errors and prices."""
         unit = markup * math.sqrt(max(self.covers.shape[1] / _SMALL_CLASS, 1))
         wrong = np.array([rule.covered - rule.correct for rule in self.rules])
         prices = unit * (_RULE_PRICE + _CONDITION_PRICE * self.sizes)
-        return cheapest_cover(self.covers, prices + wrong + _SLIP_PRICE * self.slips, miss=1).chosen
+        costs = prices + wrong + _SLIP_PRICE * self.slips
+        return cheapest_cover(self.covers, costs, miss=1, greedy=greedy).chosen

@@ -20,10 +20,13 @@ class Cover:
     exact: bool
 
 
-def cheapest_cover(sets: Flags, costs: Floats, miss: float = math.inf) -> Cover:
+def cheapest_cover(
+    sets: Flags, costs: Floats, miss: float = math.inf, *, greedy: bool = False
+) -> Cover:
     """Choose at least one row of sets × items, for the least sum of positive `costs`.
 
-    Each item that is left uncovered adds `miss`. An item that is in no set is ignored.
+    Each item that is left uncovered adds `miss`. An item that is in no set is ignored. A small
+    problem goes to an integer program, unless a `greedy` answer will do.
 
     >>> sets = np.array([[1, 1, 0, 1, 1, 0], [1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1]], dtype=bool)
     >>> cheapest_cover(sets, np.ones(3)).chosen.tolist()
@@ -34,11 +37,14 @@ def cheapest_cover(sets: Flags, costs: Floats, miss: float = math.inf) -> Cover:
     miss = min(miss, float(costs.sum()) + 1)
     merged, counts = _merged_items(sets)
     kept = _undominated(merged, costs)
-    problem = _Problem(merged[kept], costs[kept], miss * counts)
+    misses = miss * counts.astype(np.float64)
+    savings = merged[kept] @ misses - costs[kept]
+    kept = kept[(savings > 0) | (savings == savings.max())]
+    problem = _Problem(merged[kept], costs[kept], misses)
     chosen = problem.greedy()
     # The greedy choice is no worse than the best single set, so only two or more could beat it.
     exact = len(kept) == 1 or problem.cost(chosen) <= np.sort(problem.costs)[:2].sum()
-    if not exact and np.count_nonzero(problem.sets) <= _MOST_ENTRIES:
+    if not (exact or greedy) and np.count_nonzero(problem.sets) <= _MOST_ENTRIES:
         solved, exact = problem.solved()
         chosen = min(chosen, problem.pruned(solved) or chosen, key=problem.cost)
     return Cover(np.sort(kept[chosen]), bool(exact))

@@ -53,7 +53,7 @@ def minimal_rules(
     labels = np.resize(y, table.shape[1])
     spreads = np.array([column.std() or 1.0 for column in table])
     if conditions == "equality":
-        pools = equality_pools(values, y)
+        pools = equality_pools(values, y, complete=consistent)
     else:
         pools = interval_pools(table, labels, spreads, seed)
         if consistent:
@@ -91,8 +91,10 @@ def _shortlists(pools: Pools, table: Floats, y: Ints, consistent: bool) -> list[
 def _within(lists: list[Shortlist], most: int) -> list[Ints]:
     """The cheapest covers, at the lowest prices that leave at most so many rules."""
     markup = 1.0
-    while True:
-        chosen = [each.cheapest(markup) for each in lists]
-        if sum(map(len, chosen)) <= most:
-            return chosen
-        markup *= _MARKUP
+    for greedy in (True, False):  # the quick covers find the prices
+        while True:
+            chosen = [each.cheapest(markup, greedy=greedy) for each in lists]
+            if sum(map(len, chosen)) <= most:
+                break
+            markup *= _MARKUP
+    return chosen

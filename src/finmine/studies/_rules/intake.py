@@ -86,13 +86,15 @@ def in_memory(data: Any) -> SeriesSet | None:
         return SeriesSet(as_floats(data, "The series"), None)
     if isinstance(data, list) and data and np.ndim(data[0]):
         return SeriesSet([as_floats(item, "The series") for item in data], None)
-    return data if isinstance(data, SeriesSet) else None
+    return None
 
 
 def new_series(
     data: Source | SeriesSet, shape: Shape, target: str | None, **reading: Unpack[Reading]
 ) -> Collection:
     """Series for a model to answer for, which may or may not have labels."""
+    if isinstance(data, SeriesSet):
+        return Collection.of_series(data)
     series = in_memory(data)
     if series is None and target is not None:
         with suppress(InputError):  # new series need not have the column of labels

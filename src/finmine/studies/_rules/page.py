@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from finmine._core.words import counted, listed
+from finmine._core.words import counted
 from finmine.report import Block, Bullets, Finding, Headline, Preformatted, Section, Table
 from finmine.studies._prices_page import cleaning_part, extent
 from finmine.studies._result import Part, Result, excluded_table
@@ -34,7 +34,7 @@ def learned(
         rules_part(training, model),
         scores_part(training, trials),
         envelopes_part(training, model.rules),
-        *([] if answers is None else [_predictions_part(answers, scored=False)]),
+        *([] if answers is None else [_predictions_part(answers, is_tested=trials.kind == "test")]),
         *_data_parts(source, training.reasons, notes),
     ]
     if answers is not None:
@@ -48,25 +48,28 @@ def applied(answers: Answers) -> Result:
     source = answers.source
     rules = Section("The rules", [Preformatted(str(answers.rules))])
     parts = [
-        _predictions_part(answers, scored=True),
+        _predictions_part(answers, is_tested=False),
         Part(sections=lambda: [rules]),
         *_data_parts(source, source.reasons, list(source.notes)),
     ]
     return Result("Predictions by rule", source.count(len(source.names)), parts)
 
 
-def _predictions_part(answers: Answers, *, scored: bool) -> Part:
+def _predictions_part(answers: Answers, *, is_tested: bool) -> Part:
+    """If the answers are a study's test, their scores are told elsewhere."""
     source, verdicts, table = answers.source, answers.verdicts, answers.table()
     count, uncovered = len(verdicts.labels), int(np.count_nonzero(~verdicts.covered))
     text = f"Classified {source.count(count)}. "
     text += f"{uncovered:,} met no rule, and took the nearest." if uncovered else "Each met a rule."
-    findings = [Finding(text, "caution" if 2 * uncovered > count else "neutral")]
+    findings = (
+        [] if is_tested else [Finding(text, "caution" if 2 * uncovered > count else "neutral")]
+    )
     if lacking := len(source.names) - count:
         findings.append(Finding(f"There is no prediction for {source.count(lacking)}.", "caution"))
-    facts = {"rows": count, "uncovered": uncovered}
+    facts: dict[str, float] = {"rows": count, "uncovered": uncovered}
     blocks: list[Block] = [Table(table, max_rows=20, rest="predictions.csv")]
     headlines, truth = [], answers.truth()
-    if scored and (known := truth >= 0).any():
+    if not is_tested and (known := truth >= 0).any():
         accuracy = float(np.mean(truth[known] == verdicts.labels[known]))
         findings.append(Finding(f"Of those with a label, {accuracy:.1%} are right."))
         headlines = [Headline("Accuracy", f"{accuracy:.1%}", f"on {source.count(known.sum())}")]
@@ -96,7 +99,7 @@ def _data_parts(source: Collection, reasons: dict[str, str], notes: list[str]) -
 def _intake_part(title: str, notes: Sequence[str], reasons: dict[str, str]) -> Part:
     findings = []
     if reasons:
-        text = f"{len(reasons):,} took no part: {listed(list(reasons))}. See excluded.csv for why."
+        text = f"{len(reasons):,} took no part, for the reasons in excluded.csv."
         findings.append(Finding(text))
     return Part(
         findings=findings,

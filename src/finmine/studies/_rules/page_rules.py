@@ -32,7 +32,7 @@ from finmine.studies._rules.model import RulesModel
 from finmine.studies._rules.page_envelopes import axes, time_of
 from finmine.studies._rules.training import Training
 
-_TOLD_RULES, _DRAWN_RULES = 12, 48
+_TOLD_RULES, _DRAWN_RULES = 16, 48
 _RULES = {
     "number": pl.Int64,
     "rule": pl.String,

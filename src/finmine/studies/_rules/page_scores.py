@@ -89,7 +89,7 @@ def _where(training: Training, trials: Trials) -> str:
 def _remarks(training: Training, trials: Trials) -> list[Finding]:
     shares, counts = trials.shares, trials.confusion(len(training.classes))
     findings = []
-    if shares["uncovered"]:
+    if shares["uncovered"] and any(trial.n_rules for trial in trials.each):
         text = (
             f"{shares['uncovered']:.1%} met no rule, and took the nearest. With those counted as "
             f"wrong, the accuracy is {shares['accuracy_without_nearest']:.1%}."

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine.envelopes._shape import Shape, content_order
-from finmine.io import Reading, SeriesSet, Source, load_series, read_any
+from finmine.io import Reading, SeriesSet, Source, Table, load_series, read_any
 from finmine.prices import Panel
 from finmine.studies._prices import Cleaning, Day, read_splits
 from finmine.studies._rules import labels as labelling
@@ -27,14 +27,18 @@ def read_collection(
 ) -> Collection:
     """Read prices if the data has dates and closes, and otherwise a series from each row."""
     start, end = period
-    found = in_memory(data) or read_any(data, target=target, start=start, end=end, **reading)
+    found: Panel | SeriesSet | Table
+    if isinstance(data, SeriesSet):
+        found = data
+    else:
+        found = in_memory(data) or read_any(data, target=target, start=start, end=end, **reading)
+        if isinstance(found, Table):
+            found = load_series(data, target=target, **reading)
     if isinstance(found, Panel):
         splits = None if actions is None else read_splits(actions, found, reading)
         return Collection.of_prices(found, replace(cleaning, actions=splits))
     if start or end or actions is not None:
         raise InputError("--start, --end and --actions are for prices. These series have no dates.")
-    if not isinstance(found, SeriesSet):
-        found = load_series(data, target=target, **reading)
     return Collection.of_series(found)
 
 

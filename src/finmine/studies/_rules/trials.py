@@ -1,7 +1,7 @@
 """How the rules do on series that they were not learnt from, beside 1-NN DTW and a plain guess."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -156,7 +156,9 @@ def held_out(training: Training, recipe: Recipe, plan: Plan, window: Window) -> 
 
 def _trial(split: Split, X: Floats, y: Ints, recipe: Recipe, dtw: Yardstick) -> Trial:
     known = X[split.train], y[split.train]
-    return Trial.of(recipe.learn(*known), known, X[split.test], y[split.test], dtw)
+    trial = Trial.of(recipe.learn(*known), known, X[split.test], y[split.test], dtw)
+    # Among near-equal classes, the commonest of a training part is the rarest of what it leaves.
+    return replace(trial, commonest=int(np.bincount(y).argmax()))
 
 
 def tested(
