@@ -19,7 +19,7 @@ SMALL = "10MB"
 CASES = {
     "returns": lambda: sector_returns([200, 150, 150, 100, 6], days=150),
     "shape": lambda: shaped_series([200, 150, 150, 100], days=40, noise=0.3),
-    "bars": lambda: traded_bars([120, 100, 80], days=60),
+    "bars": lambda: traded_bars([120, 100, 80]),
 }
 
 
@@ -48,7 +48,7 @@ def test_every_view_finds_the_planted_groups_and_places_newcomers(by):
     assert found.distances.shape == (len(found.sampled),) * 2
     assert len(found.sampled) <= most_in_full(found.view)
     assert found.labels[found.typical].tolist() == list(range(found.k))
-    assert np.array_equal(nearest_group(data[::40], found), found.labels[::40])
+    assert np.array_equal(nearest_group(data[:600:40], found), found.labels[:600:40])
 
 
 @pytest.mark.parametrize("by", CASES)

@@ -33,7 +33,7 @@ def blocks(groups: Groups) -> list[Block]:
     items, grouping = groups.items, groups.grouping
     if not grouping.outliers:
         return []
-    lines = items.lines[groups.members]
+    lines = items.lines[groups.sampled]
     scale = Scale.of(groups.by, lines, is_dated=items.dates is not None)
     curves, outliers = scale(lines), list(grouping.outliers)
     cards = [_card(groups, row, curves, scale) for row in outliers[:_MOST_DRAWN]]
@@ -53,18 +53,19 @@ def blocks(groups: Groups) -> list[Block]:
 
 def _card(groups: Groups, row: int, curves: Floats, scale: Scale) -> Card:
     items, label = groups.items, int(groups.grouping.closest[row])
-    name, rows = items.names[groups.members[row]], groups.grouping.labels == label
+    item, rows = groups.members[row], groups.labels[groups.sampled] == label
+    name = items.names[item]
     figure = charts.overlay(
         items.along,
         curves[rows],
-        items.named(groups.members[rows]),
-        bold={name: curves[row]},
+        items.named(groups.sampled[rows]),
+        bold={name: scale(items.lines[[item]])[0]},
         color=charts.color(label),
         y=scale.axis,
         height=180,
     )
     about = [f"closest to {group_name(label).lower()}"]
-    if items.known and (known := items.known[groups.members[row]]):
+    if items.known and (known := items.known[item]):
         about.append(f"{items.noun.known}: {known}")
     reason = Paragraph(groups.grouping.outliers[row])
     return Card(name, [Chart(figure), reason], " · ".join(about))
