@@ -49,7 +49,8 @@ class BarComponents:
 
     def contributions(self, bars: Any) -> Floats:
         """Stocks × components: the share of each stock's own variance held by the first 1, 2 …"""
-        standardised = (Shapes().transform([days])[0] for days in _as_bars(bars, len(self.basis)))
+        stocks = _as_bars(bars, len(self.basis))
+        standardised = (Shapes().transform(days[None])[0] for days in stocks)  # one at a time
         held = np.array([np.nansum((days @ self.basis) ** 2, axis=0) for days in standardised])
         held = held.cumsum(axis=1)
         return np.divide(held, held[:, -1:], out=np.ones_like(held), where=held[:, -1:] > 0)

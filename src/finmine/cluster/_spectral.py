@@ -48,8 +48,8 @@ def spectrum_of(graph: Any, count: int) -> Floats:
         return top_eigenpairs(weights.toarray(), count)[1]
     # Every separate part has the eigenvalue 1, and Lanczos would miss some of the repeats.
     parts = connected_components(weights, directed=False)[1]
-    sizes, found = np.bincount(parts), []
-    for part in np.argsort(-sizes, kind="stable")[:count]:
+    found: list[tuple[float, Ints, Floats]] = []
+    for part in np.argsort(-np.bincount(parts), kind="stable")[:count]:
         rows = np.flatnonzero(parts == part)
         values, vectors = _top_of_part(weights[rows][:, rows], min(count, len(rows)))
         found += zip(values.round(9), [rows] * len(values), vectors.T, strict=True)
