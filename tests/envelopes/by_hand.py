@@ -1,13 +1,14 @@
 """Applies printed rules as a reader would, knowing nothing but the words."""
 
 import re
+from itertools import pairwise
 from statistics import fmean, linear_regression
 
 SPAN = r"steps? (\d+)(?:-(\d+))?"
 
 
 def moves(block):
-    return [after - before for before, after in zip(block, block[1:], strict=False)]
+    return [after - before for before, after in pairwise(block)]
 
 
 def range_about_trend(block):

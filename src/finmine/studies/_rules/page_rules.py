@@ -28,11 +28,12 @@ from finmine.report.charts import Figure
 from finmine.report.charts._figure import GREY
 from finmine.rules import Condition, Interval, Rule
 from finmine.studies._result import Part
+from finmine.studies._rules.intake import BASE
 from finmine.studies._rules.model import RulesModel
 from finmine.studies._rules.page_envelopes import axes, time_of
 from finmine.studies._rules.training import Training
 
-_TOLD_RULES, _DRAWN_RULES = 16, 48
+_TOLD_CONDITIONS, _DRAWN_RULES = 20, 48
 _RULES = {
     "number": pl.Int64,
     "rule": pl.String,
@@ -88,8 +89,10 @@ def _findings(learnt: SeriesRules) -> list[Finding]:
         Finding(f"{learnt.sentence(rule)} ({rule.correct:,.0f} of {rule.covered:,.0f}).")
         for rule in learnt.rules
     ]
-    if len(findings) > _TOLD_RULES:
-        findings = [Finding(f"There are {len(findings):,} rules. rules.txt lists them.")]
+    if sum(len(rule.conditions) for rule in learnt.rules) > _TOLD_CONDITIONS:
+        findings = [
+            Finding(f"There are {len(findings):,} rules, which the report and rules.txt list.")
+        ]
     if lacking := np.delete(learnt.classes, [rule.label for rule in learnt.rules]).tolist():
         text = f"No rule sets {listed(lacking)} apart, so the model never gives that answer."
         findings.append(Finding(text, "caution"))
@@ -113,6 +116,8 @@ def _sections(training: Training, learnt: SeriesRules, table: pl.DataFrame) -> l
         lead += (
             " A lettered band marks the steps that a condition is about, and the levels it allows."
         )
+    if training.source.market:
+        lead += f" Every close is rebased to {BASE:g} on the first day."
     return [Section("The rules", blocks, lead)] if cards else []
 
 
