@@ -149,7 +149,7 @@ def _auc(is_bad: Flags, scores: Floats, weights: Floats) -> Auc:
     value = float(np.clip(bads @ goods_below, 0, 1))
     influence = (np.where(is_bad, goods_below[level], bads_above[level]) - value) * weights
     for members in (is_bad, ~is_bad):
-        count = np.count_nonzero(members)
+        count = int(np.count_nonzero(members))
         influence[members] *= math.sqrt(count / max(count - 1, 1)) / weights[members].sum()
     return Auc(value, influence)
 
@@ -159,4 +159,4 @@ def _class_shares(is_bad: Flags, level: Ints, weights: Floats) -> tuple[Floats, 
     goods, bads = (np.bincount(level, weights * members) for members in (~is_bad, is_bad))
     if not (goods.any() and bads.any()):
         raise InputError("An ROC curve needs both good and bad rows.")
-    return np.divide(goods, np.sum(goods)), np.divide(bads, np.sum(bads))
+    return goods / goods.sum(), bads / bads.sum()
