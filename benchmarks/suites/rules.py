@@ -29,7 +29,7 @@ _Learner = Callable[[Any, Any], tuple[Callable[[Any], Any], int]]
 def rows() -> Iterator[Row]:
     _ours(*make_patterns(20, 20))  # compiles
     if folder := public_data("series"):
-        sets = [
+        sets: list[_Parts] = [
             (
                 read_series(folder / name / f"{name}_TRAIN.tsv"),
                 read_series(folder / name / f"{name}_TEST.tsv"),

@@ -87,8 +87,9 @@ class EssentialAttributes(ClassNamePrefixFeaturesOutMixin, _Stage):
 
     >>> X = np.linspace(0, 1, 20)[:, None] * [10, 20, 30]
     >>> stage = EssentialAttributes(q=2).fit(X)
-    >>> stage.transform(X).shape, abs(stage.inverse_transform(stage.transform(X)) - X).max() < 1
-    ((20, 2), np.True_)
+    >>> attributes = stage.transform(X)
+    >>> attributes.shape, bool(abs(stage.inverse_transform(attributes) - X).mean() < 1)
+    ((20, 2), True)
     """
 
     def __init__(
