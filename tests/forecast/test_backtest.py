@@ -144,3 +144,11 @@ def test_weights_are_the_best_that_sum_to_one(seed):
 def test_a_backtest_that_would_not_fit_in_memory_is_refused_at_once():
     with pytest.raises(InputError, match="shorter horizon"):
         forecast.backtest(np.ones((20_000, 20)), horizon=500)
+
+
+def test_a_long_horizon_on_a_few_years_of_months_still_follows_the_season():
+    months = np.arange(72)
+    truth = (100 + 2 * months) * (1 + 0.25 * np.sin(2 * np.pi * months / 12))
+    seen = truth[:60] * np.random.default_rng(0).lognormal(0, 0.02, 60)
+    made = forecast.Combination(season=12, horizon=12).fit(seen).predict(12)[0]
+    assert np.abs(made / truth[60:] - 1).mean() < np.abs(seen[-1] / truth[60:] - 1).mean() / 3

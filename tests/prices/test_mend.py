@@ -190,3 +190,10 @@ def test_the_ticks_of_a_penny_stock_are_no_splits():
         [[0.03, 0.02, 0.01, 0.02, 0.01], [0.02, 0.03, 0.02, 0.04, 0.03]], 50, 1
     )
     assert_same_bars(clean(panel), panel)
+
+
+@pytest.mark.parametrize("season", [5, 12, 52])
+def test_a_peak_in_every_season_is_no_bad_price(season):
+    panel = sound(1, close_only=True)
+    scale(panel, 0, slice(3, None, season), 2)
+    assert_same_bars(clean(panel), panel)

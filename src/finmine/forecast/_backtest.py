@@ -88,7 +88,7 @@ def run(
     """Walk the origins and then forecast from `past`. Only the scores ever see `truth`."""
     _require_room(plan, origins, n_series)
     learner, scores = Learner(plan), Scores(plan, truth, n_series)
-    for made in walk(source, [*origins.warm_up, *origins.scored], plan, learner):
+    for made in walk(source, origins.days, plan, learner):
         if made.origin.day in origins.scored:
             scores.add(made)
     fitted = fit_members(past, plan)
@@ -97,7 +97,7 @@ def run(
 
 def _require_room(plan: Plan, origins: Origins, n_series: int) -> None:
     """An origin's forecasts are held until their last step has passed, and scoring copies them."""
-    held = min(plan.overlap, len(origins.warm_up) + len(origins.scored)) + 20 * len(plan.levels)
+    held = min(plan.overlap, len(origins.days)) + 20 * len(plan.levels)
     if (needed := 8 * held * len(plan.names) * n_series * plan.horizon) > _MOST_BYTES:
         raise InputError(
             f"A backtest of {n_series:,} series, {plan.horizon} steps ahead, needs about "

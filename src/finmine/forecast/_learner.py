@@ -1,6 +1,7 @@
 """What is carried from each origin to the next: the combination's weights and the quantiles."""
 
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,9 +40,10 @@ class Learner:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._weights = LearnedWeights(len(plan.members) - 1, plan.overlap)
+        steps = plan.telling_steps
+        self._weights = LearnedWeights(len(plan.members) - 1, (steps - 1) // plan.every)
         self._quantiles = ErrorQuantiles(len(plan.names), plan.horizon)
-        self._waiting: deque[Origin] = deque()
+        self._for_weights, self._for_quantiles = _Waiting(steps), _Waiting(plan.horizon)
         self._learned = self._weights.weights()
 
     def forecast(self, origin: Origin) -> Forecast:
@@ -50,7 +52,8 @@ class Learner:
         if None in self._plan.combinations.values():
             before, self._learned = self._learned, self._weights.weights()
             self._quantiles.inherit((self._learned - before).clip(0))
-        self._waiting.append(origin)
+        self._for_weights.append(origin)
+        self._for_quantiles.append(origin)
         quantiles = self._quantiles.at(self._plan.levels)
         if self._plan.season == 1:  # only chance could make a later step the surer
             quantiles.sort(axis=-1)
@@ -67,14 +70,29 @@ class Learner:
         return np.array(points), weights
 
     def _learn(self, known: Record) -> None:
-        horizon = self._plan.horizon
-        while self._waiting and (known.days > self._waiting[0].day).sum() >= horizon:
-            origin = self._waiting.popleft()
-            actual = known.after(origin.day, origin.recent.rows, origin.last, horizon)
-            if actual is None:
-                continue
-            scale = np.where(origin.scale > 0, origin.scale, np.nan)[:, None]
-            points, _ = self._combine(origin)  # by weights that have yet to learn from it
-            actual, points = (logged(x, origin.is_log) / scale for x in (actual, points))
+        for origin, actual in self._for_quantiles.ended(known):
+            points = _scaled(self._combine(origin)[0], origin)  # by the weights of before today
             self._quantiles.add(actual - points)
-            self._weights.add(points[1 : len(origin.points)] - points[0], actual - points[0])
+        for origin, actual in self._for_weights.ended(known):
+            points = _scaled(origin.points[..., : actual.shape[1]], origin)
+            self._weights.add(points[1:] - points[0], actual - points[0])
+
+
+class _Waiting(deque[Origin]):
+    """Origins whose first `steps` have yet to pass."""
+
+    def __init__(self, steps: int) -> None:
+        super().__init__()
+        self._steps = steps
+
+    def ended(self, known: Record) -> Iterator[tuple[Origin, Floats]]:
+        """Take out those that have passed, each with the scaled values that followed it."""
+        while self and (known.days > self[0].day).sum() >= self._steps:
+            origin = self.popleft()
+            actual = known.after(origin.day, origin.recent.rows, origin.last, self._steps)
+            if actual is not None:
+                yield origin, _scaled(actual, origin)
+
+
+def _scaled(values: Floats, origin: Origin) -> Floats:
+    return logged(values, origin.is_log) / np.where(origin.scale > 0, origin.scale, np.nan)[:, None]

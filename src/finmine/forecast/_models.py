@@ -114,6 +114,11 @@ class Plan:
         """How many earlier origins' forecasts share days with an origin's."""
         return (self.horizon - 1) // self.every
 
+    @property
+    def telling_steps(self) -> int:
+        """The steps that weights learn from: more would leave few origins that share no days."""
+        return min(self.horizon, 5)
+
     @cached_property
     def named(self) -> list[str]:
         """The models that were asked for."""

@@ -51,7 +51,7 @@ def unfit(values: Floats) -> dict[int, str]:
     faults = {
         "it has not moved lately": np.fmax.reduce(values, 1) == np.fmin.reduce(values, 1),
         "it has too few recent values": known.sum(axis=1) < min(_FEWEST_VALUES, days // 2),
-        "it has stopped trading": ~known[:, -_MOST_MISSED - 1 :].any(axis=1),
+        "it ends before the others": ~known[:, -_MOST_MISSED - 1 :].any(axis=1),
         "it has no recent value": ~known.any(axis=1),
     }
     return {int(row): why for why, has in faults.items() for row in np.flatnonzero(has)}

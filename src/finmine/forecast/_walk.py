@@ -18,10 +18,11 @@ _FITS, _SLOW_FITS = 400_000, 10_000  # series × origins
 
 @dataclass(frozen=True)
 class Origins:
-    """The days to forecast from. The `warm_up` only teach, and come before the `scored`."""
+    """The days to forecast from. Those before the `scored` and those `after` only teach."""
 
     warm_up: range
     scored: range
+    after: range
 
     @classmethod
     def choose(cls, n_series: int, n_days: int, plan: Plan, most: int | None = None) -> "Origins":
@@ -37,7 +38,15 @@ class Origins:
         scored = range(first, n_days - plan.horizon, plan.every)[-most:]
         start = scored[0] if scored else min(first, n_days - 1)
         earlier = range(start - plan.every, max(first // 2, _FEWEST_DAYS - 2), -plan.every)
-        return cls(earlier[: min(_WARM_UP, max(most // 2, _FEWEST_ORIGINS // 2))][::-1], scored)
+        resume = scored[-1] + plan.every if scored else start
+        later = range(resume, n_days - plan.telling_steps, plan.every)
+        teaching = min(_WARM_UP, max(most // 2, _FEWEST_ORIGINS // 2))
+        return cls(earlier[:teaching][::-1], scored, later[:teaching])
+
+    @property
+    def days(self) -> list[int]:
+        """All of them, in order."""
+        return [*self.warm_up, *self.scored, *self.after]
 
 
 def spacing(n_days: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from finmine._core.arrays import Dates, Flags, Ints
-from finmine.prices._exchanges import RECENT, exchange_code, holidays_of, matching_exchange
+from finmine.prices._exchanges import LARGEST, RECENT, exchange_code, holidays_of, matching_exchange
 
 _DAY = np.timedelta64(1, "D")
 _SESSIONS = 10  # days whose bars show the times of a session
@@ -48,7 +48,7 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedul
     exchange = exchange or (None if week.all() else matching_exchange(days, _mask(week)))
     calendar = _calendar(days[-1], count, _mask(week), exchange)
     later = np.busday_offset(days[-1], np.arange(1, count + 1), "backward", busdaycal=calendar)
-    rule = f"the trading days of {exchange}" if exchange else "every day"
+    rule = f"the trading days of {LARGEST.get(exchange, exchange)}" if exchange else "every day"
     if not exchange and not week.all():
         rule = "weekdays, since no exchange's holidays match the data's"
     if step >= np.timedelta64(23, "h"):

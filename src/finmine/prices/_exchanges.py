@@ -11,7 +11,17 @@ from finmine.prices._gaps import first_and_last
 RECENT = np.timedelta64(3 * 365, "D")  # holidays change, so only the latest years are matched
 _LEAST_MATCH = 0.7  # the share of the closed days and of the holidays that must be both
 # Of calendars that fit alike, the larger market is the likelier.
-_LARGEST = ("XNYS", "XSHG", "XJPX", "XNSE", "XHKG", "XLON", "XETR", "XTSE", "ENX")
+LARGEST = {
+    "XNYS": "NYSE",
+    "XSHG": "Shanghai",
+    "XJPX": "Tokyo",
+    "XNSE": "India's NSE",
+    "XHKG": "Hong Kong",
+    "XLON": "London",
+    "XETR": "Xetra",
+    "XTSE": "Toronto",
+    "ENX": "Euronext",
+}
 _SPELLINGS = {"NASDAQ": "XNAS", "XETRA": "XETR", "EURONEXT": "ENX"}
 
 
@@ -91,7 +101,7 @@ def _matches(days: Dates, is_closed: Flags, is_listed: Flags) -> Floats:
 def _exchanges() -> list[str]:
     import holidays
 
-    codes = dict.fromkeys([*_LARGEST, *holidays.list_supported_financial(include_aliases=False)])
+    codes = dict.fromkeys([*LARGEST, *holidays.list_supported_financial(include_aliases=False)])
     return [code for code in codes if code in holidays.list_supported_financial()]
 
 

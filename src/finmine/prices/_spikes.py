@@ -11,6 +11,7 @@ ABSURD = 60  # two prices of one day cannot both be right if one is this many ti
 _FAR = 8  # ordinary moves that a bad price lies from its neighbours, at least
 _NEAR = 5  # ordinary moves that two days' real change stays within
 _QUIET, _SURGE = 1.5, 3  # times the usual volume: a day like any other, and a day of news
+_HABIT, _HABIT_SHARE = 3, 0.015  # peaks that come this often are a season, not bad prices
 
 
 def find_spikes(jumps: Jumps, panel: Panel) -> tuple[Ints, Ints, Floats]:
@@ -28,6 +29,8 @@ def find_spikes(jumps: Jumps, panel: Panel) -> tuple[Ints, Ints, Floats]:
     # A stock locked at its exchange's daily limit, often 20%, is quiet too.
     is_unnoticed = (size > np.log(1.3)) & (volume < _QUIET)
     is_unnoticed |= (size > np.log(1.8)) & ~(volume > _SURGE)
+    times = np.bincount(jumps.stock, comes_back & is_unnoticed & ~is_slip)[jumps.stock]
+    is_unnoticed &= times < max(_HABIT, _HABIT_SHARE * len(panel.dates))
     is_unreal = is_absurd | ((size > _FAR * jumps.ordinary) & (is_slip | is_unnoticed))
     off_range = _is_off_range(panel, jumps.stock, jumps.day, jumps.size)
     is_bad = comes_back & (is_unreal | off_range)

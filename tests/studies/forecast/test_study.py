@@ -63,7 +63,9 @@ def test_a_delisted_stock_is_listed_and_the_rest_go_on():
     blank(panel, 2, slice(-8, None))
     blank(panel, 3, slice(170))
     result = studies.forecast(panel)
-    assert result.tables["excluded"].rows() == [("GEN003", "Not forecast: it has stopped trading.")]
+    assert result.tables["excluded"].rows() == [
+        ("GEN003", "Not forecast: it ends before the others.")
+    ]
     assert set(result.tables["forecast"]["ticker"]) == set(panel.tickers) - {"GEN003"}
     assert "GEN003" in result.tables["backtest_stocks"]["ticker"]
 
@@ -191,3 +193,11 @@ def test_ranges_hold_on_real_markets(data, market):
     found = result.tables["backtest"].row(0, named=True)
     assert found["coverage_80"] == pytest.approx(0.8, abs=0.015)
     assert found["coverage_95"] == pytest.approx(0.95, abs=0.015)
+
+
+def test_a_sentence_in_a_table_keeps_its_width_on_a_phone():
+    panel = sound(3)
+    blank(panel, 0, 100)
+    with opened(studies.forecast(panel, origins=2).to_html()) as page:
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.get_by_role("cell", name="No price: filled").bounding_box()["width"] > 180

@@ -49,7 +49,7 @@ def cohorts(
         for rows in _set_apart(cleaned, by_calendar=exchange is None):
             own = source.select(rows)
             try:
-                alone = prices.clean(own.select(days=(own.close > 0).any(axis=0)))
+                alone = prices.clean(own.select(days=np.flatnonzero((own.close > 0).any(axis=0))))
             except InputError:  # they have too few prices to stand alone
                 continue
             if len((own_past := past_of(alone, prices.field, found.plan.length)).history):

@@ -74,8 +74,12 @@ def _on_points(outlook: Outlook, scored: list[dict[str, Any]]) -> Finding:
         sure = "" if used in differ else ", though that may be chance"
         return Finding(f"The forecast did worse than {name}{sure}: {tested}, {errors}.", "caution")
     if better:
-        titles = listed([TITLES[row["model"]] for row in better])
-        return Finding(f"{titles} beat {name}, but the forecast not clearly: {tested}, {errors}.")
+        best = min(better, key=lambda row: row["mape"])
+        return Finding(
+            f'The model "{TITLES[best["model"]]}" beat {name}, with an error of '
+            f"{best['mape']:.2f}%. The forecast, which weighs the models by their earlier trials, "
+            f"did not clearly: {tested}, {errors}."
+        )
     verdict = f"No model beat {name}" if len(scored) > 1 else f"The forecast is {name}"
     if len(scored) > 1 and min(row["mape_vs_last"] or 0 for row in scored) < -_WORTHWHILE:
         verdict += " by more than chance"

@@ -161,7 +161,7 @@ def _choices(outlook: Outlook, made: Mapping[str, pl.DataFrame]) -> list[Section
     for name in chosen.columns[1:]:
         forms, counts = zip(*Counter(chosen[name]).most_common(_FORMS), strict=True)
         figure = charts.bars(forms, {"Stocks": counts}, axis=Axis("Stocks", ",d"), horizontal=True)
-        key = "ARIMA(0,1,0) is the last value."
+        key = "Past values, differences and past errors used. ARIMA(0,1,0) is the last value."
         if name == "ets":
             key = "Error, trend and season: None, Additive, Ad for damped, or Multiplicative."
         blocks.append(Chart(figure, f"{TITLES[name]}: forms chosen", key))

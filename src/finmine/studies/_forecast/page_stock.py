@@ -29,7 +29,10 @@ def sections(outlook: Outlook) -> list[Section]:
     if len(series) < max(_FEWEST_VALUES, 2 * period + 1) or np.ptp(changes) < 1e-12:
         return []
 
-    tested = {f"The log of the {outlook.field}": np.log(series), "Its changes": changes}
+    tested = {
+        f"The log of the {outlook.field}": np.log(series),
+        f"Changes in the log of the {outlook.field}": changes,
+    }
     statistics = [float(kpss(values)) for values in tested.values()]
     verdicts = ["wanders" if value > KPSS_LIMIT else "may be stationary" for value in statistics]
     stationarity = Table(
@@ -70,5 +73,5 @@ def _correlogram(title: str, values: Floats, n: int, what: str) -> Chart:
     figure = charts.bars(range(1, len(values) + 1), {"Correlation": values}, height=240)
     for bound in (-1.96 / np.sqrt(n), 1.96 / np.sqrt(n)):
         figure = charts.guide(figure, y=bound)
-    caption = f"Of {what.lower()}, by lag. Chance puts one bar in twenty past the dashed lines."
+    caption = f"{what}, by lag. Chance puts one bar in twenty past the dashed lines."
     return Chart(figure, title, caption)

@@ -14,7 +14,7 @@ from finmine.studies._knn.training import Training
 from finmine.studies._knn.trials import Choice
 
 _GOOD, _BAD = 3, 3
-_NEIGHBORS, _COLUMNS = 5, 12
+_NEIGHBORS, _COLUMNS = 5, 6  # more columns would not fit a printed page
 
 
 def examples_sections(training: Training, choice: Choice) -> list[Section]:
@@ -32,10 +32,10 @@ def examples_sections(training: Training, choice: Choice) -> list[Section]:
         said = left_out.predictions[member, model.k - 1]
         said = model.classes[said] if isinstance(model, Classifier) else said
         number, actual = training.row_numbers[rows[0]], readable(training.y[rows[0]].item())
-        verdict = f"is {actual}, predicted {readable(said.item())}"
+        verdict = f"actual {actual}, predicted {readable(said.item())}"
         if isinstance(training.X, pl.DataFrame):
             table = _table(training, training.X, rows, distances[0])
-            blocks.append(Details(f"Row {number:,} {verdict}", [table]))
+            blocks.append(Details(f"Row {number:,}: {verdict}", [table]))
         else:
             color = charts.color(2 if member in good else 5)
             blocks.append(
@@ -49,6 +49,10 @@ def examples_sections(training: Training, choice: Choice) -> list[Section]:
     near = "its nearest" if model.k == 1 else f"its {min(model.k, _NEIGHBORS)} nearest"
     how = f"drawn in black over {near}" if training.is_series else f"listed above {near}"
     lead = f"Some good predictions, and then the worst. Each example is {how}."
+    if isinstance(training.X, pl.DataFrame) and training.X.width > _COLUMNS:
+        lead += (
+            f" The distance uses all {training.X.width:,} columns, of which {_COLUMNS} are shown."
+        )
     return [Section("Behind a prediction", [Grid(blocks)] if training.is_series else blocks, lead)]
 
 
