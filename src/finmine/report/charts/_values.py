@@ -135,7 +135,7 @@ def histogram(
 
 def _whiskers(values: ArrayLike, low: ArrayLike, high: ArrayLike) -> dict[str, Any]:
     above, below = np.subtract(high, values), np.subtract(values, low)
-    return {"array": above, "arrayminus": below, "thickness": 1, "color": "#5b667a"}
+    return {"array": above, "arrayminus": below, "thickness": 1, "color": "#14213d"}
 
 
 def _span(samples: Sequence[ArrayLike]) -> tuple[float, float]:
