@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
@@ -47,3 +47,9 @@ def test_spellings_of_one_category_have_one_key(spellings):
 def test_different_categories_keep_different_keys():
     cells = pl.Series(["1", "01", "10", "1.5", "none"])
     assert pl.select(category_key(pl.lit(cells))).drop_nulls().n_unique() == 5
+
+
+def test_python_dates_and_times_stay_dates_and_times():
+    day, noon = date(2024, 1, 2), datetime(2024, 1, 2, 12)
+    frame = as_frame({"day": [day, None], "time": [noon.replace(tzinfo=UTC), None]})
+    assert frame.rows() == [(day, noon), (None, None)]

@@ -1,3 +1,4 @@
+import errno
 import json
 import subprocess
 import sys
@@ -78,6 +79,24 @@ def test_an_unwritable_folder_is_found_before_the_input_is_read(tmp_path):
     outcome = finmine("market", tmp_path / "absent.csv", "--out", tmp_path / "file" / "out")
     assert outcome.exit_code == 2
     assert "Cannot write to" in outcome.stderr
+
+
+def test_a_name_that_the_output_cannot_carry_is_spelt_out(tmp_path):
+    (tmp_path / "a.csv").write_text("date,茅台,B\n2024-01-12,1,2\n", encoding="utf-8")
+    outcome = CliRunner(charset="cp1252").invoke(main, ["inspect", str(tmp_path / "a.csv")])
+    assert outcome.exit_code == 0
+    assert r"\u8305\u53f0" in outcome.stdout
+
+
+def test_a_full_disk_under_the_output_gets_one_message(tmp_path, monkeypatch):
+    def fill(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "a.csv").write_text("a,b\n1,2\n")
+    monkeypatch.setattr("click.echo", fill)
+    outcome = finmine("inspect", tmp_path / "a.csv")
+    assert outcome.exit_code == 2
+    assert "No space left" in outcome.stderr
 
 
 def test_help_loads_no_heavy_library():

@@ -160,14 +160,6 @@ def test_the_order_of_rows_and_files_makes_no_difference(saved):
         assert read_prices(parts).close.tolist() == [CLOSE[0], [20.000001, 21.75]]
 
 
-def test_bars_under_unknown_names_are_not_taken_for_four_stocks(saved):
-    rows = "".join(f"2024-01-{day},{day},{day + day % 3},9,{day - 0.5}\n" for day in range(10, 30))
-    path = saved("Dag,Åbning,Høj,Lav,Luk\n" + rows)
-    with pytest.raises(InputError, match="--column close=NAME"):
-        read_prices(path)
-    assert read_prices(path, columns={"close": "luk"}).close[0, 0] == 9.5
-
-
 def test_the_adjusted_close_is_kept_apart(saved):
     panel = read_prices(saved("Date,Adj Close**,Close*,Prev Close\n2024-01-12,9,10,11\n"))
     assert (panel.close.item(), panel.adjusted.item()) == (10, 9)

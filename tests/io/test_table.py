@@ -159,15 +159,46 @@ def test_several_files_make_one_table(saved):
 
 
 def test_batches_add_up_to_the_whole_table(saved, monkeypatch):
-    rows = [f'{n};"a\n{n}";{n}.000;01/02/2024\n' for n in range(1, 300)]
+    rows = [f'{n};"é\n{n}";{n}.000;01/02/2024\n' for n in range(1, 300)]
     path = saved("id;note;x;day\n" + "".join(rows) + "007;é;1,5;13/02/2024\n", encoding="cp1252")
     whole = load_table(path)
     monkeypatch.setattr("finmine.io._body.BLOCK_CHARS", 997)
-    monkeypatch.setattr("finmine.io._files._HELD_BYTES", 2000)
+    monkeypatch.setattr("finmine.io._files._HELD_IN_BATCHES", 2000)
     batches = list(table_batches(path))
     assert len(batches) > 5
     assert_frame_equal(pl.concat(batch.frame for batch in batches), whole.frame)
-    assert whole.frame.row(0) == ("1", "a\n1", 1000, date(2024, 2, 1))
+    assert whole.frame.row(0) == ("1", "é\n1", 1000, date(2024, 2, 1))
+
+
+def test_an_accent_past_what_batches_hold_is_never_garbled(saved, monkeypatch):
+    monkeypatch.setattr("finmine.io._files._HELD_IN_BATCHES", 2000)
+    path = saved("name,n\n" + "plain,1\n" * 3000 + "Zürich,2\n")
+    with pytest.raises(InputError, match="--encoding"):
+        list(table_batches(path))
+    assert list(table_batches(path, encoding="utf-8"))[-1].frame.row(-1) == ("Zürich", 2)
+
+
+@pytest.mark.parametrize("block_chars", [97, 10**6])
+@pytest.mark.parametrize("late", ["007", "1234567890123456789", "3+"])
+def test_a_late_code_leaves_its_column_as_written(saved, monkeypatch, late, block_chars):
+    monkeypatch.setattr("finmine.io._body.BLOCK_CHARS", block_chars)
+    cells = [*["1.50", "2"] * 99, late]
+    frame = read_table(saved("a,b\n" + "".join(f"{cell},5e+05\n" for cell in cells)))
+    assert frame["a"].to_list() == cells
+    assert frame["b"].unique().to_list() == [500_000]
+
+
+def test_totals_and_averages_below_a_table_are_not_rows(saved):
+    rows = "".join(f"{n},{n * 100},{n % 2}\n" for n in range(1, 21))
+    table = load_table(saved(f"id,amount,bad\n{rows}Total (20 loans),21000,10\nAverage,1050,0.5\n"))
+    assert (table.frame.height, table.skipped_lines) == (20, 2)
+    assert read_table(saved("ticker,weight\nA,1\nB,2\nSUM,3\n")).height == 3
+
+
+def test_a_readme_in_a_folder_is_not_part_of_the_table(saved, tmp_path):
+    saved("Loans from Acme.\n", "README.txt")
+    saved("id,amount\n1,100\n")
+    assert read_table(tmp_path).rows() == [(1, 100)]
 
 
 def test_a_late_cell_changes_the_type_of_every_batch(saved, monkeypatch):

@@ -1,5 +1,6 @@
 """The door through which pandas, Polars and NumPy tables come in."""
 
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,9 @@ def as_column(values: Any, name: str = "") -> pl.Series:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds == {int, float}:
         return pl.Series(name, cells, pl.Float64, strict=False)
-    if kinds in ({int}, {float}, {bool}):
+    if kinds and all(issubclass(kind, datetime) for kind in kinds):
+        return pl.Series(name, [cell and cell.replace(tzinfo=None) for cell in cells])
+    if kinds in ({int}, {float}, {bool}, {date}):
         return pl.Series(name, cells)
     return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
 

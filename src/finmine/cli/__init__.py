@@ -1,5 +1,8 @@
 """The command line: flags in, a study called, a short summary out."""
 
+import io
+import sys
+
 import click
 
 from finmine import __version__
@@ -24,3 +27,5 @@ def main() -> None:
 
     Start with `finmine demo`.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot carry every name
+        sys.stdout.reconfigure(errors="backslashreplace")

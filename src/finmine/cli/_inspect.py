@@ -1,7 +1,6 @@
 """The command that shows how files are read."""
 
 import json
-import sys
 from typing import Any
 
 import click
@@ -25,6 +24,4 @@ def inspect(as_json: bool, **flags: Any) -> None:
 
     with reporting_errors():
         found = studies.inspect(**given(flags))
-    text = json.dumps(found.summary, indent=2) if as_json else printable(str(found))
-    encoding = sys.stdout.encoding  # a pipe on Windows cannot carry every name
-    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+        click.echo(json.dumps(found.summary, indent=2) if as_json else printable(str(found)))

@@ -1,5 +1,6 @@
 """Call a study, save its result, and turn bad input into one message and exit status 2."""
 
+import errno
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,11 +20,15 @@ class _BadInput(click.ClickException):
 
 @contextmanager
 def reporting_errors() -> Iterator[None]:
-    """Show an `InputError` as a message, not a traceback."""
+    """Show bad input, or a full disk, as a message and not a traceback."""
     try:
         yield
     except InputError as error:
         raise _BadInput(printable(str(error))) from error
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EFBIG):
+            raise
+        raise _BadInput(f"Cannot write: {error.strerror}. Make room on the disk.") from error
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:
@@ -44,5 +49,5 @@ def run(command: str, /, *, out: Path | None, xlsx: bool, quiet: bool, **flags: 
         result = getattr(studies, command)(**given(flags))
         with stage("Writing the report"):
             result.save(folder, xlsx=xlsx)
-    if not quiet:
-        show_findings(result.summary["findings"], folder / "report.html")
+        if not quiet:
+            show_findings(result.summary["findings"], folder / "report.html")

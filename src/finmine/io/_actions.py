@@ -34,7 +34,8 @@ def read_actions(
     [('A', datetime.date(2024, 6, 10), 1.5)]
     """
     reading = checked(reading)
-    splits = pl.concat(_splits(as_grid(opened), reading) for _, opened in open_all(source, reading))
+    files = open_all(source, reading, role="ratio")
+    splits = pl.concat(_splits(as_grid(opened), reading) for _, opened in files)
     spelt = pl.col("ticker").replace(match_tickers(splits["ticker"], tickers))
     splits = splits.with_columns(spelt).unique().sort(pl.all())
     twice = splits.filter(pl.len().over("ticker", "date") > 1)

@@ -10,11 +10,13 @@ from finmine.io._files import Text
 from finmine.io._grid import Grid
 from finmine.io._header import DAY, EMPTY, NUMBER, TIME, WORD
 from finmine.io._price_layout import price_layout
-from finmine.io._prices import Day, between, panel_of, upright
+from finmine.io._price_tables import price_tables
+from finmine.io._prices import Day, between, panel_of
 from finmine.io._reading import Reading, Source, checked
 from finmine.io._roles import find_role, name_key
 from finmine.io._series import SeriesSet, series_of
 from finmine.io._series_layout import looks_like_series, series_layout
+from finmine.io._strays import Skipped
 from finmine.io._table import Table, table_of
 from finmine.prices import FIELDS, Panel
 
@@ -86,7 +88,7 @@ def _looks_like_prices(grid: Grid, reading: Reading) -> bool:
     if (reading.get("columns") or {}).keys() & {"close", "adjusted"}:
         return True
     try:
-        grid = upright(grid)
+        grid = price_tables(grid, Skipped())[0]
         layout = price_layout(grid, reading.get("columns"))
     except InputError:
         return False

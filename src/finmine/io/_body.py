@@ -8,13 +8,14 @@ from io import StringIO
 from itertools import accumulate, islice, pairwise, zip_longest
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from finmine._core.errors import InputError
 from finmine.io import _limits
 from finmine.io._files import Text
 from finmine.io._grid import Grid, one_block
-from finmine.io._header import EMPTY, WORD, Header, Row
+from finmine.io._header import DAY, EMPTY, NUMBER, WORD, Header, Row, cell_kind
 from finmine.io._messages import quoted
 from finmine.io._separator import row_reader
 from finmine.io._strays import Skipped, is_prose
@@ -33,12 +34,14 @@ class Body:
     header: Header
     lines_above: int
 
-    def __call__(self, skipped: Skipped, numbers: Collection[int]) -> Iterator[pl.DataFrame]:
+    def __call__(
+        self, skipped: Skipped, numbers: Collection[int], guessed: bool
+    ) -> Iterator[pl.DataFrame]:
         line = self.lines_above
         for chunk in self.chunks():
             if len(chunk) * len(self.header.kinds) > _limits.TABLE_CELLS:
                 _limits.check_shape(self.text.name, chunk.count("\n"), len(self.header.kinds))
-            block = self.regular(chunk, numbers)
+            block = self.regular(chunk, numbers, guessed=guessed)
             if block is None:
                 block, lines = self._irregular(chunk, line, skipped)
             else:
@@ -60,7 +63,9 @@ class Body:
                     quotes += line.count('"')
                 yield "".join(parts)
 
-    def regular(self, chunk: str, numbers: Collection[int]) -> pl.DataFrame | None:
+    def regular(
+        self, chunk: str, numbers: Collection[int], *, guessed: bool = False
+    ) -> pl.DataFrame | None:
         """The cells of lines that are strict CSV of one width, or None if they are not."""
         if '"' in chunk and (self.separator == " " or f'{self.separator} "' in chunk):
             return None
@@ -71,6 +76,7 @@ class Body:
         data, width = chunk.encode(), len(self.header.kinds)
         # With a comma between the cells and no quotes, a point can only be the decimal mark.
         plain = numbers and self.separator == "," and '"' not in chunk
+        plain = plain and not (guessed and _has_leading_zero(data))
         for floats in (set(numbers), set()) if plain else (set(),):
             with suppress(pl.exceptions.PolarsError):
                 block = pl.read_csv(
@@ -82,6 +88,8 @@ class Body:
                     },
                     null_values="" if '"' in chunk else None,
                 )
+                if guessed and floats and _has_long_number(block):
+                    continue
                 return block if self._is_rectangle(block, chunk) else None
         return None
 
@@ -137,13 +145,28 @@ class Body:
             ) from None
 
     def _skip_long_note(self, row: Row, line: int, skipped: Skipped) -> None:
-        if not (is_prose(row) and self.header.kinds.strip(WORD + EMPTY)):
+        kinds = self.header.kinds
+        sentence = kinds[0] in NUMBER + DAY and " " in row[0] and cell_kind(row[0]) == WORD
+        if not (sentence or (is_prose(row) and kinds.strip(WORD + EMPTY))):
             raise InputError(
                 f"{self.text.name}, line {line:,}: {len(row):,} cells under "
                 f"{len(self.header.written):,} names, in {quoted(self.separator.join(row))}. "
                 "Put quotes around a cell that has the separator in it, or check --separator."
             )
         skipped.add([row])
+
+
+def _has_leading_zero(data: bytes) -> bool:
+    """Whether a 0 and another digit follow a comma, a space or the start of a line."""
+    chars = np.frombuffer(b"\n" + data, np.uint8)
+    before, first, second = chars[:-2], chars[1:-1], chars[2:]
+    starts = (before == ord(",")) | (before <= ord(" "))
+    return bool((starts & (first == ord("0")) & (second >= ord("0"))).any())
+
+
+def _has_long_number(block: pl.DataFrame) -> bool:
+    largest = block.select(pl.max_horizontal(pl.selectors.float().max())).item()
+    return bool(largest and largest >= 10**15)
 
 
 def cut_together(grids: Sequence[Grid], numbers: Collection[int]) -> Iterator[Grid]:

@@ -94,8 +94,16 @@ class _Tally:
     def add_numbers(self, values: Floats) -> None:
         for some in (values[:200], values):
             if len(self.numbers) <= _FEW:
-                new = some[~np.isin(some, list(self.numbers)) & ~np.isnan(some)]
-                self.numbers.update(np.unique(new)[: _FEW + 1].tolist())
+                new = np.isfinite(some)
+                for known in self.numbers:
+                    new &= some != known
+                self.numbers.update(np.unique(some[new])[: _FEW + 1].tolist())
+
+    def add_plain(self, values: Floats, pointed: int = 0) -> None:
+        """Count bare numbers, of which some were seen to be written with a decimal point."""
+        self.votes[[POINT, UNMARKED]] += pointed, np.count_nonzero(np.isfinite(values)) - pointed
+        self.fractional |= {".", ","} if _has_fraction(values) else set()
+        self.add_numbers(values)
 
     @property
     def is_numeric(self) -> bool:
@@ -147,11 +155,14 @@ def _tallies(
         rows += block.height
         if block.width > len(grid.header.kinds):
             raise InputError(f"{grid.name} has no header, and its rows differ in length. Add one.")
-        columns = {
-            at: spell_out(column.cast(pl.String)) if at in compact else column
-            for at, column in enumerate(block)
-            if at not in settled and (column.dtype == pl.String or at in compact)
-        }
+        columns = {}
+        for at, column in enumerate(block):
+            if at in compact:
+                columns[at] = spell_out(column.cast(pl.String))
+            elif at not in settled and column.dtype == pl.String:
+                columns[at] = column
+            elif at not in settled and not grid.is_tidy:  # already cut from the text as floats
+                tallies[at].add_plain(column.to_numpy())
         if columns:
             _add(pl.DataFrame(list(columns.values())), [tallies[at] for at in columns])
     if not rows:
@@ -189,18 +200,17 @@ def _add(text: pl.DataFrame, tallies: list[_Tally]) -> None:
 def _add_plain(column: pl.Series, tally: _Tally) -> bool:
     """A short cut for the usual column: bare numbers, whose point, if any, is plainly decimal."""
     numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() > column.null_count() or not numbers.is_finite().all():
-        return False
-    pointed = int(column.str.contains(".", literal=True).sum())
+    if numbers.null_count() > column.null_count():
+        others = column.filter(numbers.is_null()).unique()
+        if not pl.select(is_missing(pl.lit(others)).all()).item():
+            return False
+    pointed = int((column.str.contains(".", literal=True) & numbers.is_not_null()).sum())
     if pointed and not column.head(200).str.contains(_DECIMAL_POINT).any():
         return False
-    values = numbers.to_numpy()
-    tally.votes[[POINT, UNMARKED]] += pointed, numbers.count() - pointed
-    tally.fractional |= {".", ","} if _has_fraction(values) else set()
+    tally.add_plain(numbers.to_numpy(), pointed)
     length = column.str.len_bytes()
     suspects = column.filter((column.str.starts_with("0") & (length > 1)) | (length > 15))
     tally.has_code |= suspects.str.contains(_CODE).any()
-    tally.add_numbers(values)
     return True
 
 

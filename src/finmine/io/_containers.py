@@ -29,9 +29,12 @@ FRAME = "The data frame"
 
 
 def open_all(
-    source: Any, reading: Reading, *, any_size: bool = False
+    source: Any, reading: Reading, *, any_size: bool = False, role: str | None = None
 ) -> Iterator[tuple[str, Opened]]:
-    """Each file's name, with its grid, its text if it is in .ts format, or why it has neither."""
+    """Each file's name, with its grid, its text if it is in .ts format, or why it has neither.
+
+    In a workbook, a sheet with columns for the ticker and for `role` comes before any other.
+    """
     if isinstance(source, Panel):
         raise InputError("Expected a table or series here, and got a Panel of prices.")
     if isinstance(source, np.ndarray | pl.LazyFrame) or hasattr(source, "columns"):
@@ -41,7 +44,7 @@ def open_all(
     else:
         for name, path in list_files(source).items():
             try:
-                yield name, _open(name, path, reading, any_size)
+                yield name, _open(name, path, reading, any_size, role)
             except InputError as error:
                 if str(path) != "-" and not path.exists():
                     raise
@@ -56,10 +59,10 @@ def as_grid(opened: Opened) -> Grid:
     return opened
 
 
-def _open(name: str, path: Path, reading: Reading, any_size: bool) -> Grid | Text:
+def _open(name: str, path: Path, reading: Reading, any_size: bool, role: str | None) -> Grid | Text:
     file = load_file(name, path, any_size=any_size)
     if file.held.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return workbook_grid(file.name, file.whole(), reading.get("sheet"))
+        return workbook_grid(file.name, file.whole(), reading.get("sheet"), role)
     if file.held.startswith(b"PAR1\x15"):
         return _parquet_grid(file.name, file.whole())
     text = file.text(reading.get("encoding"))

@@ -6,9 +6,11 @@ from finmine._core.arrays import Dates
 from finmine._core.errors import InputError
 
 _MONTH_NAMES = (
-    "jan january januar janv ene|feb february februar févr|mar march mär märz mrz mars|"
-    "apr april avr abr|may mai|jun june juni juin|jul july juli juil|aug august août ago|"
-    "sep sept september|oct october okt oktober|nov november|dec december dez dezember déc dic"
+    "jan january januar janv janvier ene|feb february februar févr février|"
+    "mar march mär märz mrz mars|apr april avr avril abr|may mai|jun june juni juin|"
+    "jul july juli juil juillet|aug august août ago|sep sept september septembre|"
+    "oct october okt oktober octobre|nov november novembre|"
+    "dec december dez dezember déc décembre dic"
 )
 _MONTHS = {
     name: str(month)
@@ -18,6 +20,7 @@ _MONTHS = {
 _MONTH = "|".join(sorted(_MONTHS, key=len, reverse=True))
 _GAP = r"(?:st|nd|rd|th)?[-/.,年月\s]{1,3}"
 _OFFSET = r"\s*(?:z|[a-z]{3,4})?\s*(?:[-+][0-9]{2}(?::?[0-9]{2})?)?"
+_WEEKDAY = r"[,\s(]+(?:星期|周)?[一二三四五六日月火水木金土]\)?"
 CLOCK = (
     r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9])(?:[.,][0-9]+)?)?"
     r"\s*(?P<half>[ap]m)?"
@@ -25,7 +28,7 @@ CLOCK = (
 DATE = (
     r"^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?"
     rf"(?P<a>[0-9]{{1,4}}|{_MONTH}){_GAP}(?P<b>[0-9]{{1,2}}|{_MONTH}){_GAP}(?P<c>[0-9]{{1,4}})日?"
-    rf"(?:[t\s,_]+{CLOCK}{_OFFSET}|z|\+[0-9:]{{4,5}})?\s*$"
+    rf"(?:[t\s,_]+{CLOCK}{_OFFSET}|z|\+[0-9:]{{4,5}}|{_WEEKDAY})?\s*$"
 )
 _YEAR = "(?:1[89]|2[01]|99)[0-9]{2}"
 COMPACT_DATE = rf"({_YEAR})(0[1-9]|1[0-2])([0-3][0-9])"
@@ -64,14 +67,12 @@ def spell_out(text: pl.Series) -> pl.Series:
     for shorthand, spelt in _SHORTHANDS.items():
         cell = cell.str.replace(shorthand, spelt)
     number = pl.first().str.replace(",", ".").cast(pl.Float64, strict=False)
-    seconds = (
-        pl.when(number.is_between(10_000, 80_000))
-        .then((number - _SPREADSHEET_DAYS_BEFORE_1970) * 86_400)
-        .when(number.is_between(1e8, 4e9))
-        .then(number)
-        .when(number.is_between(1e11, 4e12))
-        .then(number / 1000)
+    seconds: pl.Expr = pl.when(number.is_between(10_000, 80_000)).then(
+        (number - _SPREADSHEET_DAYS_BEFORE_1970) * 86_400
     )
+    for per_second in (1, 1e3, 1e6, 1e9):
+        unix = number / per_second
+        seconds = pl.coalesce(seconds, pl.when(unix.is_between(1e8, 4e9)).then(unix.floor()))
     moment = (seconds.round() * 1000).cast(pl.Int64).cast(pl.Datetime("ms"))
     written = pl.coalesce(moment.dt.strftime("%Y-%m-%d %H:%M:%S"), pl.first())
     return text.to_frame().select(cell).select(written).to_series()

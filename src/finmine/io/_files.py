@@ -6,12 +6,12 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from io import BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, TextIO, TypeAlias
 
 from finmine._core.errors import InputError
 from finmine.io import _limits
@@ -21,8 +21,12 @@ SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".prn", ".arff", ".ts"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
 )
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
-_HELD_BYTES = 64 * 2**20
+Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
+
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
+_NOT_DATA = (".", "~$", "readme.", "license.", "licence.")
+_HELD_IN_BATCHES = 128 * 2**20
+_HELD_UNMEASURED = 512 * 2**20
 _STEP = 4 * 2**20
 
 
@@ -33,7 +37,7 @@ class Text:
     name: str
     encoding: str
     size: int  # in bytes, counted no further than is held
-    unpacked: Callable[[], IO[bytes]]
+    unpacked: Opener
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
@@ -42,23 +46,27 @@ class Text:
                 yield TextIOWrapper(stream, self.encoding, newline="")
         except UnicodeError:
             raise InputError(
-                f"{self.name} is not valid {self.encoding} text. Name its encoding with --encoding."
+                f"{self.name} is not valid {self.encoding} text. Name its encoding with --encoding, "
+                "or save it as UTF-8."
             ) from None
 
     def lines(self, stream: TextIO) -> Iterator[str]:
         """The lines still to come, each with its line end."""
         while line := stream.readline(_limits.LINE_LENGTH + 1):
-            _limits.check_line(self.name, len(line))
+            if len(line) > _limits.LINE_LENGTH:
+                advice = "Check that it is a table, with a line for each row."
+                what = "characters in a line"
+                _limits.refuse_over(_limits.LINE_LENGTH, len(line), self.name, what, advice)
             yield line.removeprefix("\ufeff")
 
 
 @dataclass(frozen=True)
 class File:
-    """A file's unpacked bytes. `held` is all of them, unless the file is too large to hold."""
+    """A file's unpacked bytes. `held` is all of them, unless a large file is read in batches."""
 
     name: str
     held: bytes
-    unpacked: Callable[[], IO[bytes]]
+    unpacked: Opener
 
     def whole(self) -> bytes:
         with _explained(self.name), self.unpacked() as stream:
@@ -67,9 +75,11 @@ class File:
     def text(self, encoding: str | None) -> Text:
         import chardet
 
-        encoding = encoding or chardet.detect(
-            self.held, max_bytes=len(self.held), prefer_superset=True, include_encodings=_ENCODINGS
-        ).get("encoding")
+        if not encoding:
+            found = chardet.detect(
+                self.held, max_bytes=len(self.held), include_encodings=_ENCODINGS
+            )
+            encoding = found["encoding"]
         if encoding is None:
             raise InputError(
                 f"{self.name} is not text, a workbook or Parquet. "
@@ -96,25 +106,30 @@ def list_files(source: FilePath | Sequence[FilePath]) -> dict[str, Path]:
 def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
     """Read a file, or standard input for "-", and unpack it if it is gzipped."""
     with _explained(str(path)):
-        packed: Callable[[], Any] = partial(path.open, "rb")
+        packed: Opener = partial(path.open, "rb")
         if str(path) == "-":
             name = "standard input"
             packed = partial(BytesIO, _drained(name, sys.stdin.buffer))
         elif not path.is_file():
             with packed() as pipe:
                 packed = partial(BytesIO, _drained(name, pipe))
+        with packed() as stream:
+            size = stream.seek(0, os.SEEK_END)
         with _unpacked(packed) as stream:
-            most = _HELD_BYTES
-            if isinstance(stream, gzip.GzipFile) and not any_size and path.is_file():
-                # Holding saves unpacking twice. Real data packs about 4 to 1, and a bomb far more.
-                most = 8 * min(max(path.stat().st_size, _HELD_BYTES // 8), _HELD_BYTES)
+            # Real data packs about 4 to 1. What unpacks to far more is measured before it is held.
+            most = _HELD_IN_BATCHES if any_size else min(8 * size + 1, _HELD_UNMEASURED)
             held = stream.read(most)
-            if not held:
-                raise InputError(f"{name} is empty.")
-            if len(held) < most:
-                return File(name, held, partial(BytesIO, held))
-            held += _rest_outside_ascii(name, stream, len(held), any_size)
-        return File(name, held, partial(_unpacked, packed))
+            if len(held) == most and any_size:
+                return File(name, held, partial(_unpacked, packed))
+            if len(held) == most:
+                while stream.read(_STEP):
+                    _limits.check_bytes(name, stream.tell())
+                size = stream.tell()
+                stream.seek(0)
+                held = stream.read(size)
+    if not held:
+        raise InputError(f"{name} is empty.")
+    return File(name, held, partial(BytesIO, held))
 
 
 def _folder_files(folder: Path) -> list[Path]:
@@ -124,7 +139,7 @@ def _folder_files(folder: Path) -> list[Path]:
             path
             for path in folder.glob(pattern)
             if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
-            and not any(part.startswith((".", "~$")) for part in path.parts[len(folder.parts) :])
+            and not any(p.lower().startswith(_NOT_DATA) for p in path.parts[len(folder.parts) :])
             and path.is_file()
             and (path.parent == folder or not (path.parent / "summary.json").exists())
         ]
@@ -133,28 +148,12 @@ def _folder_files(folder: Path) -> list[Path]:
     raise InputError(f"The folder {folder} has no CSV, text, Excel or Parquet file.")
 
 
-def _unpacked(packed: Callable[[], IO[bytes]]) -> Any:
-    stream = packed()
-    is_gzip = stream.read(2) == b"\x1f\x8b"
-    stream.seek(0)
-    if not is_gzip:
-        return stream
-    unzipped = gzip.GzipFile(fileobj=stream)
-    unzipped.myfileobj = stream  # type: ignore[assignment]  # closes both together
-    return unzipped
-
-
-def _rest_outside_ascii(name: str, stream: IO[bytes], size: int, any_size: bool) -> bytes:
-    """Measure a large file without holding it. Keep only parts that bear on its encoding."""
-    kept = stream.readline(_STEP)
-    size += len(kept)
-    while part := stream.read(_STEP) + stream.readline(_STEP):
-        size += len(part)
-        if not any_size:
-            _limits.check_bytes(name, size)
-        if len(kept) < _HELD_BYTES and not part.isascii():
-            kept += part
-    return kept
+@contextmanager
+def _unpacked(packed: Opener) -> Iterator[Any]:
+    with packed() as stream:
+        is_gzip = stream.read(2) == b"\x1f\x8b"
+        stream.seek(0)
+        yield gzip.GzipFile(fileobj=stream) if is_gzip else stream
 
 
 @lru_cache(maxsize=1)

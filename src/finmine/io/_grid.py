@@ -19,7 +19,7 @@ from finmine.io._header import (
 from finmine.io._messages import named_together, no_rows
 from finmine.io._strays import Skipped, without_notes, without_totals
 
-Parse: TypeAlias = Callable[[Skipped, Collection[int]], Iterator[pl.DataFrame]]
+Parse: TypeAlias = Callable[[Skipped, Collection[int], bool], Iterator[pl.DataFrame]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,8 @@ class Grid:
     """One table: its header, and a way to go through its rows in blocks, any number of times.
 
     A block's columns are named "0", "1" and so on. They hold text, unless the source has types.
-    `parse` may return as floats the columns that it is told are numbers.
+    `parse` may return as floats the columns that it is told are numbers. If those are only
+    `guessed`, it does so only where no code, such as 007, would lose its spelling.
     """
 
     name: str
@@ -38,17 +39,19 @@ class Grid:
     is_tidy: bool = False  # a frame or the like, in which every row is data
     categories: Collection[int] = field(default_factory=frozenset)
 
-    def blocks(self, skipped: Skipped, numbers: Collection[int] = ()) -> Iterator[pl.DataFrame]:
+    def blocks(
+        self, skipped: Skipped, numbers: Collection[int] = (), *, guessed: bool = False
+    ) -> Iterator[pl.DataFrame]:
         """The rows of data, without the blank rows, notes and totals among and below them."""
         if not self.is_tidy:
             skipped.add(self.header.others)
-        blocks = self.parse(skipped, numbers)
+        blocks = self.parse(skipped, numbers, guessed)
         block = next(blocks, None)
         while block is not None:
             following = next(blocks, None)
             if not self.is_tidy:
                 block = without_notes(block, self.header, skipped)
-                block = without_totals(block, skipped) if following is None else block
+                block = without_totals(block, self.header, skipped) if following is None else block
             yield block
             block = following
 

@@ -14,7 +14,7 @@ from finmine._core.arrays import Floats
 from finmine._core.frames import literal_name
 from finmine._core.numbers import MISSING, number_pattern, parse_numbers
 from finmine.io._dates import CLOCK, DATE, RUN_TOGETHER
-from finmine.io._roles import role_of
+from finmine.io._roles import find_role, role_of
 
 NUMBER, DAY, TIME, WORD, EMPTY = "ndtw "
 SAMPLE_ROWS = 120
@@ -166,8 +166,10 @@ def _agreement(row: Row, kinds: str) -> tuple[int, list[int]]:
 
 def _is_data(row: Row, kinds: str) -> bool:
     agree, differ = _agreement(row, kinds)
-    named = any(kinds[at] == DAY or role_of(row[at]) for at in differ)  # as over numeric tickers
-    return agree > len(differ) and not named
+    # Over numeric tickers, only the cell above the dates gives a row of names away.
+    dates_named = find_role("date", [row[at] for at in differ], loose=True) is not None
+    named = dates_named or any(kinds[at] == DAY or role_of(row[at]) for at in differ)
+    return agree > len(differ) and not named and not (kinds[0] == DAY and not row[0].strip())
 
 
 def _is_numbered_names(row: Row, below: Sequence[Row]) -> bool:

@@ -42,7 +42,7 @@ def read_labels(
             (str(name), None if label is None else str(label)) for name, label in source.items()
         ]
     else:
-        grids = [as_grid(opened) for _, opened in open_all(source, reading)]
+        grids = [as_grid(opened) for _, opened in open_all(source, reading, role="label")]
         pairs = [pair for grid in grids for pair in _pairs(grid, tickers, reading, notes)]
     table = pl.DataFrame(pairs, {"name": pl.String, "label": pl.String}, orient="row")
     table = pl.DataFrame([as_tickers(table["name"]), as_labels(table["label"])]).drop_nulls("name")
@@ -90,7 +90,7 @@ def _pairs(
         if len(others) != 1:
             raise InputError(
                 f"{grid.name} needs a column of tickers and one of labels, such as ticker and "
-                "sector. Name them with --column ticker=NAME and --column label=NAME."
+                "sector. Name the labels with --column label=NAME."
             )
         label = others[0]
     pairs = list(zip(as_tickers(cells[:, ticker]), cells[:, label].cast(pl.String), strict=True))

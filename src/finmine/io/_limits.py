@@ -29,11 +29,6 @@ def check_bytes(place: str, size: int) -> None:
     refuse_over(UNPACKED_BYTES, size, place, "bytes, unpacked", "Split it, or keep fewer rows.")
 
 
-def check_line(place: str, length: int) -> None:
-    advice = "Check that it is a table, with a line for each row."
-    refuse_over(LINE_LENGTH, length, place, "characters in a line", advice)
-
-
 def check_shape(place: str, rows: int, columns: int) -> None:
     refuse_over(COLUMNS, columns, place, "columns", "Keep fewer, or put them in rows.")
     refuse_over(TABLE_CELLS, rows * columns, place, "cells", "Split it, or keep fewer columns.")

@@ -8,6 +8,8 @@ import polars as pl
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.numbers import is_missing, parse_numbers
+from finmine.io._grid import Grid
+from finmine.io._header import NUMBER
 from finmine.io._messages import quoted, unread_note
 
 POINT, COMMA, EITHER, UNMARKED = range(4)
@@ -46,10 +48,12 @@ def settle_marks(
     separator: str | None,
     *,
     strays: bool = True,
+    nearby: Sequence[str] = (),
 ) -> list[str]:
     """The mark of each column, from its `count_marks` and its `either_way`.
 
-    With `strays`, a rare cell that has the other mark is let pass, and will be unreadable.
+    With `strays`, a rare cell that has the other mark is let pass, and will be unreadable. Cells of
+    other columns `nearby` are asked only if none of these tells.
     """
     point, comma = votes[:, POINT], votes[:, COMMA]
     allowed = np.maximum(1, _STRAY_SHARE * votes.sum(axis=1)) if strays else 0
@@ -61,6 +65,9 @@ def settle_marks(
         )
     marks = np.select([point > comma, comma > point], [".", ","], "").tolist()
     told = set(marks) - {""}
+    if not told and any(examples) and nearby:
+        [around] = count_marks(*both_ways(pl.DataFrame([list(nearby)])))
+        told = {mark for mark, kind in ((".", POINT), (",", COMMA)) if around[kind]}
     # In a workbook or a frame, a number among text was never written with a comma.
     if len(told) == 1 and separator is not None:
         return [*told] * len(marks)
@@ -79,7 +86,7 @@ def read_numbers(
     cells: pl.DataFrame,
     names: Sequence[str],
     place: str,
-    separator: str | None,
+    grid: Grid,
     decimal: str | None,
     *,
     strays: bool = True,
@@ -101,7 +108,11 @@ def read_numbers(
             labels = [f'{place}, column "{names[at]}"' for at in places]
             votes = count_marks(values, by_comma)
             examples = list(map(either_way, text, values, by_comma))
-            marks = settle_marks(votes, examples, labels, separator, strays=strays)
+            numeric = (at for at, kind in enumerate(grid.header.kinds[:50]) if kind == NUMBER)
+            nearby = [cell for at in numeric for cell in grid.header.column(at)]
+            marks = settle_marks(
+                votes, examples, labels, grid.separator, strays=strays, nearby=nearby
+            )
             if commas := [at for at, mark in enumerate(marks) if mark == ","]:
                 values[commas] = by_comma[commas]
                 notes.append(f"{place}: the decimal mark is a comma.")

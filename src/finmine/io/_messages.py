@@ -7,7 +7,8 @@ from finmine._core.words import counted, listed
 
 
 def named_together(names: Sequence[str]) -> str:
-    return names[0] + (f" and {counted(len(names) - 1, 'more file')}" if names[1:] else "")
+    more = len(set(names)) - 1
+    return names[0] + (f" and {counted(more, 'more file')}" if more else "")
 
 
 def quoted(cell: object) -> str:

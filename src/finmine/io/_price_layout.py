@@ -3,6 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
+
+import numpy as np
 
 from finmine._core.errors import InputError
 from finmine._core.words import listed
@@ -10,14 +13,15 @@ from finmine.io._dates import COMPACT_DATE
 from finmine.io._grid import Grid
 from finmine.io._header import DAY, NUMBER, TIME, WORD, Header, Row, padded
 from finmine.io._price_header import Fields, find_fields, over_two_rows, side_by_side, with_close
-from finmine.io._roles import chosen_columns, find_role, name_key
+from finmine.io._roles import chosen_columns, find_role, is_no_price, name_key
 from finmine.io._tickers import date_in_name
 from finmine.prices import FIELDS
 
 _BARS = ("open", "high", "low", "close", "volume")
 _ALSO_TICKERS = {"open", "low"}
 _SURELY_DAY = re.compile(rf"{COMPACT_DATE}(?:[T ].*)?$|\d{{4}}-\d\d$|[A-Za-z]{{3,9}}[- ]\d{{4}}$")
-_MAYBE_DAY = re.compile(r"\d{5}(?:[.,]\d+)?$|\d{9,13}$|(?:19|20)\d{4}$")
+_UNIX_TIME = re.compile(r"1\d{9}(?:000|999){1,3}$|1\d{8}0$")
+_MAYBE_DAY = re.compile(r"\d{5}(?:[.,]\d+)?$|\d{9,19}$|(?:19|20)\d{4}$")
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,17 @@ def price_layout(grid: Grid, columns: Mapping[str, str] | None) -> PriceLayout:
             series = chosen.get("series", find_role("series", names))
             series = None if series == ticker else series
             return PriceLayout(date, (fields,), (), time, ticker, series, own_date=own_date)
-        stocks = side_by_side({place: name for place, name in enumerate(names) if name})
+        named = {at: name for at, name in enumerate(names) if name and not is_no_price(name)}
+        if not (stocks := side_by_side(named)):
+            raise no_close(grid)
     tickers, each = zip(*stocks, strict=True)
     if len(stocks) == 1:
         return PriceLayout(date, each, time=time, own_ticker=tickers[0])
     return PriceLayout(date, each, tickers, time)
+
+
+def no_close(grid: Grid) -> InputError:
+    return _missing(grid, "no column of closing prices", "close")
 
 
 def _missing(grid: Grid, what: str, role: str) -> InputError:
@@ -93,6 +103,8 @@ def _date_column(header: Header) -> int | None:
     hinted = 0 if list(header.written[:1]) == [""] else find_role("date", names, loose=True)
     if hinted is not None and all_match(_MAYBE_DAY, hinted):
         return hinted
+    if not header.written and len(kinds) > 4 and all_match(_UNIX_TIME, 0):
+        return 0
     places = [hinted or 0] if header.written else [0, 1]
     return next((place for place in places if all_match(_SURELY_DAY, place)), None)
 
@@ -144,12 +156,13 @@ def _row_fields(
         if list(map(name_key, names)).count(name_key(names[fields["close"]])) > 1:
             raise _missing(grid, "several closes, and no row of tickers,", "close")
     elif not with_close(fields):
-        alone = len(numbers) == 1 and numbers[0] not in fields.values()
+        prices = [at for at in numbers if not is_no_price(names[at])]
+        alone = len(prices) == 1 and prices[0] not in fields.values()
         few = len(fields) < 4 and 2 * len(fields) < len(numbers) - 1
         could_be_tickers = free and numbers and (few or fields.keys() <= _ALSO_TICKERS)
-        if alone and (has_ticker or numbers[0] not in free or "close" in loose):
-            fields["close"] = numbers[0]
-        elif not has_ticker and could_be_tickers and not _are_bars(header, numbers, surely=True):
+        if alone and (has_ticker or prices[0] not in free or "close" in loose):
+            fields["close"] = prices[0]
+        elif not has_ticker and could_be_tickers and not _hold_bars(header, numbers):
             return ()
     spare = {name: at for name, at in loose.items() if at not in fields.values()}
     if spare.get("close") == spare.get("amount"):  # "value": turnover, if there are other prices
@@ -157,21 +170,36 @@ def _row_fields(
     if "adjusted" in fields:
         spare.pop("close", None)
     if not (found := with_close(spare | fields)):
-        raise _missing(grid, "no column of closing prices", "close")
+        raise no_close(grid)
     return found
 
 
-def _are_bars(header: Header, places: Sequence[int], *, surely: bool = False) -> bool:
-    """Whether the values bear out that the first four columns are open, high, low and close.
-
-    Four stocks could lie in that order too, but their prices would not keep touching.
-    """
+def _are_bars(header: Header, places: Sequence[int]) -> bool:
+    """Whether the values bear out that the first four columns are open, high, low and close."""
     if len(places) < 4:
         return False
     bars = header.numbers(places[:4])
-    high, low = bars[:, 1], bars[:, 2]
-    fits = (high == bars.max(axis=1)) & (low == bars.min(axis=1))
-    if not surely:
-        return fits.mean() > 0.7
-    touches = (bars[:, [0, 3], None] == bars[:, None, [1, 2]]).any(axis=(1, 2)) & (high > low)
-    return len(places) < 8 and len(bars) >= 10 and fits.all() and 1 < touches.sum() < len(bars)
+    return ((bars[:, 1] == bars.max(axis=1)) & (bars[:, 2] == bars.min(axis=1))).mean() > 0.7
+
+
+def _hold_bars(header: Header, places: Sequence[int]) -> bool:
+    """Whether some four columns, in any order and under any names, are one stock's bars.
+
+    Two stocks could stay between two others. But they would not keep changing places, within
+    bounds that they touch or that are as close together as a few days' moves.
+    """
+    if not 4 <= len(places) <= 12 or len(header.sample) < 10:
+        return False
+    columns = header.numbers(places).T
+    columns = columns[:, ~np.isnan(columns).any(axis=0)]
+    for low, high in permutations(columns, 2):
+        inside = columns[((low <= columns) & (columns <= high)).all(axis=1)]
+        inside = inside[(inside != low).any(axis=1) & (inside != high).any(axis=1)]
+        if len(inside) < 2 or np.count_nonzero(np.diff(inside[0] > inside[1])) < 3:
+            continue
+        if 2 * len(np.unique(inside[0])) < len(low):  # coarse prices touch and cross by chance
+            continue
+        touches = ((inside == low) | (inside == high)) & (low < high)
+        if touches.sum() > 1 or (high - low).mean() < 3 * np.abs(np.diff(inside)).mean():
+            return True
+    return False

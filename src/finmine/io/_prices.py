@@ -15,14 +15,14 @@ from finmine._core.words import counted, listed
 from finmine.io._body import cut_together
 from finmine.io._containers import FRAME, Opened, as_grid, open_all
 from finmine.io._dates import read_dates
-from finmine.io._grid import Grid, read_as, tidy_grid
-from finmine.io._header import DAY, cell_kind
+from finmine.io._grid import Grid, read_as
 from finmine.io._merge import merged
 from finmine.io._messages import named_together, no_rows, no_such_column
-from finmine.io._price_layout import PriceLayout, price_layout
+from finmine.io._price_layout import PriceLayout, no_close, price_layout
+from finmine.io._price_tables import price_tables
 from finmine.io._quotes import PriceFile, Quotes, read_quotes
 from finmine.io._reading import Reading, Source, checked
-from finmine.io._roles import find_column, role_of
+from finmine.io._roles import find_column, find_role
 from finmine.io._strays import Skipped
 from finmine.io._tickers import tickers_in_names
 from finmine.prices import FIELDS, Panel
@@ -56,10 +56,10 @@ def panel_of(
     """The panel, and the files that went into it, grouped by their layout."""
     opened = dict(sorted(sources))
     _check_columns([found for found in opened.values() if isinstance(found, Grid)], reading)
-    groups, refused = _by_layout(opened, reading)
+    notes: list[str] = []
+    groups, refused = _by_layout(opened, reading, notes)
     tickers = tickers_in_names(opened) | dict.fromkeys(["-", FRAME], "stock")
     parts: list[Quotes] = []
-    notes: list[str] = []
     for group in groups:
         parts += _group_quotes(group, tickers, reading, notes, refused)
     if not parts:
@@ -90,39 +90,38 @@ def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:
     return _without_empty(panel.select(days=keep), f"no close {asked}", problem)
 
 
-def upright(grid: Grid) -> Grid:
-    """Turn a table that has a row for each stock, and dates for its column names."""
-    header = grid.header
-    if DAY in header.kinds or len(header.written) < 3 or cell_kind(header.written[-2]) != DAY:
-        return grid
-    days = [place for place, name in enumerate(header.written) if cell_kind(name) == DAY]
-    stocks = [at for at, name in enumerate(header.written) if role_of(name) == "ticker"] or [0]
-    if stocks[0] in days or role_of(header.written[stocks[0]]) == "label":
-        return grid
-    cells = grid.cells(Skipped()).cast(pl.String)
-    names = cells.to_series(stocks[0]).fill_null("").str.strip_chars().to_list()
-    dates = pl.Series("date", [header.written[place] for place in days])
-    turned = cells[:, days].transpose().insert_column(0, dates)
-    return replace(
-        tidy_grid(grid.name, grid.form, turned, ["date", *names]), separator=grid.separator
-    )
-
-
 def _by_layout(
-    opened: Mapping[str, Opened], reading: Reading
+    opened: Mapping[str, Opened], reading: Reading, notes: list[str]
 ) -> tuple[list[Group], dict[str, InputError]]:
     """Files in groups that can be read as one, and the reason for each file that has no prices."""
-    groups, refused = defaultdict(list), {}
+    tables: Group = []
+    refused = {}
     for name, found in opened.items():
+        skipped = Skipped()
         try:
-            grid = upright(as_grid(found))
-            layout = price_layout(grid, reading.get("columns"))
+            grids = price_tables(as_grid(found), skipped)
+            tables += [(name, grid, price_layout(grid, reading.get("columns"))) for grid in grids]
         except InputError as error:
             refused[name] = error
+        notes += skipped.notes(name)
+    doubted = {name for name, grid, layout in tables if _is_a_guess(grid, layout, reading)}
+    groups = defaultdict(list)
+    for name, grid, layout in tables:
+        if name in doubted and len(doubted) < len(tables):
+            refused[name] = no_close(grid)
         else:
             shape = len(grid.header.kinds), len(grid.header.written)
             groups[layout, grid.separator, shape].append((name, grid, layout))
     return list(groups.values()), refused
+
+
+def _is_a_guess(grid: Grid, layout: PriceLayout, reading: Reading) -> bool:
+    """Whether the close is just the only number beside the tickers, as in a list of companies."""
+    if layout.ticker is None or not grid.header.written or "close" in (reading["columns"] or {}):
+        return False
+    names = grid.header.written
+    found = (find_role(role, names, loose=way) for role in FIELDS for way in (False, True))
+    return all(place is None for place in found)
 
 
 def _group_quotes(

@@ -122,7 +122,7 @@ def _values(
     places = sorted({at for fields in layout.fields for _, at in fields})
     names = [grid.header.names[at] for at in places]
     columns, notes = read_numbers(
-        cells[:, places], names, place, grid.separator, reading.get("decimal"), strays=strays
+        cells[:, places], names, place, grid, reading.get("decimal"), strays=strays
     )
     column = dict(zip(places, columns, strict=True))
     each = [{name: column[at] for name, at in fields} for fields in layout.fields]

@@ -100,7 +100,7 @@ def _rows(
     left_out = [name for at, name in enumerate(grid.header.written) if name and at not in used]
     step_names = [names[at] if at < len(names) else f"column_{at + 1}" for at in steps]
     columns, unread = read_numbers(
-        cells[:, steps], step_names, grid.name, grid.separator, reading.get("decimal")
+        cells[:, steps], step_names, grid.name, grid, reading.get("decimal")
     )
     labelled = "no labels" if layout.label is None else f'its label under "{names[layout.label]}"'
     notes += [*read_as([grid]), f"{grid.name}: a series in each row, with {labelled}."]

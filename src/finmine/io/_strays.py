@@ -11,7 +11,13 @@ from finmine._core.words import counted
 from finmine.io._header import DAY, EMPTY, NUMBER, WORD, Header, Row, cell_kind
 from finmine.io._messages import quoted
 
-_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|summe|gesamt|合计|总计)\s*:?$", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub)?totals?|summe|gesamt|合计|总计|合計)\s*(?:\(.*\))?:?$", re.IGNORECASE
+)
+# Among words, these could be a ticker or a category.
+_SUMMARY = re.compile(
+    r"(?:total|sum|average|avg|mean|median|min|max|count|mittelwert|moyenne|平均)\b", re.IGNORECASE
+)
 _FEW_ROWS = 20
 _NOT_IN_AN_ID = r"[\s:\uff1a`*#]"
 
@@ -73,13 +79,16 @@ def without_notes(block: pl.DataFrame, header: Header, skipped: Skipped) -> pl.D
     return block if keep.all() else block.filter(keep)
 
 
-def without_totals(block: pl.DataFrame, skipped: Skipped) -> pl.DataFrame:
-    """Drop last rows that are the word Total, which no other row has there, and then numbers."""
+def without_totals(block: pl.DataFrame, header: Header, skipped: Skipped) -> pl.DataFrame:
+    """Drop last rows that have a word such as Total, as no other row has, and then numbers."""
     while block.height > 1:
         filled = [(place, str(cell).strip()) for place, cell in enumerate(block.row(-1)) if cell]
-        if len(filled) < 2 or not _TOTAL.match(filled[0][1]):
+        if len(filled) < 2:
             break
         (place, word), *sums = filled
+        among_values = header.kinds[place : place + 1] in (NUMBER, DAY)
+        if not (_TOTAL.match(word) or (among_values and _SUMMARY.match(word))):
+            break
         once = (block.to_series(place).str.strip_chars() == word).sum() == 1
         if not once or any(cell_kind(cell) not in NUMBER + EMPTY for _, cell in sums):
             break

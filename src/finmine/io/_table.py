@@ -14,7 +14,7 @@ from finmine.io._grid import Grid, read_as, within_limits
 from finmine.io._messages import named_together, unread_note
 from finmine.io._reading import Reading, Source, checked
 from finmine.io._strays import Skipped
-from finmine.io._table_plan import FilePlan, plan_files
+from finmine.io._table_plan import FilePlan, likely_numbers, plan_files
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,8 @@ def table_batches(
     reading = checked(reading)
     grids = [as_grid(opened) for _, opened in open_all(source, reading, any_size=True)]
     skipped = Skipped()
-    plans = plan_files(grids, [grid.blocks(skipped) for grid in grids], text, reading)
+    blocks = [grid.blocks(skipped, likely_numbers(grid, ()), guessed=True) for grid in grids]
+    plans = plan_files(grids, blocks, text, reading)
     notes, lines = _notes(plans, skipped), skipped.lines
     for plan in plans:
         for block in filter(len, plan.grid.blocks(Skipped(), plan.plain_numbers)):
@@ -74,9 +75,14 @@ def table_batches(
 def table_of(grids: Sequence[Grid], text: Collection[str], reading: Reading) -> Table:
     """The grids, one under another, as one table."""
     skipped = Skipped()
-    blocks = [list(within_limits(grid.name, grid.blocks(skipped))) for grid in grids]
+    blocks = []
+    for grid in grids:
+        own = grid.blocks(skipped, likely_numbers(grid, text), guessed=True)
+        blocks.append(list(within_limits(grid.name, own)))
     plans = plan_files(grids, blocks, text, reading)
-    parts = [_typed(plan, pl.concat(own), reading) for plan, own in zip(plans, blocks, strict=True)]
+    parts = [
+        _typed(plan, _cells(plan, own), reading) for plan, own in zip(plans, blocks, strict=True)
+    ]
     return Table(
         pl.concat([part.frame for part in parts], how="vertical_relaxed", rechunk=True),
         (*_notes(plans, skipped), *(note for part in parts for note in part.notes)),
@@ -84,6 +90,16 @@ def table_of(grids: Sequence[Grid], text: Collection[str], reading: Reading) -> 
         skipped.lines,
         parts[0].decimal,
     )
+
+
+def _cells(plan: FilePlan, blocks: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The blocks as one, cut again as text if a column of floats turned out to hold more."""
+    dtypes = blocks[0].dtypes
+    floats = {at for at, dtype in enumerate(dtypes) if dtype == pl.Float64}
+    alike = all(block.dtypes == dtypes for block in blocks)
+    if plan.grid.is_tidy or (alike and floats <= set(plan.plain_numbers)):
+        return pl.concat(blocks)
+    return plan.grid.cells(Skipped())
 
 
 def _notes(plans: Sequence[FilePlan], skipped: Skipped) -> list[str]:

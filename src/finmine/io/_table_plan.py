@@ -1,5 +1,6 @@
 """One set of names and types for the columns of all the files that make a table."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,10 +10,12 @@ from finmine._core.errors import InputError
 from finmine._core.words import listed
 from finmine.io._column_types import ColumnType, Kind, column_types
 from finmine.io._grid import Grid
+from finmine.io._header import NUMBER
 from finmine.io._messages import no_rows
 from finmine.io._reading import Reading
 from finmine.io._roles import find_column
 
+_BARE = re.compile(r"[-+.0-9eE]*")
 _WIDER: dict[Kind, Kind] = {"integer": "number", "date": "time"}
 
 
@@ -37,6 +40,16 @@ class FilePlan:
         return "," if any(typed.decimal == "," for typed in self.types.values()) else "."
 
 
+def likely_numbers(grid: Grid, text: Collection[str]) -> set[int]:
+    """The columns that start with nothing but bare numbers, and are not wanted as text."""
+    header = grid.header
+    others = {
+        at for row in header.sample for at, cell in enumerate(row) if not _BARE.fullmatch(cell)
+    }
+    numbers = {at for at, kind in enumerate(header.kinds) if kind == NUMBER}
+    return numbers - others - _raw_columns(grid, text)
+
+
 def plan_files(
     grids: Sequence[Grid],
     blocks: Sequence[Iterable[pl.DataFrame]],
@@ -57,8 +70,7 @@ def _plan(
     grid: Grid, blocks: Iterable[pl.DataFrame], text: Collection[str], reading: Reading
 ) -> FilePlan:
     names, written = grid.header.names, grid.header.written
-    raw = {at for name in text if (at := find_column(name, names, numbered=False)) is not None}
-    types = column_types(grid, blocks, raw, reading)
+    types = column_types(grid, blocks, _raw_columns(grid, text), reading)
     # A separator at the end of each line makes a column with no name and no cells.
     kept = [
         at for at, typed in enumerate(types) if typed.kind != "empty" or any(written[at : at + 1])
@@ -66,6 +78,11 @@ def _plan(
     if not kept:
         raise no_rows(grid.name)
     return FilePlan(grid, {names[at]: at for at in kept}, {names[at]: types[at] for at in kept})
+
+
+def _raw_columns(grid: Grid, text: Collection[str]) -> set[int]:
+    places = (find_column(name, grid.header.names, numbered=False) for name in text)
+    return {place for place in places if place is not None}
 
 
 def _aligned(plan: FilePlan, first: FilePlan) -> FilePlan:

@@ -15,7 +15,8 @@ _DAY = r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}"
 _FILLER = "historical[ _-]?(?:data|prices|quotes)|history|stock[ _-]price|prices?|data|daily|ohlcv?"
 _PERIOD = "weekly|monthly|1d|d1|h[14]|m(?:1|5|15|30)|(?-i:d)"
 _NOT_TICKER = re.compile(
-    rf"^(?:{_FILLER}|quote-equity)[ _-]+"
+    rf"^(?:{_FILLER}|quote-equity|weekly|monthly)(?:_adjusted)?[ _-]+"
+    r"|-\d+[smhdw]o?-\d{4}(?:-\d\d){1,2}$"  # Binance appends the bar's length and the month
     rf"|(?:[ _]+(?:{_FILLER}|{_PERIOD}|\d{{8,13}}|(?:19|20)\d\d)|\s*\(\d+\)"
     rf"|(?:-EQ)?[ _-]+(?:{_DAY})(?:[ _-]+to)?)+$"
     r"|(?<=^[A-Z]{6})(?:1440|10080|43200)$",  # MetaTrader appends the minutes in a bar

@@ -13,15 +13,15 @@ from finmine._core.words import listed
 from finmine.io import _limits
 from finmine.io._grid import Grid, sheet_grid
 from finmine.io._messages import no_rows
-from finmine.io._roles import find_column
+from finmine.io._roles import find_column, role_of
 
 _QUICK_BYTES = 2**20
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)([0-9]+)"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)([0-9]+)"[^>/]*>')
 
 
-def workbook_grid(name: str, data: bytes, sheet: str | int | None) -> Grid:
-    """The table on the given sheet, or on the only sheet that has one."""
+def workbook_grid(name: str, data: bytes, sheet: str | int | None, role: str | None) -> Grid:
+    """The table on the given sheet, or the first with tickers and `role`, or else the only one."""
     import fastexcel
 
     try:
@@ -35,7 +35,8 @@ def workbook_grid(name: str, data: bytes, sheet: str | int | None) -> Grid:
                 raise InputError(f'{name} has no sheet "{sheet}". It has {listed(titles, 12)}.')
             titles = [titles[place]]
         sheets = {title: _cells(book, title, "string") for title in titles}
-        title = _main_sheet(name, sheets)
+        fitting = (title for title, cells in sheets.items() if role and _names(cells, role))
+        title = next(fitting, None) or _main_sheet(name, sheets)
         cells = _at_full_precision(sheets[title], _cells(book, title, "float"))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, NotImplementedError):
         raise InputError(
@@ -47,6 +48,12 @@ def workbook_grid(name: str, data: bytes, sheet: str | int | None) -> Grid:
 
 def _cells(book: Any, title: str, dtype: str) -> pl.DataFrame:
     return book.load_sheet(title, header_row=None, dtypes=dtype).to_polars()
+
+
+def _names(cells: pl.DataFrame, role: str) -> bool:
+    """Whether a row near the top names a column of tickers and one for this role."""
+    rows = cells.head(20).fill_null("").iter_rows()
+    return any({"ticker", role} <= set(map(role_of, row)) for row in rows)
 
 
 def _main_sheet(name: str, sheets: dict[str, pl.DataFrame]) -> str:
