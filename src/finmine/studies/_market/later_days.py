@@ -47,7 +47,8 @@ def check_on_later_days(
     if len(dates) - cut < MIN_LATER_DAYS:
         return None
     try:
-        earlier = market.clean(market.raw.select(days=market.raw.dates < dates[cut]))
+        before = slice(market.raw.dates.searchsorted(dates[cut]))  # a slice copies nothing
+        earlier = market.clean(market.raw.select(days=before))
         items = stocks(earlier)
         if among is not None:
             items = replace(items, is_core=items.is_core & np.isin(items.names, among))

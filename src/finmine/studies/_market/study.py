@@ -92,9 +92,10 @@ def market(
     items = intake.items
     names = ["returns", "shape", *(["bars"] if items.bars.keys() >= FULL_BARS else [])]
     views = [View(by, k=k, seed=seed, memory=memory) for by in names]
+    later = check_on_later_days(loaded, views)  # first, so that its copies go before these come
     groups = [form_groups(items, view) for view in views]
     parts = [
-        later_days_part(loaded, names, check_on_later_days(loaded, views)),
+        later_days_part(loaded, names, later),
         placement_part(groups[0], Form.of(items, names[0], loaded)),
         *(forecast_parts(loaded, request) if forecast else ()),
         intake.part,
