@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint wheel benchmark
 
 demo: .venv/.product
 	$(BIN)/finmine demo
@@ -14,6 +14,9 @@ lint: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel: .venv/.product
+	.ci/wheel
 
 # `make benchmark ONLY="dtw reading"` runs some of the suites.
 benchmark: .venv-peers/.peers
