@@ -15,7 +15,7 @@ from finmine.studies._market.page_wording import distance_axis, group_name, grou
 from finmine.studies._market.scores import Match
 from finmine.studies._market.views import Groups
 
-_MOST_OVERLAYS = 36
+_MOST_OVERLAYS = 24
 _SHOWN_GROUPS = 12
 _MOST_SPARKLINES = 2500  # in one view, shared among its groups by their sizes
 

@@ -10,7 +10,7 @@ from finmine.studies._market.page_scale import Scale
 from finmine.studies._market.page_wording import group_name
 from finmine.studies._market.views import Groups
 
-_SHOWN, _MOST_DRAWN = 6, 48
+_SHOWN, _MOST_DRAWN = 6, 12  # a chart takes 17 kB, and the report must stay under 10 MB
 _COLUMNS = {"reason": pl.String, "nearest_cluster": pl.Int64}
 
 
@@ -29,7 +29,7 @@ def table(groups: Groups) -> pl.DataFrame:
 
 
 def blocks(groups: Groups) -> list[Block]:
-    """A card for each outlier. Past some dozens, the rest are only listed."""
+    """A card for each outlier. Past a dozen, the rest are only listed."""
     items, grouping = groups.items, groups.grouping
     if not grouping.outliers:
         return []
