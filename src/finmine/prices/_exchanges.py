@@ -60,7 +60,7 @@ def calendars(dates: Dates, traded: Flags, is_open: Flags) -> Ints:
     """A number for each row of stocks × `dates`, the same for those that keep one calendar.
 
     Daily bars follow the market's days, `is_open`, unless they differ in trading at weekends or
-    clearly keep another exchange's holidays.
+    clearly keep another exchange's holidays. Other bars differ if they fall between the market's.
 
     >>> march = np.arange("2024-03-01", "2024-04-01", dtype="datetime64[D]")
     >>> weekdays = np.is_busday(march)
@@ -69,7 +69,7 @@ def calendars(dates: Dates, traded: Flags, is_open: Flags) -> Ints:
     """
     days = dates.astype("datetime64[D]")
     if np.median(np.diff(days)) != np.timedelta64(1, "D") or (traded == is_open).all():
-        return np.zeros(len(traded), np.int64)
+        return _are_out_of_step(traded).astype(np.int64)
     span = np.arange(max(days[0], days[-1] - RECENT), days[-1] + 1)
     has = np.zeros((1 + len(traded), len(span)), bool)  # the market itself is the first row
     is_recent = days >= span[0]
@@ -86,6 +86,12 @@ def calendars(dates: Dates, traded: Flags, is_open: Flags) -> Ints:
     is_abroad &= is_closed.sum(axis=1) > 1  # any one gap is a holiday somewhere
     exchange = np.where(is_abroad, matches.argmax(axis=1), home)
     return np.unique((2 * exchange + on_weekends)[1:], return_inverse=True)[1]
+
+
+def _are_out_of_step(traded: Flags) -> Flags:
+    """Whether a stock's bars mostly miss the typical stock's, as Mondays miss Fridays."""
+    typical = traded[(traded @ traded.sum(axis=0)).argmax()]
+    return 2 * (traded & typical).sum(axis=1) < traded.sum(axis=1)
 
 
 def _matches(days: Dates, is_closed: Flags, is_listed: Flags) -> Floats:

@@ -102,6 +102,21 @@ def test_each_stock_is_forecast_for_its_own_exchanges_days(n_american, last, exp
     assert first["date"].cast(str).gather([0, -2, -1]).to_list() == expected
 
 
+@pytest.mark.parametrize("other", ["mondays", "every day"])
+def test_a_stock_on_another_calendar_does_not_shorten_the_steps_of_the_rest(other):
+    panel = sound(5, close_only=True)
+    dates = panel.dates
+    if other == "mondays":
+        dates = np.datetime64("2020-01-03") + 7 * np.arange(250)
+    most = pl.DataFrame({"date": dates, **dict(zip(panel.tickers, panel.close, strict=True))})
+    own = dates - 4 if other == "mondays" else np.arange(dates[0], dates[-1] + 1)
+    odd = pl.DataFrame({"date": own, "X": sound(1, len(own), seed=1).close[0]})
+    mixed = forecasts(most.join(odd, "date", "full", coalesce=True), origins=20)
+    assert mixed.filter(ticker="X")["date"].diff()[1:].dt.total_days().n_unique() == 1
+    on_their_days = forecasts(most.join(odd, "date", "left"), origins=20)
+    assert_frame_equal(*(table.filter(pl.col("ticker") != "X") for table in (mixed, on_their_days)))
+
+
 def test_says_that_prices_cannot_be_beaten_and_that_volume_can():
     panel = sound(20, 400)
     assert studies.forecast(panel).summary["findings"][0].startswith("No model beat the last price")

@@ -12,7 +12,8 @@ from finmine.forecast._lag_inputs import compare_inputs
 from finmine.forecast._models import MEMBERS
 from finmine.forecast._prices import Prices, past_of, record_of, unfit
 from finmine.forecast._walk import Origins, spacing
-from finmine.studies._forecast.cohorts import Cohort, cohorts
+from finmine.prices import Cleaned
+from finmine.studies._forecast.cohorts import Cohort, cohorts, on_main_calendar
 from finmine.studies._forecast.request import Request
 from finmine.studies._prices import Market
 
@@ -44,8 +45,9 @@ class Outlook:
         return self.market.raw.tickers[self.backtest.past.record.rows[self.focus]]
 
 
-def look_ahead(market: Market, request: Request) -> Outlook:
+def look_ahead(whole: Market, request: Request) -> Outlook:
     """Backtest on prices that are cleaned anew at each origin, and forecast from the last day."""
+    market = on_main_calendar(whole)
     raw, cleaned, field = market.raw, market.cleaned, request.field
     if field not in cleaned.panel.fields:
         has = listed(list(cleaned.panel.fields), most=6)
@@ -54,8 +56,7 @@ def look_ahead(market: Market, request: Request) -> Outlook:
     every = spacing(n_days) if request.every is None else request.every
     plan = replace(request.plan, every=every)
 
-    reasons = unfit(record_of(cleaned, field, plan.length).values)
-    left_out = {cleaned.panel.tickers[row]: why for row, why in sorted(reasons.items())}
+    left_out = _unfit(cleaned, field, plan.length)
     if len(left_out) == len(cleaned.panel.tickers):
         causes = listed([f"{ticker} ({why})" for ticker, why in left_out.items()], most=3)
         raise NothingToForecast(f"No stock's {field} can be forecast: {causes}.")
@@ -70,10 +71,17 @@ def look_ahead(market: Market, request: Request) -> Outlook:
         every_origin = Origins.choose(1, n_days, plan).scored
         lag_inputs = compare_inputs(source, truth, every_origin, plan)
 
-    made = cohorts(source, cleaned, found, request.exchange)
+    made = list(cohorts(source, whole.cleaned, found, request.exchange))
+    made.sort(key=lambda cohort: (-len(cohort.tickers), cohort.past_dates[-1]))
     forecast = {ticker for cohort in made for ticker in cohort.tickers}
-    left_out = {ticker: why for ticker, why in left_out.items() if ticker not in forecast}
+    left_out |= _unfit(whole.cleaned, field, plan.length)
+    left_out = {ticker: why for ticker, why in sorted(left_out.items()) if ticker not in forecast}
     return Outlook(market, field, found, made, left_out, lag_inputs, focus)
+
+
+def _unfit(cleaned: Cleaned, field: str, length: int) -> dict[str, str]:
+    reasons = unfit(record_of(cleaned, field, length).values)
+    return {cleaned.panel.tickers[row]: why for row, why in sorted(reasons.items())}
 
 
 def _focus(tickers: list[str], history: Floats, stock: str | None) -> int:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.frames import category_key
+from finmine._core.ids import sign_of_an_id
+from finmine._core.names import find_column
 from finmine._core.words import counted, listed
-from finmine.credit._names import find_column, words_of
-from finmine.credit._screen import _sign_of_an_id
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, load_table, read_any
 from finmine.studies._knn.leaks import restates, settles
 from finmine.studies._knn.series import Filled
@@ -137,7 +137,7 @@ def _from_table(table: Table, target: str | None, task: str | None, roles: Roles
         values = cells if cells.dtype != pl.String else pl.select(category_key(pl.lit(cells)))[:, 0]
         if values.n_unique() == 1:
             excluded[cells.name] = "constant" if values.count() else "empty: every value is missing"
-        elif sign := _id_sign(cells.name, values):
+        elif sign := sign_of_an_id(values.alias(cells.name)):
             excluded[cells.name] = f"an id: {sign}"
             ids.append(cells.name)
         elif restates(values, y):
@@ -156,10 +156,3 @@ def _from_table(table: Table, target: str | None, task: str | None, roles: Roles
     codes = [name for name in categorical if name in features.columns] or None
     row_numbers = np.flatnonzero(known) + 1
     return Training(features, y, target, row_numbers, notes, excluded, ids, codes, suspects)
-
-
-def _id_sign(name: str, cells: pl.Series) -> str | None:
-    if not (cells.dtype.is_numeric() or cells.dtype == pl.String) or not cells.count():
-        return None
-    values = cells.drop_nulls().unique().sort()
-    return _sign_of_an_id(" ".join(words_of(name)), values, cells.count())
