@@ -11,7 +11,8 @@ from finmine.io import read_actions, read_any, read_labels, read_prices
 DAYS = ["2024-02-13", "2024-02-14"]
 BARS = "\n2024-02-13,1010,1030,1000,1020\n2024-02-14,1020,1040,1015,1035\n"
 KLINES = (
-    "1707782400{0},1010,1030,1000,1020,5,1707868799{1}\n1707868800{0},1020,1040,1015,1035,5,1\n"
+    "1707782400{0},1010,1030,1000,1020,5,1707868799{1}\n"
+    "1707868800{0},1020,1040,1015,1035,5,1707955199{1}\n"
 )
 
 ONE_STOCK = {
@@ -82,6 +83,12 @@ def test_bars_under_unknown_names_are_not_taken_for_stocks(saved):
 def test_returns_are_not_taken_for_prices(saved):
     with pytest.raises(InputError, match="no column of closing prices"):
         read_prices(saved("date,ticker,return\n2024-02-13,A,0.01\n2024-02-14,A,0.02\n"))
+
+
+def test_a_column_beside_the_stocks_that_is_left_out_is_named(saved):
+    panel = read_prices(saved("date,A,10Y (%),Change %\n2024-02-13,1,4.1,3\n2024-02-14,2,4.2,5\n"))
+    assert panel.tickers == ["10Y (%)", "A"]
+    assert "without Change %" in " ".join(panel.notes)
 
 
 def test_other_files_in_a_folder_of_prices_add_no_prices(saved, tmp_path):

@@ -6,19 +6,8 @@ import polars as pl
 
 MISSING = (
     *("", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "null", "\\n"),
-    *(
-        "#n/a",
-        "#n/a n/a",
-        "#na",
-        "#nv",
-        "<na>",
-        "#null!",
-        "#div/0!",
-        "#value!",
-        "#num!",
-        "#ref!",
-        "#name?",
-    ),
+    *("#n/a", "#n/a n/a", "#na", "#nv", "<na>"),
+    *("#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"),
 )
 _UNIT = r"(?:(?:US|HK|NZ|[ACRS])?[$€£¥￥₹₩₽₺元%]|USD|EUR|GBP|CHF|JPY|CNY|INR|Rs\.?|kr\.?|zł)"
 _SCALES = {"K": "e3", "k": "e3", "M": "e6", "B": "e9", "T": "e12", "万": "e4", "亿": "e8"}

@@ -46,8 +46,8 @@ class Text:
                 yield TextIOWrapper(stream, self.encoding, newline="")
         except UnicodeError:
             raise InputError(
-                f"{self.name} is not valid {self.encoding} text. Name its encoding with --encoding, "
-                "or save it as UTF-8."
+                f"{self.name} is not valid {self.encoding} text. Name its encoding with "
+                "--encoding, or save it as UTF-8."
             ) from None
 
     def lines(self, stream: TextIO) -> Iterator[str]:
@@ -106,7 +106,7 @@ def list_files(source: FilePath | Sequence[FilePath]) -> dict[str, Path]:
 def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
     """Read a file, or standard input for "-", and unpack it if it is gzipped."""
     with _explained(str(path)):
-        packed: Opener = partial(path.open, "rb")
+        packed: Callable[[], Any] = partial(path.open, "rb")
         if str(path) == "-":
             name = "standard input"
             packed = partial(BytesIO, _drained(name, sys.stdin.buffer))

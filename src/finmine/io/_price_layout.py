@@ -160,7 +160,8 @@ def _row_fields(
         alone = len(prices) == 1 and prices[0] not in fields.values()
         few = len(fields) < 4 and 2 * len(fields) < len(numbers) - 1
         could_be_tickers = free and numbers and (few or fields.keys() <= _ALSO_TICKERS)
-        if alone and (has_ticker or prices[0] not in free or "close" in loose):
+        only = has_ticker and len(numbers) == 1
+        if alone and (only or prices[0] not in free or "close" in loose):
             fields["close"] = prices[0]
         elif not has_ticker and could_be_tickers and not _hold_bars(header, numbers):
             return ()

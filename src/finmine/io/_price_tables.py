@@ -45,8 +45,10 @@ def _abreast(grid: Grid, skipped: Skipped) -> list[Grid]:
     if len(starts) < 2 or not header.written:
         return []
     names = padded(header.written, len(header.kinds))
-    spans = [range(*ends) for ends in pairwise([*starts, len(names)])]
-    spans = [[at for at in span if at in starts or names[at]] for span in spans]
+    spans = [
+        [start, *(at for at in range(start + 1, end) if names[at])]
+        for start, end in pairwise([*starts, len(names)])
+    ]
     headings = {re.sub(r"\d+$", "", name_key(names[at])) for at in starts}
     priced = all(NUMBER in (header.kinds[at] for at in span) for span in spans)
     if len(headings) > 1 or not priced or find_role("ticker", names) is not None:

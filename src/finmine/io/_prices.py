@@ -22,7 +22,7 @@ from finmine.io._price_layout import PriceLayout, no_close, price_layout
 from finmine.io._price_tables import price_tables
 from finmine.io._quotes import PriceFile, Quotes, read_quotes
 from finmine.io._reading import Reading, Source, checked
-from finmine.io._roles import find_column, find_role
+from finmine.io._roles import find_column, find_role, is_no_price
 from finmine.io._strays import Skipped
 from finmine.io._tickers import tickers_in_names
 from finmine.prices import FIELDS, Panel
@@ -180,7 +180,9 @@ def _check_columns(grids: Sequence[Grid], reading: Reading) -> None:
 def _described(file: PriceFile) -> str:
     layout, names = file.layout, file.grid.header.names
     if layout.stocks:
-        return f"{counted(len(layout.stocks), 'stock')} side by side"
+        others = [name for name in file.grid.header.written if is_no_price(name)]
+        without = f", without {listed(list(dict.fromkeys(others)))}" if others else ""
+        return f"{counted(len(layout.stocks), 'stock')} side by side{without}"
     close = f'the close is "{names[dict(layout.fields[0])["close"]]}"'
     if layout.ticker is not None:
         return f'a row for each stock and day; the ticker is "{names[layout.ticker]}" and {close}'

@@ -81,8 +81,9 @@ def role_of(name: str) -> str | None:
 
 def is_no_price(name: str) -> bool:
     """Whether a name says that its numbers are something other than prices."""
-    is_share = re.search(r"(?:^|[^0-9\s])\s*%", name)  # but not the coupon in "Bund 2.5%"
-    return bool(is_share or role_of(name) == "ratio" or _NO_PRICE.fullmatch(name_key(name)))
+    key = name_key(name)
+    is_change = "%" in name and key in ("", "var", "chg", "variation")
+    return is_change or role_of(name) == "ratio" or _NO_PRICE.fullmatch(key) is not None
 
 
 def find_role(role: str, names: Sequence[str], *, loose: bool = False) -> int | None:
