@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import finmine
 from finmine import studies
-from finmine.studies._model import KINDS
+from finmine.studies._predict import KINDS
 
 FOLDERS = sorted(path.parent for path in Path(__file__).parents[1].glob("saved_models/*/*.finmine"))
 

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from finmine.studies._inspect.study import inspect
     from finmine.studies._knn.study import knn
     from finmine.studies._market.study import cluster, market
-    from finmine.studies._model import Model, load, predict
+    from finmine.studies._model import Model
+    from finmine.studies._predict import load, predict
     from finmine.studies._result import Result
     from finmine.studies._rules.study import rules
     from finmine.studies._similar.study import similar
@@ -43,9 +44,9 @@ __getattr__ = lazy_exports(
         "forecast": "._forecast.study",
         "inspect": "._inspect.study",
         "knn": "._knn.study",
-        "load": "._model",
+        "load": "._predict",
         "market": "._market.study",
-        "predict": "._model",
+        "predict": "._predict",
         "rules": "._rules.study",
         "similar": "._similar.study",
     },

@@ -1,7 +1,7 @@
 """The model that the credit study saves."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -14,14 +14,10 @@ from finmine.credit._drift import Profile
 from finmine.credit._ledger import Ledger
 from finmine.credit._scale import Scale
 from finmine.credit._target import Target
-from finmine.io import Reading, Source
 from finmine.metrics._decisions import effective_size, weights_or_ones
 from finmine.studies._credit.baseline import Baseline, score_profile
 from finmine.studies._credit.scorers import CardScorer, ModelScorer, Scorer, scorer_from_state
 from finmine.studies._model import Model
-
-if TYPE_CHECKING:
-    from finmine.studies._result import Result
 
 # Enough training rows to know the spread of a model's own scores, however slow the model.
 _SCORED_ROWS = 20_000
@@ -96,18 +92,6 @@ class CreditModel(Model):
         """The cut-off as a score."""
         near = self.scale.scores(np.array([self.cutoff]))
         return int(near[0] + (self.scale.probabilities(near)[0] >= self.cutoff))
-
-    def apply(
-        self, data: Source, *, group: str | None = None, **reading: Unpack[Reading]
-    ) -> "Result":
-        """Score every borrower, and say whether the model still holds.
-
-        `group` names a column by whose values to compare approvals and errors.
-        """
-        from finmine.studies._credit.page_monitoring import monitoring_result
-        from finmine.studies._credit.scoring import score_borrowers
-
-        return monitoring_result(self, *score_borrowers(self, data, group, **reading))
 
     def to_state(self) -> State:
         return {

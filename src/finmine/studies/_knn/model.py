@@ -2,19 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self, Unpack
+from typing import ClassVar, Self
 
 import numpy as np
 
 from finmine._core.arrays import Ints
 from finmine._core.stored import State, stored_array
-from finmine.io import Reading, Source
 from finmine.neighbors._classifier import Classifier
 from finmine.neighbors._regressor import Regressor
 from finmine.studies._model import Model
-
-if TYPE_CHECKING:
-    from finmine.studies._result import Result
 
 _TASKS: dict[str, type[Classifier] | type[Regressor]] = {
     "classify": Classifier,
@@ -46,12 +42,6 @@ class KNNModel(Model):
     def noun(self) -> tuple[str, str]:
         """What one example is called, and several."""
         return ("series", "series") if self.fitted.members.space is None else ("row", "rows")
-
-    def apply(self, data: Source, **reading: Unpack[Reading]) -> "Result":
-        from finmine.studies._knn import page
-        from finmine.studies._knn.answers import answer
-
-        return page.applied(self, answer(self, data, **reading))
 
     def to_state(self) -> State:
         return {

@@ -1,20 +1,16 @@
 """The model that `market` and `cluster` save: it places newcomers in the groups."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self, Unpack
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from finmine._core.progress import stage
 from finmine._core.stored import State, stored_array
-from finmine.io import Reading, Source
-from finmine.studies._market import page_newcomers
 from finmine.studies._market.newcomers import Form
 from finmine.studies._market.placer import Placer
 from finmine.studies._market.views import Groups
 from finmine.studies._model import Model
-from finmine.studies._result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +38,6 @@ class GroupsModel(Model):
         lines = items.lines[members].astype(np.float32)
         names, has_groups = items.named(members), bool(groups.grouping.has_groups)
         return cls(groups.placer, form, names, lines, titles, error, has_groups)
-
-    def apply(
-        self, data: Source, *, actions: Source | None = None, **reading: Unpack[Reading]
-    ) -> Result:
-        """Place stocks or series. `actions` lists the newcomers' known splits."""
-        with stage("Reading the newcomers"):
-            arrivals = self.form.read(data, actions, **reading)
-        with stage("Placing"):
-            placed = self.placer.place(arrivals.intake.items.data(self.placer.fitted.by))
-        return page_newcomers.result(self, arrivals, placed)
 
     def to_state(self) -> State:
         """Everything that the model needs, as plain values and arrays."""

@@ -1,7 +1,7 @@
 """The model that the study saves, and its answers for new series."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Self, Unpack
+from typing import ClassVar, Self, Unpack
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,6 @@ from finmine.studies._model import Model
 from finmine.studies._prices import Cleaning
 from finmine.studies._rules.intake import Collection, new_prices, new_series
 from finmine.studies._rules.labels import keys
-
-if TYPE_CHECKING:
-    from finmine.studies._result import Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +72,6 @@ class RulesModel(Model):
     def answer(self, source: Collection) -> Answers:
         X = self.rules.shape.conform(source.X)
         return Answers(self.rules, source, X, self.rules.decide(X))
-
-    def apply(self, data: Source, **reading: Unpack[Reading]) -> "Result":
-        from finmine.studies._rules import page
-
-        return page.applied(self.answer(self.read(data, **reading)))
 
     def to_state(self) -> State:
         cleaning = self.cleaning and {
