@@ -1,7 +1,6 @@
 """The result of placing newcomers: a table, and each one drawn in black over its group."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -21,6 +20,7 @@ from finmine.report import (
     charts,
 )
 from finmine.studies._market.items import Items, axis_of, padded
+from finmine.studies._market.model import GroupsModel
 from finmine.studies._market.newcomers import Arrivals
 from finmine.studies._market.page_scale import Scale
 from finmine.studies._market.page_wording import WORDING, following, how_compared
@@ -28,14 +28,11 @@ from finmine.studies._market.placer import LISTED_NEIGHBORS, Placed
 from finmine.studies._market.scores import match_known
 from finmine.studies._result import Part, Result
 
-if TYPE_CHECKING:
-    from finmine.studies._market.model import GroupsModel
-
 _SHOWN, _MOST_DRAWN, _MOST_NAMED = 12, 60, 5
 _CLEAR_VOTE = 0.6  # a group that wins less of the vote is called a close call
 
 
-def result(model: "GroupsModel", arrivals: Arrivals, placed: Placed) -> Result:
+def result(model: GroupsModel, arrivals: Arrivals, placed: Placed) -> Result:
     """`predictions` has a row for each newcomer. One that was left out has no prediction."""
     items = arrivals.intake.items
     table = _table(model, items, placed)
@@ -59,7 +56,7 @@ def result(model: "GroupsModel", arrivals: Arrivals, placed: Placed) -> Result:
     return Result(f"New {items.noun.many}", arrivals.intake.extent, parts, find="Find a name")
 
 
-def _table(model: "GroupsModel", items: Items, placed: Placed) -> pl.DataFrame:
+def _table(model: GroupsModel, items: Items, placed: Placed) -> pl.DataFrame:
     names, (rows, distances) = pl.Series(model.names), placed.neighbors
     neighbors = {}
     for rank in range(min(LISTED_NEIGHBORS, rows.shape[1])):
@@ -75,7 +72,7 @@ def _table(model: "GroupsModel", items: Items, placed: Placed) -> pl.DataFrame:
     )
 
 
-def _findings(model: "GroupsModel", items: Items, placed: Placed) -> list[Finding]:
+def _findings(model: GroupsModel, items: Items, placed: Placed) -> list[Finding]:
     if not model.titles:
         text = "The members formed no groups, so only the nearest of them are listed."
         return [Finding(text, "caution")]
@@ -112,12 +109,12 @@ def _findings(model: "GroupsModel", items: Items, placed: Placed) -> list[Findin
     return findings
 
 
-def _near(model: "GroupsModel", placed: Placed, row: int) -> str:
+def _near(model: GroupsModel, placed: Placed, row: int) -> str:
     return listed([model.names[member] for member in placed.neighbors.indices[row, :3]])
 
 
 def _sections(
-    model: "GroupsModel", items: Items, placed: Placed, table: pl.DataFrame
+    model: GroupsModel, items: Items, placed: Placed, table: pl.DataFrame
 ) -> list[Section]:
     fitted = model.placer.fitted
     rows = np.argsort(~placed.like_none, kind="stable")[:_MOST_DRAWN]
@@ -146,7 +143,7 @@ def _sections(
     return [Section(WORDING[fitted.by].question, blocks, lead)]
 
 
-def _card(model: "GroupsModel", items: Items, placed: Placed, row: int) -> Card:
+def _card(model: GroupsModel, items: Items, placed: Placed, row: int) -> Card:
     label, name, dates = int(placed.nearest[row]), items.names[row], model.form.dates
     width = max(model.form.steps, items.lines.shape[1])
     own, members = padded(items.lines[[row]], width), padded(model.lines.astype(float), width)
