@@ -83,6 +83,14 @@ def test_a_stock_with_later_prices_is_forecast_from_its_own_last_day(extra):
     assert "On other dates: GEN001" in result.to_html()
 
 
+def test_stocks_that_are_later_by_different_amounts_each_start_from_their_own_last_price():
+    panel = sound(14)
+    blank(panel, slice(2, None), slice(-40, None))
+    blank(panel, 1, slice(-37, None))
+    first = studies.forecast(panel, models="last", origins=4).tables["forecast"].filter(step=1)
+    assert first["forecast"][:3].to_list() == panel.close[[0, 1, 2], [-1, -38, -41]].tolist()
+
+
 @pytest.mark.parametrize("n_american", [1, 2, 30])
 @pytest.mark.parametrize(
     ("last", "expected"),

@@ -54,7 +54,9 @@ def cohorts(
     So every forecast starts from a stock's latest price, and falls on days when it trades.
     """
     source, taken = cleaned.source, set[str]()
-    for rows in _set_apart(cleaned):
+    waiting = _set_apart(cleaned)
+    while waiting:
+        rows = waiting.pop(0)
         own = source.select(rows)
         try:
             alone = prices.clean(own.select(days=np.flatnonzero((own.close > 0).any(axis=0))))
@@ -63,6 +65,9 @@ def cohorts(
         for cohort in cohorts(prices, alone, found, exchange):
             taken.update(cohort.tickers)
             yield cohort
+        left = rows[[ticker not in taken for ticker in own.tickers]]
+        if 0 < len(left) < len(rows):  # beside a much later stock, these seemed to have ended
+            waiting.append(left)
 
     past = past_of(cleaned, prices.field, found.plan.length)
     tickers = [source.tickers[row] for row in past.record.rows]
