@@ -31,6 +31,7 @@ def test_the_demo_writes_its_default_folder_and_says_that_the_data_is_generated(
     assert outcome.exit_code == 0
     assert "generated" in outcome.stdout
     assert summary["generated"] is True
+    assert (folder / "report.html").read_text(encoding="utf-8").count("data is generated") == 1
     assert {path.name for path in folder.iterdir()} == {*summary["files"], "summary.json"}
     assert {"report.html", "clusters.csv", "repairs.csv", "excluded.csv"} <= {*summary["files"]}
 

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster import hierarchy
 
-from finmine.report import charts
+from finmine.report import Chart, Page, Section, charts, render
 from finmine.report._packing import packed
+from tests.browser import opened
 
 
 @given(st.integers(2, 40), st.integers(0, 99), st.sampled_from(["ward", "single", "centroid"]))
@@ -73,3 +74,13 @@ def test_dates_reach_the_page_in_iso_form(day):
 @pytest.mark.parametrize(("sample", "total"), [([], 0), ([np.nan], 0), ([2, 2, np.inf], 1)])
 def test_a_histogram_takes_empty_and_constant_samples(sample, total):
     assert charts.histogram({"a": sample})["data"][0]["y"].sum() == total
+
+
+def test_the_value_of_the_longest_horizontal_bar_is_inside_its_chart():
+    figure = charts.bars("AB", {"N": [1e5, 2]}, axis=charts.Axis("", ",d"), horizontal=True)
+    html = render(Page("", "", [], [Section("", [Chart(figure)])]))
+    with opened(html, width=390) as page:
+        label, plot = (
+            page.locator(name).first.bounding_box() for name in (".bartext", ".main-svg")
+        )
+    assert label["x"] + label["width"] <= plot["x"] + plot["width"]

@@ -7,8 +7,7 @@ from typing import Any
 from finmine import datasets, studies
 from finmine._core.errors import require_choice
 from finmine.io import SeriesSet
-from finmine.report import Finding
-from finmine.studies._result import Part, Result
+from finmine.studies._result import Result
 
 
 def demo(
@@ -16,9 +15,7 @@ def demo(
 ) -> Result:
     """Run a study on generated data, and label the result as such."""
     require_choice("name", name, _DEMOS)
-    result = _DEMOS[name](seed=seed, jobs=jobs, scheduler=scheduler)
-    label = Part(findings=[Finding("The data is generated: nothing here is real.", "caution")])
-    return replace(result, parts=[label, *result.parts], generated=True)
+    return replace(_DEMOS[name](seed=seed, jobs=jobs, scheduler=scheduler), generated=True)
 
 
 def _market(seed: int, **running: Any) -> Result:

@@ -23,6 +23,7 @@ from finmine.report import Finding, Headline, Page, Section, render
 from finmine.studies._model import Model
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "polars")
+_GENERATED = "The data is generated: nothing here is real."  # the report has a banner instead
 
 
 def excluded_table(reasons: Mapping[str, str]) -> pl.DataFrame:
@@ -70,10 +71,11 @@ class Result:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The findings, the figures behind them, every setting and the versions, as plain JSON."""
+        findings = [finding.text for part in self.parts for finding in part.findings]
         summary = {
             "title": self.title,
             "generated": self.generated,
-            "findings": [finding.text for part in self.parts for finding in part.findings],
+            "findings": [_GENERATED, *findings] if self.generated else findings,
             **{name: fact for part in self.parts for name, fact in part.facts.items()},
             "settings": self.settings,
             "versions": _versions(),

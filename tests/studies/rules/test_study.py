@@ -127,6 +127,17 @@ def test_stocks_in_no_cluster_are_no_class(market):
     assert result.summary["classes"] == [0, 1]
 
 
+def test_a_table_of_clusters_gives_its_clusters_and_not_the_sectors_beside_them(market):
+    tickers = market.prices.tickers
+    sectors = [market.sectors[ticker] for ticker in tickers]
+    table = pl.DataFrame({"ticker": tickers, "cluster": np.arange(len(tickers)) % 2})
+    result = studies.rules(
+        market.prices, labels=table.with_columns(sector=np.array(sectors)), m=200
+    )
+    assert result.summary["classes"] == [0, 1]
+    assert "100 on 20" in " ".join(result.summary["findings"])
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

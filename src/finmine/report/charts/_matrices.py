@@ -65,6 +65,8 @@ def heat_map(
     elif diverging:
         trace["zmid"] = 0
     x = category_axis(showticklabels=len(columns) <= _NAMED_TICKS, showline=False, dtick=1)
+    if max(values.shape) > _NAMED_TICKS / 2:
+        x["tickfont"] = {"size": 9}
     y = x | {"showticklabels": len(rows) <= _NAMED_TICKS, "autorange": "reversed"}
     return figure([trace], x, y, height, **_outlines(blocks or {}, row_edges))
 
@@ -165,6 +167,9 @@ def dendrogram(
     feet = {"y": [0] * len(leaves), "mode": "none", "hovertext": labels, "hoverinfo": "text"}
     ticks = labels if len(leaves) <= 2 * _NAMED_TICKS else []
     x = {"tickvals": list(range(len(ticks))), "ticktext": ticks, "showline": False}
+    x["range"] = [-1, len(leaves)]  # or the outermost stems would lie on the frame
+    if len(ticks) > _NAMED_TICKS / 2:  # a slanted name seems to belong to the next leaf
+        x["tickangle"] = -90
     return figure([*traces, feet], x, y.layout(), height, showlegend=False, hovermode="x")
 
 

@@ -22,6 +22,7 @@ from finmine.report.charts._figure import (
 )
 
 _SCATTER_POINTS = 2000
+_LABEL_ROOM = 48  # pixels, for the value beyond the end of the longest bar
 
 
 def bars(
@@ -65,7 +66,8 @@ def bars(
         return figure(traces, category_axis(), axis.layout(), height or 300, barmode=mode)
     fitted = 70 + len(categories) * (16 + 18 * (1 if stacked else len(series)))
     names = category_axis(autorange="reversed")
-    return figure(traces, axis.layout(), names, height or fitted, barmode=mode)
+    margin = {"r": _LABEL_ROOM} if any("texttemplate" in trace for trace in traces) else {}
+    return figure(traces, axis.layout(), names, height or fitted, barmode=mode, margin=margin)
 
 
 def scatter(

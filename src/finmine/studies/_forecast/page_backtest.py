@@ -165,7 +165,5 @@ def _choices(outlook: Outlook, made: Mapping[str, pl.DataFrame]) -> list[Section
         if name == "ets":
             key = "Error, trend and season: None, Additive, Ad for damped, or Multiplicative."
         blocks.append(Chart(figure, f"{TITLES[name]}: forms chosen", key))
-    for chart in blocks:
-        chart.figure["layout"]["margin"] = {"r": 36}  # room for the longest bar's label
     lead = "What was chosen for the forecast from the last day. forecast_models.csv has each stock."
     return [Section("Weights and orders", [Grid(blocks)], lead)] if blocks else []

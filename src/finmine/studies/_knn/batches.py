@@ -16,7 +16,7 @@ from finmine.io._roles import find_column
 from finmine.io._series_layout import NO_LABEL
 from finmine.neighbors._space import TableSpace
 from finmine.studies._knn.model import KNNModel
-from finmine.studies._knn.series import Filled
+from finmine.studies._series import Filled
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,8 @@ from finmine._core.names import find_column
 from finmine._core.words import counted, listed
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, load_table, read_any
 from finmine.studies._knn.leaks import restates, settles
-from finmine.studies._knn.series import Filled
 from finmine.studies._knn.target import learn_target
+from finmine.studies._series import Filled
 
 FORMS = ("table", "series")
 _FEWEST_ROWS, _FEWEST_STEPS = 3, 20
@@ -137,7 +137,7 @@ def _from_table(table: Table, target: str | None, task: str | None, roles: Roles
         values = cells if cells.dtype != pl.String else pl.select(category_key(pl.lit(cells)))[:, 0]
         if values.n_unique() == 1:
             excluded[cells.name] = "constant" if values.count() else "empty: every value is missing"
-        elif sign := sign_of_an_id(values.alias(cells.name)):
+        elif sign := sign_of_an_id(values.rename(cells.name)):
             excluded[cells.name] = f"an id: {sign}"
             ids.append(cells.name)
         elif restates(values, y):

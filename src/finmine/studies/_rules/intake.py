@@ -15,8 +15,8 @@ from finmine.envelopes._shape import Shape
 from finmine.io import Reading, SeriesSet, Source, load_series, read_prices
 from finmine.io._series_layout import NO_LABEL
 from finmine.prices import Panel
-from finmine.studies._knn.series import Filled
 from finmine.studies._prices import Cleaning, Market
+from finmine.studies._series import Filled
 
 BASE = 100.0
 

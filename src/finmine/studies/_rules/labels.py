@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 from finmine._core.errors import InputError
 from finmine._core.frames import category_key
 from finmine._core.words import listed
-from finmine.io import Source, read_labels, read_table
+from finmine.io import Source, read_labels
 
 LabelSource: TypeAlias = Source | Mapping[Any, Any]
-_NO_GROUP = "-1"
+_CLUSTER, _NO_GROUP = "cluster", "-1"
 _RANGE = re.compile(r"\s*(\d{1,12})\s*(?:-\s*(\d{1,12})\s*)?=\s*(\S.*?)\s*")
 
 
@@ -46,14 +47,19 @@ def by_rows(ranges: Sequence[str], count: int) -> list[str | None]:
 def from_file(
     source: LabelSource, names: Sequence[str], column: str | None
 ) -> tuple[list[str | None], list[str]]:
-    """A label or None for each name, and notes. In a table of clusters, -1 is no label."""
+    """A label or None for each name, and notes.
+
+    A table of clusters gives those, though it may repeat the sectors, and its -1 is no label.
+    """
+    if column is None and not isinstance(source, Mapping):
+        with suppress(InputError):  # it has no such column
+            return from_file(source, names, _CLUSTER)
     found = read_labels(source, names, columns=None if column is None else {"label": column})
     labels, notes = found.labels, list(found.notes)
     if found.unmatched:
         notes.append(f"Given a label, but not in this study: {listed(found.unmatched)}.")
-    if _NO_GROUP in labels and not isinstance(source, Mapping):
-        is_clusters = "cluster" in ([column] if column else read_table(source).columns)
-        labels = [None if is_clusters and label == _NO_GROUP else label for label in labels]
+    if column == _CLUSTER:
+        labels = [None if label == _NO_GROUP else label for label in labels]
     return labels, notes
 
 

@@ -24,14 +24,16 @@ def learned(
     """The rules, how well they hold, the pictures of the method, and what was read."""
     source, shape = training.source, training.shape
     subtitle = f"{training.source.count(len(training.X))} of {counted(shape.length, 'step')}"
-    notes = list(source.notes)
+    notes, units = list(source.notes), []
     if source.market:
         subtitle = extent(source.market.cleaned.panel)
-        notes.append(f"Each stock's closes are rebased to {BASE:g} on the first day.")
+        start = training.step_names[0]
+        units.append(Finding(f"The rules read each stock's closes rebased to {BASE:g} on {start}."))
     if shape.stretches:
         notes.append(f"The series differ in length. Each is stretched to {shape.length:,} steps.")
     parts = [
         rules_part(training, model),
+        Part(findings=units),
         scores_part(training, trials),
         envelopes_part(training, model.rules),
         *([] if answers is None else [_predictions_part(answers, is_tested=trials.kind == "test")]),
