@@ -13,7 +13,7 @@ from finmine.cli._terminal import printable
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=options.FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every ticker and column.")
-@click.option("--target", metavar="COLUMN", help="The column of labels in a file of series.")
+@options.labels_column
 @options.reading
 def inspect(as_json: bool, **flags: Any) -> None:
     """Show how files are read: layout, columns, tickers, dates, gaps and skipped lines.

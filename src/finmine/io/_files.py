@@ -119,7 +119,8 @@ def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
             # Real data packs about 4 to 1. What unpacks to far more is measured before it is held.
             most = _HELD_IN_BATCHES if any_size else min(8 * size + 1, _HELD_UNMEASURED)
             held = stream.read(most)
-            if len(held) == most and any_size:
+            # A large plain file is quick to read again, so its bytes need not outlive this File.
+            if (len(held) == most and any_size) or len(held) == size > _STEP:
                 return File(name, held, partial(_unpacked, packed))
             if len(held) == most:
                 while stream.read(_STEP):
