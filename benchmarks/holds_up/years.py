@@ -10,7 +10,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine.cluster import Grouping, View, group, regroup
 from finmine.io import read_labels
 from finmine.prices import clean, log_returns
-from finmine.studies._market.items import stocks
+from finmine.studies._items.items import stocks
 from finmine.studies._market.later_days import real_returns
 
 MARKETS = {

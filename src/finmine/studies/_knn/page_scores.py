@@ -6,20 +6,20 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from finmine._core.words import counted, listed
+from finmine._core.words import counted
 from finmine.metrics._decisions import wilson
 from finmine.neighbors._classifier import Classifier
 from finmine.neighbors._regressor import Regressor
 from finmine.report import Block, Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report._table import readable
 from finmine.report.charts import Axis
+from finmine.studies._classes_page import missed_classes
 from finmine.studies._knn.model import KNNModel
 from finmine.studies._knn.tally import LEVEL, Tally
 from finmine.studies._result import Part
 
 _TITLES = {"test": "On new data", "left_out": "By leave-one-out"}
 _DRAWN_CLASSES = 40
-_FEWEST_TO_JUDGE = 10
 
 
 def error_text(model: Classifier | Regressor, error: float) -> str:
@@ -43,7 +43,7 @@ def scores_part(
         text = f"{where}, the model gets {tally.loss:,.0f} wrong, or {error}, against {baseline}"
         headlines = [Headline("Error", error, f"95% interval: {low:.1%} to {high:.1%}")]
         facts |= {"errors": round(tally.loss), "accuracy": 1 - tally.error}
-        remarks = _missed_classes(fitted, tally) if leads else []
+        remarks = missed_classes(tally.counts, fitted.classes, "It finds") if leads else []
     else:
         guess, coverage = "always saying the mean", tally.covered / tally.rows
         text = f"{where}, the root mean square error is {error}, against {baseline}"
@@ -62,20 +62,6 @@ def scores_part(
         facts={on: facts},
         sections=partial(_sections, model, tally, on),
     )
-
-
-def _missed_classes(fitted: Classifier, tally: Tally) -> list[Finding]:
-    """A low error can hide a small class that is seldom found."""
-    sizes, found = tally.counts.sum(axis=1), tally.counts.diagonal()
-    missed = [
-        f'"{name}" ({found[code] / sizes[code]:.0%})'
-        for code, name in enumerate(fitted.classes)
-        if sizes[code] >= _FEWEST_TO_JUDGE and 2 * found[code] < sizes[code]
-    ]
-    texts = [f"It finds under half of {listed(missed)}."] if missed else []
-    if sizes[-1]:
-        texts.append(f"{sizes[-1]:,} of the errors are in classes that the training data lacks.")
-    return [Finding(text, "caution") for text in texts]
 
 
 def _coverage(fitted: Regressor, tally: Tally) -> Finding:

@@ -10,7 +10,7 @@ from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
 from finmine.cluster import METHODS, View, most_in_full, sampled_rows
 from finmine.metrics import Agreement, GroupCorrelation, Validity, validity
-from finmine.studies._market.items import FULL_BARS, Items
+from finmine.studies._items.items import FULL_BARS, Items
 from finmine.studies._market.later_days import check_on_later_days
 from finmine.studies._market.scores import match_known, validity_curve
 from finmine.studies._market.views import Groups, form_groups
@@ -40,7 +40,7 @@ class Contender:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The first contender is the study's own set-up. `skipped` says why others could not run.
+    """The first contender is the report's own set-up. `skipped` says why others could not run.
 
     Past the memory budget, all are compared on the same `sampled` items.
     """

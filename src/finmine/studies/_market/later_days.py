@@ -10,7 +10,7 @@ from finmine._core.errors import InputError
 from finmine.cluster import View
 from finmine.metrics import GroupCorrelation, within_group_correlation
 from finmine.prices import Cleaned, log_returns
-from finmine.studies._market.items import stocks
+from finmine.studies._items.items import stocks
 from finmine.studies._market.views import form_each
 from finmine.studies._prices import Market
 

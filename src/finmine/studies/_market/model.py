@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.stored import State, stored_array
-from finmine.studies._market.newcomers import Form
+from finmine.studies._items.newcomers import Form
 from finmine.studies._market.placer import Placer
 from finmine.studies._market.views import Groups
 from finmine.studies._model import Model

@@ -6,7 +6,7 @@ from typing import Any
 from finmine._core.memory import memory_bytes, memory_text
 from finmine.cluster import memory_in_full
 from finmine.report import Block, Bullets, Details, Finding
-from finmine.studies._market.page_wording import WORDING
+from finmine.studies._items.page_wording import WORDING
 from finmine.studies._market.views import Groups
 
 

@@ -7,10 +7,10 @@ import polars as pl
 
 from finmine.report import Block, Bullets, Chart, Finding, Grid, Section, Table, charts
 from finmine.report.charts import Axis
+from finmine.studies._items.items import Noun
+from finmine.studies._items.page_wording import method_name, metric_name
 from finmine.studies._market.compare import Comparison, Contender
-from finmine.studies._market.items import Noun
 from finmine.studies._market.page_quality import validity_table
-from finmine.studies._market.page_wording import method_name, metric_name
 from finmine.studies._result import Part
 
 # A set-up that puts this share of all in one group has only peeled off a few.

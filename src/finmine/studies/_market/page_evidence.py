@@ -8,10 +8,11 @@ from finmine._core.arrays import Floats
 from finmine._core.words import counted
 from finmine.report import Block, Card, Chart, Details, Grid, Note, Paragraph, Sparklines, charts
 from finmine.report.charts import Axis
+from finmine.studies._items.page_scale import Scale
+from finmine.studies._items.page_wording import distance_axis
 from finmine.studies._market import page_approximation, page_outliers
 from finmine.studies._market.page_known import confusion_chart
-from finmine.studies._market.page_scale import Scale
-from finmine.studies._market.page_wording import distance_axis, group_name, group_title
+from finmine.studies._market.page_wording import group_name, group_title
 from finmine.studies._market.scores import Match
 from finmine.studies._market.views import Groups
 

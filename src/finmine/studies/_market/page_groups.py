@@ -10,6 +10,7 @@ import polars as pl
 
 from finmine._core.words import counted, listed
 from finmine.report import Details, Finding, Headline, Section
+from finmine.studies._items.page_wording import WORDING, how_grouped
 from finmine.studies._market import (
     page_approximation,
     page_bars,
@@ -18,7 +19,7 @@ from finmine.studies._market import (
     page_quality,
 )
 from finmine.studies._market.page_evidence import evidence
-from finmine.studies._market.page_wording import WORDING, following, how_grouped
+from finmine.studies._market.page_wording import following
 from finmine.studies._market.scores import Match, match_known
 from finmine.studies._market.views import Groups
 from finmine.studies._result import Part

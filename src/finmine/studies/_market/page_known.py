@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from finmine.report import Chart, Section, Table, charts
-from finmine.studies._market.items import Noun
+from finmine.studies._items.items import Noun
 from finmine.studies._market.scores import Match
 
 _MOST_DRAWN = 40

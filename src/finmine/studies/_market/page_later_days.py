@@ -9,8 +9,8 @@ import polars as pl
 from finmine.metrics import GroupCorrelation
 from finmine.report import Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report.charts import Axis
+from finmine.studies._items.page_wording import WORDING
 from finmine.studies._market.later_days import LaterDays
-from finmine.studies._market.page_wording import WORDING
 from finmine.studies._prices import Market
 from finmine.studies._prices_page import steps
 from finmine.studies._result import Part

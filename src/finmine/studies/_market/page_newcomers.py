@@ -19,11 +19,12 @@ from finmine.report import (
     Table,
     charts,
 )
-from finmine.studies._market.items import Items, axis_of, padded
+from finmine.studies._items.items import Items, axis_of, padded
+from finmine.studies._items.newcomers import Arrivals
+from finmine.studies._items.page_scale import Scale
+from finmine.studies._items.page_wording import WORDING, how_compared
 from finmine.studies._market.model import GroupsModel
-from finmine.studies._market.newcomers import Arrivals
-from finmine.studies._market.page_scale import Scale
-from finmine.studies._market.page_wording import WORDING, following, how_compared
+from finmine.studies._market.page_wording import following
 from finmine.studies._market.placer import LISTED_NEIGHBORS, Placed
 from finmine.studies._market.scores import match_known
 from finmine.studies._result import Part, Result

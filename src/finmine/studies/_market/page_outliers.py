@@ -6,7 +6,7 @@ import polars as pl
 from finmine._core.arrays import Floats
 from finmine._core.words import counted
 from finmine.report import Block, Card, Chart, Details, Grid, Paragraph, Table, charts
-from finmine.studies._market.page_scale import Scale
+from finmine.studies._items.page_scale import Scale
 from finmine.studies._market.page_wording import group_name
 from finmine.studies._market.views import Groups
 

@@ -6,10 +6,11 @@ from finmine._core.words import counted
 from finmine.metrics._decisions import wilson
 from finmine.report import Chart, Finding, Paragraph, Section, charts
 from finmine.report.charts import Axis
+from finmine.studies._items.newcomers import Form
+from finmine.studies._items.page_wording import WORDING
 from finmine.studies._market.folds import PlacementError, placement_error
 from finmine.studies._market.model import GroupsModel
-from finmine.studies._market.newcomers import Form
-from finmine.studies._market.page_wording import WORDING, group_title
+from finmine.studies._market.page_wording import group_title
 from finmine.studies._market.scores import match_known
 from finmine.studies._market.views import Groups
 from finmine.studies._result import Part

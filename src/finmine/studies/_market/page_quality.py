@@ -9,7 +9,8 @@ import polars as pl
 from finmine.metrics import Validity, scatter
 from finmine.report import Block, Chart, Grid, Paragraph, Section, Table, charts
 from finmine.report.charts import Axis
-from finmine.studies._market.page_wording import group_name, method_name, separation
+from finmine.studies._items.page_wording import method_name
+from finmine.studies._market.page_wording import group_name, separation
 from finmine.studies._market.scores import curve_method, validity_curve
 from finmine.studies._market.views import Groups
 

@@ -1,10 +1,6 @@
-"""How the report speaks of each view, and the thresholds behind its verdicts."""
+"""How the report names groups, and the thresholds behind its verdicts on them."""
 
-from dataclasses import dataclass
-
-from finmine.cluster import LINKAGES, View
-from finmine.report.charts import Axis
-from finmine.studies._market.items import Noun
+from finmine.studies._items.items import Noun
 from finmine.studies._market.scores import Match
 
 # The least adjusted Rand index for each verdict. At 0.5 about half of the pairs that share a
@@ -12,62 +8,6 @@ from finmine.studies._market.scores import Match
 _FOLLOWING = ((0.5, "largely follow"), (0.2, "partly follow"), (-1.0, "have little to do with"))
 # The least mean silhouette for each verdict, after Kaufman and Rousseeuw's scale.
 _SEPARATION = ((0.5, "stand well apart"), (0.25, "overlap somewhat"), (-1.0, "overlap much"))
-
-
-@dataclass(frozen=True)
-class Wording:
-    """A view's short `name`, its `question`, what its groups' members do, and what it compares."""
-
-    name: str
-    question: str
-    members: str
-    compares: str
-
-
-WORDING = {
-    "returns": Wording(
-        name="By returns",
-        question="Who moves together?",
-        members="that move together",
-        compares="Ranked returns, less the move of the whole market,",
-    ),
-    "shape": Wording(
-        name="By shape",
-        question="Whose chart looks alike?",
-        members="whose charts look alike",
-        compares="Charts, each put on the same scale,",
-    ),
-    "bars": Wording(
-        name="By bars",
-        question="Who trades alike?",
-        members="that trade alike",
-        compares="The principal components of the daily bars",
-    ),
-}
-
-_METRICS = {
-    "dtw": "DTW",
-    "dtw_per_step": "DTW per step",
-    "sqeuclidean": "squared Euclidean",
-    "correlation": "correlation",
-    "cosine": "cosine",
-    "cross_correlation": "lagged correlation",
-    "matching": "matching",
-}
-_MEANINGS = {
-    "dtw": "dynamic time warping (DTW), which lets a rise or a fall come a little earlier or later",
-    "eros": "Eros, which asks whether they vary along the same directions",
-    "correlation": "their correlation",
-}
-_METHODS = {
-    **{name: f"{name} linkage" for name in LINKAGES},
-    "ward": "Ward linkage",
-    "kmeans": "k-means",
-    "kmedians": "k-medians",
-    "kmedoids": "k-medoids",
-    "affinity": "affinity propagation",
-    "spectral": "spectral clustering",
-}
 
 
 def group_name(label: int) -> str:
@@ -79,41 +19,6 @@ def group_title(label: int, match: Match | None) -> str:
     """A group's name, with the known group of most of its members."""
     majority = match and match.majority(label)
     return group_name(label) + (f": {majority[0]}" if majority else "")
-
-
-def metric_name(metric: str | None) -> str:
-    """A distance in a word or two."""
-    return _METRICS.get(str(metric), str(metric).capitalize())
-
-
-def method_name(method: str | None) -> str:
-    """A method of clustering in a word or two."""
-    return _METHODS[str(method)]
-
-
-def distance_axis(metric: str | None) -> Axis:
-    """The axis of a chart of distances."""
-    name = metric_name(metric)
-    title = (
-        "1 − correlation" if metric == "correlation" else f"{name[0].upper()}{name[1:]} distance"
-    )
-    return Axis(title)
-
-
-def how_compared(by: str, metric: str | None) -> str:
-    """What is compared and how, as a sentence without its full stop."""
-    means = _MEANINGS.get(str(metric), f"the {metric_name(metric)} distance")
-    return f"{WORDING[by].compares} are compared by {means}"
-
-
-def how_grouped(view: View) -> str:
-    """A resolved view's recipe.
-
-    >>> how_grouped(View("shape", "euclidean").resolved(100))[-66:]
-    'by the Euclidean distance. The groups then come from Ward linkage.'
-    """
-    compared = how_compared(view.by, view.metric)
-    return f"{compared}. The groups then come from {method_name(view.method)}."
 
 
 def following(match: Match, noun: Noun) -> str:

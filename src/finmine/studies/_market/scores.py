@@ -7,7 +7,7 @@ import numpy as np
 from finmine._core.arrays import Ints
 from finmine.cluster import Grouping
 from finmine.metrics import Agreement, Confusion, Validity, agreement, confusion
-from finmine.studies._market.items import Items
+from finmine.studies._items.items import Items
 
 _MOST_UNASKED = 50
 

@@ -11,18 +11,18 @@ from finmine.distance import Window
 from finmine.io import Reading, Source
 from finmine.studies._forecast.page import forecast_parts
 from finmine.studies._forecast.request import Numbers, Request
+from finmine.studies._items.intake import dated, take_in
+from finmine.studies._items.items import FULL_BARS
+from finmine.studies._items.newcomers import Form
+from finmine.studies._items.periods import several_periods, stacked
+from finmine.studies._items.settings import Choices, default_view, listed_choices, metric_options
 from finmine.studies._market.compare import compare as compared
-from finmine.studies._market.intake import dated, take_in
-from finmine.studies._market.items import FULL_BARS
 from finmine.studies._market.later_days import check_on_later_days
-from finmine.studies._market.newcomers import Form
 from finmine.studies._market.page import around_views
 from finmine.studies._market.page_compare import compare_part
 from finmine.studies._market.page_later_days import later_days_part
 from finmine.studies._market.page_periods import periods_part
 from finmine.studies._market.page_placement import placement_part
-from finmine.studies._market.periods import several_periods, stacked
-from finmine.studies._market.settings import Choices, default_view, listed_choices, metric_options
 from finmine.studies._market.timeline import follow_periods, unstacked
 from finmine.studies._market.views import form_groups
 from finmine.studies._prices import Day, Sectors, load_market

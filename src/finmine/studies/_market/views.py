@@ -11,8 +11,8 @@ from finmine._core.errors import InputError
 from finmine._core.parallel import spans
 from finmine._core.progress import stage
 from finmine.cluster import Grouping, View, group, regroup
-from finmine.studies._market.intake import FEWEST_STEPS
-from finmine.studies._market.items import Items, whole_steps
+from finmine.studies._items.intake import FEWEST_STEPS
+from finmine.studies._items.items import Items, whole_steps
 from finmine.studies._market.placer import Placer
 
 _BLOCK = 512

@@ -8,16 +8,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Ints
-from finmine._core.words import listed
 from finmine.metrics._decisions import wilson
 from finmine.report import Block, Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report.charts import Axis
+from finmine.studies._classes_page import missed_classes
 from finmine.studies._result import Part
 from finmine.studies._rules.training import Training
 from finmine.studies._rules.trials import Trials
 
 _DRAWN_CLASSES = 40
-_FEWEST_TO_JUDGE = 10
 _FAR_BEHIND = 0.1
 _BARS = {
     "accuracy": "Rules",
@@ -95,18 +94,11 @@ def _remarks(training: Training, trials: Trials) -> list[Finding]:
             f"wrong, the accuracy is {shares['accuracy_without_nearest']:.1%}."
         )
         findings.append(Finding(text, "caution" if shares["uncovered"] > 0.5 else "neutral"))
-    sizes, found = counts.sum(axis=1), counts.diagonal()
-    missed = [
-        f'"{name}" ({found[at] / sizes[at]:.0%})'
-        for at, name in enumerate(training.classes)
-        if sizes[at] >= _FEWEST_TO_JUDGE and 2 * found[at] < sizes[at]
-    ]
-    cautions = [f"The rules find under half of {listed(missed)}."] if missed else []
-    if sizes[-1]:
-        cautions.append(f"{sizes[-1]:,} of the errors are in classes that the training data lacks.")
+    findings += missed_classes(counts, training.classes, "The rules find")
     if shares["dtw_accuracy"] > shares["accuracy"] + _FAR_BEHIND:
-        cautions.append("A few rules miss much of what sets these classes apart. Try finmine knn.")
-    return [*findings, *(Finding(text, "caution") for text in cautions)]
+        text = "A few rules miss much of what sets these classes apart. Try finmine knn."
+        findings.append(Finding(text, "caution"))
+    return findings
 
 
 def _sections(training: Training, trials: Trials, table: pl.DataFrame) -> list[Section]:

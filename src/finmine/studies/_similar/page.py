@@ -13,9 +13,9 @@ from finmine.cluster import View
 from finmine.metrics import within_group_correlation
 from finmine.prices import log_returns
 from finmine.report import Finding, Headline
-from finmine.studies._market.intake import Intake
-from finmine.studies._market.items import Items
-from finmine.studies._market.page_wording import WORDING
+from finmine.studies._items.intake import Intake
+from finmine.studies._items.items import Items
+from finmine.studies._items.page_wording import WORDING
 from finmine.studies._result import Part
 from finmine.studies._similar.page_matches import sections
 from finmine.studies._similar.search import DETAILED_QUERIES, Resemblance

@@ -10,9 +10,9 @@ from finmine.cluster import View
 from finmine.distance import warping_path
 from finmine.prices import z_normalize
 from finmine.report import Block, Card, Chart, Grid, Paragraph, Section, Table, charts
-from finmine.studies._market.items import Items, axis_of, padded, whole_steps
-from finmine.studies._market.page_scale import Scale
-from finmine.studies._market.page_wording import how_compared
+from finmine.studies._items.items import Items, axis_of, padded, whole_steps
+from finmine.studies._items.page_scale import Scale
+from finmine.studies._items.page_wording import how_compared
 from finmine.studies._similar.search import Resemblance
 
 _MOST_DRAWN = 12

@@ -12,9 +12,9 @@ from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.words import listed
 from finmine.io import Reading, SeriesSet, Source
-from finmine.studies._market.intake import Intake, prices_or_series, undated
-from finmine.studies._market.items import Items
-from finmine.studies._market.newcomers import Form
+from finmine.studies._items.intake import Intake, prices_or_series, undated
+from finmine.studies._items.items import Items
+from finmine.studies._items.newcomers import Form
 
 Like: TypeAlias = int | Source | Sequence[int | Source]
 """A ticker, a series' row or a source of prices, or several of those."""

@@ -13,8 +13,8 @@ from finmine._core.parallel import spans
 from finmine.cluster import FittedView, View
 from finmine.cluster._rows import Rows, as_rows
 from finmine.distance._dtw import WARPS
-from finmine.studies._market.items import Items, whole_steps
-from finmine.studies._market.newcomers import fewest_in_common
+from finmine.studies._items.items import Items, whole_steps
+from finmine.studies._items.newcomers import fewest_in_common
 from finmine.studies._similar.queries import Query
 
 DETAILED_QUERIES = 6

@@ -7,8 +7,8 @@ from finmine._core.progress import stage
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
-from finmine.studies._market.intake import take_in
-from finmine.studies._market.settings import default_view, listed_choices, metric_options
+from finmine.studies._items.intake import take_in
+from finmine.studies._items.settings import default_view, listed_choices, metric_options
 from finmine.studies._prices import Day, Sectors
 from finmine.studies._result import Result
 from finmine.studies._similar.page import queries_part, similar_part

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from finmine._core.errors import InputError, require_choice
 from finmine.cluster import METHODS, METRICS, VIEWS
 from finmine.distance import EROS_WEIGHTINGS
-from finmine.studies._market.items import SERIES, STOCK, Items
+from finmine.studies._items.items import SERIES, STOCK, Items
 
 Choices: TypeAlias = str | Sequence[str] | None
 """One name, or several as a list or as "a,b"."""

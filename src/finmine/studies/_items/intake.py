@@ -24,7 +24,7 @@ from finmine.io import (
 from finmine.prices import Panel
 from finmine.report import Block, Bullets, Finding, Headline, Section
 from finmine.report import Table as ShownTable
-from finmine.studies._market.items import SERIES, Items, stocks, whole_steps
+from finmine.studies._items.items import SERIES, Items, stocks, whole_steps
 from finmine.studies._prices import Day, Market, Sectors, load_market
 from finmine.studies._prices_page import cleaning_part, extent
 from finmine.studies._result import Part, excluded_table

@@ -12,9 +12,9 @@ from finmine._core.stored import State, stored_array
 from finmine._core.words import counted, listed
 from finmine.io import Reading, Source, load_series, read_prices
 from finmine.prices import Panel
-from finmine.studies._market.intake import FEWEST_STEPS, Intake, undated
-from finmine.studies._market.items import BAR_FIELDS, Items, stocks
-from finmine.studies._market.periods import PERIODS, calendar_periods, stacked
+from finmine.studies._items.intake import FEWEST_STEPS, Intake, undated
+from finmine.studies._items.items import BAR_FIELDS, Items, stocks
+from finmine.studies._items.periods import PERIODS, calendar_periods, stacked
 from finmine.studies._prices import Cleaning, Market, read_splits
 from finmine.studies._prices_page import cleaning_part, extent
 
