@@ -190,3 +190,14 @@ def test_it_beats_optbinning_on_the_public_tables(data):
 @parametrize_with_checks([Scorecard(), Scorecard("woe")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_among_many_useless_variables_hardly_any_keeps_points():
+    kept = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(1000, 22))
+        y = rng.random(1000) < 1 / (1 + np.exp(1.5 - X[:, 0] - X[:, 1] / 2))
+        kept += [one.binned.name for one in Scorecard().fit(X, y).card_.characteristics]
+    assert kept.count("x0") == kept.count("x1") == 8
+    assert len(kept) - 16 <= 8 * 20 / 16

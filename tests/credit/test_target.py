@@ -18,6 +18,11 @@ STATUSES = ["Fully Paid", "Current", "Charged Off", "Late (31-120 days)", "Defau
         ("defaulted", [True, False], ["true"]),
         ("repaid", [0, 1], ["0"]),
         ("not.fully.paid", [0, 1], ["1"]),
+        ("Default (yes/no)", ["No", "Yes"], ["Yes"]),
+        ("yes_no_default", [0, 1], ["1"]),
+        ("default (1=yes, 0=no)", [0, 1], ["1"]),
+        ("default_free", [0, 1], ["0"]),
+        ("free_trial_default", [0, 1], ["1"]),
         ("status", ["default", "non-default"], ["default"]),
         ("status", ["Current", "Default"], ["Default"]),
         ("status", STATUSES, ["Charged Off", "Default"]),
@@ -29,7 +34,11 @@ def test_bad_is_inferred_where_the_labels_or_the_name_say_it(name, values, bad):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("class", [0, 1]), ("approved", [0, 1]), ("good_bad", [0, 1]), ("default", [1, 2])],
+    [
+        *((name, [0, 1]) for name in ("class", "approved", "good_bad", "default_cured")),
+        ("default (0 = yes)", [0, 1]),
+        ("default", [1, 2]),
+    ],
 )
 def test_an_unclear_target_lists_its_values(name, values):
     with pytest.raises(InputError, match=rf'"{values[0]}" \(1\) and "{values[1]}" \(1\).*--bad'):
@@ -42,7 +51,15 @@ def test_unfinished_loans_are_neither_good_nor_bad_unless_named():
     found = read_target(status, bad=["charged off"]).outcomes(status)
     np.testing.assert_equal(found, [0, nan, 1, nan, nan, nan])
     found = read_target(status, good=["Current", "Fully Paid"], indeterminate=["Default"])
-    np.testing.assert_equal(found.outcomes(status), [0, 0, 1, 1, nan, nan])
+    np.testing.assert_equal(found.outcomes(status), [0, 0, 1, nan, nan, nan])
+    found = read_target(status, good=["Fully Paid"])
+    np.testing.assert_equal(found.outcomes(status), [0, nan, 1, nan, 1, nan])
+
+
+@pytest.mark.parametrize("flags", [{}, {"bad": ["Bad"]}, {"good": ["Good"]}])
+def test_an_outcome_that_says_it_is_unknown_is_set_aside(flags):
+    target = read_target(pl.Series("gbi", ["Good", "Bad", "Indeterminate", "Rejected"]), **flags)
+    assert (target.good, target.bad) == (("Good",), ("Bad",))
 
 
 def test_spellings_of_one_value_are_one_outcome_also_after_loading():

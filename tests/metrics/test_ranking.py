@@ -61,3 +61,10 @@ def test_true_probabilities_are_calibrated():
 def test_one_class_has_no_curve():
     with pytest.raises(InputError, match="both good and bad"):
         auc([1, 1], [0.2, 0.3])
+
+
+def test_with_one_bad_in_each_fold_the_error_is_that_of_a_mean_of_five():
+    places = [0.1, 0.9, 0.5, 0.3, 0.8]
+    scores = np.concatenate([[place, *np.linspace(0, 1, 2000)] for place in places])
+    area = auc(np.arange(len(scores)) % 2001 == 0, scores, folds=np.arange(len(scores)) // 2001)
+    assert area.error == pytest.approx(np.std(places, ddof=1) / 5**0.5, rel=0.01)

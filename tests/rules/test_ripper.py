@@ -93,3 +93,14 @@ def test_the_printed_rules_give_the_predictions_and_the_counts(seed, growth, ord
     assert by_hand == model.predict(later).tolist()
     covered = np.bincount([first_line(row) for row in X.iter_rows(named=True)], None, len(lines))
     assert covered[:-1].tolist() == [rule.covered for rule in model.rules_.rules]
+
+
+@pytest.mark.parametrize("growth", ["foil", "information"])
+def test_repeated_rows_earn_no_more_than_the_most_rules(growth):
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.random((150, 3)), (40, 1)), np.tile(rng.random(150) < 0.3, 40)
+    assert (
+        len(RIPPER(growth).fit(X, y).rules_)
+        > 6
+        >= len(RIPPER(growth, max_rules=3).fit(X, y).rules_)
+    )

@@ -1,5 +1,6 @@
 """What a model remembers of a table's columns, and any later table as plain numbers."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,9 @@ from finmine._core.words import counted, listed
 Kind: TypeAlias = Literal["number", "date", "category"]
 UNSEEN = -1.0
 """The code of a category that the training table did not have."""
+YES, NO = ("1", "yes", "y", "true", "t"), ("0", "no", "n", "false", "f")
+"""The keys of a flag."""
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]+)?")
 _MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -67,22 +71,32 @@ class Column:
         spellings = cells.drop_nulls().unique()
         if spellings.is_empty():
             return np.full(len(cells), np.nan)
-        known = self._code_of_key if cells.dtype == pl.String else self._code_of_typed_key
+        known = self._code_of_spelling
         keys = pl.select(category_key(pl.lit(spellings))).to_series()
         codes = [None if key is None else known.get(key, UNSEEN) for key in keys]
         new = pl.Series(codes, dtype=pl.Float64)
         return cells.replace_strict(spellings, new, default=None).to_numpy()
 
     @cached_property
-    def _code_of_key(self) -> dict[str, float]:
-        return {key: float(code) for code, key in enumerate(self.keys)}
+    def respellings(self) -> dict[str, str]:
+        """The key for each other spelling that a spreadsheet or a database may turn it into.
+
+        >>> Column("branch", "category", ("007", "1.50", "12")).respellings
+        {'7': '007', '1.5': '1.50'}
+        """
+        found = {}
+        for key in filter(_PLAIN_NUMBER.fullmatch, self.keys):
+            found[repr(float(key)).removesuffix(".0")] = key
+        yes, no = ([key for key in self.keys if key in side] for side in (YES, NO))
+        if len(yes) == len(no) == 1 and len(self.keys) == 2:
+            found |= dict.fromkeys(YES, yes[0]) | dict.fromkeys(NO, no[0])
+        keys = set(self.keys)
+        return {spelling: key for spelling, key in found.items() if spelling not in keys}
 
     @cached_property
-    def _code_of_typed_key(self) -> dict[str, float]:
-        """Once another program has typed the column, "007" arrives as 7, and a flag as 0 or 1."""
-        flags = {"true": "1", "false": "0", "1": "true", "0": "false"}
-        known = self._code_of_key
-        return {flags.get(key, key.lstrip("0") or "0"): known[key] for key in known} | known
+    def _code_of_spelling(self) -> dict[str, float]:
+        codes = {key: float(code) for code, key in enumerate(self.keys)}
+        return codes | {spelling: codes[key] for spelling, key in self.respellings.items()}
 
 
 @dataclass(frozen=True)
@@ -103,7 +117,9 @@ class Encoded:
     def take(self, rows: Ints | Flags) -> "Encoded":
         """The chosen rows."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return Encoded(self.columns, self.values.take(rows, 1), self.unknown.take(rows, 1))
+        values = self.values.take(rows, 1)
+        unknown = self.unknown.take(rows, 1) if self.unknown.any() else np.zeros(values.shape, bool)
+        return Encoded(self.columns, values, unknown)
 
     def unknown_counts(self) -> dict[str, int]:
         """How many cells were unseen or unreadable, for each column that has any."""

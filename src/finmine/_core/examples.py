@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -31,7 +32,8 @@ class Examples:
     @classmethod
     def of(cls, table: Encoded, labels: Any, weights: Any = None) -> Self:
         """Sort the rows by their contents, and leave out those of weight 0."""
-        classes, y = np.unique(labels, return_inverse=True)
+        classes = np.unique(labels)
+        y = classes.searchsorted(labels)
         weights = row_weights(weights, len(table))
         if len(y) != len(table):
             raise InputError(f"The table has {len(table):,} rows, but {len(y):,} labels.")
@@ -40,8 +42,8 @@ class Examples:
         class_keys = np.zeros(len(classes), dtype=np.uint64)
         np.add.at(class_keys, y, keys)
         rows = np.argsort(_mix(keys ^ _mix(class_keys)[y]) ^ weights.view(np.uint64))
-        rows = rows[weights[rows] > 0]
-        return cls(table.take(rows), y[rows].astype(np.int64), weights[rows], classes)
+        rows = rows if weights.all() else rows[weights[rows] > 0]
+        return cls(table.take(rows), y[rows], weights[rows], classes)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -50,7 +52,7 @@ class Examples:
     def class_weights(self) -> Floats:
         return np.bincount(self.y, self.weights, len(self.classes)).astype(np.float64)
 
-    @property
+    @cached_property
     def commonest_first(self) -> Ints:
         """The classes by falling weight. Equals go by their first rows, never by their labels."""
         first = np.full(len(self.classes), len(self))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.special import expit
 
 from finmine._core.arrays import Flags, Floats
 from finmine.credit._card_prior import Prior
@@ -35,9 +36,23 @@ def smooth_effects(rows: BinnedRows, prior: Prior, is_wanted: Flags) -> Smooth:
     fit.converge(tolerance=3.0, learn=True)
     # As in Schwarz's criterion, a variable's price grows with the logarithm of a large sample.
     rarer_class = np.bincount(rows.is_bad, rows.weight).min()
-    fit.drop_useless(is_wanted, price=max(0.0, math.log(rarer_class / 300) / 2))
+    price = max(0.0, math.log(rarer_class / 300) / 2, _odds_against_use(fit.evidence))
+    fit.drop_useless(is_wanted, price)
     fit.converge(tolerance=0.3, learn=True)
     return Smooth(fit.effects, fit.slope.hessian, fit.variables)
+
+
+def _odds_against_use(evidence: Floats) -> float:
+    """The log odds that a variable of this table is noise, from each one's log Bayes factor.
+
+    Among many useless variables some look useful by luck, so each needs more evidence (Scott and
+    Berger 2010). The share of useful ones is found by expectation maximisation.
+    """
+    against = 0.0
+    for _ in range(_MOST_PASSES):
+        useful = expit(evidence - against).sum()
+        against = math.log((len(evidence) - useful + 1) / (useful + 1))
+    return against
 
 
 class Regression:
@@ -58,6 +73,11 @@ class Regression:
     def variables(self) -> list[int]:
         """The variables that are still in the model."""
         return np.unique(self.prior.variable[1:]).tolist()
+
+    @property
+    def evidence(self) -> Floats:
+        """The log Bayes factor for each of the `variables`, given the rest."""
+        return np.array([self._evidence(place) for place in self.variables])
 
     def converge(self, tolerance: float, *, learn: bool = False) -> None:
         """Step until less than `tolerance` of log likelihood is left, and `learn` the variances."""

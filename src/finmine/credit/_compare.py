@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,14 @@ from finmine._core.frames import as_column
 from finmine._core.parallel import parallel_map
 from finmine.credit._evaluation import Evaluation, HeldOut, evaluate
 from finmine.credit._models import model_names, named_model
-from finmine.credit._splits import TRAINING, latest_holdout, random_holdout, stratified_folds
+from finmine.credit._repeats import copied_rows, shared_ids
+from finmine.credit._splits import (
+    TRAINING,
+    kept_together,
+    latest_holdout,
+    random_holdout,
+    stratified_folds,
+)
 from finmine.credit._trials import Trial, run_trial
 from finmine.metrics._decisions import Decisions, decisions, holm, mcnemar
 from finmine.metrics._ranking import delong
@@ -33,7 +40,8 @@ class Comparison:
 
     `order` lists the input's rows in an order of their own content, and `tested` those that were
     held out, which `held_out` and each evaluation follow. `fitted` has the models that were also
-    fitted on every row. Their classes are "good" and "bad".
+    fitted on every row. Their classes are "good" and "bad". `repeats` counts the rows that followed
+    another into its fold, as a copy of it or for having its id.
     """
 
     evaluations: Mapping[str, Evaluation]
@@ -43,6 +51,7 @@ class Comparison:
     held_out: HeldOut
     cost: float
     fitted: Mapping[str, TableClassifier] = field(default_factory=dict)
+    repeats: int = 0
 
     @property
     def best(self) -> str:
@@ -101,6 +110,7 @@ def compare(
     folds: int = 5,
     holdout: float | None = None,
     time: Any = None,
+    ids: Any = None,
     cost: float = 5.0,
     refit: Collection[str] = (),
     seed: int = 0,
@@ -111,7 +121,8 @@ def compare(
     stratified `folds`; or on a `holdout` share of the rows; or, given each row's `time`, on the
     latest such share (30% unless given). Approving a bad borrower costs `cost` times as much as
     refusing a good one. Those named in `refit`, which may hold "best", are also fitted on every
-    row. The order of the rows changes nothing.
+    row. Unless the split is by time, rows with equal `ids` stay in one fold, or without ids, rows
+    that are copies. The order of the rows changes nothing.
 
     >>> from finmine.datasets import make_loans
     >>> loans = make_loans(2000).table
@@ -122,14 +133,18 @@ def compare(
         raise InputError(f"--cost cannot be {cost}. Give a number above 0, such as 5.")
     if not isinstance(models, Mapping):
         models = {name: named_model(name, seed) for name in model_names(models)}
-    examples, order, times = _in_content_order(X, y, sample_weight, categorical, time)
-    is_bad = examples.y == 1
+    examples, order, (times, owners) = _in_content_order(
+        X, y, sample_weight, categorical, time=time, id=ids
+    )
+    is_bad, repeats = examples.y == 1, 0
     if times is not None:
         fold = latest_holdout(is_bad, _LATEST_SHARE if holdout is None else holdout, times)
-    elif holdout is not None:
-        fold = random_holdout(is_bad, holdout, seed)
     else:
-        fold = stratified_folds(is_bad, folds, seed)
+        split = partial(stratified_folds, folds=folds, seed=seed)
+        if holdout is not None:
+            split = partial(random_holdout, share=holdout, seed=seed)
+        unit = copied_rows(examples.table.values, is_bad) if owners is None else shared_ids(owners)
+        fold, repeats = kept_together(split, is_bad, unit), len(unit) - int(unit.max()) - 1
 
     def run(blocks: list[tuple[str, int | None]]) -> dict[tuple[str, int | None], Trial]:
         trials = parallel_map(
@@ -156,13 +171,13 @@ def compare(
     if "best" in refit and best not in refit:
         trials |= run([(best, None)])
     fitted = {name: t.model for (name, _), t in trials.items() if t.model and name in sound}
-    return Comparison(evaluations, failures, order, order[tested], held_out, cost, fitted)
+    return Comparison(evaluations, failures, order, order[tested], held_out, cost, fitted, repeats)
 
 
 def _in_content_order(
-    X: Any, y: ArrayLike, sample_weight: ArrayLike | None, categorical: Any, time: Any
-) -> tuple[Examples, Ints, Floats | None]:
-    """The sorted examples, the input row that each came from, and their times.
+    X: Any, y: ArrayLike, sample_weight: ArrayLike | None, categorical: Any, **marks: Any
+) -> tuple[Examples, Ints, list[Floats | None]]:
+    """The sorted examples, the input row that each came from, and the ranks of their `marks`.
 
     Only the spelling of the categories is shared between the folds: nothing is learned from `y`.
     """
@@ -172,19 +187,20 @@ def _in_content_order(
     weights = row_weights(sample_weight, len(table))
     if not weights.all():
         raise InputError("A row of weight 0 cannot be tested. Leave such rows out.")
-    times = None if time is None else _times(as_column(time), len(table))
-    keys = [*table.values, outcome.astype(float), weights, *([] if times is None else [times])]
+    ranks = [None if cells is None else _ranks(cells, len(table), n) for n, cells in marks.items()]
+    keys = [*table.values, outcome.astype(float), weights, *(r for r in ranks if r is not None)]
     sort_keys = pl.DataFrame({str(place): key for place, key in enumerate(keys)})
     order = sort_keys.select(pl.arg_sort_by(sort_keys.columns, maintain_order=True)).to_series()
     rows = order.cast(pl.Int64).to_numpy()
     examples = Examples(table.take(rows), outcome[rows].astype(np.int64), weights[rows], _CLASSES)
-    return examples, rows, None if times is None else times[rows]
+    return examples, rows, [None if rank is None else rank[rows] for rank in ranks]
 
 
-def _times(time: pl.Series, count: int) -> Floats:
-    if len(time) != count:
-        raise InputError(f"Give one time for each of the {count:,} rows, not {len(time):,}.")
-    return time.rank("dense").cast(pl.Float64).to_numpy()
+def _ranks(cells: Any, count: int, noun: str) -> Floats:
+    column = as_column(cells)
+    if len(column) != count:
+        raise InputError(f"Give one {noun} for each of the {count:,} rows, not {len(column):,}.")
+    return column.rank("dense").cast(pl.Float64).to_numpy()
 
 
 def _evaluated(trials: Sequence[Trial], held_out: HeldOut, cost: float) -> Evaluation:

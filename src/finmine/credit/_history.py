@@ -9,8 +9,8 @@ import polars as pl
 
 from finmine._core.errors import InputError
 from finmine._core.frames import as_frame, category_key
+from finmine._core.names import find_column, quoted, words_of
 from finmine._core.numbers import is_missing, parse_numbers
-from finmine.credit._names import find_column, quoted, words_of
 
 _SYNONYMS = {
     "loan": "loanid id loan accountid account contractid contract loannumber accountnumber",

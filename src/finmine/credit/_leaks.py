@@ -14,6 +14,8 @@ _VALUE_SHARE = 0.1
 _TAIL_SHARE = 0.2
 _BELOW_A_CLIFF = 0.6
 _BANDS = 64
+_GOOD_SHARE = 0.5
+_BADS_TO_MISS = 100
 # In a small table an honest column can look perfect by luck, so each rule also asks for evidence.
 _LEAST_Z = 3.3
 _LUCK = 1e-6
@@ -38,7 +40,7 @@ def leak_in(counts: pl.DataFrame) -> str | None:
         known = counts.drop_nulls("value")
         for ordered, side in ((known.reverse(), "at least"), (known, "at most")):
             found = found or _bad_tail(ordered, side, max(least, _TAIL_SHARE * bads))
-    return found or _bad_when_filled(counts, max(least, _VALUE_SHARE * bads))
+    return found or _bad_when_filled(counts, max(least, _VALUE_SHARE * bads)) or _never_bad(counts)
 
 
 def _lone_auc(counts: pl.DataFrame) -> float:
@@ -69,13 +71,24 @@ def _bad_value(counts: pl.DataFrame, least: float) -> str | None:
     if pure.is_empty():
         return None
     value, n_goods, n_bads = pure.select("value", "goods", "bads").row(pure["bads"].arg_max() or 0)
-    return _sentence(n_goods, n_bads, "missing" if value is None else _shown(value))
+    return _sentence(n_goods, n_bads, _shown(value))
 
 
 def _bad_when_filled(counts: pl.DataFrame, least: float) -> str | None:
     goods, bads = counts.drop_nulls("value").select("goods", "bads").sum().row(0)
     is_leak = bads >= max(least, _PURITY * (goods + bads))
     return _sentence(goods, bads, "filled in") if is_leak else None
+
+
+def _never_bad(counts: pl.DataFrame) -> str | None:
+    """Most goods and not one bad, as with a date of repayment. Safe honest groups have a few."""
+    goods, bads = counts.select("goods", "bads").sum().row(0)
+    value, *commonest = counts.select("value", "goods", "bads").row(counts["goods"].arg_max() or 0)
+    filled = counts.drop_nulls("value").select("goods", "bads").sum().row(0)
+    for condition, (n_goods, n_bads) in ((_shown(value), commonest), ("filled in", filled)):
+        if n_bads == 0 and bads >= _BADS_TO_MISS and n_goods >= _GOOD_SHARE * goods:
+            return f"none of the {n_goods:,} rows where it is {condition} is bad"
+    return None
 
 
 def _bad_tail(counts: pl.DataFrame, side: str, least: float) -> str | None:
@@ -96,4 +109,6 @@ def _sentence(goods: int, bads: int, condition: str) -> str:
 
 
 def _shown(value: object) -> str:
+    if value is None:
+        return "missing"
     return f'"{value}"' if isinstance(value, str) else f"{value:,.10g}"

@@ -11,7 +11,7 @@ from finmine._core.stored import State
 if TYPE_CHECKING:
     from finmine._core.estimator import TableClassifier
 
-# More rows bring more rules, each of which passes over them all: the time outgrows the table.
+# Each rule takes dozens of passes over the rows, and more of them than this teach a rule no more.
 _RULE_ROWS = 150_000
 
 

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from finmine._core.errors import InputError
 from finmine._core.frames import as_frame, category_key
+from finmine._core.ids import sign_of_an_id
+from finmine._core.names import words_of
 from finmine._core.parallel import parallel_map
 from finmine.credit._leaks import leak_in
-from finmine.credit._names import words_of
 
 Kind: TypeAlias = Literal["constant", "id", "protected", "date", "leak"]
 
@@ -23,13 +24,6 @@ _TRAITS = {
     "religion": r"religio\w*",
     "marital status": r"marital\w*|marriage|married|(civil|family) ?status",
 }
-_ID_NAME = re.compile(
-    r"\b(id|uuid|guid|iban|ssn)\b|^(index|key|row|unnamed.*|)$|"
-    r"^(loan|account|acct|customer|cust|client|contract|application|member|borrower|row|serial)"
-    r" ?(id|no|nr|num|number|key|ref|reference)$"
-)
-_FEWEST_FOR_AN_ID = 20
-_UNLIKELY_COLLISIONS = 10
 
 
 @dataclass(frozen=True)
@@ -62,10 +56,9 @@ def _exclusion(column: pl.Series, is_bad: pl.Series) -> Exclusion | None:
     values = counts["value"].drop_nulls()
     if len(counts) == 1:
         return Exclusion("constant", "constant" if len(values) else "empty: every value is missing")
-    name = " ".join(words_of(column.name))
-    if trait := _trait(name, values):
+    if trait := _trait(" ".join(words_of(column.name)), values):
         return Exclusion("protected", f"a protected trait: {trait}")
-    if not column.dtype.is_temporal() and (sign := _sign_of_an_id(name, values, column.count())):
+    if sign := sign_of_an_id(column):
         return Exclusion("id", f"an id: {sign}")
     if leak := leak_in(counts):
         return Exclusion("leak", f"a leak, which gives the outcome away: {leak}")
@@ -96,24 +89,3 @@ def _trait(name: str, values: pl.Series) -> str | None:
             return trait
     is_text = values.dtype == pl.String
     return "sex" if is_text and values.str.contains(r"(?i)\b(fe)?male\b").all() else None
-
-
-def _sign_of_an_id(name: str, values: pl.Series, filled: int) -> str | None:
-    is_text = values.dtype == pl.String
-    if not is_text and not (values == values.round()).all():
-        return None
-    if _ID_NAME.search(name) and len(values) > max(2, filled / 5):
-        return "it is named like one, and few rows share a value"
-    if len(values) < _FEWEST_FOR_AN_ID:
-        return None
-    if is_text:
-        return "nearly every row has its own text" if len(values) > 0.9 * filled else None
-    # Amounts this crowded would collide many times by chance; only serial numbers never do.
-    expected_collisions = filled**2 / (2 * (values[-1] - values[0] + 1))
-    repeats = filled - len(values)
-    if (
-        expected_collisions >= _UNLIKELY_COLLISIONS
-        and repeats <= min(expected_collisions, filled) / 50
-    ):
-        return "it numbers the rows"
-    return None

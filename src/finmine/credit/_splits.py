@@ -1,5 +1,7 @@
 """Which rows each model is tested on: folds, a random part, or the latest loans."""
 
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
@@ -52,6 +54,16 @@ def latest_holdout(is_bad: Flags, share: float, time: Floats) -> Ints:
     later = 1 - counts.cumsum()[:-1] / len(time)
     is_tested = time > times[np.abs(later - share).argmin()]
     return _two_parts(is_bad, is_tested, "The earlier part of --time", "The later part of --time")
+
+
+def kept_together(split: Callable[[Flags], Ints], is_bad: Flags, unit: Ints) -> Ints:
+    """Each row's fold, when the rows of a `unit` (numbered from 0) must share one.
+
+    >>> halves = lambda is_bad: np.arange(len(is_bad)) % 2
+    >>> kept_together(halves, np.arange(5) < 2, np.array([0, 0, 1, 2, 1])).tolist()
+    [0, 0, 1, 0, 1]
+    """
+    return split(np.bincount(unit, is_bad) > is_bad.mean() * np.bincount(unit))[unit]
 
 
 def _two_parts(is_bad: Flags, is_tested: Flags, training: str, test: str) -> Ints:

@@ -5,7 +5,7 @@ number, where DuckDB raises an error, so a number is checked by trimming and GLO
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from finmine._core.numbers import MISSING
 from finmine.binning import Bins, CategoryBins
@@ -17,7 +17,6 @@ _DIGITS = "0123456789"
 _IS_TEXT = f"LOWER(TYPEOF({SOURCE})) IN ('text', 'varchar')"
 _SPACES = "\t\n\u00a0"
 _SYMBOLS = "%$€£¥₹₩₽元"
-_FLAGS = {"true": 1, "t": 1, "yes": 1, "y": 1, "false": 0, "f": 0, "no": 0, "n": 0}
 # SQLite's parser allows only some twenty calls inside each other.
 _REPLACEMENTS_A_STEP = 12
 
@@ -93,38 +92,27 @@ def _number_steps(decimal: str) -> list[str]:
 def _category_steps(bins: CategoryBins) -> list[str]:
     """The twin of `category_key`, as far as the listed categories can tell the difference."""
     keys = [bins.column.keys[code] for group in bins.groups for code in group]
-    cell = f"CAST({CELL} AS TEXT)"
-    if typed := _typed_spellings(keys, bins.column.keys):
-        whens = " ".join(f"WHEN {number(value)} THEN {text(key)}" for value, key in typed.items())
-        recovered = f"CASE CAST({CELL} AS DOUBLE) {whens} ELSE {cell} END"
-        cell = f"CASE WHEN {_IS_TEXT} THEN {cell} ELSE {recovered} END"
+    listed = set(keys)
+    respelt = {other: key for other, key in bins.column.respellings.items() if key in listed}
     # SQLite lowers only the letters of ASCII.
     letters = sorted({letter for key in keys for letter in key if not letter.isascii()})
     swaps = [(space, " ") for space in _SPACES]
     swaps += [(c.upper(), c) for c in letters if c.upper() != c and len(c.upper()) == 1]
     if any(" " in key for key in keys):
         swaps += [(" ", " ~^~"), ("~^~ ", ""), ("~^~", "")]
-    steps = [cell] + [
+    steps = [f"CAST({CELL} AS TEXT)"] + [
         _replaced(CELL, swaps[start : start + _REPLACEMENTS_A_STEP])
         for start in range(0, len(swaps), _REPLACEMENTS_A_STEP)
     ]
     steps[-1] = f"LOWER(TRIM({steps[-1]}))"
-    if any(re.fullmatch("-?[0-9]+", key) for key in keys):
+    if any(re.fullmatch("-?[0-9]+", key) for key in (*keys, *respelt)):
         bare = f"RTRIM({CELL}, '0')"
         is_whole = f"{CELL} GLOB '*[0-9].*0' AND LTRIM({bare}, '-{_DIGITS}') = '.'"
         steps.append(f"CASE WHEN {is_whole} THEN RTRIM({bare}, '.') ELSE {CELL} END")
+    if respelt:
+        whens = " ".join(f"WHEN {text(other)} THEN {text(key)}" for other, key in respelt.items())
+        steps.append(f"CASE {CELL} {whens} ELSE {CELL} END")
     return [*steps, f"CASE WHEN {CELL} NOT IN {text_list(MISSING)} THEN {CELL} END"]
-
-
-def _typed_spellings(listed: Sequence[str], known: Sequence[str]) -> dict[float, str]:
-    """A database that types the column turns "007" into 7, "1.50" into 1.5 and "Yes" into true."""
-    spellings = {}
-    for key in listed:
-        if key in _FLAGS or re.fullmatch(r"[-+]?[0-9]+(\.[0-9]+)?", key):
-            value = float(_FLAGS.get(key, key))
-            if number(value) not in known or (key in ("0", "1")):
-                spellings[value] = key
-    return spellings
 
 
 def _replaced(cell: str, swaps: Iterable[tuple[str, str]]) -> str:

@@ -9,22 +9,30 @@ from typing import Self
 import polars as pl
 
 from finmine._core.arrays import Floats
+from finmine._core.columns import NO, YES
 from finmine._core.errors import InputError
 from finmine._core.frames import category_key
+from finmine._core.names import quoted, words_of
 from finmine._core.stored import State
 from finmine._core.words import listed
-from finmine.credit._names import quoted, words_of
 
 _BAD = re.compile(
     r"\b(bad|default\w*|delinq\w*|dlq\w*|charged? ?off|writ(e|ten) ?off|unpaid|npl|npa|"
     r"nonperforming|bankrupt\w*|foreclos\w*|collections?)\b"
 )
 _GOOD = re.compile(r"\b(good|paid|paidoff|repaid|performing|nondefault\w*|creditworthy)\b")
-_NEGATION = re.compile(r"\b(no|non|not|never|without|free)\b")
+_NEGATION = re.compile(r"\b(no|non|not|never|without)\b")
+_FREE_OF = re.compile(r"^ free\b")
+# In a column's name, these may turn its meaning round: "default (0 = yes)", "default_cured".
+_DOUBT = re.compile(r"[=:]|(?<!se)cure|recover|revers|avoid|surviv", re.IGNORECASE)
+_PLAIN_LEGEND = re.compile(r"(?i)\b(1 ?[=:] ?yes|yes ?[=:] ?1|0 ?[=:] ?no|no ?[=:] ?0)\b")
+_YES_OR_NO = re.compile(r"yes[\W_]*(or[\W_]*)?no|no[\W_]*(or[\W_]*)?yes", re.IGNORECASE)
+_UNDECIDED = re.compile(
+    r"\b(indeterminate|undetermined|unknown|reject\w*|declined|cancel+ed|withdrawn)\b"
+)
 # A loan in one of these states may still end either way.
 _LATE = re.compile(r"\b(late|overdue|past due|arrears|grace)\b")
 _RUNNING = re.compile(r"\b(current|issued|active|open|ongoing|pending|on time)\b")
-_YES, _NO = {"1", "yes", "y", "true", "t"}, {"0", "no", "n", "false", "f"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ def read_target(
     rest = _without(found.spelling, bads, goods, aside)
     why = "given"
     if not bads:
-        bads, why = (rest, why) if goods else _inferred(found, rest)
+        bads, why = (_bad_among(found, rest), why) if goods else _inferred(found, rest)
         rest = _without(rest, bads)
     goods = goods or _good_among(found, rest)
     for side, keys in (("bad", bads), ("good", goods)):
@@ -145,8 +153,8 @@ def _inferred(found: _Values, keys: list[str]) -> tuple[list[str], str]:
     bads = [key for key in keys if meanings[key] == worst]
     if all(meanings.values()) or (bads and len(keys) == 2):
         return bads, "the labels say so"
-    if set(keys) <= _YES | _NO and (named := _meaning(found.column)) in ("bad", "late", "good"):
-        side = _NO if named == "good" else _YES
+    if set(keys) <= {*YES, *NO} and (named := _meaning_of_name(found.column)):
+        side = NO if named == "good" else YES
         return [key for key in keys if key in side], "the column's name says so"
     if len(keys) < 2:
         return [], ""
@@ -157,23 +165,43 @@ def _inferred(found: _Values, keys: list[str]) -> tuple[list[str], str]:
 
 
 def _good_among(found: _Values, keys: list[str]) -> list[str]:
+    return _plainest(found, keys, ("good", "running"))
+
+
+def _bad_among(found: _Values, keys: list[str]) -> list[str]:
+    return _plainest(found, keys, ("bad", "late"))
+
+
+def _plainest(found: _Values, keys: list[str], wanted: Sequence[str]) -> list[str]:
+    """The values of the first wanted meaning that any has, with those that say nothing."""
     meanings = {key: _meaning(found.spelling[key]) for key in keys}
-    for settled in ("good", "running"):
-        if settled in meanings.values():
-            return [key for key in keys if meanings[key] in (settled, None)]
-    return keys
+    for meaning in wanted:
+        if meaning in meanings.values():
+            return [key for key in keys if meanings[key] in (meaning, None)]
+    return [key for key in keys if meanings[key] != "undecided"] or keys
 
 
 def _meaning(label: str) -> str | None:
-    """What a label or a name says of a loan: bad, good, late, running, or nothing plain."""
+    """What a label says of a loan: bad, good, late, running, undecided, or nothing plain."""
     text = " ".join(words_of(label.rpartition(":")[2]))  # as in "Off policy. Status:Fully Paid"
     kinds = {"bad": _BAD, "good": _GOOD, "late": _LATE, "running": _RUNNING}
-    said = [kind for kind, pattern in kinds.items() if pattern.search(text)]
-    if not said or ("good" in said and len(said) > 1):
+    said = {kind: match for kind, pattern in kinds.items() if (match := pattern.search(text))}
+    if not said:
+        return "undecided" if _UNDECIDED.search(text) else None
+    if "good" in said and len(said) > 1:
         return None
-    if _NEGATION.search(text):
-        return {"bad": "good", "good": "bad", "late": "running", "running": "late"}[said[0]]
-    return said[0]
+    kind, match = next(iter(said.items()))
+    # Only a negation before the word counts: "default (yes/no)" has none.
+    if _NEGATION.search(text[: match.start()]) or _FREE_OF.search(text[match.end() :]):
+        return {"bad": "good", "good": "bad", "late": "running", "running": "late"}[kind]
+    return kind
+
+
+def _meaning_of_name(name: str) -> str | None:
+    """Whether a yes in the column is bad, late or good, if its name leaves no doubt."""
+    name = _YES_OR_NO.sub(" ", _PLAIN_LEGEND.sub(" ", name))
+    meaning = None if _DOUBT.search(name) else _meaning(name)
+    return meaning if meaning in ("bad", "late", "good") else None
 
 
 def _without(keys: Iterable[str], *taken: Iterable[str]) -> list[str]:

@@ -80,13 +80,16 @@ def auc(
     weight = weights_or_ones(weights, len(bad))
     if folds is None:
         return _auc(bad, score, weight)
-    influence, values = np.empty(len(bad)), []
-    for fold in np.unique(folds):
-        rows = np.flatnonzero(folds == fold)
-        area = _auc(bad[rows], score[rows], weight[rows])
-        influence[rows] = area.influence
-        values.append(area.value)
-    return Auc(float(np.mean(values)), influence / len(values), tuple(values))
+    parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    areas = [_auc(bad[rows], score[rows], weight[rows]) for rows in parts]
+    values, influence = [area.value for area in areas], np.empty(len(bad))
+    mean, count = float(np.mean(values)), len(parts)
+    for rows, area in zip(parts, areas, strict=True):
+        # A row that is alone of its class in a fold can differ only from the other folds.
+        is_alone = np.bincount(bad[rows])[bad[rows].astype(int)] == 1
+        apart = (area.value - mean) * math.sqrt(count / max(count - 1, 1))
+        influence[rows] = np.where(is_alone, apart, area.influence)
+    return Auc(mean, influence / count, tuple(values))
 
 
 def delong(first: Auc, second: Auc) -> float:

@@ -23,7 +23,8 @@ class RIPPER(TableClassifier):
     With `growth="foil"` the classes are covered in turn from the rarest, and the rules of each are
     rethought `optimizations` times. With "information", a rule grows by information gain up to
     `purity`, needs a (right - wrong) / covered of `min_benefit` on held-out rows, and may be for
-    any class. Either way, a rule grows on at least `min_cover` rows of its class.
+    any class. Either way, a rule grows on at least `min_cover` rows of its class. There are at
+    most `max_rules` for each class: where rows repeat, every accident would earn one.
 
     The rules apply in the `order` "learnt". For "quality" (the most accurate first) and "vote"
     (all that hold have a say), each class has rules of its own against all other rows.
@@ -42,6 +43,7 @@ class RIPPER(TableClassifier):
         *,
         order: Literal["learnt", "quality", "vote"] = "learnt",
         optimizations: int = 2,
+        max_rules: int = 64,
         min_cover: float = 2,
         purity: float = 0.9,
         min_benefit: float = 0.25,
@@ -51,6 +53,7 @@ class RIPPER(TableClassifier):
         self.growth = growth
         self.order = order
         self.optimizations = optimizations
+        self.max_rules = max_rules
         self.min_cover = min_cover
         self.purity = purity
         self.min_benefit = min_benefit
@@ -63,7 +66,7 @@ class RIPPER(TableClassifier):
     def _fit(self, examples: Examples) -> None:
         require_choice("growth", self.growth, ("foil", "information"))
         require_choice("order", self.order, ("learnt", "quality", "vote"))
-        self._require_at_least(optimizations=0, min_cover=1, purity=0, min_benefit=-1)
+        self._require_at_least(optimizations=0, max_rules=1, min_cover=1, purity=0, min_benefit=-1)
         values, left = examples.table.values, np.ones(len(examples), dtype=bool)
         rules = []
         for search, tests in self._search(examples):
@@ -91,11 +94,12 @@ class RIPPER(TableClassifier):
         searches = (Search(examples, label, float(self.min_cover), seed) for label in labels)
         if self.growth == "information":
             for rivals in [list(searches)] if in_turn else ([one] for one in searches):
-                yield from interleaved(rivals, rows, float(self.purity), self.min_benefit)
+                limits = float(self.purity), self.min_benefit, self.max_rules * len(rivals)
+                yield from interleaved(rivals, rows, *limits)
             return
         # In an ordered list the commonest class needs no rules, as it takes whatever is left.
         for _, search in zip(labels[:-1] if in_turn else labels, searches, strict=False):
-            for tests in Covering(search, rows).rules(int(self.optimizations)):
+            for tests in Covering(search, rows, self.max_rules).rules(int(self.optimizations)):
                 yield search, tests
                 if in_turn:
                     rows = rows & ~search.covered(tests, rows)

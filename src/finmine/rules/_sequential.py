@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags
 from finmine.rules._length import exception_bits, rule_bits
@@ -13,10 +14,10 @@ _SURPLUS_BITS = 64
 
 
 class Covering:
-    """The rules for one class among some rows, by Cohen's "Fast effective rule induction"."""
+    """At `most` so many rules for one class among some rows (Cohen 1995)."""
 
-    def __init__(self, search: Search, rows: Flags) -> None:
-        self._search, self._rows = search, rows
+    def __init__(self, search: Search, rows: Flags, most: int) -> None:
+        self._search, self._rows, self._most = search, rows, most
         self._own, self._others = search.tally(rows)
         self._n_tests = search.n_tests
 
@@ -25,15 +26,18 @@ class Covering:
         rules = self._shortened(self._extended([]))
         for _ in range(optimizations):
             self._search.reshuffle()
-            for place in range(len(rules)):
-                rules[place] = self._rethought(rules[:place], rules[place], rules[place + 1 :])
+            earlier, later = np.zeros_like(self._rows), self._times_covered(rules)
+            for place, rule in enumerate(rules):
+                later -= self._search.covered(rule, self._rows)
+                rules[place] = self._rethought(rule, earlier, later > 0)
+                earlier |= self._search.covered(rules[place], self._rows)
             rules = self._shortened(self._extended(rules))
         return rules
 
     def _extended(self, rules: list[Tests]) -> list[Tests]:
-        search, shortest = self._search, self._length(rules)
-        left = self._rows & ~self._covered(rules)
-        while True:
+        search, left = self._search, self._rows & (self._times_covered(rules) == 0)
+        shortest = self._length(rules, self._rows & ~left)
+        while len(rules) < self._most:
             growing, pruning = search.thirds(left)
             rule = search.pruned(search.grown((), growing), pruning)
             covered = search.covered(rule, left)
@@ -44,10 +48,11 @@ class Covering:
             if length > shortest + _SURPLUS_BITS:
                 return rules
             rules, shortest = [*rules, rule], min(shortest, length)
+        return rules
 
-    def _rethought(self, before: list[Tests], rule: Tests, after: list[Tests]) -> Tests:
+    def _rethought(self, rule: Tests, earlier: Flags, later: Flags) -> Tests:
         """The rule, its revision or its replacement: whichever describes the rows most briefly."""
-        search, earlier, later = self._search, self._covered(before), self._covered(after)
+        search = self._search
         growing, pruning = search.thirds(self._rows & ~earlier)
         rivals = [rule]
         for start in (rule, ()):
@@ -63,9 +68,7 @@ class Covering:
 
     def _shortened(self, rules: list[Tests]) -> list[Tests]:
         """Drop, from the last, each rule without which the description is no longer."""
-        times = np.zeros(len(self._rows), np.int32)
-        for rule in rules:
-            times += self._search.covered(rule, self._rows)
+        times = self._times_covered(rules)
         shortest = self._length(rules, times > 0)
         for place in reversed(range(len(rules))):
             others = rules[:place] + rules[place + 1 :]
@@ -74,14 +77,14 @@ class Covering:
                 rules, times, shortest = others, fewer, length
         return rules
 
-    def _covered(self, rules: Sequence[Tests]) -> Flags:
-        covered = np.zeros_like(self._rows)
+    def _times_covered(self, rules: Sequence[Tests]) -> NDArray[np.int32]:
+        times = np.zeros(len(self._rows), np.int32)
         for rule in rules:
-            covered |= self._search.covered(rule, self._rows)
-        return covered
+            times += self._search.covered(rule, self._rows)
+        return times
 
-    def _length(self, rules: Sequence[Tests], covered: Flags | None = None) -> float:
-        own, others = self._search.tally(self._covered(rules) if covered is None else covered)
+    def _length(self, rules: Sequence[Tests], covered: Flags) -> float:
+        own, others = self._search.tally(covered)
         size = self._own + self._others
         return sum(rule_bits(len(rule), self._n_tests) for rule in rules) + exception_bits(
             own + others, size - own - others, others, self._own - own
@@ -89,14 +92,14 @@ class Covering:
 
 
 def interleaved(
-    searches: Sequence[Search], rows: Flags, purity: float, min_benefit: float
+    searches: Sequence[Search], rows: Flags, purity: float, min_benefit: float, most: int
 ) -> list[tuple[Search, Tests]]:
     """Grow a rule for each class by information gain, keep the best, and go on without its rows.
 
     A rule needs a `worth` of `min_benefit` on held-out rows, and must save more bits than it takes.
     """
     rules: list[tuple[Search, Tests]] = []
-    while True:
+    while len(rules) < most:
         offers = []
         for search in searches:
             growing, pruning = search.thirds(rows)
@@ -109,6 +112,7 @@ def interleaved(
         _, search, rule = max(offers, key=lambda offer: offer[0])
         rules.append((search, rule))
         rows = rows & ~search.covered(rule, rows)
+    return rules
 
 
 def _pays(search: Search, rule: Tests, rows: Flags) -> bool:

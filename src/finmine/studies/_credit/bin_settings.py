@@ -7,6 +7,7 @@ import polars as pl
 
 from finmine._core.columns import Columns
 from finmine._core.errors import InputError, require_choice
+from finmine._core.names import find_column, quoted
 from finmine.binning._constraints import (
     Constraints,
     Special,
@@ -15,7 +16,6 @@ from finmine.binning._constraints import (
     unknown_categories,
 )
 from finmine.binning._search import MISSING_RULES
-from finmine.credit._names import find_column, quoted
 from finmine.io._constraints import read_constraints
 from finmine.io._reading import FilePath
 

@@ -10,15 +10,16 @@ import polars as pl
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.frames import category_key
+from finmine._core.names import find_column
 from finmine._core.numbers import parse_numbers
 from finmine._core.words import listed
-from finmine.credit._names import find_column
 from finmine.credit._screen import Exclusion, screen
 from finmine.io import Table
 from finmine.studies._credit.outcomes import OUTCOME, Outcomes
 
 _PERIOD = r"(?i)^[12][0-9]{3}[-/ ]?([qh][1-4]|m?[01][0-9])$"
 """Text such as 2024-06 or 2024Q2, which sorts by time."""
+_MONTHS = ("%b-%Y", "%b-%y", "%m-%Y")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class Book:
     """The rows with an outcome. `weights` have a mean of 1, and are None if all are equal.
 
     `excluded` gives the reason for every column that is not a predictor, and `screened` for those
-    among them that nobody asked to leave out. Predictions will carry the `id_column`.
+    among them that nobody asked to leave out. Predictions will carry the `id_column`. `owners` is
+    an id that several rows share, such as a borrower's.
     """
 
     predictors: pl.DataFrame
@@ -46,6 +48,7 @@ class Book:
     weights: Floats | None
     time: pl.Series | None
     groups: pl.Series | None
+    owners: pl.Series | None
     outcomes: Outcomes
     set_aside: Mapping[str, int]
     excluded: Mapping[str, str]
@@ -62,6 +65,7 @@ class Book:
             weights=None if self.weights is None else self.weights[rows],
             time=None if self.time is None else self.time[rows],
             groups=None if self.groups is None else self.groups[rows],
+            owners=None if self.owners is None else self.owners[rows],
         )
 
 
@@ -76,9 +80,15 @@ def prepare(table: Table, outcomes: Outcomes, roles: Roles, bad_rate: float | No
             (roles.group, "--group"),
         )
     )
+    for cells in (weight, time, group):
+        if cells is not None and outcomes.used.get(cells.name) == OUTCOME:
+            raise InputError(
+                f'"{cells.name}" is the outcome. Give --weight, --time or --group another column.'
+            )
+    time = None if time is None else _checked_time(time)
     usable, set_aside = ~np.isnan(outcomes.values), dict(outcomes.set_aside)
     weights = np.ones(len(frame)) if weight is None else _weights(weight, usable, table.decimal)
-    lacks_time = False if time is None else _checked_time(time).is_null().to_numpy()
+    lacks_time = False if time is None else time.is_null().to_numpy()
     for reason, unusable in (("of weight 0", weights == 0), ("with no time", lacks_time)):
         set_aside[reason] = int(np.count_nonzero(usable & unusable))
         usable &= ~np.asarray(unusable)
@@ -122,6 +132,7 @@ def prepare(table: Table, outcomes: Outcomes, roles: Roles, bad_rate: float | No
         _corrected(weights[rows], is_bad, bad_rate),
         None if time is None else time[rows],
         None if group is None else group[rows],
+        _shared_id([cells for cells in candidates if cells.name in ids]),
         outcomes,
         {reason: count for reason, count in set_aside.items() if count},
         {name: excluded[name] for name in frame.columns if excluded.get(name, OUTCOME) != OUTCOME},
@@ -135,6 +146,13 @@ def as_categories(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """The frame with those of its columns as text, which every model takes for categories."""
     codes = (cells for cells in frame if cells.name in names and cells.dtype != pl.String)
     return frame.with_columns(cells.cast(pl.String).str.strip_suffix(".0") for cells in codes)
+
+
+def _shared_id(ids: Sequence[pl.Series]) -> pl.Series | None:
+    """The id with the most repeats. One value in very many rows stands for "none" instead."""
+    sizes = [(cells, cells.drop_nulls().unique_counts().to_numpy()) for cells in ids]
+    repeats = [(cells, (n - 1).sum()) for cells, n in sizes if 1 < n.max() <= len(cells) / 20]
+    return max(repeats, key=lambda found: found[1])[0] if repeats else None
 
 
 def _named(entries: Sequence[str], frame: pl.DataFrame, flag: str) -> list[str]:
@@ -154,10 +172,17 @@ def _weights(cells: pl.Series, usable: Flags, decimal: str) -> Floats:
 
 
 def _checked_time(cells: pl.Series) -> pl.Series:
-    if cells.dtype == pl.String and len(odd := cells.filter(~cells.str.contains(_PERIOD))):
+    if cells.dtype != pl.String:
+        return cells
+    first_days = "1-" + cells.str.replace("[/. ]", "-")
+    for form in _MONTHS:
+        months = first_days.str.to_date(f"%d-{form}", strict=False)
+        if months.count() == cells.count() and (months.dt.year() > 1900).all():
+            return months
+    if len(odd := cells.filter(~cells.str.contains(_PERIOD))):
         raise InputError(
             f'--time: "{odd.min()!s}" in column "{cells.name}" is not a time. Give dates such as '
-            "2024-06-30, periods such as 2024-06 or 2024Q2, or numbers."
+            "2024-06-30, periods such as 2024-06, Jun-2024 or 2024Q2, or numbers."
         )
     return cells
 

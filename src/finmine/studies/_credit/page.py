@@ -16,7 +16,7 @@ from finmine.studies._credit.page_comparison import comparison_part
 from finmine.studies._credit.page_groups import groups_part
 from finmine.studies._credit.page_learned import learned_part
 from finmine.studies._credit.page_points import points_part
-from finmine.studies._credit.page_preparation import columns_part, outcome_part
+from finmine.studies._credit.page_preparation import columns_part, outcome_part, repeats_part
 from finmine.studies._credit.page_scores import scores_part
 from finmine.studies._result import Part, Result
 
@@ -32,6 +32,7 @@ def result(
     parts = [
         comparison_part(comparison, book.time),
         outcome_part(read, book),
+        repeats_part(book, comparison.repeats),
         columns_part(book),
         *_kept_parts(book, comparison, comparison.best if keep == "best" else keep, scale),
     ]

@@ -89,7 +89,8 @@ def _verdict(comparison: Comparison, trial: str) -> list[Finding]:
     card = comparison.evaluations.get("scorecard")
     if card and name != "scorecard":
         gap = area.value - card.auc.value
-        text += f" The scorecard, which a bank can explain, gives up {gap:.3f} of AUC."
+        shown = f"{gap:.3f}" if gap >= 0.001 else "under 0.001"
+        text += f" The scorecard, which a bank can explain, gives up {shown} of AUC."
     return [Finding(text, "good"), _saving(comparison)]
 
 

@@ -23,8 +23,8 @@ def decisions_part(model: CreditModel, predictions: Spool, totals: Totals) -> Pa
     refused = int(ledger.frame.filter("refused")["rows"].sum())
     unknown = _unknown_cells(model, totals)
     text = (
-        f"Of {counted(ledger.rows, 'borrower')}, {ledger.rows - refused:,} are approved and "
-        f"{refused:,} refused, at a cut-off of {model.lowest_approved} points."
+        f"Of {counted(ledger.rows, 'borrower')}, the model approves {ledger.rows - refused:,} and "
+        f"refuses {refused:,}, at a cut-off of {model.lowest_approved} points."
     )
     return Part(
         findings=[Finding(text), *_unknown_findings(unknown)],

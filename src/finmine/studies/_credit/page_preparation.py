@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from finmine import io
+from finmine._core.names import quoted
 from finmine._core.words import counted, listed
-from finmine.credit._names import quoted
 from finmine.report import Block, Bullets, Finding, Headline, Section, Table
 from finmine.studies._credit.book import Book
 from finmine.studies._result import Part, excluded_table
 
 _FEW = 100
+_MANY_REPEATS = 0.05
 _KINDS = {
     "id": "as an id",
     "protected": "as a protected trait",
@@ -62,6 +63,18 @@ def outcome_part(read: io.Table, book: Book) -> Part:
         facts=facts,
         preparation=partial(_rows_section, book, notes),
     )
+
+
+def repeats_part(book: Book, repeats: int) -> Part:
+    """A caution if many rows are one loan over again."""
+    if repeats < _MANY_REPEATS * len(book.is_bad):
+        return Part()
+    same = "values" if book.owners is None else f'"{book.owners.name}"'
+    text = (
+        f"{repeats:,} rows repeat another's {same}. Such rows share a fold, so no model is tested "
+        "on a loan that it has seen. The intervals count every row, and so are too narrow."
+    )
+    return Part(findings=[Finding(text, "caution")])
 
 
 def columns_part(book: Book) -> Part:

@@ -117,6 +117,7 @@ def credit(
         folds=folds,
         holdout=holdout,
         time=book.time,
+        ids=book.owners,
         cost=cost,
         refit={"scorecard", keep, *READABLE},
         seed=seed,
