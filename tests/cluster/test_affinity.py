@@ -29,6 +29,13 @@ def test_labels_exemplars_and_rounds_equal_scikit_learns(damping, preference, sk
     assert found.n_iter_ == expected.n_iter_
 
 
+@pytest.mark.parametrize("seed", [0, 2, 10])
+def test_slow_first_rounds_are_not_taken_for_convergence(seed):
+    walks = np.random.default_rng(seed).normal(size=(60, 40)).cumsum(axis=1)
+    expected = peer.AffinityPropagation(damping=0.5, random_state=0).fit(walks).labels_.max()
+    assert AffinityPropagation().fit(walks).labels_.max() == pytest.approx(expected, abs=2)
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 4), st.integers(0, 2)), min_size=1, max_size=12), st.data()
 )

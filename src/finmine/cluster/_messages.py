@@ -1,5 +1,7 @@
 """The kernel of affinity propagation (Frey and Dueck, 2007): one pass over memory a round."""
 
+import math
+
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
@@ -14,6 +16,8 @@ def pass_messages(
     The diagonal of `similarities` is not read: `preferences` stands in for it.
     """
     n = len(similarities)
+    # Heavily damped messages leave zero so slowly that a first, lone exemplar can look settled.
+    warm_up = min(math.log(0.01, damping), max_iter / 2)
     responsibilities, availabilities = np.zeros((2, n, n))
     support, leaders = np.zeros(n), np.tile(np.arange(2), (n, 1))
     exemplars, before, held = np.zeros(n, np.bool_), np.zeros(n, np.bool_), 0
@@ -21,7 +25,7 @@ def pass_messages(
         messages = responsibilities, availabilities, support, leaders
         support = _one_round(similarities, preferences, damping, *messages, exemplars)
         held = held + 1 if np.array_equal(exemplars, before) else 1
-        if rounds > patience and held >= patience and exemplars.any():
+        if rounds > max(patience, warm_up) and held >= patience and exemplars.any():
             return np.flatnonzero(exemplars), rounds
         exemplars, before = before, exemplars
     return None, max_iter
