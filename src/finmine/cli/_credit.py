@@ -69,9 +69,9 @@ _outcome = options.together(
 
 _columns = options.together(
     _repeated("--exclude", "A,B", "Columns to leave out."),
-    _repeated("--include", "A,B", "Columns to keep, though the screening would leave them out."),
+    _repeated("--include", "A,B", "Columns to keep, though they would be left out."),
     _repeated("--categorical", "A,B", "Columns of numbers that are really codes."),
-    click.option("--group", metavar="COLUMN", help="Report approvals and errors by this column."),
+    click.option("--group", metavar="COLUMN", help="Compare approvals and errors by this column."),
 )
 
 _comparison = options.together(

@@ -11,8 +11,8 @@ forecasting = options.together(
     click.option("--horizon", type=int, metavar="H", help="Steps to forecast.  [default: 5]"),
     click.option(
         "--models",
-        metavar="A,B",
-        help="The models to combine, or all: drift, ets, arima, linear (these by default), last, "
+        metavar="A,B|all",
+        help="The models to combine: drift, ets, arima, linear (these by default), last, "
         "single, double, damped, holt_winters, svr, svr_rbf, cluster_linear, cluster_svr, "
         "neighbors. One alone gives its own forecast.",
     ),
@@ -26,7 +26,7 @@ forecasting = options.together(
     click.option(
         "--field",
         metavar="NAME",
-        help="close, open, high, low, volume or amount.  [default: close]",
+        help="What to forecast: close, open, high, low, volume or amount.  [default: close]",
     ),
     click.option("--season", type=int, metavar="N", help="The steps in a season, such as 5 or 12."),
     click.option(
@@ -51,12 +51,12 @@ forecasting = options.together(
 )
 @click.option("--history", type=int, metavar="N", help="Steps that a model sees.  [default: 252]")
 @click.option("--every", type=int, metavar="N", help="Steps between origins.  [default: 5]")
-@click.option("--stock", metavar="TICKER", help="The stock that the report takes apart.")
+@click.option("--stock", metavar="TICKER", help="The stock whose trend and season are drawn.")
 @options.cleaning
 @options.reading
 @options.running
 def forecast(**flags: Any) -> None:
-    """Forecast every stock with ranges, and test that against the last price.
+    """Forecast every stock with ranges, and test that against the last value.
 
     PRICES are files, folders, or - for standard input.
     """

@@ -12,13 +12,18 @@ def _k(_: click.Context, __: click.Parameter, text: str | None) -> int | str | N
     return int(text) if text is not None and text.isdecimal() else text
 
 
+def _names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> list[str] | None:
+    return [name.strip() for name in ",".join(lists).split(",") if name.strip()] or None
+
+
 def _columns(flag: str, meaning: str) -> options.Decorator:
-    return click.option(flag, metavar="A,B", callback=options.comma_list, help=meaning)
+    help_ = f"{meaning} May be repeated."
+    return click.option(flag, multiple=True, metavar="A,B", callback=_names, help=help_)
 
 
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=options.FILE)
-@click.option("--target", metavar="COLUMN", help="What to predict. Series may do without.")
+@click.option("--target", metavar="COLUMN", help="The column to predict. Series may do without.")
 @click.option("--test", type=options.FILE, metavar="FILE", help="New data to predict and score.")
 @click.option(
     "--metric",
@@ -26,14 +31,16 @@ def _columns(flag: str, meaning: str) -> options.Decorator:
     help="The distance: euclidean, manhattan, mahalanobis, cosine, correlation, dtw and more.  "
     "[default: euclidean, or for series the best of that and dtw]",
 )
-@click.option("--k", metavar="N", callback=_k, help="Neighbours.  [default: the best of 1 to 50]")
+@click.option(
+    "--k", metavar="N", callback=_k, help="How many neighbours.  [default: the best of 1 to 50]"
+)
 @options.window
 @click.option(
     "--weights",
     type=click.Choice(["uniform", "distance", "exponential"]),
     help="A neighbour at distance d counts 1, 1/d or exp(-d).  [default: uniform]",
 )
-@click.option("--p", type=float, metavar="P", help="The power of minkowski.  [default: 2]")
+@options.power
 @click.option(
     "--scale",
     type=click.Choice(["standard", "range", "rank", "z_normalize", "none"]),
@@ -51,7 +58,7 @@ def _columns(flag: str, meaning: str) -> options.Decorator:
     help="Whether a row is separate measures or steps in time.  [default: from the data]",
 )
 @_columns("--exclude", "Columns to leave out.")
-@_columns("--include", "Columns to keep, though they look like ids.")
+@_columns("--include", "Columns to keep, though they would be left out.")
 @_columns("--categorical", "Columns of numbers that are really codes.")
 @options.reading
 @options.running

@@ -22,7 +22,7 @@ likeness = options.together(
     click.option(
         "--by",
         type=click.Choice(["returns", "shape", "bars"]),
-        help="Who moves together, whose chart looks alike, or who trades alike.  "
+        help="The view: who moves together, whose chart looks alike, or who trades alike.  "
         "[default: returns; shape for undated series]",
     ),
     click.option(
@@ -33,13 +33,14 @@ likeness = options.together(
         "jaccard, matching or eros.  [default: the view's]",
     ),
     options.window,
-    click.option("--p", type=float, metavar="P", help="The power of minkowski.  [default: 2]"),
+    options.power,
     click.option(
         "--eros-weights",
         metavar="WAY",
-        help="mean, min or max of the eigenvalues, or normalized_mean and so on.  [default: mean]",
+        help="How eros weighs its axes: by the mean, min or max of the eigenvalues, or "
+        "normalized_mean and so on.  [default: mean]",
     ),
-    click.option("--target", metavar="COLUMN", help="The labels of undated series, or none."),
+    options.labels_column,
 )
 
 
@@ -53,7 +54,7 @@ likeness = options.together(
 @options.reading
 @options.running
 def market(**flags: Any) -> None:
-    """Group stocks in every view, find the odd ones, and forecast.
+    """Group stocks in every view, find the outliers, and forecast.
 
     PRICES are files, folders, or - for standard input.
     """
@@ -66,8 +67,8 @@ def market(**flags: Any) -> None:
 @click.option(
     "--method",
     metavar="M",
-    help="single, complete, average, weighted, centroid, median, ward, kmeans, kmedians, "
-    "kmedoids, affinity or spectral.  [default: the view's]",
+    help="How to group: single, complete, average, weighted, centroid, median, ward, kmeans, "
+    "kmedians, kmedoids, affinity or spectral.  [default: the view's]",
 )
 @_k
 @click.option("--height", type=float, metavar="H", help="Cut the tree at this height instead.")
@@ -81,8 +82,8 @@ def market(**flags: Any) -> None:
 @click.option(
     "--outliers",
     metavar="WAY",
-    help="none, no-group, two-step, two-step-all, iterative, iterative-less-one or "
-    "iterative-less-removed.  [default: the view's]",
+    help="How to find outliers: none, no-group, two-step, two-step-all, iterative, "
+    "iterative-less-one or iterative-less-removed.  [default: the view's]",
 )
 @click.option(
     "--tiny", type=int, metavar="N", help="Groups this small are outliers.  [default: 1 to 10]"

@@ -1,6 +1,6 @@
-"""Flags that several commands share. Each is the study's keyword of the same name.
+"""Flags that several commands share. Each is a keyword of the same name in `studies`.
 
-A flag has no default here: left out, it is not passed, and the study's own default holds.
+A flag has no default here: left out, it is not passed, and the keyword's own default holds.
 """
 
 from collections.abc import Callable
@@ -49,13 +49,14 @@ def _roles(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dic
     return dict(pair.split("=", 1) for pair in pairs) or None
 
 
-def comma_list(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
-    """The callback for a flag that takes `A,B`."""
-    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
-
-
 window = click.option(
     "--window", type=_Window(), metavar="W", help="DTW's band: steps (25), a share (10%) or none."
+)
+
+power = click.option("--p", type=float, metavar="P", help="The power of minkowski.  [default: 2]")
+
+labels_column = click.option(
+    "--target", metavar="COLUMN", help="The column of labels in a file of series, or none."
 )
 
 reading = together(
@@ -90,7 +91,7 @@ period_and_repairs = together(
         "--max-missing",
         type=click.FloatRange(0, 1),
         metavar="SHARE",
-        help="A stock that lacks more of the days does not shape the groups.  [default: 0.04]",
+        help="The share of days that a stock may lack and still count in full.  [default: 0.04]",
     ),
     click.option(
         "--repair/--no-repair", default=None, help="Mend splits and bad prices.  [default: repair]"
@@ -98,7 +99,9 @@ period_and_repairs = together(
 )
 
 cleaning = together(
-    click.option("--sectors", type=FILE, metavar="FILE", help="Columns: ticker, sector."),
+    click.option(
+        "--sectors", type=FILE, metavar="FILE", help="Known sectors. Columns: ticker, sector."
+    ),
     period_and_repairs,
 )
 
@@ -116,7 +119,7 @@ running = together(
         metavar="N",
         help="Fixes every random choice.  [default: 0]",
     ),
-    click.option("--jobs", type=int, metavar="N", help="Threads.  [default: every core]"),
+    click.option("--jobs", type=int, metavar="N", help="How many threads.  [default: every core]"),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--quiet", is_flag=True, help="Print nothing but errors."),
 )

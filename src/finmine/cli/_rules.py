@@ -15,7 +15,7 @@ def _count(flag: str, meaning: str) -> options.Decorator:
 @click.command()
 @click.argument("data", nargs=-1, required=True, type=options.FILE)
 @click.option("--test", type=options.FILE, metavar="FILE", help="New series to predict and score.")
-@click.option("--target", metavar="COLUMN", help="The column of labels, if it is not found.")
+@options.labels_column
 @click.option(
     "--labels",
     type=options.FILE,
@@ -35,10 +35,12 @@ def _count(flag: str, meaning: str) -> options.Decorator:
     "in them.  [default: envelopes]",
 )
 @click.option(
-    "--envelope", type=click.Choice(["upper", "lower", "both"]), help="Which.  [default: both]"
+    "--envelope",
+    type=click.Choice(["upper", "lower", "both"]),
+    help="Test the blocks' highs, their lows, or both.  [default: both]",
 )
 @_count("--m", "Steps in a block.  [default: several scales; for essential, cross-validated]")
-@_count("--q", "Essential attributes.  [default: cross-validated]")
+@_count("--q", "How many essential attributes.  [default: cross-validated]")
 @click.option(
     "--conditions",
     type=click.Choice(["interval", "equality"]),
@@ -47,10 +49,10 @@ def _count(flag: str, meaning: str) -> options.Decorator:
 @click.option(
     "--consistent/--tolerant",
     default=None,
-    help="Whether a rule may cover no series of another class.  [default: tolerant; for essential, "
+    help="A consistent rule covers no series of another class.  [default: tolerant; for essential, "
     "consistent]",
 )
-@_count("--max-rules", "The most tolerant rules.  [default: 12, or 1.5 for each class]")
+@_count("--max-rules", "The most rules, if tolerant.  [default: 12, or 1.5 for each class]")
 @_count("--splits", "Score on this many random splits, and not on five folds.")
 @click.option(
     "--train-size",

@@ -16,7 +16,7 @@ from finmine.cli._run import run
     required=True,
     multiple=True,
     metavar="TICKER|FILE",
-    help="What to search for. May be repeated.",
+    help="The stock to match, or a file of its prices. May be repeated.",
 )
 @click.option("--top", type=click.IntRange(1), metavar="N", help="How many to list.  [default: 10]")
 @likeness
