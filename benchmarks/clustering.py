@@ -1,6 +1,6 @@
 """How often the grouping is right: `python -m benchmarks.clustering`.
 
-It prints the figures of docs/clustering-methods.md. Speed is in `suites/clustering.py`.
+It prints the figures of docs/methods-clustering.md. Speed is in `suites/clustering.py`.
 """
 
 from itertools import product

@@ -1,4 +1,4 @@
-"""The figures of docs/forecasting-methods.md. It takes some minutes, nearly all of them the peer's.
+"""The figures of docs/methods-forecasting.md. It takes some minutes, nearly all of them the peer's.
 
 Run `python -m benchmarks.forecasting [series] [markets] [alone]` where statsforecast is installed.
 """

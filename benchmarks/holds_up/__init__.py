@@ -1,1 +1,1 @@
-"""Which ways of grouping stocks hold up on real markets: the figures of docs/what-holds-up.md."""
+"""Which ways of grouping stocks hold up on real markets: see docs/methods-what-holds-up.md."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.holds_up import choices, placement, setups
 from benchmarks.holds_up.years import real_years
 
-PAGE = Path(__file__).parents[2] / "docs" / "what-holds-up.md"
+PAGE = Path(__file__).parents[2] / "docs" / "methods-what-holds-up.md"
 TABLES = {**setups.TABLES, **choices.TABLES, **placement.TABLES}
 
 
