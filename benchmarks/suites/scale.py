@@ -13,14 +13,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import polars as pl
 from distributed import LocalCluster
 
 from benchmarks import ALL_THREADS, Row, best_time, time_command
+from benchmarks._files import loans_file, prices_file, series_file
 from finmine._core.arrays import Floats
 from finmine._core.parallel import workers
 from finmine.cluster import View, group
-from finmine.datasets import make_loans, make_market, make_patterns
 from finmine.distance import pairwise
 from finmine.metrics import adjusted_rand
 
@@ -44,14 +43,17 @@ def rows() -> Iterator[Row]:
 
 
 def _on_prices(folder: Path) -> Iterator[Row]:
-    files = {f"{count:,} stocks × {_DAYS:,} days": _prices(folder, count) for count in (500, 5000)}
+    files = {
+        f"{count:,} stocks × {_DAYS:,} days": prices_file(folder, count, _DAYS)
+        for count in (500, 5000)
+    }
     for command in _ON_PRICES:
         yield from _growth(command[0], command, files, folder / "out")
 
 
 def _on_series(folder: Path) -> Iterator[Row]:
     def files(*counts: int) -> dict[str, Path]:
-        return {f"{n:,} series of {_POINTS}": _series(folder, n) for n in counts}
+        return {f"{n:,} series of {_POINTS}": series_file(folder, n, _POINTS) for n in counts}
 
     small, large, out = files(1000, 10_000), files(10_000, 100_000), folder / "out"
     yield from _growth("cluster --by shape", ["cluster", "--by", "shape"], large, out)
@@ -62,10 +64,8 @@ def _on_series(folder: Path) -> Iterator[Row]:
 
 
 def _on_loans(folder: Path) -> Iterator[Row]:
-    files, out = {}, folder / "out"
-    for count in (150_000, 1_500_000):
-        files[f"{count:,} loans"] = file = folder / f"loans{count}.csv"
-        make_loans(count).table.write_csv(file)
+    files = {f"{count:,} loans": loans_file(folder, count) for count in (150_000, 1_500_000)}
+    out = folder / "out"
     yield from _growth("credit", ["credit", "--target", "default"], files, out)
     predict = ["predict", str(out / "model.finmine")]
     yield from _growth("predict with a scorecard", predict, files, folder / "predicted")
@@ -112,23 +112,3 @@ def _on_dask(count: int = 1400) -> Row:
         ours = best_time(partial(remotely, series), 2, 1)
     local = best_time(partial(measure, series), 2, 1)
     return Row(f"DTW of all pairs on Dask, {count:,} × {_DAYS:,}", 2, ours, "two threads", local)
-
-
-def _prices(folder: Path, count: int) -> Path:
-    panel, file = make_market(count, _DAYS, 11).prices, folder / f"prices{count}.csv"
-    table = pl.DataFrame(
-        {
-            "ticker": "S" + pl.Series(np.arange(count).repeat(_DAYS)).cast(pl.String),
-            "date": np.tile(panel.dates, count),
-            **{name: values.ravel() for name, values in panel.fields.items()},
-        }
-    )
-    table.drop_nans("close").write_csv(file, float_precision=4)
-    return file
-
-
-def _series(folder: Path, count: int) -> Path:
-    (charts, names), file = make_patterns(count, _POINTS), folder / f"series{count}.csv"
-    table = pl.DataFrame(charts, [f"t{step}" for step in range(_POINTS)])
-    table.with_columns(label=names).write_csv(file, float_precision=4)
-    return file
