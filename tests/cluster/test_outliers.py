@@ -80,3 +80,8 @@ def test_single_linkage_is_stopped_and_nothing_is_marked():
     grouping = group(walks, View("shape", method="single", k=5, outliers="iterative", tiny=10))
     assert (grouping.k, grouping.outliers) == (5, {})
     assert "did not settle" in grouping.notes[0]
+
+
+def test_a_handful_of_series_has_no_outliers():
+    series = with_odd_series(shaped_series([2, 2])[0])
+    assert not group_by_shape(series).outliers

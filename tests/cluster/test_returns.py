@@ -92,3 +92,11 @@ def test_ten_real_stocks_fall_into_their_sectors(data):
         rows = [list(panel.tickers).index(ticker) for ticker in tickers]
         labels = group_by_returns(log_returns(panel.close[rows])).labels
         assert adjusted_rand_score([0] * 4 + [1] * 3 + [2] * 3, labels) == 1
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_a_tight_group_is_found_beside_one_other_stock(size):
+    market, sector, *own = np.random.default_rng(0).normal(size=(3 + size, 250))
+    returns = 0.7 * market + np.array(own)
+    returns[:size] += 1.5 * sector
+    assert group_by_returns(returns).labels.tolist() == [0] * size + [-1]

@@ -17,7 +17,7 @@ from finmine.distance import pairwise
 from finmine.metrics import silhouettes
 from finmine.prices import z_normalize
 
-FEWEST_TO_TEST = 4  # one factor fits any three stocks exactly
+_FEWEST_TO_TEST = 4  # one factor fits any three stocks exactly
 _MOST_DRAWS = 80
 _TRIED = np.array([2, 3, 4, 6, 8, 12, 20])  # numbers of groups
 _MOST_SERIES, _MOST_STEPS = 150, 128
@@ -30,7 +30,7 @@ def returns_have_groups(log_returns: Floats, rng: np.random.Generator) -> bool:
     amount that depends on its beta, which a long history would show as a factor.
     """
     returns = log_returns[np.ptp(log_returns, axis=1) > 0]
-    if min(returns.shape) < FEWEST_TO_TEST:
+    if min(returns.shape) < _FEWEST_TO_TEST:
         return False
     returns = _with_wild_days_tamed(returns)
     loadings, own_share = _one_factor(returns)
@@ -49,7 +49,7 @@ def shapes_have_groups(shapes: Rows, rng: np.random.Generator) -> bool:
     """
     sample = shapes[rng.permutation(len(shapes))[:_MOST_SERIES]]
     steps = min(_MOST_STEPS, *map(len, sample))
-    if min(len(sample), steps) < FEWEST_TO_TEST:
+    if min(len(sample), steps) < _FEWEST_TO_TEST:
         return False
     coarse = np.atleast_3d([series[np.arange(steps) * len(series) // steps] for series in sample])
     return any(_beats_wandering(z_normalize(one), rng) for one in np.moveaxis(coarse, 2, 0))
@@ -60,7 +60,7 @@ def points_have_groups(distances: Floats, rng: np.random.Generator) -> bool:
 
     Of all clouds with one centre, an even one splits best, which makes it a strict standard.
     """
-    if len(distances) < FEWEST_TO_TEST:
+    if len(distances) < _FEWEST_TO_TEST:
         return False
     sample = rng.permutation(len(distances))[:_MOST_SERIES]
     points = principal_coordinates(distances[np.ix_(sample, sample)])

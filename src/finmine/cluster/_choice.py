@@ -41,8 +41,8 @@ def choose(sample: Sample, view: View, splitter: Splitter) -> tuple[Ints, str]:
         )
     if view.k_rule == "significance":
         return portfolio_groups(sample.data, sample.features, np.random.default_rng(view.seed)), (
-            "With so few stocks, only those that move together by more than the market and "
-            "chance explain were joined."
+            "With so few stocks, only those that move together far more than with the rest were "
+            "joined."
         )
     labels, why = _best_split(sample, view, splitter)
     if not sample.has_groups:

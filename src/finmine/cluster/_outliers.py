@@ -14,6 +14,7 @@ from finmine.cluster._view import View
 _FIRST_STEP_GROUPS = 20
 _MOST_ROUNDS = 50
 _DEVIATIONS, _LEAST_RATIO, _NEARBY = 3.5, 1.5, 10
+_FEWEST_NEIGHBOURS, _FEWEST_TO_JUDGE = 5, 8
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,13 @@ def two_step(distances: Floats, tiny: int, *, only_far: bool) -> dict[int, str]:
 def _far_from_neighbours(distances: Floats, items: list[int], rank: int) -> dict[int, float]:
     """Of these items, the isolated ones, each with its isolation over the median.
 
-    Isolation is the distance to the neighbour of that rank.
+    Isolation is the mean distance to that many neighbours, or to five. Among a handful of items
+    there is no telling what is usual.
     """
-    isolation = np.partition(distances, rank, axis=1)[:, rank]
+    if len(distances) < _FEWEST_TO_JUDGE:
+        return {}
+    rank = max(rank, _FEWEST_NEIGHBOURS)
+    isolation = np.partition(distances, rank, axis=1)[:, : rank + 1].sum(axis=1) / rank
     usual, fences = far_fences(isolation, distances[items].argsort()[:, 1 : _NEARBY + 1])
     return {
         item: float(isolation[item] / usual)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine.cluster._chance import FEWEST_TO_TEST
 from finmine.cluster._choice import choose
 from finmine.cluster._labels import numbered, require_k
 from finmine.cluster._methods import splitter
@@ -86,6 +85,6 @@ def without_loose_stocks(found: Partition, sample: Sample, view: View) -> Partit
 
 def _no_groups(sample: Sample) -> Partition:
     why_k = "One market factor explains how these stocks move together, so they form no groups."
-    if len(sample) < FEWEST_TO_TEST:
-        why_k = f"With only {len(sample)} stocks, a group cannot be told from the market."
+    if len(sample) == 2:
+        why_k = "With only 2 stocks, a group cannot be told from the market."
     return Partition(np.full(len(sample), -1), np.arange(len(sample)), None, why_k)

@@ -4,6 +4,7 @@ import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine.cluster._chance import gram_eigenvalues, returns_have_groups
+from finmine.cluster._handful import plain_groups
 from finmine.cluster._labels import numbered
 from finmine.cluster._linkage import cut, linkage
 from finmine.cluster._residuals import ranked
@@ -33,6 +34,9 @@ def portfolio_groups(log_returns: Floats, residuals: Floats, rng: np.random.Gene
 
     A graph of nearest neighbours would join most of a small portfolio to the rest of it.
     """
+    plain = plain_groups(log_returns)
+    if plain is not None and not returns_have_groups(log_returns, rng):
+        return plain
     stocks, days = residuals.shape
     by_chance = _baseline(stocks) + 1 / np.sqrt(days)
     labels = cut(linkage(_correlation_distances(residuals), "average"), height=1 - by_chance)

@@ -8,6 +8,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine.cluster._chance import points_have_groups, returns_have_groups, shapes_have_groups
 from finmine.cluster._fitted import FittedView
+from finmine.cluster._handful import plain_groups
 from finmine.cluster._rows import Rows
 from finmine.cluster._view import View
 
@@ -55,7 +56,7 @@ def measure(series: Rows, rows: Ints, view: View) -> Sample:
     fitted, features = FittedView.fit_transform(view, data)
     distances = distances_within(features, fitted)
     if view.by == "returns":
-        has_groups = returns_have_groups(data, rng)
+        has_groups = plain_groups(data) is not None or returns_have_groups(data, rng)
     elif view.by == "shape":
         has_groups = shapes_have_groups(features, rng)
     else:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from finmine import Panel, studies
+from finmine import InputError, Panel, studies
 from finmine.datasets import make_market
 from finmine.metrics import GroupCorrelation
 from finmine.studies._market.later_days import LaterDays
@@ -108,7 +108,6 @@ def test_weekly_bars_are_not_called_days(market):
         (0.23, 500, "hardly hold up"),
         (0.20, 500, "no better than chance"),
         (0.30, 1, "no better than chance"),
-        (np.nan, 0, "could not be tested"),
     ],
 )
 def test_a_gain_on_later_days_must_be_more_than_noise(within, pairs, verdict):
@@ -144,3 +143,27 @@ def test_a_stock_without_volume_is_in_no_group_by_bars_alone(market):
 def test_the_market_study_also_forecasts():
     prices = make_market(8, 120, 2, n_odd=0, faults=False).prices
     assert studies.market(prices, horizon=3, models="last").tables["forecast"].height == 8 * 3
+
+
+def test_a_lone_stock_is_forecast_and_listed_as_not_grouped():
+    prices = make_market(1, 60, 0, faults=False).prices
+    result = studies.market(prices, models="last")
+    assert result.tables["forecast"].height == 5
+    assert result.tables["clusters"].rows() == [("GEN001", -1, None)]
+    assert result.tables["excluded"]["name"].to_list() == ["GEN001"]
+    assert "Nothing was grouped" in result.to_html()
+    with pytest.raises(InputError, match="at least 2 stocks"):
+        studies.market(prices, forecast=False)
+
+
+def test_two_stocks_are_called_too_few_and_not_blamed_on_chance():
+    prices = make_market(2, 60, 0, faults=False).prices
+    findings = studies.market(prices, forecast=False).summary["findings"]
+    assert sum("2 stocks are too few" in text for text in findings) == 3
+    assert sum("could not be tested" in text for text in findings) == 1
+
+
+def test_pairs_are_too_small_to_measure_an_error_of_placement():
+    result = studies.cluster(make_market(10, 250, 5, n_odd=0, faults=False).prices, k=5)
+    assert result.summary["placement"] is None
+    assert result.model is not None

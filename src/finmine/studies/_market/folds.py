@@ -12,6 +12,7 @@ from finmine.metrics import confusion
 from finmine.studies._market.placer import best_voters, nearest, nearest_others, vote_of
 
 FOLDS = 10
+_FEWEST_IN_A_GROUP = 3  # on average: holding one out of a pair leaves no group to place it in
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def placement_error(grouping: Grouping) -> PlacementError | None:
     labels, silhouettes = grouping.labels[grouping.sampled], grouping.silhouettes[grouping.sampled]
     rows = np.flatnonzero(labels >= 0)
     count = min(FOLDS, len(rows))
-    if grouping.k < 2 or len(rows) - -(-len(rows) // count) <= grouping.k:
+    if grouping.k < 2 or len(rows) < _FEWEST_IN_A_GROUP * grouping.k:
         return None
     # Dealt from an order that the data decides, so that the order of the rows changes nothing.
     rows = rows[np.lexsort((grouping.distances.max(axis=1)[rows], silhouettes[rows]))]

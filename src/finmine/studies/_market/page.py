@@ -3,10 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import polars as pl
+
+from finmine.report import Finding
+from finmine.studies._items.items import Items
 from finmine.studies._market import page_approximation
 from finmine.studies._market.page_groups import groups_parts
-from finmine.studies._market.views import Groups
-from finmine.studies._result import Part
+from finmine.studies._market.views import Groups, TooFewToGroup
+from finmine.studies._result import Part, excluded_table
 
 
 def around_views(groups: Sequence[Groups], parts: Sequence[Part]) -> list[Part]:
@@ -23,3 +27,16 @@ def around_views(groups: Sequence[Groups], parts: Sequence[Part]) -> list[Part]:
     views = [replace(view, facts={}) for view, _ in pairs]
     overall = Part(findings=page_approximation.findings(groups), facts={"views": facts})
     return [*views, overall, *parts, *(checks for _, checks in pairs)]
+
+
+def ungrouped_part(items: Items, reason: TooFewToGroup) -> Part:
+    """What stands in for the views when there is nothing to group."""
+    clusters = items.keys.with_columns(
+        cluster=pl.lit(-1, pl.Int64), silhouette=pl.lit(None, pl.Float64)
+    )
+    excluded = dict.fromkeys(items.names, "Not grouped: too few stocks share its days.")
+    return Part(
+        findings=[Finding(f"Nothing was grouped. {reason}", "caution")],
+        facts={"views": {}, "later_days": None, "placement": None},
+        tables={"clusters": clusters, "excluded": excluded_table(excluded)},
+    )

@@ -75,7 +75,7 @@ def _card(groups: Groups, label: int, curves: Floats, axis: Axis, match: Match |
     about = [items.noun.count((groups.labels == label).sum())]
     if match:
         majority, known = match.majority(label), items.noun.known
-        about.append(f"{majority[1]:.0%} of that {known}" if majority else f"mixed {known}s")
+        about.append(f"{majority[1]:.0%} in that {known}" if majority else f"mixed {known}s")
     return Card(group_title(label, match), blocks, " · ".join([*about, f"typical: {name}"]), color)
 
 

@@ -25,6 +25,7 @@ from finmine.studies._market.views import Groups
 from finmine.studies._result import Part
 
 Checks: TypeAlias = Callable[[], Sequence[Section]]
+_FEWEST_TO_JUDGE = 4
 
 
 def groups_parts(groups: Groups, table_name: str, *, folded: bool) -> tuple[Part, Part]:
@@ -92,6 +93,9 @@ def _table(groups: Groups) -> pl.DataFrame:
 
 def _findings(groups: Groups, match: Match | None) -> list[Finding]:
     grouping, wording, noun = groups.grouping, WORDING[groups.by], groups.items.noun
+    if not grouping.has_groups and (count := len(groups.members)) < _FEWEST_TO_JUDGE:
+        text = f"{wording.name}, {noun.count(count)} are too few to show groups."
+        return [Finding(text, "caution")]
     if not grouping.k:
         return [
             Finding(f"{wording.name}, there are no groups: chance would do as well.", "caution")

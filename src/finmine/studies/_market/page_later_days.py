@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from finmine._core.words import listed
 from finmine.metrics import GroupCorrelation
 from finmine.report import Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report.charts import Axis
@@ -47,8 +48,12 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays | Non
         "random": later.random,
         "sampled": later.sampled,
     }
+    findings = [_finding(by, found, later, span) for by, found in by_view.items() if found.pairs]
+    if untested := [by for by, found in by_view.items() if not found.pairs]:
+        text = f"The groups by {listed(untested)} could not be tested: the earlier days have none."
+        findings.append(Finding(text, "caution"))
     return Part(
-        findings=[_finding(by, found, later, span) for by, found in by_view.items()],
+        findings=findings,
         headlines=[headline] if first.pairs else [],
         facts={"later_days": facts},
         tables={"later_days": table},
@@ -58,8 +63,6 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays | Non
 
 def _finding(by: str, found: GroupCorrelation, later: LaterDays, span: str) -> Finding:
     subject = f"The groups {WORDING[by].name.lower()}"
-    if not found.pairs:
-        return Finding(f"{subject} could not be tested: the earlier days have none.", "caution")
     # They "hold up" with a useful gain, and "hardly" with a smaller one that is still not noise.
     gain, noise = found.within - found.random, _noise(found, later.days)
     lasts = gain >= max(_USEFUL_GAIN, noise)

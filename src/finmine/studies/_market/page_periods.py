@@ -35,8 +35,8 @@ def periods_part(timeline: Timeline, period: str, *, is_stacked: bool) -> Part:
     finding = Finding(f"No stock is in a group in one {period} and the next.", "caution")
     if share is not None:
         text = (
-            f"From one {period} to the next, {share:.0%} of the stocks change group, over the "
-            f"{len(timeline.periods)} from {timeline.periods[0]} to {timeline.periods[-1]}."
+            f"From one {period} to the next, {share:.0%} of the stocks change group "
+            f"({timeline.periods[0]} to {timeline.periods[-1]})."
         )
         finding = Finding(text, "neutral" if share <= _STEADY else "caution")
     return Part(

@@ -18,13 +18,13 @@ from finmine.studies._items.periods import several_periods, stacked
 from finmine.studies._items.settings import Choices, default_view, listed_choices, metric_options
 from finmine.studies._market.compare import compare as compared
 from finmine.studies._market.later_days import check_on_later_days
-from finmine.studies._market.page import around_views
+from finmine.studies._market.page import around_views, ungrouped_part
 from finmine.studies._market.page_compare import compare_part
 from finmine.studies._market.page_later_days import later_days_part
 from finmine.studies._market.page_periods import periods_part
 from finmine.studies._market.page_placement import placement_part
 from finmine.studies._market.timeline import follow_periods, unstacked
-from finmine.studies._market.views import form_groups
+from finmine.studies._market.views import TooFewToGroup, form_groups
 from finmine.studies._prices import Day, Sectors, load_market
 from finmine.studies._result import Result
 from finmine.studies._study import study
@@ -59,7 +59,7 @@ def market(
     """Group stocks in every view, test each view on days that it has not seen, and forecast.
 
     The bars view needs open, high, low, close and volume. The model places newcomers by returns.
-    A view whose distances would not fit in `memory` is approximated.
+    A view whose distances would not fit in `memory` is approximated. A lone stock is only forecast.
 
     >>> from finmine.datasets import make_market
     >>> result = market(make_market(n_stocks=30, n_sectors=3).prices, forecast=False)
@@ -93,14 +93,21 @@ def market(
     names = ["returns", "shape", *(["bars"] if items.bars.keys() >= FULL_BARS else [])]
     views = [View(by, k=k, seed=seed, memory=memory) for by in names]
     later = check_on_later_days(loaded, views)  # first, so that its copies go before these come
-    groups = [form_groups(items, view) for view in views]
-    parts = [
-        later_days_part(loaded, names, later),
-        placement_part(groups[0], Form.of(items, names[0], loaded)),
-        *(forecast_parts(loaded, request) if forecast else ()),
-        intake.part,
-    ]
-    return Result("Market study", intake.extent, around_views(groups, parts), find="Find a ticker")
+    try:
+        groups = [form_groups(items, view) for view in views]
+    except TooFewToGroup as reason:
+        if not forecast:
+            raise
+        parts = [ungrouped_part(items, reason), *forecast_parts(loaded, request), intake.part]
+    else:
+        others = [
+            later_days_part(loaded, names, later),
+            placement_part(groups[0], Form.of(items, names[0], loaded)),
+            *(forecast_parts(loaded, request) if forecast else ()),
+            intake.part,
+        ]
+        parts = around_views(groups, others)
+    return Result("Market study", intake.extent, parts, find="Find a ticker")
 
 
 @study

@@ -18,6 +18,10 @@ from finmine.studies._market.placer import Placer
 _BLOCK = 512
 
 
+class TooFewToGroup(InputError):
+    """Under two items have nearly every step."""
+
+
 @dataclass(frozen=True, eq=False)
 class Groups:
     """`grouping` is of the `members`, the rows of `items` that shape the groups.
@@ -76,7 +80,7 @@ def form_groups(items: Items, view: View, before: Groups | None = None) -> Group
         is_member = items.is_core & (steps == lengths)
         if is_member.sum() < 2:
             advice = ", choose a period that they share with --start and --end, or raise "
-            raise InputError(
+            raise TooFewToGroup(
                 f"Grouping needs at least 2 {items.noun.many} with nearly every value, and the "
                 f"input has {items.noun.count(is_member.sum())} like that. Add more"
                 + ("." if items.dates is None else f"{advice}--max-missing.")
