@@ -1,11 +1,11 @@
 """The credit study.
 
-Each row is a whole process, from start-up to the last file, with every core. The peer is the same
-default study glued from pandas, OptBinning and scikit-learn: a binning table, a scorecard, logistic
-regression, a tree of depth 5, naive Bayes and boosted trees, on five folds. It leaves out CHAID,
-RIPPER, the screening, the paired tests and the report, which finmine's time includes. The rows on
-accuracy time one fit of the default study's best model on four folds, beside default LightGBM, and
-give the AUC of both on the same columns and folds.
+Each study is a whole process, from start-up to the last file, with every core. The peer is glued
+from pandas, OptBinning and scikit-learn, and both sides fit the same five models on five folds: a
+scorecard, logistic regression, a tree of depth 5, naive Bayes and boosted trees. Both write the
+metrics, the points, the bins and the tree. finmine's time also includes the screening, the paired
+tests, the SQL and the report. The rows on accuracy time one fit of the default study's best model
+on four folds, beside default LightGBM, and give the AUC of both on the same columns and folds.
 """
 
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ _TABLES = {
     "taiwan": ("taiwan_default.csv.gz", "default.payment.next.month", "1"),
     "give_me_some_credit": ("give_me_some_credit.csv.gz", "SeriousDlqin2yrs", "1"),
 }
+_GLUED_MODELS = "scorecard,logistic,hunt,bayes,boosting"
 _GLUED = Path(__file__).parents[1] / "glued_credit.py"
 
 
@@ -40,22 +41,22 @@ def rows() -> Iterator[Row]:
             yield _beside_lightgbm(name, path, target, bad)
             study = ("credit", path, "--target", target, "--bad", bad, "--out", out)
             if name in ("german", "taiwan", "give_me_some_credit"):
-                ours = time_command("finmine", *study)
-                left_out = read_table(out / "excluded.csv")["name"].to_list()
-                peer = time_command("python", _GLUED, path, target, bad, out, *left_out, repeats=1)
-                note = f"with scikit-learn; {ours.megabytes:,.0f} MB against {peer.megabytes:,.0f}"
-                work = f"Default study, {name}"
-                yield Row(work, ALL_THREADS, ours.seconds, "optbinning", peer.seconds, note)
+                yield _alone(f"Default study, {name}", *study, repeats=3 if name == "german" else 1)
             if name == "taiwan":
+                ours = time_command("finmine", *study, "--models", _GLUED_MODELS, repeats=2)
+                left_out = read_table(out / "excluded.csv")["name"].to_list()
+                peer = time_command("python", _GLUED, path, target, bad, out, *left_out, repeats=2)
+                note = f"with scikit-learn; {ours.megabytes:,.0f} MB against {peer.megabytes:,.0f}"
+                work = "Study of five models, taiwan"
+                yield Row(work, ALL_THREADS, ours.seconds, "optbinning", peer.seconds, note)
                 yield _alone("All 19 models, taiwan", *study, "--models", "all")
-        for count in (150_000, 1_500_000):
-            make_loans(count).table.write_csv(path := Path(scratch, "loans.csv"))
-            study = ("credit", path, "--target", "default", "--out", Path(scratch, "generated"))
-            yield _alone(f"Default study, {count:,} generated loans", *study)
+        make_loans(500_000).table.write_csv(path := Path(scratch, "loans.csv"))
+        study = ("credit", path, "--target", "default", "--out", Path(scratch, "generated"))
+        yield _alone("Default study, 500,000 generated loans", *study)
 
 
-def _alone(work: str, *arguments: object) -> Row:
-    cost = time_command("finmine", *arguments, repeats=1)
+def _alone(work: str, *arguments: object, repeats: int = 1) -> Row:
+    cost = time_command("finmine", *arguments, repeats=repeats)
     return Row(work, ALL_THREADS, cost.seconds, note=f"{cost.megabytes:,.0f} MB")
 
 
@@ -80,4 +81,4 @@ def _beside_lightgbm(name: str, path: Path, target: str, bad: str) -> Row:
     best = found.evaluations[found.best]
     note = f"AUC {best.auc.value:.4f} against {np.mean(areas):.4f}"
     work = f"One fit of {found.best}, {name}"
-    return Row(work, 1, best.seconds, "lightgbm", best_time(lambda: fit(0)), note)
+    return Row(work, 1, best.seconds, "lightgbm", best_time(lambda: fit(0), repeats=2), note)

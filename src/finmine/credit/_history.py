@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from finmine._core.columns import NO, YES
 from finmine._core.errors import InputError
 from finmine._core.frames import as_frame, category_key
 from finmine._core.names import find_column, quoted, words_of
@@ -22,9 +23,7 @@ _SYNONYMS = {
     "months_on_book": "monthsonbook monthsonbooks mob",
 }
 _REQUIRED = ("loan", "month", "dpd")
-_FLAGS = dict.fromkeys(["1", "yes", "y", "true"], True) | dict.fromkeys(
-    ["0", "no", "n", "false"], False
-)
+_FLAGS = dict.fromkeys(YES, True) | dict.fromkeys(NO, False)
 _LOOK_BACK = 12
 
 

@@ -42,8 +42,9 @@ class Logistic(BinaryClassifier):
         self._dense = Dense.learn(examples.table, "rank")
         rng = np.random.default_rng(self.random_state)
         sample = thinned(examples, _MOST_CELLS // self._dense.width, rng)
-        model = LogisticRegression(C=1 / self.penalty, solver="newton-cholesky", tol=1e-6)
-        model.fit(self._dense.matrix(sample.table), sample.y, sample.weights)
+        model = LogisticRegression(solver="newton-cholesky", tol=1e-6)
+        # Lighter rows are a stronger penalty, and every scikit-learn spells weights alike.
+        model.fit(self._dense.matrix(sample.table), sample.y, sample.weights / self.penalty)
         self._slopes, self._intercept = model.coef_[0].copy(), float(model.intercept_[0])
 
     def _log_odds(self, table: Encoded) -> Floats:

@@ -101,7 +101,8 @@ class SVM(BinaryClassifier):
         # An exact machine pins its own rows to the margin, so it is calibrated on held-out ones.
         if margins is None or not is_exact:
             few, margins = many, machine(X)
-        sigmoid = LogisticRegression(C=100).fit(margins[:, None], few.y, few.weights)
+        # Heavy rows leave the sigmoid all but free of its penalty.
+        sigmoid = LogisticRegression().fit(margins[:, None], few.y, 100 * few.weights)
         slope, shift = float(sigmoid.coef_[0, 0]), float(sigmoid.intercept_[0])
         self._machine = replace(
             machine, heights=slope * machine.heights, intercept=slope * machine.intercept + shift

@@ -57,6 +57,22 @@ def test_row_order_spelling_and_threads_change_no_table():
     assert_same_tables(credit(jobs=1, **settings), credit(shuffled, jobs=3, **settings))
 
 
+@pytest.mark.parametrize("form", ["%b-%Y", "%b-%y", "%m/%Y"])
+def test_months_are_ordered_by_time_however_they_are_written(form):
+    months = pl.Series([date(2023 + row % 2, 1 + row % 11, 1) for row in range(len(LOANS))])
+    written, dated = (LOANS.with_columns(issued=m) for m in (months.dt.strftime(form), months))
+    assert_same_tables(credit(written, time="issued"), credit(dated, time="issued"))
+
+
+def test_the_outcome_cannot_also_be_the_weight():
+    with pytest.raises(InputError, match='"default" is the outcome'):
+        credit(weight="default")
+
+
+def test_keeping_another_model_warns_that_the_sql_is_the_scorecards():
+    assert any("scorecard.sql" in text for text in credit(keep="hunt").summary["findings"])
+
+
 def test_the_leak_is_left_out_unless_included():
     plain, leaky = credit(), credit(include="product")
     assert "distressed restructured" in plain.tables["excluded"].filter(name="product")["reason"][0]

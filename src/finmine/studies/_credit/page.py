@@ -1,12 +1,14 @@
 """The result of a credit study: the comparison, the saved model, and what each model learned."""
 
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
 from finmine._core.words import counted
+from finmine.binning import WOEBinner
 from finmine.credit._compare import Comparison
 from finmine.credit._scale import Scale
+from finmine.credit._scorecard import Scorecard
 from finmine.io import Table
 from finmine.report import Finding
 from finmine.studies._credit.book import Book
@@ -20,13 +22,9 @@ from finmine.studies._credit.page_preparation import columns_part, outcome_part,
 from finmine.studies._credit.page_scores import scores_part
 from finmine.studies._result import Part, Result
 
-if TYPE_CHECKING:
-    from finmine.binning import WOEBinner
-    from finmine.credit._scorecard import Scorecard
-
 
 def result(
-    read: Table, book: Book, comparison: Comparison, binner: "WOEBinner", keep: str, scale: Scale
+    read: Table, book: Book, comparison: Comparison, binner: WOEBinner, keep: str, scale: Scale
 ) -> Result:
     """Put the parts together. The book's rows are in the comparison's `order`."""
     parts = [
@@ -37,7 +35,7 @@ def result(
         *_kept_parts(book, comparison, comparison.best if keep == "best" else keep, scale),
     ]
     if scorecard := comparison.fitted.get("scorecard"):
-        parts.append(points_part(cast("Scorecard", scorecard), book.id_column, read.decimal))
+        parts.append(points_part(cast(Scorecard, scorecard), book.id_column, read.decimal))
     parts += [bins_part(binner), learned_part(comparison)]
     rows, width = book.predictors.shape
     return Result("Credit study", f"{counted(rows, 'loan')}, {counted(width, 'variable')}", parts)
@@ -64,6 +62,12 @@ def _kept_parts(book: Book, comparison: Comparison, name: str, scale: Scale) -> 
         weight_column=book.weight_column,
     )
     parts = [scores_part(model, comparison.cost)]
+    if name != "scorecard":
+        text = (
+            f"finmine predict will score by {name}. scorecard.csv and scorecard.sql hold the "
+            "scorecard, whose scores differ."
+        )
+        parts.append(Part(findings=[Finding(text, "caution")]))
     if book.groups is not None:
         parts.append(groups_part(book.groups, model, *rows, refused=refused))
     return parts

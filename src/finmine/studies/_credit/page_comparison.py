@@ -158,9 +158,10 @@ def _ranking(comparison: Comparison) -> Table:
         {"Model": _BASELINE, "AUC": 0.5, "Gini": 0.0, "KS": 0.0, "Brier": rate * (1 - rate)}
     )
     caption = (
-        "AUC is the chance that a bad borrower gets a higher risk than a good one. Brier is the "
-        "squared error of the probabilities: lower is better. A p under 0.05 means that the AUC is "
-        "below the best by more than chance (DeLong's test, with Holm's correction)."
+        "AUC is the chance that a bad borrower gets a higher risk than a good one, and Gini is 2 × "
+        "AUC − 1. KS is the most by which a cut-off refuses a greater share of bads than of goods. "
+        "Brier is the squared error of the probabilities: lower is better. A p under 0.05 means "
+        "that the AUC is below the best by more than chance (DeLong's test, Holm's correction)."
     )
     formats = dict.fromkeys(["AUC", "Gini", "KS", "Fit, seconds"], ".3f") | {"Brier": ".4f"}
     return Table(

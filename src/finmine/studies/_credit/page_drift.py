@@ -18,7 +18,7 @@ def drift_part(found: Monitoring) -> Part:
     shifts = [found.score, *found.variables]
     table = pl.DataFrame(
         {
-            "variable": [shift.name for shift in shifts],
+            "variable": ["(the score)", *(shift.name for shift in found.variables)],
             "psi": [shift.psi for shift in shifts],
             "p_value": [shift.p_value for shift in shifts],
             "verdict": [shift.verdict for shift in shifts],
