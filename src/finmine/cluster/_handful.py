@@ -32,7 +32,7 @@ def plain_groups(log_returns: Floats) -> Ints | None:
     distances = np.arctanh(_CLOSEST) - np.arctanh(correlations)
     np.fill_diagonal(distances, 0)
     tree = linkage(distances, "average")
-    members, stems = [[stock] for stock in range(stocks)], {}
+    members, stems = [[stock] for stock in range(stocks)], dict[int, float]()
     for *children, height, _ in tree:
         left, right = map(int, children)
         members.append(members[left] + members[right])

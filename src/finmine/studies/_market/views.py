@@ -83,7 +83,7 @@ def form_groups(items: Items, view: View, before: Groups | None = None) -> Group
             raise TooFewToGroup(
                 f"Grouping needs at least 2 {items.noun.many} with nearly every value, and the "
                 f"input has {items.noun.count(is_member.sum())} like that. Add more"
-                + ("." if items.dates is None else f"{advice}--max-missing.")
+                + ("." if items.dates is None or len(items) == 1 else f"{advice}--max-missing.")
             )
         late = np.flatnonzero(~is_member & (steps >= FEWEST_STEPS))
         members = np.flatnonzero(is_member)
