@@ -36,7 +36,7 @@ class _Size:
 
 _SMALL, _LARGE = _Size(50, 504, 1000, 100, 60), _Size(500, 1260, 50_000, 2000, 128)
 _GLUED = Path(__file__).parents[1] / "glued_market.py"
-_PEER_STOCKS, _PEER_FORECASTS = 60, 30
+_PEER_STOCKS, _PEER_FORECASTS = 80, 60
 
 
 def rows() -> Iterator[Row]:
