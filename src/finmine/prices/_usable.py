@@ -65,7 +65,7 @@ def select_usable(panel: Panel, min_days: int, *, keep_days: bool = False) -> Se
     priced &= is_shared
     n_prices = priced.sum(axis=1)
     needed = _days_needed(int(n_prices[is_kept].max()), min_days)
-    reason = f"It has prices on {{:,}} of the study's days, and {needed:,} are needed."
+    reason = f"It has prices on {{:,}} of the period's days, and {needed:,} are needed."
     leave_out(n_prices < needed, reason, n_prices)
     first = panel.close[np.arange(len(priced)), priced.argmax(axis=1)]
     moves = (priced & (panel.close != first[:, None])).any(axis=1)
