@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +79,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
 
     classes_: NDArray[Any]
     _tie_order: Ints
+    _only_counts: ClassVar[bool] = False
 
     def _fit(self, examples: Examples) -> None:
         raise NotImplementedError
@@ -97,7 +98,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         """Learn from a table of rows × columns. A weight counts as that many copies of its row."""
         labels = class_labels(y)
         table = self._learn_columns(X, getattr(self, "categorical", None))
-        return self.fit_examples(Examples.of(table, labels, sample_weight))
+        return self.fit_examples(Examples.of(table, labels, sample_weight, self._only_counts))
 
     def fit_examples(self, examples: Examples) -> Self:
         """Learn from rows that are encoded already, as the members of an ensemble do."""

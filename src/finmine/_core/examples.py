@@ -30,13 +30,19 @@ class Examples:
     _prepared: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, table: Encoded, labels: Any, weights: Any = None) -> Self:
-        """Sort the rows by their contents, and leave out those of weight 0."""
+    def of(cls, table: Encoded, labels: Any, weights: Any = None, counting: bool = False) -> Self:
+        """Sort the rows by their contents, and leave out those of weight 0.
+
+        A learner that only does `counting` is spared the sort, unless the order could still show:
+        in the rounding of weights, or in a tie between classes.
+        """
         classes = np.unique(labels)
         y = classes.searchsorted(labels)
         weights = row_weights(weights, len(table))
         if len(y) != len(table):
             raise InputError(f"The table has {len(table):,} rows, but {len(y):,} labels.")
+        if counting and (weights == 1).all() and len(set(np.bincount(y))) == len(classes):
+            return cls(table, y, weights, classes)
         keys = _row_keys(table.values)
         # A class is known by the rows that it holds, whatever its label.
         class_keys = np.zeros(len(classes), dtype=np.uint64)

@@ -1,5 +1,7 @@
 """The command line: flags in, a study called, a short summary out."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -27,5 +29,6 @@ def main() -> None:
 
     Start with `finmine demo`.
     """
+    atexit.register(gc.freeze)  # or Python spends half a second on a last search for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot carry every name
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -19,6 +19,7 @@ class SingleTree(TableClassifier):
     max_depth: int | None
     forest_: Forest
     _counts: Floats
+    _only_counts = True
 
     def outline(self) -> Outline:
         """The tree in the names and units of the table."""

@@ -178,7 +178,7 @@ def _checked_time(cells: pl.Series) -> pl.Series:
     for form in _MONTHS:
         months = first_days.str.to_date(f"%d-{form}", strict=False)
         if months.count() == cells.count() and (months.dt.year() > 1900).all():
-            return months
+            return months.alias(cells.name)
     if len(odd := cells.filter(~cells.str.contains(_PERIOD))):
         raise InputError(
             f'--time: "{odd.min()!s}" in column "{cells.name}" is not a time. Give dates such as '
