@@ -18,7 +18,7 @@ from finmine.tree._imported import from_boosting, from_random_forest
 _MOST_FLAGS = 32
 _MOST_CATEGORIES = 255
 _CHECKED_ROWS = 200
-_LARGEST_SINGLE = 1e38
+_LARGEST_SINGLE = 1e30  # scikit-learn sums the cells in single precision
 
 
 class _Ensemble(TableClassifier):
