@@ -192,6 +192,16 @@ def test_flags_that_a_database_has_typed_keep_their_points(tmp_path):
     assert in_duckdb(scorecard.to_sql(), write(tmp_path / "typed.csv", typed)) == expected
 
 
+def test_codes_and_flags_that_a_spreadsheet_has_rewritten_keep_their_points():
+    scorecard, _ = model()
+    plain = {RATE: "0", LATE: "0", JOB: "50%"}
+    cells = [("007", "Yes"), ("1.50", "No"), ("7", "TRUE"), ("1.5", "0")]
+    rows = [plain | {CODE: code, OWNS: owns} for code, owns in cells]
+    scores = scorecard.scores(pl.DataFrame(rows)).tolist()
+    assert scores[2:] == scores[:2]
+    assert in_sqlite(scorecard.to_sql(), rows) == scores
+
+
 def test_text_with_a_decimal_comma(tmp_path):
     scorecard, _ = model()
     rest = {JOB: "50%", CODE: "12", OWNS: "No"}
