@@ -114,3 +114,11 @@ def test_bins_are_ordered_and_lose_nothing_when_values_are_few(seed, distinct):
 def test_bad_weights_are_refused(weights):
     with pytest.raises(InputError, match="weight"):
         Examples.of(encoded({"a": [1, 2]}), [0, 1], weights)
+
+
+def test_an_array_of_numbers_is_read_like_the_same_frame():
+    array = np.array([[1.5, np.nan], [np.inf, -2.0], [0.0, -np.inf]])
+    columns = Columns.learn(array)
+    bare, framed = columns.encode(array), columns.encode(pl.DataFrame(array, orient="row"))
+    np.testing.assert_array_equal(bare.values, framed.values)
+    np.testing.assert_array_equal(bare.unknown, framed.unknown)

@@ -143,6 +143,8 @@ class Columns:
     @classmethod
     def learn(cls, table: Any, categorical: Sequence[str | int] | str | None = None) -> Self:
         """Text and flags are categories, as are the columns named or numbered in `categorical`."""
+        if _is_matrix(table) and categorical is None:
+            table = table[:1]
         frame, named = as_frame(table), has_names(table)
         forced = _chosen(frame.columns, categorical)
         if hasattr(table, "iloc"):
@@ -168,6 +170,13 @@ class Columns:
 
     def encode(self, table: Any, decimal: str | None = None) -> Encoded:
         """Read a table, matching its columns by name, or by position if either side has none."""
+        if _is_matrix(table) and table.shape[1] == sum(c.kind == "number" for c in self) == len(
+            self
+        ):
+            values = table.T.astype(np.float64, order="C")
+            unknown = np.isinf(values)
+            values[unknown] = np.nan
+            return Encoded(self, values, unknown)
         frame = as_frame(table)
         height = frame.height
         if self.named and has_names(table):
@@ -205,6 +214,11 @@ class Columns:
                 raise ValueError("keys and labels differ in number")
             items.append(Column(str(item["name"]), item["kind"], keys, labels))
         return cls(tuple(items), bool(state["named"]))
+
+
+def _is_matrix(table: Any) -> bool:
+    """Whether a table is an array of numbers, which needs no reading cell by cell."""
+    return type(table) is np.ndarray and table.ndim == 2 and table.dtype.kind in "fiu"
 
 
 def has_names(table: Any) -> bool:
