@@ -1,6 +1,7 @@
 """The one error that a user can mend."""
 
 from collections.abc import Collection
+from numbers import Integral
 
 
 class InputError(ValueError):
@@ -16,3 +17,16 @@ def require_choice(setting: str, value: object, choices: Collection[str]) -> Non
     """
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{setting} cannot be {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def require_count(setting: str, value: object, least: int = 1, most: int = 1_000_000) -> None:
+    """Refuse a setting that is not a whole number from `least` to `most`.
+
+    >>> require_count("horizon", 2.5, most=500)
+    Traceback (most recent call last):
+    finmine._core.errors.InputError: horizon cannot be 2.5. Give a whole number from 1 to 500.
+    """
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise InputError(
+            f"{setting} cannot be {value!r}. Give a whole number from {least} to {most:,}."
+        )

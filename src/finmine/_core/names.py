@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from finmine._core.errors import InputError
-from finmine._core.words import listed
+from finmine._core.words import items_of, listed
 
 
 def find_column(name: str, columns: Sequence[str], flag: str) -> str:
@@ -25,6 +25,17 @@ def find_column(name: str, columns: Sequence[str], flag: str) -> str:
     raise InputError(
         f'{flag}: the table has no column "{name}".{hint} Its columns are {quoted(columns, 30)}.'
     )
+
+
+def find_columns(entries: str | Sequence[str], columns: Sequence[str], flag: str) -> list[str]:
+    """The columns that a repeated `flag` names, each entry one name or several as "a,b".
+
+    >>> find_columns(["age,job", "debt, total"], ["Age", "Job", "debt, total"], "--exclude")
+    ['Age', 'Job', 'debt, total']
+    """
+    listing = [entries] if isinstance(entries, str) else entries
+    lists = ([entry] if entry in columns else items_of(entry) for entry in listing)
+    return [find_column(name, columns, flag) for names in lists for name in names]
 
 
 def words_of(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Counts and lists as they read in a sentence."""
+"""Counts and lists as they read in a sentence or a flag."""
 
 from collections.abc import Iterable, Sequence
 
@@ -33,3 +33,13 @@ def class_counts(counts: Iterable[float], classes: Iterable[object]) -> str:
     pairs = list(zip(classes, counts, strict=True))
     shown = [(name, count) for name, count in pairs if count or len(pairs) <= 2]
     return ", ".join(f"{name}: {count:,.1f}".removesuffix(".0") for name, count in shown)
+
+
+def items_of(given: str | Iterable[object] | None) -> list[str]:
+    """The items of a setting that is given as "a,b" or as a list.
+
+    >>> items_of("ets, arima,"), items_of([1, 2]), items_of(None)
+    (['ets', 'arima'], ['1', '2'], [])
+    """
+    parts = given.split(",") if isinstance(given, str) else () if given is None else given
+    return [item for part in parts if (item := str(part).strip())]

@@ -1,7 +1,7 @@
 """The transformer that replaces each value by its bin's weight of evidence."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.columns import Columns
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.estimator import TableEstimator, class_labels
 from finmine._core.examples import row_weights
 from finmine._core.stored import State
@@ -144,8 +144,8 @@ def checked_search(
     Of the two classes, the one that sorts last is bad.
     """
     require_choice("missing", missing, MISSING_RULES)
-    if max_bins is not None and not (isinstance(max_bins, Integral) and int(max_bins) >= 2):
-        raise InputError(f"max_bins cannot be {max_bins!r}. Give a whole number from 2 up.")
+    if max_bins is not None:
+        require_count("max_bins", max_bins, least=2)
     if not (isinstance(min_share, Real) and 0 <= float(min_share) <= 0.5):
         raise InputError(f"min_share cannot be {min_share!r}. Give a share from 0 to 0.5.")
     first, is_other = labels[0], labels != labels[0]

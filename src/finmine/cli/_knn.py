@@ -12,13 +12,9 @@ def _k(_: click.Context, __: click.Parameter, text: str | None) -> int | str | N
     return int(text) if text is not None and text.isdecimal() else text
 
 
-def _names(_: click.Context, __: click.Parameter, lists: tuple[str, ...]) -> list[str] | None:
-    return [name.strip() for name in ",".join(lists).split(",") if name.strip()] or None
-
-
 def _columns(flag: str, meaning: str) -> options.Decorator:
     help_ = f"{meaning} May be repeated."
-    return click.option(flag, multiple=True, metavar="A,B", callback=_names, help=help_)
+    return click.option(flag, multiple=True, metavar="A,B", help=help_)
 
 
 @click.command()

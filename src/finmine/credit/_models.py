@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from finmine._core.errors import require_choice
 from finmine._core.stored import State
+from finmine._core.words import items_of
 
 if TYPE_CHECKING:
     from finmine._core.estimator import TableClassifier
@@ -81,8 +82,8 @@ def model_names(models: str | Iterable[str] | None = None, flag: str = "--models
     >>> model_names("CHAID, deep-net")
     ['chaid', 'deep_net']
     """
-    given = QUICK if models is None else models.split(",") if isinstance(models, str) else models
-    names = [name.strip().lower().replace("-", "_") for name in given if name.strip()]
+    given = items_of(QUICK if models is None else models)
+    names = [name.lower().replace("-", "_") for name in given]
     if "all" in names:
         return list(MODELS)
     for name in names:

@@ -1,12 +1,10 @@
 """Envelopes: the highest and the lowest value of each block of m steps."""
 
-from numbers import Integral
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats
-from finmine._core.errors import InputError
+from finmine._core.errors import InputError, require_count
 
 SIDES = ("upper", "lower")
 
@@ -50,12 +48,6 @@ def extremes(X: Floats, m: int, side: str) -> Floats:
     """The aggregated envelope, without the step function between."""
     extreme = np.maximum if side == "upper" else np.minimum
     return extreme.reduceat(X, np.arange(0, X.shape[1], m), axis=1)
-
-
-def require_count(setting: str, value: object) -> None:
-    """Refuse anything but a whole number from 1 up."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{setting} cannot be {value!r}. Give a whole number from 1 up.")
 
 
 def _series(X: ArrayLike, m: int) -> Floats:

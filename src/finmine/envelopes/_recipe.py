@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.parallel import parallel_map
-from finmine.envelopes._blocks import SIDES, require_count
+from finmine.envelopes._blocks import SIDES
 from finmine.envelopes._copies import disturbed_copies
 from finmine.envelopes._essential import Essentials
 from finmine.envelopes._fitted import ATTRIBUTES, Attributes, SeriesRules, named_columns

@@ -13,8 +13,8 @@ from sklearn.base import (
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import InputError, require_choice
-from finmine.envelopes._blocks import SIDES, aggregate, envelope, require_count
+from finmine._core.errors import InputError, require_choice, require_count
+from finmine.envelopes._blocks import SIDES, aggregate, envelope
 from finmine.envelopes._classifier import seed_of
 from finmine.envelopes._essential import SCHEDULE, TOP, Autoassociator, nominalize
 

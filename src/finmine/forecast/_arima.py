@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import InputError
+from finmine._core.errors import InputError, require_count
 from finmine.forecast._arma import fit_forms
 from finmine.forecast._forecaster import Fit, Forecaster
-from finmine.forecast._series import require_count
 from finmine.forecast._structure import KPSS_LIMIT, decompose, kpss
 
 _STRONG_SEASON = 0.64  # the share of variance above which Hyndman's rule takes a difference

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.errors import InputError
+from finmine._core.errors import InputError, require_count
 from finmine.forecast._backtest import backtest
 from finmine.forecast._estimator import Estimator
 from finmine.forecast._learner import Forecast
-from finmine.forecast._series import as_series, require_count
+from finmine.forecast._series import as_series
 
 
 @dataclass(eq=False)

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.errors import InputError
-from finmine.forecast._series import as_series, require_count
+from finmine._core.errors import InputError, require_count
+from finmine.forecast._series import as_series
 
 _HELD_OUT = 5  # steps
 
@@ -32,7 +32,7 @@ class Estimator:
         """
         self._require_fitted()
         steps: Any = Y if np.isscalar(Y) else horizon
-        require_count("horizon", steps)
+        require_count("horizon", steps, most=10_000)
         is_fitted = Y is None or np.isscalar(Y)
         return (self if is_fitted else replace(self).fit(Y, **fitting))._predict(steps)
 

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from finmine._core.arrays import Floats
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError, require_choice, require_count
 from finmine.forecast import _smo
 from finmine.forecast._forecaster import Fit, PeerForecaster
-from finmine.forecast._series import require_count
 
 # From inputs (problems × inputs) to the next values (problems × members).
 Regression: TypeAlias = Callable[[Floats], Floats]

@@ -7,13 +7,13 @@ from numbers import Real
 
 import numpy as np
 
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError, require_choice, require_count
+from finmine._core.words import items_of
 from finmine.forecast._arima import ARIMA, AutoARIMA
 from finmine.forecast._baselines import Drift, LastValue
 from finmine.forecast._forecaster import Forecaster
 from finmine.forecast._lags import LinearLags, SVRLags
 from finmine.forecast._neighbors import NearestWindows
-from finmine.forecast._series import require_count
 from finmine.forecast._smoothing import AutoETS
 
 BASELINE, COMBINATION, FIXED_COMBINATION = "last", "combination", "fixed_combination"
@@ -91,7 +91,7 @@ class Plan:
     def __post_init__(self) -> None:
         require_count("horizon", self.horizon, most=500)
         require_count("season", self.season, most=400)
-        require_count("every", self.every)
+        require_count("every", self.every, most=10_000)
         require_count("history", self.length, 20, 100_000)
         if not self.levels or not all(isinstance(x, Real) and 1 <= x <= 99.9 for x in self.levels):
             raise InputError(
@@ -122,8 +122,7 @@ class Plan:
     @cached_property
     def named(self) -> list[str]:
         """The models that were asked for."""
-        given = self.models.split(",") if isinstance(self.models, str) else self.models or []
-        names = list(dict.fromkeys(str(name).strip().lower() for name in given))
+        names = list(dict.fromkeys(name.lower() for name in items_of(self.models)))
         return list(MEMBERS) if "all" in names else names
 
     @cached_property

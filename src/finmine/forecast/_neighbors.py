@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from finmine._core.arrays import Floats
+from finmine._core.errors import require_count
 from finmine.forecast._forecaster import Fit, PeerForecaster
-from finmine.forecast._series import require_count
 
 
 @dataclass(eq=False)
@@ -25,8 +25,8 @@ class NearestWindows(PeerForecaster):
     k: int = 10
 
     def _check_settings(self) -> None:
-        require_count("window", self.window, 2)
-        require_count("k", self.k)
+        require_count("window", self.window, 2, 10_000)
+        require_count("k", self.k, most=10_000)
 
     def _fewest_values(self) -> int:
         return self.window + 2

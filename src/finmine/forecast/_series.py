@@ -1,6 +1,5 @@
 """The door through which series come in, and the checks that the forecasters share."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -44,15 +43,3 @@ def _from_frame(frame: Any) -> np.ndarray:
     if index.inferred_type in ("datetime64", "datetime", "date", "period"):
         frame = frame.sort_index().T
     return np.where(frame.isna(), np.nan, frame)
-
-
-def require_count(setting: str, value: object, least: int = 1, most: int = 10_000) -> None:
-    """Refuse a setting that is not a whole number from `least` to `most`."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise InputError(
-            f"{setting} cannot be {value!r}. Give a whole number from {least} to {most:,}."
-        )

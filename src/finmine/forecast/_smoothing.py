@@ -6,9 +6,8 @@ from itertools import product
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError, require_choice, require_count
 from finmine.forecast._forecaster import Fit, Forecaster
-from finmine.forecast._series import require_count
 from finmine.forecast._smoothing_search import ADDITIVE, DAMPED, MULTIPLICATIVE, NONE, search
 from finmine.forecast._structure import decompose
 

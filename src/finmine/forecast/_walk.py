@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from finmine._core.errors import require_count
 from finmine._core.parallel import parallel_map
 from finmine.forecast._learner import Forecast, Learner
 from finmine.forecast._models import Plan
 from finmine.forecast._origin import forecast_origin
 from finmine.forecast._past import Source
-from finmine.forecast._series import require_count
 
 _WARM_UP = 30  # origins before the first that is scored, from which weights and quantiles start
 _FEWEST_DAYS = 12

@@ -22,7 +22,7 @@ from finmine.io._price_layout import PriceLayout, no_close, price_layout
 from finmine.io._price_tables import price_tables
 from finmine.io._quotes import PriceFile, Quotes, read_quotes
 from finmine.io._reading import Reading, Source, checked
-from finmine.io._roles import find_column, find_role, is_no_price
+from finmine.io._roles import column_place, find_role, is_no_price
 from finmine.io._strays import Skipped
 from finmine.io._tickers import tickers_in_names
 from finmine.prices import FIELDS, Panel
@@ -172,7 +172,7 @@ def _without_empty(panel: Panel, reason: str, problem: str) -> Panel:
 def _check_columns(grids: Sequence[Grid], reading: Reading) -> None:
     """Vendors differ, so a column that the user names need be in only one of the files."""
     for role, wanted in (reading.get("columns") or {}).items():
-        absent = all(find_column(wanted, grid.header.names) is None for grid in grids)
+        absent = all(column_place(wanted, grid.header.names) is None for grid in grids)
         if grids and absent and role not in ("label", "ratio"):
             raise no_such_column(grids[0].name, wanted, grids[0].header.names)
 

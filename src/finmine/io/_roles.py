@@ -97,7 +97,7 @@ def find_role(role: str, names: Sequence[str], *, loose: bool = False) -> int | 
     return min(found)[1] if found else None
 
 
-def find_column(wanted: str, names: Sequence[str], *, numbered: bool = True) -> int | None:
+def column_place(wanted: str, names: Sequence[str], *, numbered: bool = True) -> int | None:
     """The place of a column that a user names, in any case, or numbers from 1."""
     for spelling in (str, str.casefold, name_key):
         spelt = [spelling(name) for name in names]
@@ -109,5 +109,5 @@ def find_column(wanted: str, names: Sequence[str], *, numbered: bool = True) -> 
 
 def chosen_columns(columns: Mapping[str, str] | None, names: Sequence[str]) -> dict[str, int]:
     """The places of those columns of `--column` that this file has."""
-    places = {role: find_column(name, names) for role, name in (columns or {}).items()}
+    places = {role: column_place(name, names) for role, name in (columns or {}).items()}
     return {role: place for role, place in places.items() if place is not None}

@@ -10,7 +10,7 @@ from finmine._core.errors import InputError
 from finmine.io._grid import Grid
 from finmine.io._header import DAY, EMPTY, NUMBER, WORD, Header
 from finmine.io._messages import no_such_column
-from finmine.io._roles import find_column, find_role
+from finmine.io._roles import column_place, find_role
 
 NO_LABEL = "none"
 _FEWEST_STEPS = 8  # of a table that is taken for series without being asked
@@ -34,7 +34,7 @@ def series_layout(grid: Grid, target: str | None) -> SeriesLayout:
     ]
     if target is None:
         label = _named_label(header, steps) if header.written else _unnamed_label(grid)
-    elif (label := find_column(target, header.names)) is None and target.lower() != NO_LABEL:
+    elif (label := column_place(target, header.names)) is None and target.lower() != NO_LABEL:
         # A file without names cannot have the name, so that is the user's word for its label.
         label = None if header.written else _unnamed_label(grid)
         if label is None:

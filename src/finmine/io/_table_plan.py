@@ -13,7 +13,7 @@ from finmine.io._grid import Grid
 from finmine.io._header import NUMBER
 from finmine.io._messages import no_rows
 from finmine.io._reading import Reading
-from finmine.io._roles import find_column
+from finmine.io._roles import column_place
 
 _BARE = re.compile(r"[-+.0-9eE]*")
 _WIDER: dict[Kind, Kind] = {"integer": "number", "date": "time"}
@@ -81,7 +81,7 @@ def _plan(
 
 
 def _raw_columns(grid: Grid, text: Collection[str]) -> set[int]:
-    places = (find_column(name, grid.header.names, numbered=False) for name in text)
+    places = (column_place(name, grid.header.names, numbered=False) for name in text)
     return {place for place in places if place is not None}
 
 

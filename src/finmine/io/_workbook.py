@@ -13,7 +13,7 @@ from finmine._core.words import listed
 from finmine.io import _limits
 from finmine.io._grid import Grid, sheet_grid
 from finmine.io._messages import no_rows
-from finmine.io._roles import find_column, role_of
+from finmine.io._roles import column_place, role_of
 
 _QUICK_BYTES = 2**20
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)([0-9]+)"')
@@ -30,7 +30,7 @@ def workbook_grid(name: str, data: bytes, sheet: str | int | None, role: str | N
         book = fastexcel.read_excel(data)
         titles = book.sheet_names
         if sheet is not None:
-            place = find_column(str(sheet), titles)
+            place = column_place(str(sheet), titles)
             if place is None:
                 raise InputError(f'{name} has no sheet "{sheet}". It has {listed(titles, 12)}.')
             titles = [titles[place]]

@@ -10,7 +10,7 @@ import polars as pl
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.frames import category_key
-from finmine._core.names import find_column
+from finmine._core.names import find_column, find_columns
 from finmine._core.numbers import parse_numbers
 from finmine._core.words import listed
 from finmine.credit._screen import Exclusion, screen
@@ -105,11 +105,11 @@ def prepare(table: Table, outcomes: Outcomes, roles: Roles, bad_rate: float | No
         )
 
     used = {"the weight of each row": weight, "the time of the split": time, "the group": group}
-    exclude = _named(roles.exclude, frame, "--exclude")
+    exclude = find_columns(roles.exclude, frame.columns, "--exclude")
     asked = dict.fromkeys(exclude, "left out with --exclude")
     asked |= {cells.name: role for role, cells in used.items() if cells is not None}
     asked |= outcomes.used
-    include = _named(roles.include, frame, "--include")
+    include = find_columns(roles.include, frame.columns, "--include")
     for name in sorted(asked.keys() & set(include)):
         raise InputError(f'--include: "{name}" is {asked[name]}. Drop one flag.')
     # An id is carried through even if it was excluded, so the excluded columns are screened too.
@@ -127,7 +127,7 @@ def prepare(table: Table, outcomes: Outcomes, roles: Roles, bad_rate: float | No
             f"No column is left to learn from: {reasons}. Bring one back with --include."
         )
     return Book(
-        as_categories(predictors, _named(roles.categorical, frame, "--categorical")),
+        as_categories(predictors, find_columns(roles.categorical, frame.columns, "--categorical")),
         is_bad,
         _corrected(weights[rows], is_bad, bad_rate),
         None if time is None else time[rows],
@@ -153,12 +153,6 @@ def _shared_id(ids: Sequence[pl.Series]) -> pl.Series | None:
     sizes = [(cells, cells.drop_nulls().unique_counts().to_numpy()) for cells in ids]
     repeats = [(cells, (n - 1).sum()) for cells, n in sizes if 1 < n.max() <= len(cells) / 20]
     return max(repeats, key=lambda found: found[1])[0] if repeats else None
-
-
-def _named(entries: Sequence[str], frame: pl.DataFrame, flag: str) -> list[str]:
-    lists = ([entry] if entry in frame.columns else entry.split(",") for entry in entries)
-    names = (name for names in lists for name in names if name.strip())
-    return [find_column(name, frame.columns, flag) for name in names]
 
 
 def _weights(cells: pl.Series, usable: Flags, decimal: str) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias, Unpack
 
 from finmine._core.errors import InputError, require_choice
 from finmine._core.progress import stage
+from finmine._core.words import items_of
 from finmine.binning import WOEBinner
 from finmine.binning._constraints import Constraints, Special, categorical_among
 from finmine.binning._search import METHODS
@@ -89,7 +90,7 @@ def credit(
     roles = Roles(weight, time, group, _listed(exclude), _listed(include), _listed(categorical))
 
     with stage("Reading the loans"):
-        codes = [name.strip() for entry in roles.categorical for name in entry.split(",")]
+        codes = [name for entry in roles.categorical for name in items_of(entry)]
         text = codes if target is None else [*codes, target]
         read = load_table(table, text=text, **(reading | {"columns": None}))
         if history is not None and as_of is not None:

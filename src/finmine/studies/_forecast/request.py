@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError, require_choice, require_count
 from finmine.forecast._models import Plan
 from finmine.forecast._prices import FIELDS
-from finmine.forecast._series import require_count
 from finmine.prices._exchanges import exchange_code
 
 Numbers = str | float | Sequence[float]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from finmine._core.errors import InputError, require_choice
+from finmine._core.words import items_of
 from finmine.cluster import METHODS, METRICS, VIEWS
 from finmine.distance import EROS_WEIGHTINGS
 from finmine.studies._items.items import SERIES, STOCK, Items
@@ -65,5 +66,4 @@ def metric_options(
 
 
 def _names(given: Choices) -> list[str]:
-    names = given.split(",") if isinstance(given, str) else given or ()
-    return list(dict.fromkeys(name.strip().lower() for name in names if name.strip()))
+    return list(dict.fromkeys(name.lower() for name in items_of(given)))

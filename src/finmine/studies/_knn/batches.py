@@ -12,7 +12,7 @@ from finmine._core.arrays import Flags
 from finmine._core.errors import InputError
 from finmine.distance._series import as_floats
 from finmine.io import Reading, SeriesSet, Source, load_series, table_batches
-from finmine.io._roles import find_column
+from finmine.io._roles import column_place
 from finmine.io._series_layout import NO_LABEL
 from finmine.neighbors._space import TableSpace
 from finmine.studies._knn.model import KNNModel
@@ -60,7 +60,7 @@ def _table_batches(
         data, text=[name for name in wanted if name not in dates], **reading
     ):
         names = table.frame.columns
-        places = {name: find_column(name, names, numbered=False) for name in wanted}
+        places = {name: column_place(name, names, numbered=False) for name in wanted}
         found = {
             name: table.frame[:, at].alias(name) for name, at in places.items() if at is not None
         }

@@ -55,7 +55,7 @@ def knn(
     """
     if isinstance(k, str) and k != "auto":
         raise InputError(f'k cannot be {k!r}. Give a whole number, or "auto".')
-    roles = Roles(_names(exclude), _names(include), _names(categorical))
+    roles = Roles(exclude, include, categorical)
     for_series = metric in SERIES_METRICS or scale == Z_NORMALIZE
     if form is None and (for_series or (metric is None and window is not None)):
         form = "series"
@@ -74,7 +74,3 @@ def knn(
     )
     answers = None if test is None else answer(model, test, **reading)
     return page.learned(training, choice, model, answers)
-
-
-def _names(given: str | Sequence[str]) -> list[str]:
-    return [name for name in given.split(",") if name] if isinstance(given, str) else list(given)

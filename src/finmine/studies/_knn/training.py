@@ -12,7 +12,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.frames import category_key
 from finmine._core.ids import sign_of_an_id
-from finmine._core.names import find_column
+from finmine._core.names import find_column, find_columns
 from finmine._core.words import counted, listed
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, load_table, read_any
 from finmine.studies._knn.leaks import restates, settles
@@ -28,9 +28,9 @@ _MOST_CODES, _MOST_CODES_OF_SERIES = 20, 100  # more whole numbers than this are
 class Roles:
     """The user's word on columns: to leave out, to keep whatever they seem, or as codes."""
 
-    exclude: Sequence[str] = ()
-    include: Sequence[str] = ()
-    categorical: Sequence[str] = ()
+    exclude: str | Sequence[str] = ()
+    include: str | Sequence[str] = ()
+    categorical: str | Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return bool(self.exclude or self.include or self.categorical)
@@ -127,8 +127,7 @@ def _from_table(table: Table, target: str | None, task: str | None, roles: Roles
         raise InputError(f"Name the column to predict with --target: {listed(names, 30)}.")
     target = find_column(target, names, "--target")
     exclude, include, categorical = (
-        [find_column(name, names, f"--{flag}") for name in given]
-        for flag, given in vars(roles).items()
+        find_columns(given, names, f"--{flag}") for flag, given in vars(roles).items()
     )
     y, known = learn_target(table.frame[target], task, _MOST_CODES)
     frame = table.frame.filter(known)

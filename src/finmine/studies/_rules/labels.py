@@ -19,12 +19,6 @@ _CLUSTER, _NO_GROUP = "cluster", "-1"
 _RANGE = re.compile(r"\s*(\d{1,12})\s*(?:-\s*(\d{1,12})\s*)?=\s*(\S.*?)\s*")
 
 
-def items(given: str | Sequence[Any]) -> list[str]:
-    """The items of "a,b", or of a list."""
-    parts = given.split(",") if isinstance(given, str) else map(str, given)
-    return [part.strip() for part in parts if part.strip()]
-
-
 def by_rows(ranges: Sequence[str], count: int) -> list[str | None]:
     """A label or None for each of `count` series, from ranges of rows that are numbered from 1.
 

@@ -5,13 +5,14 @@ from typing import Unpack
 
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
+from finmine._core.words import items_of
 from finmine.distance import Window
 from finmine.envelopes._recipe import Recipe
 from finmine.io import Reading, SeriesSet, Source
 from finmine.studies._prices import Cleaning, Day
 from finmine.studies._result import Result
 from finmine.studies._rules import page
-from finmine.studies._rules.labels import LabelSource, items
+from finmine.studies._rules.labels import LabelSource
 from finmine.studies._rules.model import RulesModel
 from finmine.studies._rules.training import Training, read_collection, relabelled
 from finmine.studies._rules.trials import Plan, Yardstick, held_out, tested
@@ -70,8 +71,8 @@ def rules(
     cleaning = Cleaning(max_missing, repair)
     with stage("Reading series"):
         source = read_collection(data, target, (start, end), actions, cleaning, **reading)
-        source = relabelled(source, labels, label_column, items(row_labels))
-    training = Training.of(source, items(classes))
+        source = relabelled(source, labels, label_column, items_of(row_labels))
+    training = Training.of(source, items_of(classes))
 
     learnt = recipe.learn(
         training.X, training.classes[training.y], training.step_names, training.shape
@@ -81,6 +82,6 @@ def rules(
     if test is not None:
         new = model.read(test, **reading)
         answers = model.answer(relabelled(new, labels, label_column, ()) if new.market else new)
-        trials = tested(training, answers, Yardstick(window), only_known=bool(items(classes)))
+        trials = tested(training, answers, Yardstick(window), only_known=bool(items_of(classes)))
     trials = trials or held_out(training, recipe, plan, window)
     return page.learned(training, model, trials, answers)
