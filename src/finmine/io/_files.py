@@ -127,6 +127,7 @@ def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
                     _limits.check_bytes(name, stream.tell())
                 size = stream.tell()
                 stream.seek(0)
+                del held  # or both would be in memory at once
                 held = stream.read(size)
     if not held:
         raise InputError(f"{name} is empty.")

@@ -94,7 +94,7 @@ def read_numbers(
     """Each column as floats with NaN in the gaps, and a note on the cells that are not numbers."""
     places = [at for at, dtype in enumerate(cells.dtypes) if dtype == pl.String]
     columns = {
-        at: parse_numbers(column).to_numpy()
+        at: _floats(parse_numbers(column))
         for at, column in enumerate(cells)
         if column.dtype != pl.String
     }
@@ -121,6 +121,11 @@ def read_numbers(
             count, column, example = unread
             notes.append(unread_note(place, names[places[column]], count, example, "a number"))
     return [columns[at] for at in range(cells.width)], notes
+
+
+def _floats(column: pl.Series) -> Floats:
+    """A copy in NumPy's memory, which unlike Polars' goes back to the system once it is freed."""
+    return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
 
 
 def stacked(text: pl.DataFrame) -> pl.Series:

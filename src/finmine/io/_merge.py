@@ -17,7 +17,10 @@ _SAME_PRICE = 1e-6  # some vendors round to single precision: 827.70 is written 
 
 
 def merged(parts: Sequence[Quotes]) -> Panel:
-    """The panel of all quotes. A repeat counts once, and two prices for one day are an error."""
+    """The panel of all quotes. A repeat counts once, and two prices for one day are an error.
+
+    The parts give up their fields, so that each is freed as soon as the panel has it.
+    """
     files = [name for part in parts for name in part.files]
     place = named_together(files)
     tickers, stock = _tickers(parts)
@@ -26,7 +29,7 @@ def merged(parts: Sequence[Quotes]) -> Panel:
     _check_size(place, len(tickers), len(dates), len(day))
     cell = stock * len(dates) + day
     present = [name for name in FIELDS if any(name in part.fields for part in parts)]
-    values = {name: _field(parts, name) for name in present}
+    values = {name: _take_field(parts, name) for name in present}
     notes = [note for part in parts for note in part.notes]
 
     def quoted_at(row: int, name: str) -> str:
@@ -60,9 +63,9 @@ def _joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def _field(parts: Sequence[Quotes], name: str) -> Floats:
+def _take_field(parts: Sequence[Quotes], name: str) -> Floats:
     return _joined(
-        [p.fields[name] if name in p.fields else np.full(len(p.day), np.nan) for p in parts]
+        [p.fields.pop(name) if name in p.fields else np.full(len(p.day), np.nan) for p in parts]
     )
 
 

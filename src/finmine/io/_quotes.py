@@ -49,7 +49,7 @@ class Quotes:
     day: Codes
     files: list[str]
     file: Codes
-    fields: Mapping[str, Floats]
+    fields: dict[str, Floats]
     notes: list[str]
     excluded: Mapping[str, str]
 
