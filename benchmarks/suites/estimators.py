@@ -5,6 +5,12 @@ row says otherwise, on generated data. A row is one fit and one prediction or tr
 data, and a forecaster's is 10 steps ahead. The loans come as numbers and flags, without gaps, so
 that the peers need no encoding. A peer has the nearest settings, but is not always the same
 algorithm, so a classifier's note gives the AUC of both on 2,000 other loans.
+
+`BoostedTrees` and `RandomForest` are scikit-learn's own plus a conversion to storable arrays, and
+its boosting, which grows each tree from Python, is slower than LightGBM's. `Logistic` turns every
+column into normal scores and solves exactly by Newton's method, where its peer only standardises
+and stops L-BFGS early. `NaiveBayes` and `Agglomerative` first put the rows in an order that their
+values decide, which their peers do not.
 """
 
 import warnings

@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist, pdist
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
@@ -53,3 +54,13 @@ def test_a_precomputed_matrix_fits_and_predicts(kind, sign):
     matrix = sign * cdist(points, points[:45])
     model = kind(n_clusters=3, metric="precomputed").fit(matrix[:45])
     assert adjusted_rand_score(groups, [*model.labels_, *model.predict(matrix[45:])]) == 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "precomputed"])
+def test_the_cophenetic_correlation_is_scipys_for_the_rows_as_they_were_fitted(metric):
+    points, _ = blobs(40)
+    expected = hierarchy.cophenet(hierarchy.linkage(points, "ward"), pdist(points))[0]
+    X = cdist(points, points) if metric == "precomputed" else points
+    model = Agglomerative(metric=metric).fit(X)
+    X[:] = 0
+    assert model.cophenetic_correlation_ == pytest.approx(expected)

@@ -33,3 +33,12 @@ def test_categories_follow_the_m_estimate(home, bad, good):
 def test_a_gap_that_training_never_had_says_nothing():
     model = NaiveBayes().fit({"age": np.arange(10.0)}, OUTCOMES)
     assert_allclose(model.predict_proba({"age": [None]}), [[0.3, 0.7]])
+
+
+def test_gaps_and_a_large_common_level_leave_the_gaussians_as_they_are():
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    X = rng.normal(1e7 + y, 1 + y)[:, None]
+    expected = GaussianNB(var_smoothing=0).fit(X[20:], y[20:]).predict_proba(X[20:])
+    X[:20] = np.nan
+    assert_allclose(NaiveBayes(m=0).fit(X, y).predict_proba(X[20:]), expected, atol=1e-6)

@@ -144,7 +144,7 @@ class Columns:
     def learn(cls, table: Any, categorical: Sequence[str | int] | str | None = None) -> Self:
         """Text and flags are categories, as are the columns named or numbered in `categorical`."""
         if _is_matrix(table) and categorical is None:
-            table = table[:1]
+            return cls(tuple(Column(f"x{index}") for index in range(table.shape[1])), named=False)
         frame, named = as_frame(table), has_names(table)
         forced = _chosen(frame.columns, categorical)
         if hasattr(table, "iloc"):
@@ -170,9 +170,7 @@ class Columns:
 
     def encode(self, table: Any, decimal: str | None = None) -> Encoded:
         """Read a table, matching its columns by name, or by position if either side has none."""
-        if _is_matrix(table) and table.shape[1] == sum(c.kind == "number" for c in self) == len(
-            self
-        ):
+        if _is_matrix(table) and [column.kind for column in self] == ["number"] * table.shape[1]:
             values = table.T.astype(np.float64, order="C")
             unknown = np.isinf(values)
             values[unknown] = np.nan

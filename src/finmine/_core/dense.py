@@ -40,7 +40,7 @@ class _Scaled:
             below = known.searchsorted(knots, "left") + known.searchsorted(knots, "right")
             share = np.clip(below / (2 * len(known)), 0.002, 0.998)
             ranks = share**0.14 - (1 - share) ** 0.14  # Tukey's lambda: close to a normal score
-            known = np.interp(known, knots, ranks)
+            known = _ranked(known, knots, ranks)
         centre, spread = 0.0, 1.0
         if scaling == "range":
             centre, spread = known[0], known[-1] - known[0]
@@ -53,10 +53,10 @@ class _Scaled:
         return 1 + self.marks_missing
 
     def write(self, values: Floats, out: NDArray[Any]) -> None:
-        missing = np.isnan(values)
-        values = np.where(missing, self.fill, values)
+        if (missing := np.isnan(values)).any():
+            values = np.where(missing, self.fill, values)
         if len(self.knots):
-            values = np.interp(values, self.knots, self.ranks)
+            values = _ranked(values, self.knots, self.ranks)
         out[:, 0] = (values - self.centre) / self.spread
         if self.marks_missing:
             out[:, 1] = missing
@@ -71,6 +71,13 @@ class _Scaled:
         knots = stored_array(state, "knots", np.float64, None)
         ranks = stored_array(state, "ranks", np.float64, len(knots))
         return cls(fill, centre, spread, bool(marks), knots, ranks)
+
+
+def _ranked(values: Floats, knots: Floats, ranks: Floats) -> Floats:
+    """Interpolate between the knots. A flag has only two, and so needs no search."""
+    if len(knots) != 2:
+        return np.interp(values, knots, ranks)
+    return ranks[0] + (values.clip(*knots) - knots[0]) / (knots[1] - knots[0]) * np.ptp(ranks)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
+from finmine._core.kernel import kernel
 from finmine.cluster._labels import numbered, require_k
 
 
@@ -30,15 +31,38 @@ class Geometry:
 
 
 def _squared_distances(items: Floats, centres: Floats) -> Floats:
-    # Measured from a centre, so that a large common level does not round the gaps away.
-    x, c = ((side - centres[0]).reshape(len(side), -1) for side in (items, centres))
-    lengths = np.add.outer(np.einsum("ij,ij->i", x, x), np.einsum("ij,ij->i", c, c))
-    return np.maximum(lengths - 2 * (x @ c.T), 0)
+    costs = np.empty((len(items), len(centres)))
+    _sum_squares(_flat(items), _flat(centres), costs)
+    return costs
 
 
 def _means(items: Floats, labels: Ints, centres: Floats) -> Floats:
-    members = labels == np.arange(len(centres))[:, None]
-    return np.tensordot(members / members.sum(axis=1, keepdims=True), items, 1)
+    sums = np.zeros((len(centres), centres[0].size))
+    _add_members(_flat(items), labels, sums)
+    return (sums / np.bincount(labels)[:, None]).reshape(centres.shape)
+
+
+def _flat(items: Floats) -> Floats:
+    return np.ascontiguousarray(items).reshape(len(items), -1)
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _sum_squares(items: Floats, centres: Floats, costs: Floats) -> None:
+    for item in range(len(items)):
+        for centre in range(len(centres)):
+            total = 0.0
+            for step in range(items.shape[1]):
+                gap = items[item, step] - centres[centre, step]
+                total += gap * gap
+            costs[item, centre] = total
+
+
+@kernel
+def _add_members(items: Floats, labels: Ints, sums: Floats) -> None:
+    for item in range(len(items)):
+        values, own = items[item], sums[labels[item]]
+        for step in range(len(values)):
+            own[step] += values[step]
 
 
 MEANS = Geometry(_squared_distances, _means)
@@ -58,24 +82,25 @@ def best_centres(
 
 def settle(items: Floats, centres: Floats, geometry: Geometry, max_iter: int) -> Centres:
     """Recentre and reassign until no item moves. No group is left empty."""
-    labels, inertia = _assign(geometry.costs(items, centres))
-    iterations, before = 0, np.full(len(items), -1)
+    costs = geometry.costs(items, centres)
+    labels, iterations, before = _assign(costs), 0, np.full(len(items), -1)
     while iterations < max_iter and not np.array_equal(labels, before):
         centres, before = geometry.recentre(items, labels, centres), labels
-        labels, inertia = _assign(geometry.costs(items, centres))
-        iterations += 1
+        costs = geometry.costs(items, centres)
+        labels, iterations = _assign(costs), iterations + 1
+    inertia = float(costs[np.arange(len(items)), labels].sum())
     by_size = numbered(labels)
     first_members = np.unique(by_size, return_index=True)[1]
     return Centres(by_size, centres[labels[first_members]], inertia, iterations)
 
 
-def _assign(costs: Floats) -> tuple[Ints, float]:
+def _assign(costs: Floats) -> Ints:
     """Give each item its cheapest centre, and an empty group the dearest item that is spare."""
-    labels, own = costs.argmin(axis=1), costs.min(axis=1)
+    labels = costs.argmin(axis=1)
     for empty in np.flatnonzero(np.bincount(labels, minlength=costs.shape[1]) == 0):
-        moved = np.where(np.bincount(labels)[labels] > 1, own, -np.inf).argmax()
-        labels[moved], own[moved] = empty, costs[moved, empty]
-    return labels, float(own.sum())
+        is_spare = np.bincount(labels)[labels] > 1
+        labels[np.where(is_spare, costs.min(axis=1), -np.inf).argmax()] = empty
+    return labels
 
 
 def _spread_out(items: Floats, k: int, geometry: Geometry, rng: np.random.Generator) -> Floats:

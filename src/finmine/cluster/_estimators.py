@@ -208,11 +208,19 @@ class Agglomerative(_Clusterer):
         self.metric, self.window = metric, window
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Set `labels_`, `tree_` (SciPy's linkage matrix) and `cophenetic_correlation_`."""
-        distances, order = self._matrix(self._checked(X, ensure_min_samples=2))
+        """Set `labels_` and `tree_`, which is SciPy's linkage matrix."""
+        self._rows = self._checked(X, ensure_min_samples=2, copy=True)
+        distances, order = self._matrix(self._rows)
         tree = linkage(distances, self.linkage)
         labels = cut(tree, self.n_clusters if self.height is None else None, height=self.height)
         self.labels_ = labels[order.argsort()]
         self.tree_ = with_leaves(tree, order, len(order))
-        self.cophenetic_correlation_ = cophenetic_correlation(tree, distances)
         return self
+
+    @property
+    def cophenetic_correlation_(self) -> float:
+        """How faithful the tree is. The distances are not kept, so this measures them again."""
+        check_is_fitted(self, "tree_")
+        distances, order = self._matrix(self._rows)
+        tree = with_leaves(self.tree_, order.argsort(), len(order))
+        return cophenetic_correlation(tree, distances)

@@ -1,13 +1,15 @@
 """Naive Bayes on a table of numbers and categories."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Encoded
+from finmine._core.columns import Column, Encoded
 from finmine._core.estimator import TableClassifier
 from finmine._core.examples import Examples
+from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
 
 _LEAST_VARIANCE = 1e-9
@@ -35,11 +37,12 @@ class NaiveBayes(TableClassifier):
         self._require_at_least(m=0)
         self._log_prior = _log(examples.class_weights / examples.weights.sum())
         self._evidence, self._gaussians = [], []
+        members = (examples.y == np.arange(len(self.classes_))[:, None]) * examples.weights
         for column, values in zip(self.columns_, examples.table.values, strict=True):
-            slots = _slots(values, column.is_categorical)
-            self._evidence.append(_evidence(slots, _n_slots(column.keys), examples, self.m))
-            numbers = np.full(len(values), np.nan) if column.is_categorical else values
-            self._gaussians.append(_gaussians(numbers, examples, self.m))
+            self._evidence.append(_evidence(column, values, examples, self.m))
+            known = np.isfinite(values) & (examples.weights > 0) & (not column.is_categorical)
+            rows = slice(None) if known.all() else np.flatnonzero(known)
+            self._gaussians.append(_gaussians(values[rows], members[:, rows], self.m))
 
     def _probabilities(self, table: Encoded) -> Floats:
         scores = np.repeat(self._log_prior[:, None], len(table), axis=1)
@@ -48,9 +51,7 @@ class NaiveBayes(TableClassifier):
             if evidence.any():
                 scores += evidence.take(_slots(values, column.is_categorical), axis=1)
             if gaussians.any():
-                means, deviations = gaussians[:, :, None]
-                distances = np.clip((values - means) / deviations, -1e6, 1e6)
-                scores -= np.where(np.isnan(values), 0, distances**2 / 2 + np.log(deviations))
+                _add_log_densities(np.ascontiguousarray(values), gaussians, scores)
         odds = np.exp(scores - scores.max(axis=0))
         return (odds / odds.sum(axis=0)).T
 
@@ -80,9 +81,12 @@ def _n_slots(keys: Sequence[str]) -> int:
     return len(keys) + 2
 
 
-def _evidence(slots: Ints, n_slots: int, examples: Examples, m: float) -> Floats:
+def _evidence(column: Column, values: Floats, examples: Examples, m: float) -> Floats:
     """The log probability of each slot in each class, or 0 for a slot that training never met."""
-    n_classes = len(examples.classes)
+    n_classes, n_slots = len(examples.classes), _n_slots(column.keys)
+    if not (column.is_categorical or np.isnan(values).any()):
+        return np.zeros((n_classes, n_slots))
+    slots = _slots(values, column.is_categorical)
     counts = np.bincount(examples.y * n_slots + slots, examples.weights, n_classes * n_slots)
     counts = counts.reshape(n_classes, n_slots)
     overall = counts.sum(axis=0) / counts.sum()
@@ -90,22 +94,33 @@ def _evidence(slots: Ints, n_slots: int, examples: Examples, m: float) -> Floats
     return np.where((overall > 0) & (overall < 1), _log((counts + m * overall) / sizes), 0.0)
 
 
-def _gaussians(values: Floats, examples: Examples, m: float) -> Floats:
-    """The classes' means and deviations, or zeros if the column has no two different numbers."""
-    n_classes = len(examples.classes)
-    known = ~np.isnan(values) & (examples.weights > 0)
-    values, y, weights = values[known], examples.y[known], examples.weights[known]
-    if not len(values) or values.min() == values.max():
-        return np.zeros((2, n_classes))
-    unit = np.abs(values).max()  # in this unit no square overflows
-    centre = np.average(values / unit, weights=weights)
-    values = values / unit - centre
-    spread = np.average(values**2, weights=weights)
-    sizes = np.maximum(np.bincount(y, weights, n_classes), 1e-300)
-    means = np.bincount(y, weights * values, n_classes) / sizes
-    squares = np.bincount(y, weights * (values - means[y]) ** 2, n_classes)
+def _gaussians(values: Floats, members: Floats, m: float) -> Floats:
+    """The classes' means and deviations, or zeros if the column has no two different numbers.
+
+    `members` is the weight of each value in each class, as classes × values.
+    """
+    low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+    if low >= high:
+        return np.zeros((2, len(members)))
+    unit = max(-low, high)  # in this unit no square overflows
+    values, sizes = values / unit, np.maximum(members.sum(axis=1), 1e-300)
+    sums = partial(np.einsum, "ij,j", members)  # BLAS might round by its count of threads
+    centre = sums(values).sum() / sizes.sum()
+    values -= centre
+    means, squares = sums(values) / sizes, sums(values**2)
+    spread, squares = squares.sum() / sizes.sum(), squares - sizes * means**2
     variances = np.maximum((squares + m * spread) / (sizes + m), _LEAST_VARIANCE * spread)
     return unit * np.array([centre + means, np.sqrt(variances)])
+
+
+@kernel
+def _add_log_densities(values: Floats, gaussians: Floats, scores: Floats) -> None:
+    for label in range(len(scores)):
+        mean, deviation = gaussians[0, label], gaussians[1, label]
+        width = np.log(deviation)
+        for row in range(len(values)):
+            distance = min(abs(values[row] - mean) / deviation, 1e6)
+            scores[label, row] -= 0.0 if np.isnan(values[row]) else distance**2 / 2 + width
 
 
 def _log(shares: Floats) -> Floats:
