@@ -194,7 +194,7 @@ def test_a_cut_parts_any_two_numbers(first, second):
     ("settings", "message"),
     [
         ({"method": "best"}, "optimal, mdlp"),
-        ({"max_bins": 1}, "from 2 up"),
+        ({"max_bins": 1}, "from 2 to"),
         ({"min_share": 5}, "share from 0 to 0.5"),
         ({"special": {"agee": 1}}, '"agee", which is not among'),
         ({"constraints": {"age": {"cut": [1]}}}, 'no setting "cut"'),

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist
 from scipy.stats import zscore
 from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, silhouette_score
 
@@ -70,7 +71,7 @@ def test_scores_against_k_and_their_best_agree_with_scikit_learn(rule, score, be
 def test_a_height_and_the_checks_of_the_tree_are_scipys():
     view = View("shape", "minkowski", "average", height=3, options={"p": 3}, outliers="none")
     grouping = group(WALKS, view)
-    pairs = hierarchy.distance.pdist(zscore(WALKS, axis=1), "minkowski", p=3)
+    pairs = pdist(zscore(WALKS, axis=1), "minkowski", p=3)
     tree = hierarchy.linkage(pairs, "average")
     assert adjusted_rand_score(hierarchy.fcluster(tree, 3, "distance"), grouping.labels) == 1
     assert grouping.cophenetic_correlation == pytest.approx(hierarchy.cophenet(tree, pairs)[0])

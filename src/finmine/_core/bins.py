@@ -17,6 +17,8 @@ N_BINS = 256
 MISSING_BIN = 0
 OTHER_BIN = 1
 """Holds the rarest categories of a column that has more of them than there are bins."""
+_PADDING = 4
+"""Empty bins after each column's. Columns 4 KB apart would all compete for one set of the cache."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Bins:
 
     def histogram(self, rows: Ints, y: Ints, weights: Floats, n_classes: int) -> Floats:
         """The weight of `rows`, as columns × bins × classes."""
-        counts = np.zeros((len(self.used), N_BINS, n_classes))
+        counts = np.zeros((len(self.used), N_BINS + _PADDING, n_classes))
         _count(self.codes, rows, y, weights, counts)
         return counts
 

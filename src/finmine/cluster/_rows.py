@@ -50,6 +50,8 @@ def as_square(matrix: ArrayLike) -> Floats:
 
 def require_finite(rows: Rows) -> None:
     """Refuse series with gaps."""
+    if rows.ndim > 1 and np.isfinite(rows).all():
+        return
     for index, row in enumerate(rows):
         if not np.isfinite(row).all():
             raise InputError(

@@ -86,7 +86,7 @@ def _dates(parts: Sequence[Quotes]) -> tuple[Dates, Ints]:
     used = [part.dates[np.bincount(part.day, minlength=len(part.dates)) > 0] for part in parts]
     first, last = (np.datetime64(str(year)) for year in _limits.YEARS)
     for part, own in zip(parts, used, strict=True):
-        if (outside := (own < first) | (own >= last + 1)).any():
+        if (outside := (own < first) | (own >= last + np.timedelta64(1, "Y"))).any():
             stray = own[outside].min()
             file = part.files[part.file[np.argmax(part.dates[part.day] == stray)]]
             raise InputError(

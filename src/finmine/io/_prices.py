@@ -83,7 +83,8 @@ def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:
     if start is not None:
         keep &= panel.dates >= _moment(start, "--start", reading)
     if end is not None:
-        keep &= panel.dates < _moment(end, "--end", reading) + 1
+        last = _moment(end, "--end", reading)
+        keep &= panel.dates.astype(last.dtype) <= last
     asked = " ".join(f"{word} {day}" for word, day in (("from", start), ("up to", end)) if day)
     span = f"The prices run from {panel.dates[0]} to {panel.dates[-1]}" if len(keep) else "No days"
     problem = f"{span}, and none is {asked}. Change --start or --end."
@@ -150,7 +151,7 @@ def _group_quotes(
 
 
 def _moment(day: Day, flag: str, reading: Reading) -> np.datetime64:
-    """A date in the unit that it was given in, so that adding 1 passes its end."""
+    """A date in the unit that it was given in, so that a year or a month stands for all of it."""
     text = str(day).strip()
     moment = read_dates(pl.Series([text]), reading.get("date_order"), flag)[0]
     if np.isnat(moment):

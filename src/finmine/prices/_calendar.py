@@ -8,6 +8,7 @@ from finmine._core.arrays import Dates, Flags, Ints
 from finmine.prices._exchanges import LARGEST, RECENT, exchange_code, holidays_of, matching_exchange
 
 _DAY = np.timedelta64(1, "D")
+_MONTH = np.timedelta64(1, "M")
 _SESSIONS = 10  # days whose bars show the times of a session
 
 
@@ -103,13 +104,15 @@ def _by_weeks(days: Dates, count: int, weeks: int, exchange: str | None) -> Sche
 def _by_months(dates: Dates, count: int, months: int, exchange: str | None) -> Schedule:
     """The same day of the month, or its first or last, on a trading day if the data always is."""
     days, month = dates.astype("datetime64[D]"), dates.astype("datetime64[M]")
-    later_months = month[-1] + months * np.arange(1, count + 1)
-    ends = (later_months + 1).astype("datetime64[D]") - 1
+    later_months = month[-1] + months * np.arange(1, count + 1) * _MONTH
+    ends = (later_months + _MONTH).astype("datetime64[D]") - _DAY
     offsets = (days - month).astype(np.int64)
     usual = int(np.median(offsets))
-    is_end = np.median(((month + 1) - days).astype(np.int64)) <= 4
+    is_end = np.median(((month + _MONTH) - days).astype(np.int64)) <= 4
     first = offsets.min() if usual <= 3 else usual
-    later = ends if is_end else np.minimum(later_months.astype("datetime64[D]") + first, ends)
+    later = (
+        ends if is_end else np.minimum(later_months.astype("datetime64[D]") + first * _DAY, ends)
+    )
     if np.is_busday(days).all():
         calendar = _calendar(days[-1], 31 * months * count, "1111100", exchange)
         later = np.busday_offset(later, 0, "backward" if is_end else "forward", busdaycal=calendar)

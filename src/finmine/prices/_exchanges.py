@@ -70,7 +70,8 @@ def calendars(dates: Dates, traded: Flags, is_open: Flags) -> Ints:
     days = dates.astype("datetime64[D]")
     if np.median(np.diff(days)) != np.timedelta64(1, "D") or (traded == is_open).all():
         return _are_out_of_step(traded).astype(np.int64)
-    span = np.arange(max(days[0], days[-1] - RECENT), days[-1] + 1)
+    day = np.timedelta64(1, "D")
+    span = np.arange(max(days[0], days[-1] - RECENT), days[-1] + day, day)
     has = np.zeros((1 + len(traded), len(span)), bool)  # the market itself is the first row
     is_recent = days >= span[0]
     has[:, np.searchsorted(span, days[is_recent])] = np.vstack([is_open, traded])[:, is_recent]

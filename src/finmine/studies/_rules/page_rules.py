@@ -147,7 +147,7 @@ def _card(training: Training, learnt: SeriesRules, number: int, rule: Rule, rows
         drawn.append(Chart(figure))
     clauses = [f"{n}: {learnt.words(c)}" for n, c in zip(letters, rule.conditions, strict=True)]
     covers = f"covers {training.source.count(len(rows))}, {rule.correct:,.0f} of them rightly"
-    title = f"{number}. {learnt.classes[rule.label]}"
+    title = f"Rule {number}: class {learnt.classes[rule.label]}"
     return Card(title, [*drawn, Bullets(clauses)], covers, color)
 
 
