@@ -49,7 +49,7 @@ def rows() -> Iterator[Row]:
     warnings.simplefilter("ignore")
     for measure, sizes in ((_on_loans, _LOANS), (_on_charts, _CHARTS), (_on_walks, _WALKS)):
         for count in sizes:
-            yield from measure(count, 2 if count == sizes[0] else 1)  # the first run compiles
+            yield from measure(count, 3 if count == sizes[0] else 1)  # the first run compiles
 
 
 def _on_loans(count: int, repeats: int) -> Iterator[Row]:
