@@ -20,11 +20,13 @@ from finmine.prices._usable import Selection, select_usable
 if TYPE_CHECKING:
     import polars as pl
 
+MAX_MISSING = 0.04
+
 
 def clean(
     panel: Panel,
     *,
-    max_missing: float = 0.04,
+    max_missing: float = MAX_MISSING,
     min_days: int = 60,
     repair: bool = True,
     keep_days: bool = False,

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from finmine.io import Reading, Source
+from finmine.prices._clean import MAX_MISSING
 from finmine.studies._forecast.outlook import look_ahead
 from finmine.studies._forecast.page import outlook_parts
 from finmine.studies._forecast.request import Numbers, Request
@@ -33,7 +34,7 @@ def forecast(
     end: Day | None = None,
     sectors: Sectors | None = None,
     actions: Source | None = None,
-    max_missing: float = 0.04,
+    max_missing: float = MAX_MISSING,
     repair: bool = True,
     seed: int = 0,
     jobs: int | None = None,

@@ -9,6 +9,7 @@ from finmine._core.memory import DEFAULT_MEMORY, Memory, memory_bytes
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
+from finmine.prices._clean import MAX_MISSING
 from finmine.studies._forecast.page import forecast_parts
 from finmine.studies._forecast.request import Numbers, Request
 from finmine.studies._items.intake import dated, take_in
@@ -48,7 +49,7 @@ def market(
     end: Day | None = None,
     sectors: Sectors | None = None,
     actions: Source | None = None,
-    max_missing: float = 0.04,
+    max_missing: float = MAX_MISSING,
     repair: bool = True,
     memory: Memory = DEFAULT_MEMORY,
     seed: int = 0,
@@ -134,7 +135,7 @@ def cluster(
     end: Day | None = None,
     sectors: Sectors | None = None,
     actions: Source | None = None,
-    max_missing: float = 0.04,
+    max_missing: float = MAX_MISSING,
     repair: bool = True,
     memory: Memory = DEFAULT_MEMORY,
     seed: int = 0,

@@ -9,6 +9,7 @@ from finmine._core.words import items_of
 from finmine.distance import Window
 from finmine.envelopes._recipe import Recipe
 from finmine.io import Reading, SeriesSet, Source
+from finmine.prices._clean import MAX_MISSING
 from finmine.studies._prices import Cleaning, Day
 from finmine.studies._result import Result
 from finmine.studies._rules import page
@@ -42,7 +43,7 @@ def rules(
     start: Day | None = None,
     end: Day | None = None,
     actions: Source | None = None,
-    max_missing: float = 0.04,
+    max_missing: float = MAX_MISSING,
     repair: bool = True,
     seed: int = 0,
     jobs: int | None = None,

@@ -7,6 +7,7 @@ from finmine._core.progress import stage
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
+from finmine.prices._clean import MAX_MISSING
 from finmine.studies._items.intake import take_in
 from finmine.studies._items.settings import default_view, listed_choices, metric_options
 from finmine.studies._prices import Day, Sectors
@@ -33,7 +34,7 @@ def similar(
     end: Day | None = None,
     sectors: Sectors | None = None,
     actions: Source | None = None,
-    max_missing: float = 0.04,
+    max_missing: float = MAX_MISSING,
     repair: bool = True,
     seed: int = 0,
     jobs: int | None = None,
