@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from finmine._core.words import listed
-from finmine.cli import _options as options
-from finmine.cli import main
+from finmine.cli import _options as options, main
 
 PAGE = Path(__file__).with_name("commands.md")
 _MARK = "<!-- Below this line, docs/write_commands.py writes the page. -->\n"

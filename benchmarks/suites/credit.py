@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import ALL_THREADS, Row, best_time, public_data, time_command
 from finmine import credit, read_table
-from finmine._core.columns import Columns
+from finmine._tabular.columns import Columns
 from finmine.datasets import make_loans
 
 _TABLES = {

@@ -22,8 +22,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from lightgbm import LGBMClassifier
-from sklearn import cluster as sklearn_cluster
-from sklearn import ensemble
+from sklearn import cluster as sklearn_cluster, ensemble
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB

@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
-from optbinning import BinningProcess
-from optbinning import Scorecard as PeerScorecard
+from optbinning import BinningProcess, Scorecard as PeerScorecard
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold

@@ -13,7 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from finmine import InputError, studies
-from finmine._core import _dask
+from finmine._core import dask as _dask
 from finmine._core.parallel import parallel_map, workers
 from finmine._core.progress import Observer, observed_by
 from finmine.datasets import make_loans, make_market, make_patterns

@@ -3,8 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from dtaidistance import dtw_ndim
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score

@@ -107,7 +107,7 @@ def test_a_restored_view_measures_newcomers_as_it_did_its_members(by):
     ("settings", "message"),
     [
         ({"by": "colour"}, "Choose from: returns, shape, bars"),
-        ({"metric": "inner_product"}, "metric cannot be"),
+        ({"metric": "inner_product"}, "`metric` cannot be"),
         ({"k": 2, "height": 1}, "Give one"),
         ({"method": "kmeans", "height": 1}, "no tree"),
         ({"by": "shape", "outliers": "no-group"}, "needs by=returns"),

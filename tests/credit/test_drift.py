@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from finmine._core.columns import Column
+from finmine._tabular.columns import Column
 from finmine.credit._drift import Profile, psi
 
 

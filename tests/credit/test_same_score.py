@@ -12,8 +12,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+from hypothesis import Phase, given, settings, strategies as st
 
 import finmine
 from finmine.credit import Scorecard

@@ -3,8 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from dtaidistance import dtw
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from finmine import InputError
 from finmine.distance import warping_path

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -122,7 +121,7 @@ def test_the_columns_of_a_frame_with_dated_rows_are_its_series():
     [
         (lambda: forecast.AutoETS().fit([["a", "b"]]), "more than numbers"),
         (lambda: forecast.AutoETS().fit(np.ones((2, 2, 2))), "series × time"),
-        (lambda: forecast.AutoETS().fit(arma()).predict(0), "horizon cannot be 0"),
+        (lambda: forecast.AutoETS().fit(arma()).predict(0), "`horizon` cannot be 0"),
         (lambda: forecast.AutoETS(seasonality="additive").fit(arma()), "needs a season"),
         (lambda: forecast.ARIMA((1, 1)).fit(arma()), "Give three"),
         (lambda: forecast.ARIMA((1, 9, 1)).fit(arma()), "order's d cannot be 9"),

@@ -6,8 +6,7 @@ import io
 import random
 from datetime import date, timedelta
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from finmine.io import read_prices, read_table
 

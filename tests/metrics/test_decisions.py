@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 from statsmodels.stats import contingency_tables, multitest, proportion
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.stats import ks_2samp, norm
 from sklearn.metrics import brier_score_loss, roc_auc_score
 

@@ -4,12 +4,12 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from finmine._core.columns import Column, Columns
 from finmine._core.errors import InputError
-from finmine.rules import Interval, NearestRules, Rule, RuleSet, minimal_rules
+from finmine._tabular.columns import Column, Columns
+from finmine._tabular.conditions import Interval
+from finmine.rules import NearestRules, Rule, RuleSet, minimal_rules
 
 SEEDS = st.integers(0, 10**6)
 FORMS = st.sampled_from(["interval", "equality"])

@@ -2,12 +2,12 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 
-from finmine._core.columns import Column, Columns
-from finmine.rules import RIPPER, Interval, Rule, RuleSet
+from finmine._tabular.columns import Column, Columns
+from finmine._tabular.conditions import Interval
+from finmine.rules import RIPPER, Rule, RuleSet
 from finmine.rules._search import _gain
 from tests.tables import holds_as_printed, mixed_table
 

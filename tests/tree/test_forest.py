@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
-from finmine._core.columns import Column, Columns, Encoded
+from finmine._tabular.columns import Column, Columns, Encoded
 from finmine.tree import Forest, HuntTree, from_boosting, from_random_forest
 from tests.tables import mixed_table
 

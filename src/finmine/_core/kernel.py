@@ -1,10 +1,18 @@
 """The decorator that turns a numeric function into machine code."""
 
+import hashlib
+import inspect
+import sys
 from collections.abc import Callable
+from functools import cache, cached_property
+from numbers import Number
+from types import FunctionType
 from typing import Any, TypeVar, overload
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
 
 from finmine._core.progress import current_observer
 
@@ -20,11 +28,76 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
     Threads come from `parallel_map`, never from `prange`, so that the same kernel also serves a
     Dask cluster. Division follows NumPy, as a check for zero would stop loops from vectorising.
-    Numba's cache watches only the file that defines a kernel: after editing one that is called
-    from another file, touch that file too.
     """
-    compile_ = numba.njit(nogil=True, cache=True, error_model="numpy", **options)
-    return compile_ if function is None else compile_(function)
+
+    def compiled(function: Any) -> Any:
+        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher._cache = _KernelCache(function)
+        return dispatcher
+
+    return compiled if function is None else compiled(function)
+
+
+class _KernelCache:
+    """Numba's disk cache, in files named for all that the kernel depends on.
+
+    Numba alone watches only the file that defines a kernel. After an upgrade it would load machine
+    code with the old callees, constants and tuple layouts compiled in.
+    """
+
+    def __init__(self, function: FunctionType) -> None:
+        self._function = function
+
+    @cached_property
+    def _store(self) -> Any:
+        function = self._function
+        twin = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+        twin.__qualname__ = f"{function.__qualname__}-{_fingerprint(function.__module__)}"
+        try:
+            return FunctionCache(twin)
+        except RuntimeError:  # no folder can be written, so the machine code stays in memory
+            return NullCache()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store, name)
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A hash of the source and the constants of a module, and of those that its kernels reach."""
+    digest = hashlib.sha256()
+    package = module.partition(".")[0]
+    reached = [__name__, module]
+    for name in reached:
+        loaded: Any = sys.modules[name]
+        digest.update(loaded.__loader__.get_data(loaded.__file__))
+        for key, value in vars(loaded).items():
+            home = _home_of_compiled(value)
+            if home.partition(".")[0] == package and home not in reached:
+                reached.append(home)
+            elif not key.startswith("__"):
+                digest.update(_constant_bytes(value))
+    return digest.hexdigest()[:16]
+
+
+def _home_of_compiled(value: object) -> str:
+    """The module of a kernel, an intrinsic or a named tuple, and "" for anything else."""
+    if inspect.ismodule(value):
+        return value.__name__
+    if isinstance(value, type):
+        return value.__module__ if issubclass(value, tuple) else ""
+    if type(value).__module__.startswith("numba."):
+        return getattr(getattr(value, "__wrapped__", None), "__module__", "")
+    return ""
+
+
+def _constant_bytes(value: object) -> bytes:
+    """The value of a global that Numba would freeze into machine code."""
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    if isinstance(value, tuple):
+        return b"".join(map(_constant_bytes, value))
+    return repr(value).encode() if isinstance(value, Number | str) else b""
 
 
 class _CompileListener(event.Listener):

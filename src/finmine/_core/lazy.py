@@ -1,20 +1,18 @@
 """Exports that load on first use, so that a command pays only for the libraries it needs."""
 
-from collections.abc import Callable, Mapping
-from importlib import import_module
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import lazy_loader
 
-def lazy_exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module `__getattr__` that fetches each name from its home, a relative module path.
 
-    A name whose home is itself, such as `{"io": ".io"}`, is that module.
+def lazy_exports(
+    package: str, init_file: str, public: Sequence[str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A package's `__getattr__` and `__dir__`.
+
+    The stub `__init__.pyi` gives the home of each name that the package exports. `dir` and `help`
+    show the `public` ones, and the others are for finmine's own packages.
     """
-
-    def fetch(name: str) -> Any:
-        if name not in homes:
-            raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(homes[name], package)
-        return module if homes[name] == f".{name}" else getattr(module, name)
-
-    return fetch
+    fetch, _, _ = lazy_loader.attach_stub(package, init_file)
+    return fetch, lambda: list(public)

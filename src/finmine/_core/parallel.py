@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from finmine._core._dask import active_client, connected, on_cluster
+from finmine._core.dask import active_client, connected, on_cluster
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 

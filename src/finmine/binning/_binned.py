@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Column
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Column
 from finmine.binning._bins import Bins
 from finmine.binning._evidence import information, weight_of_evidence
 

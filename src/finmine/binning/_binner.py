@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Columns
 from finmine._core.errors import InputError, require_choice, require_count
-from finmine._core.estimator import TableEstimator, class_labels
-from finmine._core.examples import row_weights
 from finmine._core.stored import State
+from finmine._tabular.columns import Columns
+from finmine._tabular.estimator import TableEstimator, class_labels
+from finmine._tabular.examples import row_weights
 from finmine.binning._binned import Binned
 from finmine.binning._columnwise import can_read_columnwise, columnwise, is_plain_frame
 from finmine.binning._constraints import Constraints, Special, categorical_among, constraints_for

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Column
 from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Column
 
 MISSING = "(missing)"
 OTHER = "(any other)"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Column, Columns
-from finmine._core.frames import as_frame
+from finmine._tabular.columns import Column, Columns
+from finmine._tabular.frames import as_frame
 
 
 def is_plain_frame(table: Any) -> bool:

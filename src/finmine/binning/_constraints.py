@@ -9,10 +9,10 @@ from typing import Any, TypeAlias
 
 import polars as pl
 
-from finmine._core.columns import Column, Columns
 from finmine._core.errors import InputError, require_choice
-from finmine._core.frames import category_key
 from finmine._core.words import listed
+from finmine._tabular.columns import Column, Columns
+from finmine._tabular.frames import category_key
 from finmine.binning._partition import SHAPES
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Column
+from finmine._tabular.columns import Column
 from finmine.binning._binned import Binned
 from finmine.binning._bins import CategoryBins, NumericBins
 from finmine.binning._constraints import Constraint

@@ -4,37 +4,7 @@
 scikit-learn estimators, which load on first use.
 """
 
-from typing import TYPE_CHECKING
-
 from finmine._core.lazy import lazy_exports
-from finmine.cluster._affinity import Exemplars, Schedule, affinity_propagation
-from finmine.cluster._bars import BarComponents, Ranking, composite_ranking
-from finmine.cluster._budget import memory_in_full, most_in_full
-from finmine.cluster._centres import Centres
-from finmine.cluster._fitted import FittedView
-from finmine.cluster._group import (
-    group,
-    group_by_bars,
-    group_by_returns,
-    group_by_shape,
-    regroup,
-    sampled_rows,
-)
-from finmine.cluster._grouping import Grouping, nearest_group
-from finmine.cluster._kmeans import kmeans, kmedians
-from finmine.cluster._linkage import LINKAGES, cophenetic_correlation, cut, inconsistency, linkage
-from finmine.cluster._medoids import Medoids, kmedoids
-from finmine.cluster._residuals import MarketResiduals
-from finmine.cluster._view import K_RULES, METHODS, METRICS, OUTLIERS, VIEWS, View
-
-if TYPE_CHECKING:
-    from finmine.cluster._estimators import (
-        AffinityPropagation,
-        Agglomerative,
-        KMeans,
-        KMedians,
-        KMedoids,
-    )
 
 __all__ = [
     "K_RULES",
@@ -78,5 +48,4 @@ __all__ = [
     "sampled_rows",
 ]
 
-_ESTIMATORS = ["AffinityPropagation", "Agglomerative", "KMeans", "KMedians", "KMedoids"]
-__getattr__ = lazy_exports(__name__, dict.fromkeys(_ESTIMATORS, "._estimators"))
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

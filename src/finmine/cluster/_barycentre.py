@@ -11,9 +11,8 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
-from finmine.distance import Window
-from finmine.distance._band import band_radii
-from finmine.distance._vector import LANES, cheapest, difference, empty_vectors, load, splat, store
+from finmine._core.simd import LANES, cheapest, difference, empty_vectors, load, splat, store
+from finmine.distance import Window, band_radii
 
 _BLOCK = 256
 _MOST_CELLS = 2**22  # in one pair's band: half a gigabyte with 16 lanes

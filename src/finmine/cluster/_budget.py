@@ -14,8 +14,7 @@ from finmine._core.parallel import thread_count
 from finmine.cluster._linkage import LINKAGES
 from finmine.cluster._rows import Rows
 from finmine.cluster._view import VIEWS, View
-from finmine.distance._band import band_radii
-from finmine.distance._dtw import WARPS
+from finmine.distance import WARPS, band_radii
 
 _BYTES_A_PAIR = 64  # the matrix, and the copies that trees, scores and folds work on
 _AFFINITY_BYTES_A_PAIR = 256  # and the messages, for several preferences at once

@@ -12,7 +12,7 @@ from finmine.cluster._fitted import FittedView
 from finmine.cluster._rows import Rows
 from finmine.cluster._sample import Sample
 from finmine.cluster._view import View
-from finmine.distance._dtw import WARPS
+from finmine.distance import WARPS
 from finmine.neighbors import Neighbors, Search
 
 _BLOCK_VALUES, _BLOCK_ROWS = 2**19, (128, 1024)

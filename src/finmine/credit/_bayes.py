@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Column, Encoded
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
 from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Column, Encoded
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
 
 _LEAST_VARIANCE = 1e-9
 """As a share of the column's variance over all classes."""

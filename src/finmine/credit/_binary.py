@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Encoded
 from finmine._core.errors import InputError
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
 from finmine._core.parallel import spans
+from finmine._tabular.columns import Encoded
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
 
 _BLOCK = 8192
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Columns, Encoded
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Columns, Encoded
 from finmine.binning import Binned
 from finmine.credit._scale import Scale
 

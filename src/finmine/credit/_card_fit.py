@@ -7,11 +7,9 @@ from functools import partial
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Column, Encoded
 from finmine._core.errors import InputError
-from finmine.binning import Binned
-from finmine.binning._constraints import Constraint
-from finmine.binning._search import Search, merged
+from finmine._tabular.columns import Column, Encoded
+from finmine.binning import Binned, Constraint, Search, merged
 from finmine.credit._card import Card, Characteristic
 from finmine.credit._card_prior import Prior
 from finmine.credit._card_rows import BinnedRows

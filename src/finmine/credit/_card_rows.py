@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags, Floats
 from finmine._core.kernel import kernel
-from finmine.binning import Bins
-from finmine.binning._tally import Outcomes
+from finmine.binning import Bins, Outcomes
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine.binning import Binned
-from finmine.binning._constraints import Constraint
-from finmine.binning._partition import best_partition, spanned
-from finmine.binning._search import Search
+from finmine.binning import Binned, Constraint, Search, best_partition, spanned
 from finmine.credit._card_smooth import Smooth
 
 _SWEEPS = 3

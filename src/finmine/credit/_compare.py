@@ -10,12 +10,12 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Columns
 from finmine._core.errors import InputError
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples, row_weights
-from finmine._core.frames import as_column
 from finmine._core.parallel import parallel_map
+from finmine._tabular.columns import Columns
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples, row_weights
+from finmine._tabular.frames import as_column
 from finmine.credit._evaluation import Evaluation, HeldOut, evaluate
 from finmine.credit._models import model_names, named_model
 from finmine.credit._repeats import copied_rows, shared_ids
@@ -27,8 +27,7 @@ from finmine.credit._splits import (
     stratified_folds,
 )
 from finmine.credit._trials import Trial, run_trial
-from finmine.metrics._decisions import Decisions, decisions, holm, mcnemar
-from finmine.metrics._ranking import delong
+from finmine.metrics import Decisions, decisions, delong, holm, mcnemar
 
 _CLASSES = np.array(["good", "bad"])
 _LATEST_SHARE = 0.3

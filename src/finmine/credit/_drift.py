@@ -7,11 +7,9 @@ from typing import Literal, Self
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Column
 from finmine._core.stored import State, stored_array
-from finmine.binning import Bins, CategoryBins, NumericBins
-from finmine.binning._splits import quantile_edges
-from finmine.binning._tally import Outcomes, Tally
+from finmine._tabular.columns import Column
+from finmine.binning import Bins, CategoryBins, NumericBins, Outcomes, Tally, quantile_edges
 
 # The usual rules of thumb. A small sample passes them by chance, so a test must also agree.
 MOVED, SHIFTED = 0.1, 0.25

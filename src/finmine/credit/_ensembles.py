@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import logit
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Encoded
 from finmine._core.errors import InputError
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
 from finmine._core.stored import State
+from finmine._tabular.columns import Encoded
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
 from finmine.credit._binary import BinaryClassifier
 from finmine.credit._models import named_model, restore
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine.metrics._decisions import Decisions, decisions, effective_size, wilson
-from finmine.metrics._ranking import Auc, auc, brier, roc_curve
+from finmine.metrics import Auc, Decisions, auc, brier, decisions, effective_size, roc_curve, wilson
 
 _STEPS = np.arange(-200, 201) / 10
 """The cut-offs to try, in log odds from the break-even point, which is the middle one."""

@@ -3,8 +3,8 @@
 import polars as pl
 
 from finmine._core.errors import InputError
-from finmine._core.frames import category_key
-from finmine.binning._bins import MISSING
+from finmine._tabular.frames import category_key
+from finmine.binning import MISSING
 from finmine.credit._ledger import (
     IS_BAD,
     IS_GOOD,

@@ -7,11 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from finmine._core.columns import NO, YES
 from finmine._core.errors import InputError
-from finmine._core.frames import as_frame, category_key
-from finmine._core.names import find_column, quoted, words_of
-from finmine._core.numbers import is_missing, parse_numbers
+from finmine._tabular.columns import NO, YES
+from finmine._tabular.frames import as_frame, category_key
+from finmine._tabular.names import find_column, quoted, words_of
+from finmine._tabular.numbers import is_missing, parse_numbers
 
 _SYNONYMS = {
     "loan": "loanid id loan accountid account contractid contract loannumber accountnumber",

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
-from finmine.metrics._ranking import auc
+from finmine.metrics import auc
 
 _LEAKING_AUC = 0.98
 _PURITY = 0.995

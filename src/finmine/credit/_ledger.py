@@ -10,8 +10,7 @@ import polars as pl
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.stored import State, stored_array
 from finmine.credit._scale import Scale
-from finmine.metrics._decisions import wilson
-from finmine.metrics._ranking import auc
+from finmine.metrics import auc, wilson
 
 _KEYS = ("score", "refused", "outcome")
 _SUMS = ("rows", "weight", "squares")

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Encoded
-from finmine._core.dense import Dense
-from finmine._core.examples import Examples
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Encoded
+from finmine._tabular.dense import Dense
+from finmine._tabular.examples import Examples
 from finmine.credit._binary import BinaryClassifier, thinned
 
 # Enough to pin down the coefficients of any loan table, in a matrix of 160 MB.

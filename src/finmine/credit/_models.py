@@ -10,7 +10,7 @@ from finmine._core.stored import State
 from finmine._core.words import items_of
 
 if TYPE_CHECKING:
-    from finmine._core.estimator import TableClassifier
+    from finmine._tabular.estimator import TableClassifier
 
 # Each rule takes dozens of passes over the rows, and more of them than this teach a rule no more.
 _RULE_ROWS = 150_000

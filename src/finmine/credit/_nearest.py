@@ -3,9 +3,9 @@
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Encoded
-from finmine._core.examples import Examples
 from finmine._core.stored import State
+from finmine._tabular.columns import Encoded
+from finmine._tabular.examples import Examples
 from finmine.credit._binary import BinaryClassifier
 from finmine.neighbors import KNNClassifier
 

@@ -7,15 +7,21 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Encoded, has_names
 from finmine._core.errors import require_choice
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
 from finmine._core.stored import State
-from finmine.binning._binner import checked_search
-from finmine.binning._columnwise import can_read_columnwise, columnwise
-from finmine.binning._constraints import Constraints, Special, categorical_among, constraints_for
-from finmine.binning._search import METHODS
+from finmine._tabular.columns import Encoded, has_names
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
+from finmine.binning import (
+    METHODS,
+    Constraints,
+    Special,
+    can_read_columnwise,
+    categorical_among,
+    checked_search,
+    columnwise,
+    constraints_for,
+)
 from finmine.credit._card import Card
 from finmine.credit._card_fit import CardFit
 from finmine.credit._reasons import reasons

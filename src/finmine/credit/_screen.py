@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from finmine._core.errors import InputError
-from finmine._core.frames import as_frame, category_key
-from finmine._core.ids import sign_of_an_id
-from finmine._core.names import words_of
 from finmine._core.parallel import parallel_map
+from finmine._tabular.frames import as_frame, category_key
+from finmine._tabular.ids import sign_of_an_id
+from finmine._tabular.names import words_of
 from finmine.credit._leaks import leak_in
 
 Kind: TypeAlias = Literal["constant", "id", "protected", "date", "leak"]

@@ -7,7 +7,7 @@ number, where DuckDB raises an error, so a number is checked by trimming and GLO
 import re
 from collections.abc import Iterable
 
-from finmine._core.numbers import MISSING
+from finmine._tabular.numbers import MISSING
 from finmine.binning import Bins, CategoryBins
 
 # Stand-ins for a step's input and for the cell as it was loaded. SQL text cannot hold a NUL.

@@ -12,12 +12,12 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Encoded
-from finmine._core.dense import Dense
-from finmine._core.examples import Examples
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Encoded
+from finmine._tabular.dense import Dense
+from finmine._tabular.examples import Examples
 from finmine.credit._binary import BinaryClassifier, thinned
-from finmine.metrics._ranking import auc
+from finmine.metrics import auc
 
 _WIDTHS = (0.25, 1.0, 4.0)
 """Values of gamma, times the total variance of the inputs."""

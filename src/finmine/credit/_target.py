@@ -9,12 +9,12 @@ from typing import Self
 import polars as pl
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import NO, YES
 from finmine._core.errors import InputError
-from finmine._core.frames import category_key
-from finmine._core.names import quoted, words_of
 from finmine._core.stored import State
 from finmine._core.words import listed
+from finmine._tabular.columns import NO, YES
+from finmine._tabular.frames import category_key
+from finmine._tabular.names import quoted, words_of
 
 _BAD = re.compile(
     r"\b(bad|default\w*|delinq\w*|dlq\w*|charged? ?off|writ(e|ten) ?off|unpaid|npl|npa|"

@@ -9,8 +9,8 @@ from sklearn.base import clone
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
 from finmine.credit._models import MODELS
 
 

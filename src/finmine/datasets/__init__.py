@@ -1,9 +1,6 @@
 """Generated data with known answers, for demonstrations, tests and benchmarks."""
 
-from finmine.datasets._control_charts import make_control_charts
-from finmine.datasets._loans import GeneratedLoans, make_loans
-from finmine.datasets._market import Fault, GeneratedMarket, make_market
-from finmine.datasets._patterns import make_patterns
+from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "Fault",
@@ -14,3 +11,5 @@ __all__ = [
     "make_market",
     "make_patterns",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

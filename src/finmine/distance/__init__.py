@@ -1,9 +1,6 @@
 """Distances between series, behind one `pairwise`."""
 
-from finmine.distance._band import Window
-from finmine.distance._eros import EROS_WEIGHTINGS, eros_weights
-from finmine.distance._pairwise import METRICS, pairwise
-from finmine.distance._path import WarpingPath, warping_path
+from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "EROS_WEIGHTINGS",
@@ -14,3 +11,5 @@ __all__ = [
     "pairwise",
     "warping_path",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -9,12 +9,12 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
+from finmine._core.simd import LANES
 from finmine.distance._band import Window
 from finmine.distance._lanes import Banded, banded, warp_distances
 from finmine.distance._long_pair import long_pair_distances
 from finmine.distance._per_step import per_step_distances
 from finmine.distance._series import Packed
-from finmine.distance._vector import LANES
 
 Warp: TypeAlias = Callable[[Banded, Ints, Banded, Ints], Floats]
 

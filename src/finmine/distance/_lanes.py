@@ -16,9 +16,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
-from finmine.distance._band import Window, band_radii
-from finmine.distance._series import Packed
-from finmine.distance._vector import (
+from finmine._core.simd import (
     LANES,
     ROWS,
     broadcast,
@@ -32,6 +30,8 @@ from finmine.distance._vector import (
     store,
     total,
 )
+from finmine.distance._band import Window, band_radii
+from finmine.distance._series import Packed
 
 # Parts of a larger kernel. They allocate nothing, so they need no reference counts.
 part = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)

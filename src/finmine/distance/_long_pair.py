@@ -10,8 +10,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
-from finmine.distance._lanes import Banded, band_limits
-from finmine.distance._vector import (
+from finmine._core.simd import (
     LANES,
     cheapest,
     empty_vectors,
@@ -19,6 +18,7 @@ from finmine.distance._vector import (
     load_from,
     store,
 )
+from finmine.distance._lanes import Banded, band_limits
 
 _STRIP_ROWS = 512
 _MARGIN = LANES  # a vector may begin before the first cell, or end after the last

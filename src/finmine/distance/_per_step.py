@@ -4,8 +4,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
-from finmine.distance._lanes import Banded, Scratch, build_fence, gather, scratch_for
-from finmine.distance._vector import (
+from finmine._core.simd import (
     LANES,
     broadcast,
     cheapest,
@@ -15,6 +14,7 @@ from finmine.distance._vector import (
     splat,
     store,
 )
+from finmine.distance._lanes import Banded, Scratch, build_fence, gather, scratch_for
 
 
 def per_step_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:

@@ -11,8 +11,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from finmine._core.arrays import Floats
-from finmine._core.estimator import class_labels
 from finmine._core.parallel import workers
+from finmine._tabular.estimator import class_labels
 from finmine.envelopes._recipe import Recipe
 from finmine.rules import Verdicts
 

@@ -10,12 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Column, Columns
 from finmine._core.stored import State
+from finmine._tabular.columns import Column, Columns
+from finmine._tabular.conditions import Condition, Interval
 from finmine.envelopes._essential import Essentials
 from finmine.envelopes._measures import Measures
 from finmine.envelopes._shape import Shape
-from finmine.rules import Condition, Interval, NearestRules, Rule, Verdicts
+from finmine.rules import NearestRules, Rule, Verdicts
 
 Attributes: TypeAlias = Measures | Essentials
 ATTRIBUTES: dict[str, type[Attributes]] = {Measures.kind: Measures, Essentials.kind: Essentials}

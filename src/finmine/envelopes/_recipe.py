@@ -19,7 +19,7 @@ from finmine.envelopes._fitted import ATTRIBUTES, Attributes, SeriesRules, named
 from finmine.envelopes._measures import Measures
 from finmine.envelopes._shape import Shape, content_order
 from finmine.envelopes._splits import by_first_row, folds
-from finmine.rules._minimal import CONDITIONS, minimal_rules
+from finmine.rules import CONDITIONS, minimal_rules
 
 _BLOCK_COUNTS, _ATTRIBUTE_COUNTS = (8, 15, 30), (3, 5, 8)
 _INNER_FOLDS, _INNER_ROWS = 3, 300

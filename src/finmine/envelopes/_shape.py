@@ -9,7 +9,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import counted
-from finmine.distance._series import Packed, pack
+from finmine.distance import Packed, pack
 
 _MOST_STEPS = 10_000_000
 

@@ -3,14 +3,7 @@
 Each has `.fit(Y).predict(horizon)`: series × time in, series × horizon out.
 """
 
-from finmine.forecast._arima import ARIMA, AutoARIMA, Coefficients
-from finmine.forecast._backtest import Backtest, backtest
-from finmine.forecast._baselines import Drift, LastValue
-from finmine.forecast._combination import Combination
-from finmine.forecast._lags import LinearLags, SVRLags
-from finmine.forecast._neighbors import NearestWindows
-from finmine.forecast._smoothing import AutoETS
-from finmine.forecast._structure import Decomposition, acf, decompose, kpss, pacf
+from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "ARIMA",
@@ -31,3 +24,5 @@ __all__ = [
     "kpss",
     "pacf",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -11,7 +11,7 @@ from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map, spans
 from finmine.forecast._estimator import Estimator
 from finmine.forecast._series import as_series
-from finmine.prices._gaps import Gaps, first_and_last
+from finmine.prices import Gaps, first_and_last
 
 _BLOCK = 128
 

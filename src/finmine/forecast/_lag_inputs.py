@@ -11,7 +11,7 @@ from finmine.forecast._lags import LinearLags, SVRLags
 from finmine.forecast._models import CLUSTER_LAGS, Plan
 from finmine.forecast._origin import clusters_of
 from finmine.forecast._past import Record, Source
-from finmine.metrics._forecasts import percentage_error
+from finmine.metrics import percentage_error
 
 VARIANTS = ("last", "svr_cluster", "svr_unrelated", "svr_raw", "linear_cluster", "linear_unrelated")
 SIDE = 6  # clusters, and stocks from each

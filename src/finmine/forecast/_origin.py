@@ -10,7 +10,7 @@ from finmine.forecast._forecaster import Forecaster
 from finmine.forecast._models import MEMBERS, Plan
 from finmine.forecast._past import Past, Record, Source, unlogged
 from finmine.forecast._volatility import volatility
-from finmine.prices._gaps import Gaps
+from finmine.prices import Gaps
 
 _FEWEST_TO_CLUSTER = 30  # days
 _MEMORY_TO_CLUSTER = "64MB"  # every thread clusters at its own origin

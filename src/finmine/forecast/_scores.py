@@ -8,7 +8,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine.forecast._learner import Forecast
 from finmine.forecast._models import Plan
 from finmine.forecast._past import Record
-from finmine.metrics._forecasts import (
+from finmine.metrics import (
     LossComparison,
     compare_losses,
     interval_score,

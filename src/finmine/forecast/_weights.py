@@ -4,7 +4,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats
 from finmine._core.kernel import kernel
-from finmine.metrics._forecasts import standard_error
+from finmine.metrics import standard_error
 
 _FEWEST_ORIGINS = 6  # that share no days
 _CONFIDENCE = 0.99

@@ -4,13 +4,7 @@ Bytes become text (`_files`), text and other containers become a grid of cells u
 (`_containers`), and whole columns are then typed as prices, a table or series.
 """
 
-from finmine.io._actions import read_actions
-from finmine.io._any import Layout, read_any, read_with_layouts
-from finmine.io._labels import Labels, read_labels
-from finmine.io._prices import read_prices
-from finmine.io._reading import Reading, Source
-from finmine.io._series import SeriesSet, load_series, read_series
-from finmine.io._table import Table, load_table, read_table, table_batches
+from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "Labels",
@@ -30,3 +24,5 @@ __all__ = [
     "read_with_layouts",
     "table_batches",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

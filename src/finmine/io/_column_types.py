@@ -11,7 +11,7 @@ import polars as pl
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
-from finmine._core.numbers import is_missing, parse_numbers
+from finmine._tabular.numbers import is_missing, parse_numbers
 from finmine.io._dates import (
     CLOCK,
     COMPACT_DATE,

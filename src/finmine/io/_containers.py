@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.errors import InputError
-from finmine._core.frames import as_frame
+from finmine._tabular.frames import as_frame
 from finmine.io import _limits
 from finmine.io._arff import arff_grid
 from finmine.io._delimited import delimited_grid, first_lines

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import polars as pl
 
 from finmine._core.errors import InputError
-from finmine._core.frames import category_key
+from finmine._tabular.frames import category_key
 from finmine.io._containers import as_grid, open_all
 from finmine.io._grid import Grid, read_as, unguarded
 from finmine.io._header import EMPTY

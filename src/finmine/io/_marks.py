@@ -7,7 +7,7 @@ import polars as pl
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine._core.numbers import is_missing, parse_numbers
+from finmine._tabular.numbers import is_missing, parse_numbers
 from finmine.io._grid import Grid
 from finmine.io._header import NUMBER
 from finmine.io._messages import quoted, unread_note

@@ -7,8 +7,8 @@ from typing import Unpack
 
 import polars as pl
 
-from finmine._core.numbers import is_missing
 from finmine._core.words import counted
+from finmine._tabular.numbers import is_missing
 from finmine.io._containers import as_grid, open_all
 from finmine.io._grid import Grid, read_as, within_limits
 from finmine.io._messages import named_together, unread_note

@@ -1,10 +1,6 @@
 """Measures of groups, and of models that tell good from bad."""
 
-from finmine.metrics._agreement import Agreement, Confusion, adjusted_rand, agreement, confusion
-from finmine.metrics._comovement import GroupCorrelation, within_group_correlation
-from finmine.metrics._decisions import Decisions, accuracy_z_test, decisions, holm, mcnemar, wilson
-from finmine.metrics._ranking import Auc, auc, brier, calibration, delong, roc_curve
-from finmine.metrics._validity import Validity, scatter, silhouettes, validity
+from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "Agreement",
@@ -31,3 +27,5 @@ __all__ = [
     "wilson",
     "within_group_correlation",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -13,10 +13,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.parallel import spans
-from finmine.distance._band import Window
-from finmine.distance._lanes import Banded, Scratch, banded, part, scratch_for, several, warp_all
-from finmine.distance._series import Packed
-from finmine.distance._vector import (
+from finmine._core.simd import (
     LANES,
     Vector,
     broadcast,
@@ -26,6 +23,17 @@ from finmine.distance._vector import (
     splat,
     square_plus,
     store,
+)
+from finmine.distance import (
+    Banded,
+    Packed,
+    Scratch,
+    Window,
+    banded,
+    part,
+    scratch_for,
+    several,
+    warp_all,
 )
 from finmine.neighbors._best import Neighbors, none_yet, offer
 from finmine.neighbors._tiles import tiled

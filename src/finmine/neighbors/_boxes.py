@@ -13,10 +13,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.parallel import spans
-from finmine.distance._lanes import part
-from finmine.distance._ruler import Ruler, Term
-from finmine.distance._series import Packed
-from finmine.distance._vector import (
+from finmine._core.simd import (
     LANES,
     Vector,
     any_within,
@@ -29,6 +26,7 @@ from finmine.distance._vector import (
     square_plus,
     store,
 )
+from finmine.distance import Packed, Ruler, Term, part
 from finmine.neighbors._best import NOBODY, Neighbors, none_yet, offer
 from finmine.neighbors._tiles import tiled
 

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_random_state, column_or_1d
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Encoded, has_names
 from finmine._core.errors import InputError
-from finmine._core.estimator import class_labels
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Encoded, has_names
+from finmine._tabular.estimator import class_labels
 from finmine.distance import Window
 from finmine.neighbors._best import Neighbors
 from finmine.neighbors._classifier import Classifier

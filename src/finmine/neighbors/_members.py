@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
-from finmine.distance import Window
-from finmine.distance._dtw import WARPS
-from finmine.distance._series import Packed, as_floats, pack
+from finmine.distance import WARPS, Packed, Window, as_floats, pack
 from finmine.neighbors._best import Neighbors
 from finmine.neighbors._search import Search
 from finmine.neighbors._space import (

@@ -5,11 +5,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.parallel import spans
-from finmine.distance._band import Window
-from finmine.distance._dtw import Warp
-from finmine.distance._lanes import Banded, banded
-from finmine.distance._ruler import Ruler
-from finmine.distance._series import Packed
+from finmine.distance import Banded, Packed, Ruler, Warp, Window, banded
 from finmine.neighbors._best import Neighbors, none_yet, offer
 
 _QUERIES, _MEMBERS = 128, 512  # a block of distances that stays in the cache

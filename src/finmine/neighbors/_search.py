@@ -9,15 +9,20 @@ import numpy as np
 from finmine._core.arrays import Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.parallel import parallel_map
+from finmine._core.simd import LANES
 from finmine._core.stored import State, stored_array
-from finmine.distance import METRICS, Window
-from finmine.distance._band import require_window
-from finmine.distance._dtw import WARPS
-from finmine.distance._memory import empty_matrix
-from finmine.distance._pairwise import RULERS
-from finmine.distance._ruler import Settings
-from finmine.distance._series import Packed, pack, require_same_variables
-from finmine.distance._vector import LANES
+from finmine.distance import (
+    METRICS,
+    RULERS,
+    WARPS,
+    Packed,
+    Settings,
+    Window,
+    empty_matrix,
+    pack,
+    require_same_variables,
+    require_window,
+)
 from finmine.neighbors._best import Neighbors
 from finmine.neighbors._bounded import BoundedSearch
 from finmine.neighbors._boxes import BoxSearch

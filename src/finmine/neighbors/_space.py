@@ -7,11 +7,11 @@ from typing import Any, Self, cast, get_args
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Columns, Encoded, has_names
-from finmine._core.dense import Dense, Scaling
 from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State
-from finmine.distance._series import Packed
+from finmine._tabular.columns import Columns, Encoded, has_names
+from finmine._tabular.dense import Dense, Scaling
+from finmine.distance import Packed
 from finmine.prices import z_normalize
 
 SERIES_METRICS = ("dtw", "dtw_per_step", "eros", "cross_correlation")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine.distance._vector import LANES, empty_vectors
+from finmine._core.simd import LANES, empty_vectors
 
 
 def tiled(rows: Floats, multiple: int = LANES) -> Floats:

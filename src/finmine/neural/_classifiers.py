@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Encoded
-from finmine._core.dense import Dense
 from finmine._core.errors import InputError, require_choice
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State
+from finmine._tabular.columns import Encoded
+from finmine._tabular.dense import Dense
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
 from finmine.neural._net import Activation, Net
 from finmine.neural._train import Schedule, train
 

@@ -1,9 +1,6 @@
 """Panels of prices, their cleaning and their transforms."""
 
-from finmine.prices._clean import clean
-from finmine.prices._cleaned import Cleaned
-from finmine.prices._panel import FIELDS, Panel
-from finmine.prices._transforms import differences, log_prices, log_returns, returns, z_normalize
+from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "FIELDS",
@@ -16,3 +13,5 @@ __all__ = [
     "returns",
     "z_normalize",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -4,26 +4,7 @@ A study describes its report as a `Page` of `Section`s of blocks, and `render` w
 string is plain text, wherever it goes: there is no markup to learn, and none to escape.
 """
 
-from finmine.report import charts
-from finmine.report._blocks import (
-    Block,
-    Bullets,
-    Card,
-    Chart,
-    ChartPicker,
-    Details,
-    Grid,
-    Note,
-    Paragraph,
-    Picker,
-    Preformatted,
-    Sparklines,
-    Tone,
-    Tree,
-)
-from finmine.report._packing import Each
-from finmine.report._page import Finding, Headline, Page, Section, render
-from finmine.report._table import Table
+from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "Block",
@@ -49,3 +30,5 @@ __all__ = [
     "charts",
     "render",
 ]
+
+__getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

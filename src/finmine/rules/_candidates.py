@@ -9,9 +9,9 @@ from typing import TypeAlias
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.conditions import OneOf
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
+from finmine._tabular.conditions import OneOf
 from finmine.rules._grow import Cuts, Grower
 from finmine.rules._tidy import Premise
 

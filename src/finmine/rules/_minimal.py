@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Columns
 from finmine._core.errors import InputError, require_choice
+from finmine._tabular.columns import Columns
 from finmine.rules._candidates import Pools, complete_pools, equality_pools, interval_pools
 from finmine.rules._choice import Shortlist
 from finmine.rules._nearest import NearestRules
@@ -39,7 +39,7 @@ def minimal_rules(
     `copies` holds disturbed copies of the whole table, side by side. They steer the search to
     rules that do not hang on one exact value, and are in no rule's counts.
 
-    >>> from finmine._core.columns import Column
+    >>> from finmine._tabular.columns import Column
     >>> values, y = np.array([[1.0, 2.0, 3.0, 7.0, 8.0, 9.0]]), np.array([0, 0, 0, 1, 1, 1])
     >>> print(minimal_rules(values, y, Columns((Column("x"),)), ["low", "high"]).rule_set)
     IF x <= 5 THEN low  (low: 3, high: 0; 100% right)

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.columns import Columns
-from finmine._core.conditions import Condition, Interval
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Columns
+from finmine._tabular.conditions import Condition, Interval
 from finmine.rules._rule import Rule, RuleSet
 
 

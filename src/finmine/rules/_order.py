@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.conditions import Interval
+from finmine._tabular.conditions import Interval
 from finmine.rules._rule import Rule
 
 _BLUR = 0.1  # of a column's spread

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats
-from finmine._core.columns import Encoded
-from finmine._core.conditions import Condition
 from finmine._core.errors import require_choice
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
 from finmine._core.stored import State
+from finmine._tabular.columns import Encoded
+from finmine._tabular.conditions import Condition
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
 from finmine.rules._rule import Rule, RuleSet
 from finmine.rules._search import Search, Tests
 from finmine.rules._sequential import Covering, interleaved

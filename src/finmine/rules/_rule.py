@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.columns import Columns
-from finmine._core.conditions import Condition, stored_condition
 from finmine._core.stored import State
 from finmine._core.words import class_counts
+from finmine._tabular.columns import Columns
+from finmine._tabular.conditions import Condition, stored_condition
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class RuleSet:
 
     A vote is the rule's `probabilities`. The `default` has no condition, and takes the other rows.
 
-    >>> from finmine._core.columns import Column
-    >>> from finmine._core.conditions import Interval
+    >>> from finmine._tabular.columns import Column
+    >>> from finmine._tabular.conditions import Interval
     >>> late = Rule((Interval(0, low=30),), 0, (233, 104))
     >>> columns = Columns((Column("days late"),))
     >>> rules = RuleSet((late,), Rule((), 1, (40, 900)), columns, ("bad", "good"))

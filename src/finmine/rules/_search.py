@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.bins import MISSING_BIN, N_BINS, OTHER_BIN, Bins, Bytes
-from finmine._core.conditions import Condition, Interval, OneOf
-from finmine._core.examples import Examples
 from finmine._core.kernel import kernel
+from finmine._tabular.conditions import Condition, Interval, OneOf
+from finmine._tabular.examples import Examples
+from finmine._tabular.histogram import MISSING_BIN, N_BINS, OTHER_BIN, Bins, Bytes
 
 
 class BinTest(NamedTuple):

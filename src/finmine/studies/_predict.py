@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Unpack
 
 from finmine._core.errors import InputError
-from finmine.io import Reading, Source
-from finmine.io._model_file import damaged, read_model
+from finmine.io import Reading, Source, damaged, read_model
 from finmine.studies._model import Model
 from finmine.studies._result import Result
 from finmine.studies._study import study

@@ -15,10 +15,15 @@ import numpy as np
 import polars as pl
 
 from finmine import __version__
-from finmine.io._csv_out import write_csv, write_workbook
-from finmine.io._folder import Writer, text_writer, write_folder
-from finmine.io._model_file import write_model
-from finmine.io._spool import Spool
+from finmine.io import (
+    Spool,
+    Writer,
+    text_writer,
+    write_csv,
+    write_folder,
+    write_model,
+    write_workbook,
+)
 from finmine.report import Finding, Headline, Page, Section, render
 from finmine.studies._model import Model
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.bins import MISSING_BIN, N_BINS, OTHER_BIN
 from finmine._core.kernel import kernel
+from finmine._tabular.histogram import MISSING_BIN, N_BINS, OTHER_BIN
 from finmine.tree._grow import EMPTY
 
 

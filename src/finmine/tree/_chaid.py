@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from finmine._core.examples import Examples
+from finmine._tabular.examples import Examples
 from finmine.tree._chi_square import most_significant_split
 from finmine.tree._grow import Grower
 from finmine.tree._single import SingleTree

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.bins import MISSING_BIN, N_BINS, equal_shares
 from finmine._core.kernel import kernel
+from finmine._tabular.histogram import MISSING_BIN, N_BINS, equal_shares
 from finmine.tree._cells import add_to, gather_cells, total
 from finmine.tree._forest import LEAF
 from finmine.tree._grow import EMPTY

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Encoded
-from finmine._core.estimator import TableClassifier
-from finmine._core.examples import Examples
 from finmine._core.parallel import thread_count
 from finmine._core.stored import State
+from finmine._tabular.columns import Encoded
+from finmine._tabular.estimator import TableClassifier
+from finmine._tabular.examples import Examples
 from finmine.tree._forest import Forest
 from finmine.tree._imported import from_boosting, from_random_forest
 

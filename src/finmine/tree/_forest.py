@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags, Floats
-from finmine._core.columns import Columns, Encoded
 from finmine._core.errors import require_choice
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Columns, Encoded
 
 Indices: TypeAlias = NDArray[np.int32]
 LEAF = -1

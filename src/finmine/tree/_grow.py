@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.bins import MISSING_BIN, N_BINS, OTHER_BIN, Bins, Bytes
-from finmine._core.examples import Examples
 from finmine._core.kernel import kernel
+from finmine._tabular.examples import Examples
+from finmine._tabular.histogram import MISSING_BIN, N_BINS, OTHER_BIN, Bins, Bytes
 from finmine.tree._forest import LEAF, Forest
 
 EMPTY = -1

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from finmine._core.errors import InputError, require_choice
-from finmine._core.examples import Examples
+from finmine._tabular.examples import Examples
 from finmine.tree._grow import Grower, Node
 from finmine.tree._impurity import CRITERIA, best_split
 from finmine.tree._prune import Estimate, cost, likelihood, pessimistic, pruned, upper_bound

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.bins import MISSING_BIN, N_BINS
 from finmine._core.kernel import kernel
+from finmine._tabular.histogram import MISSING_BIN, N_BINS
 from finmine.tree._cells import add_to, gather_cells, total
 from finmine.tree._forest import LEAF
 from finmine.tree._grow import EMPTY

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Columns
-from finmine._core.conditions import Condition, Interval, OneOf
 from finmine._core.words import class_counts
+from finmine._tabular.columns import Columns
+from finmine._tabular.conditions import Condition, Interval, OneOf
 from finmine.tree._forest import LEAF, Forest
 
 

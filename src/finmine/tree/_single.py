@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from finmine._core.arrays import Floats
-from finmine._core.columns import Encoded
-from finmine._core.estimator import TableClassifier
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Encoded
+from finmine._tabular.estimator import TableClassifier
 from finmine.tree._forest import Forest
 from finmine.tree._outline import Outline, outline
 

@@ -170,7 +170,7 @@ def test_every_model_runs_and_the_questions_about_inputs_are_answered():
         ({"models": "ets,prophet"}, "A model cannot be 'prophet'"),
         ({"levels": "80,100"}, "percentages from 1 to 99.9"),
         ({"levels": "wide"}, "Give numbers"),
-        ({"horizon": 0}, "horizon cannot be 0"),
+        ({"horizon": 0}, "`horizon` cannot be 0"),
         ({"order": "1,1"}, "Give three"),
         ({"order": "1,1,1", "models": "ets"}, "for the model arima"),
         ({"field": "amount"}, "have no amount"),

@@ -6,11 +6,10 @@ from typing import Self
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Column, Columns
 from finmine._core.stored import State
-from finmine.credit._drift import Profile, Shift
-from finmine.credit._ledger import Ledger
-from finmine.metrics._decisions import effective_size
+from finmine._tabular.columns import Column, Columns
+from finmine.credit import Ledger, Profile, Shift
+from finmine.metrics import effective_size
 
 SCORE = Column("score")
 

@@ -5,19 +5,18 @@ from typing import Any
 
 import polars as pl
 
-from finmine._core.columns import Columns
 from finmine._core.errors import InputError, require_choice
-from finmine._core.names import find_column, quoted
-from finmine.binning._constraints import (
+from finmine._tabular.columns import Columns
+from finmine._tabular.names import find_column, quoted
+from finmine.binning import (
+    MISSING_RULES,
     Constraints,
     Special,
     categorical_among,
     constraints_for,
     unknown_categories,
 )
-from finmine.binning._search import MISSING_RULES
-from finmine.io._constraints import read_constraints
-from finmine.io._reading import FilePath
+from finmine.io import FilePath, read_constraints
 
 
 def bin_settings(
@@ -35,7 +34,7 @@ def bin_settings(
     >>> bin_settings(frame, special=["-1", "LATE=96,98"])["special"]
     {'age': [-1.0], 'late': [-1.0, 96.0, 98.0]}
     """
-    require_choice("--missing", missing, MISSING_RULES)
+    require_choice("missing", missing, MISSING_RULES)
     given = bins if bins is None or isinstance(bins, Mapping) else read_constraints(bins)
     constraints = {
         find_column(name, frame.columns, "--bins"): settings

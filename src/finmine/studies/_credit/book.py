@@ -9,11 +9,11 @@ import polars as pl
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
-from finmine._core.frames import category_key
-from finmine._core.names import find_column, find_columns
-from finmine._core.numbers import parse_numbers
 from finmine._core.words import listed
-from finmine.credit._screen import Exclusion, screen
+from finmine._tabular.frames import category_key
+from finmine._tabular.names import find_column, find_columns
+from finmine._tabular.numbers import parse_numbers
+from finmine.credit import Exclusion, screen
 from finmine.io import Table
 from finmine.studies._credit.outcomes import OUTCOME, Outcomes
 

@@ -7,14 +7,11 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Flags, Floats
-from finmine._core.columns import Columns
 from finmine._core.stored import State
-from finmine.binning._constraints import constraints_for
-from finmine.credit._drift import Profile
-from finmine.credit._ledger import Ledger
-from finmine.credit._scale import Scale
-from finmine.credit._target import Target
-from finmine.metrics._decisions import effective_size, weights_or_ones
+from finmine._tabular.columns import Columns
+from finmine.binning import constraints_for
+from finmine.credit import Ledger, Profile, Scale, Target
+from finmine.metrics import effective_size, weights_or_ones
 from finmine.studies._credit.baseline import Baseline, score_profile
 from finmine.studies._credit.scorers import CardScorer, ModelScorer, Scorer, scorer_from_state
 from finmine.studies._model import Model

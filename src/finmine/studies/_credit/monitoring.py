@@ -6,9 +6,7 @@ from typing import Literal, Self
 
 import polars as pl
 
-from finmine.credit._drift import Shift
-from finmine.credit._ledger import Ledger
-from finmine.credit._scale import Scale
+from finmine.credit import Ledger, Scale, Shift
 from finmine.studies._credit.model import CreditModel
 from finmine.studies._credit.scoring import Totals
 

@@ -10,10 +10,9 @@ import polars as pl
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
-from finmine._core.names import find_column, quoted
 from finmine._core.words import counted
-from finmine.credit._history import label_from_history, loan_keys
-from finmine.credit._target import Target, read_target
+from finmine._tabular.names import find_column, quoted
+from finmine.credit import Target, label_from_history, loan_keys, read_target
 from finmine.io import Reading, Source, load_table
 
 OUTCOME = "the outcome"

@@ -6,9 +6,7 @@ import numpy as np
 
 from finmine._core.words import counted
 from finmine.binning import WOEBinner
-from finmine.credit._compare import Comparison
-from finmine.credit._scale import Scale
-from finmine.credit._scorecard import Scorecard
+from finmine.credit import Comparison, Scale, Scorecard
 from finmine.io import Table
 from finmine.report import Finding
 from finmine.studies._credit.book import Book

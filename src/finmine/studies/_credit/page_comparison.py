@@ -5,9 +5,8 @@ from functools import partial
 import polars as pl
 
 from finmine._core.words import counted, listed
-from finmine.credit._compare import Comparison
-from finmine.credit._models import MODELS
-from finmine.metrics._decisions import two_sided
+from finmine.credit import MODELS, Comparison
+from finmine.metrics import two_sided
 from finmine.report import Block, Details, Finding, Headline, Note, Section, Table
 from finmine.studies._credit.page_curves import curves
 from finmine.studies._result import Part

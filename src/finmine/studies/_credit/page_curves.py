@@ -3,8 +3,8 @@
 import numpy as np
 
 from finmine._core.words import listed
-from finmine.credit._compare import Comparison
-from finmine.metrics._ranking import Roc, calibration, roc_curve
+from finmine.credit import Comparison
+from finmine.metrics import Roc, calibration, roc_curve
 from finmine.report import Chart, Grid, charts
 from finmine.report.charts import Axis
 

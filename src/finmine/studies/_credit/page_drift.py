@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from finmine._core.words import listed
-from finmine.credit._drift import MOVED, SHIFTED, Shift
+from finmine.credit import MOVED, SHIFTED, Shift
 from finmine.report import Block, Chart, Finding, Headline, Picker, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.monitoring import FEWEST_ROWS, Monitoring

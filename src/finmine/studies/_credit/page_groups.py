@@ -7,8 +7,7 @@ import polars as pl
 
 from finmine._core.arrays import Flags, Floats
 from finmine._core.words import listed
-from finmine.credit._groups import FEWEST_ROWS, group_table, require_few_groups
-from finmine.credit._ledger import Ledger
+from finmine.credit import FEWEST_ROWS, Ledger, group_table, require_few_groups
 from finmine.report import Chart, Finding, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel

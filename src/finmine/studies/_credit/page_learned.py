@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from finmine._core.words import counted
-from finmine.credit._compare import Comparison
-from finmine.credit._models import MODELS
+from finmine.credit import MODELS, Comparison
 from finmine.report import Block, Details, Preformatted, Section, Table, Tree
 from finmine.studies._result import Part
 

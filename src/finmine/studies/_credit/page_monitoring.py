@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from finmine._core.words import counted, listed
-from finmine.io._spool import Spool
+from finmine.io import Spool
 from finmine.report import Block, Chart, Finding, Headline, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel

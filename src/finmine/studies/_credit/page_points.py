@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from finmine._core.words import counted, listed
-from finmine.credit._card import Card as Points
-from finmine.credit._card import Characteristic
+from finmine.credit import Card as Points, Characteristic
 from finmine.report import Block, Card, Details, Finding, Grid, Note, Section, Table
 from finmine.studies._credit.page_bins import BIN_FORMATS, BIN_LABELS, with_short_bins
 from finmine.studies._result import Part
 
 if TYPE_CHECKING:
-    from finmine.credit._scorecard import Scorecard
+    from finmine.credit import Scorecard
 
 
 def points_part(scorecard: "Scorecard", id_column: str | None = None, decimal: str = ".") -> Part:

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from finmine import io
-from finmine._core.names import quoted
 from finmine._core.words import counted, listed
+from finmine._tabular.names import quoted
 from finmine.report import Block, Bullets, Finding, Headline, Section, Table
 from finmine.studies._credit.book import Book
 from finmine.studies._result import Part, excluded_table

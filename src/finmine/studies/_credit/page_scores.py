@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from finmine.credit._cutoffs import cutoff_table, landmarks
-from finmine.credit._ledger import IS_BAD, IS_GOOD, IS_REFUSED, Ledger, share_of
+from finmine.credit import IS_BAD, IS_GOOD, IS_REFUSED, Ledger, cutoff_table, landmarks, share_of
 from finmine.report import Chart, Finding, Grid, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel

@@ -7,11 +7,9 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Column, Encoded
 from finmine._core.stored import State
-from finmine.credit._card import Card
-from finmine.credit._reasons import reasons
-from finmine.credit._scale import Scale
+from finmine._tabular.columns import Column, Encoded
+from finmine.credit import Card, Scale, reasons
 
 _MICROSECONDS_A_DAY = 86_400e6
 

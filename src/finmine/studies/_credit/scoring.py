@@ -11,15 +11,12 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.columns import Columns
-from finmine._core.names import find_column
-from finmine._core.numbers import parse_numbers
 from finmine._core.progress import stage
-from finmine.credit._groups import require_few_groups
-from finmine.credit._ledger import Ledger
-from finmine.credit._target import Target
-from finmine.io import Reading, Source, Table, table_batches
-from finmine.io._spool import Spool
+from finmine._tabular.columns import Columns
+from finmine._tabular.names import find_column
+from finmine._tabular.numbers import parse_numbers
+from finmine.credit import Ledger, Target, require_few_groups
+from finmine.io import Reading, Source, Spool, Table, table_batches
 from finmine.studies._credit.model import CreditModel
 
 _MOST_NOTES = 20

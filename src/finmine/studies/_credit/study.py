@@ -8,14 +8,9 @@ from typing import Any, TypeAlias, Unpack
 from finmine._core.errors import InputError, require_choice
 from finmine._core.progress import stage
 from finmine._core.words import items_of
-from finmine.binning import WOEBinner
-from finmine.binning._constraints import Constraints, Special, categorical_among
-from finmine.binning._search import METHODS
-from finmine.credit._compare import compare
-from finmine.credit._models import model_names, named_model
-from finmine.credit._scale import Scale
-from finmine.io import Reading, Source, load_table
-from finmine.io._reading import FilePath
+from finmine.binning import METHODS, Constraints, Special, WOEBinner, categorical_among
+from finmine.credit import Scale, compare, model_names, named_model
+from finmine.io import FilePath, Reading, Source, load_table
 from finmine.studies._credit import page
 from finmine.studies._credit.bin_settings import bin_settings
 from finmine.studies._credit.book import Roles, as_categories, prepare
@@ -79,7 +74,7 @@ def credit(
     keep = "best" if keep.strip().lower() == "best" else _one_model(keep)
     names = model_names(["scorecard", *model_names(models), *({keep} - {"best"})])
     scale = Scale(base_score, base_odds, pdo)
-    require_choice("--binning", binning, METHODS)
+    require_choice("binning", binning, METHODS)
     require_choice("--scorecard", scorecard, ("joint", "woe"))
     if (target is None) == (history is None) or (history is None) != (as_of is None):
         raise InputError(

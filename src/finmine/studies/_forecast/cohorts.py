@@ -7,13 +7,8 @@ import numpy as np
 
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
-from finmine.forecast._backtest import Backtest
-from finmine.forecast._origin import fit_members
-from finmine.forecast._prices import Prices, past_of
-from finmine.prices import Cleaned
-from finmine.prices._calendar import Schedule, next_dates
-from finmine.prices._exchanges import calendars
-from finmine.prices._gaps import SHORT_GAP, first_and_last
+from finmine.forecast import Backtest, Prices, fit_members, past_of
+from finmine.prices import SHORT_GAP, Cleaned, Schedule, calendars, first_and_last, next_dates
 from finmine.studies._prices import Market
 
 

@@ -7,11 +7,18 @@ import numpy as np
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.words import listed
-from finmine.forecast._backtest import Backtest, run
-from finmine.forecast._lag_inputs import compare_inputs
-from finmine.forecast._models import MEMBERS
-from finmine.forecast._prices import Prices, past_of, record_of, unfit
-from finmine.forecast._walk import Origins, spacing
+from finmine.forecast import (
+    MEMBERS,
+    Backtest,
+    Origins,
+    Prices,
+    compare_inputs,
+    past_of,
+    record_of,
+    run,
+    spacing,
+    unfit,
+)
 from finmine.prices import Cleaned
 from finmine.studies._forecast.cohorts import Cohort, cohorts, on_main_calendar
 from finmine.studies._forecast.request import Request

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from finmine._core.words import counted, listed
-from finmine.forecast._models import TITLES
+from finmine.forecast import TITLES
 from finmine.report import Finding, Headline, Section
 from finmine.studies._forecast import page_backtest, page_fans, page_stock
 from finmine.studies._forecast.outlook import NothingToForecast, Outlook, look_ahead

@@ -8,10 +8,8 @@ import polars as pl
 
 from finmine._core.arrays import Ints
 from finmine._core.words import counted
-from finmine.forecast._models import BASELINE, TITLES
-from finmine.forecast._origin import clusters_of
-from finmine.report import Block, Chart, ChartPicker, Each, Grid, Section, Table, charts
-from finmine.report._packing import spaced
+from finmine.forecast import BASELINE, TITLES, clusters_of
+from finmine.report import Block, Chart, ChartPicker, Each, Grid, Section, Table, charts, spaced
 from finmine.report.charts import Axis
 from finmine.studies._forecast.outlook import Outlook
 from finmine.studies._forecast.wording import ahead, last_value

@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from finmine._core.words import listed
-from finmine.forecast._prices import PRICE_FIELDS
-from finmine.report import Block, ChartPicker, Details, Each, Section, Table, charts
-from finmine.report._packing import spaced
+from finmine.forecast import PRICE_FIELDS
+from finmine.report import Block, ChartPicker, Details, Each, Section, Table, charts, spaced
 from finmine.report.charts import Axis
 from finmine.studies._forecast.cohorts import Cohort
 from finmine.studies._forecast.outlook import Outlook

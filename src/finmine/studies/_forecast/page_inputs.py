@@ -5,8 +5,8 @@ from functools import partial
 import polars as pl
 
 from finmine._core.arrays import Floats
-from finmine.forecast._lag_inputs import SIDE, VARIANTS
-from finmine.metrics._forecasts import compare_losses
+from finmine.forecast import SIDE, VARIANTS
+from finmine.metrics import compare_losses
 from finmine.report import Finding, Section, Table
 from finmine.studies._result import Part
 

@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
-from finmine.forecast import acf, decompose, kpss, pacf
-from finmine.forecast._structure import KPSS_LIMIT
-from finmine.prices._gaps import Gaps
+from finmine.forecast import KPSS_LIMIT, acf, decompose, kpss, pacf
+from finmine.prices import Gaps
 from finmine.report import Chart, Grid, Section, Table, charts
 from finmine.studies._forecast.outlook import Outlook
 from finmine.studies._prices_page import steps

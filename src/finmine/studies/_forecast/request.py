@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from finmine._core.errors import InputError, require_choice, require_count
-from finmine.forecast._models import Plan
-from finmine.forecast._prices import FIELDS
-from finmine.prices._exchanges import exchange_code
+from finmine.forecast import FIELDS, Plan
+from finmine.prices import exchange_code
 
 Numbers = str | float | Sequence[float]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Unpack
 
 from finmine.io import Reading, Source
-from finmine.prices._clean import MAX_MISSING
+from finmine.prices import MAX_MISSING
 from finmine.studies._forecast.outlook import look_ahead
 from finmine.studies._forecast.page import outlook_parts
 from finmine.studies._forecast.request import Numbers, Request

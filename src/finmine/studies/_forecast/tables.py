@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Dates, Floats
-from finmine.metrics._forecasts import percentage_error
+from finmine.metrics import percentage_error
 from finmine.studies._forecast.cohorts import Cohort
 from finmine.studies._forecast.outlook import Outlook
 from finmine.studies._result import excluded_table

@@ -1,6 +1,6 @@
 """Phrases that the forecast's findings and sections share."""
 
-from finmine.forecast._prices import PRICE_FIELDS
+from finmine.forecast import PRICE_FIELDS
 from finmine.studies._forecast.outlook import Outlook
 from finmine.studies._prices_page import steps
 

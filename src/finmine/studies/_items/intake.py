@@ -10,7 +10,7 @@ import polars as pl
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._core.words import counted, listed
-from finmine.cluster._rows import as_rows
+from finmine.cluster import as_rows
 from finmine.io import (
     Reading,
     SeriesSet,
@@ -22,8 +22,7 @@ from finmine.io import (
     read_prices,
 )
 from finmine.prices import Panel
-from finmine.report import Block, Bullets, Finding, Headline, Section
-from finmine.report import Table as ShownTable
+from finmine.report import Block, Bullets, Finding, Headline, Section, Table as ShownTable
 from finmine.studies._items.items import SERIES, Items, stocks, whole_steps
 from finmine.studies._prices import Day, Market, Sectors, load_market
 from finmine.studies._prices_page import cleaning_part, extent

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
-from finmine.cluster._rows import Rows
+from finmine.cluster import Rows
 from finmine.io import Labels
 from finmine.prices import Cleaned, log_returns
 

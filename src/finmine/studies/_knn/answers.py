@@ -9,12 +9,9 @@ import polars as pl
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
-from finmine._core.numbers import parse_numbers
-from finmine.io import Reading, SeriesSet, Source
-from finmine.io._spool import Spool
-from finmine.neighbors import Neighbors
-from finmine.neighbors._classifier import Classifier
-from finmine.neighbors._regressor import Regressor
+from finmine._tabular.numbers import parse_numbers
+from finmine.io import Reading, SeriesSet, Source, Spool
+from finmine.neighbors import Classifier, Neighbors, Regressor
 from finmine.studies._knn.batches import Batch, batches
 from finmine.studies._knn.model import KNNModel
 from finmine.studies._knn.tally import LEVEL, Tally

@@ -10,11 +10,17 @@ import polars as pl
 
 from finmine._core.arrays import Flags
 from finmine._core.errors import InputError
-from finmine.distance._series import as_floats
-from finmine.io import Reading, SeriesSet, Source, load_series, table_batches
-from finmine.io._roles import column_place
-from finmine.io._series_layout import NO_LABEL
-from finmine.neighbors._space import TableSpace
+from finmine.distance import as_floats
+from finmine.io import (
+    NO_LABEL,
+    Reading,
+    SeriesSet,
+    Source,
+    column_place,
+    load_series,
+    table_batches,
+)
+from finmine.neighbors import TableSpace
 from finmine.studies._knn.model import KNNModel
 from finmine.studies._series import Filled
 

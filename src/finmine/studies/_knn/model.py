@@ -8,8 +8,7 @@ import numpy as np
 
 from finmine._core.arrays import Ints
 from finmine._core.stored import State, stored_array
-from finmine.neighbors._classifier import Classifier
-from finmine.neighbors._regressor import Regressor
+from finmine.neighbors import Classifier, Regressor
 from finmine.studies._model import Model
 
 _TASKS: dict[str, type[Classifier] | type[Regressor]] = {

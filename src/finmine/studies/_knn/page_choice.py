@@ -6,10 +6,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.words import counted, listed
-from finmine.neighbors import Search
-from finmine.neighbors._classifier import Classifier
-from finmine.neighbors._left_out import MOST_K
-from finmine.neighbors._members import Members
+from finmine.neighbors import MOST_K, Classifier, Members, Search
 from finmine.report import Chart, Finding, Headline, Section, charts
 from finmine.report.charts import Axis
 from finmine.studies._knn.page_scores import error_text

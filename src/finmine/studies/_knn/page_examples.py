@@ -6,10 +6,8 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats, Ints
-from finmine.neighbors._classifier import Classifier
-from finmine.neighbors._members import Members
-from finmine.report import Block, Card, Chart, Details, Grid, Section, Table, charts
-from finmine.report._table import readable
+from finmine.neighbors import Classifier, Members
+from finmine.report import Block, Card, Chart, Details, Grid, Section, Table, charts, readable
 from finmine.studies._knn.training import Training
 from finmine.studies._knn.trials import Choice
 

@@ -7,11 +7,9 @@ import numpy as np
 import polars as pl
 
 from finmine._core.words import counted
-from finmine.metrics._decisions import wilson
-from finmine.neighbors._classifier import Classifier
-from finmine.neighbors._regressor import Regressor
-from finmine.report import Block, Chart, Finding, Grid, Headline, Section, Table, charts
-from finmine.report._table import readable
+from finmine.metrics import wilson
+from finmine.neighbors import Classifier, Regressor
+from finmine.report import Block, Chart, Finding, Grid, Headline, Section, Table, charts, readable
 from finmine.report.charts import Axis
 from finmine.studies._classes_page import missed_classes
 from finmine.studies._knn.model import KNNModel

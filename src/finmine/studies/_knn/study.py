@@ -8,8 +8,7 @@ import numpy as np
 from finmine._core.errors import InputError
 from finmine.distance import Window
 from finmine.io import Reading, SeriesSet, Source
-from finmine.neighbors._members import Likeness
-from finmine.neighbors._space import SERIES_METRICS, Z_NORMALIZE
+from finmine.neighbors import SERIES_METRICS, Z_NORMALIZE, Likeness
 from finmine.studies._knn import page
 from finmine.studies._knn.answers import answer
 from finmine.studies._knn.model import KNNModel

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine.neighbors._classifier import Classifier
-from finmine.neighbors._regressor import Regressor
+from finmine.neighbors import Classifier, Regressor
 
 LEVEL = 0.9
 """The share of outcomes that an interval should hold."""

@@ -7,10 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags, Floats
-from finmine._core.columns import UNSEEN, Columns
 from finmine._core.errors import InputError, require_choice
-from finmine._core.frames import category_key
-from finmine._core.numbers import parse_numbers
+from finmine._tabular.columns import UNSEEN, Columns
+from finmine._tabular.frames import category_key
+from finmine._tabular.numbers import parse_numbers
 
 TASKS = ("classify", "regress")
 _MOST_CLASSES = 1000

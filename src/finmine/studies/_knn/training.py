@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice
-from finmine._core.frames import category_key
-from finmine._core.ids import sign_of_an_id
-from finmine._core.names import find_column, find_columns
 from finmine._core.words import counted, listed
+from finmine._tabular.frames import category_key
+from finmine._tabular.ids import sign_of_an_id
+from finmine._tabular.names import find_column, find_columns
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, load_table, read_any
 from finmine.studies._knn.leaks import restates, settles
 from finmine.studies._knn.target import learn_target

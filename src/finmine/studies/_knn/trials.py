@@ -8,11 +8,16 @@ import polars as pl
 
 from finmine._core.arrays import Flags, Floats
 from finmine._core.errors import InputError
-from finmine.neighbors._classifier import Classifier
-from finmine.neighbors._left_out import MOST_K, LeftOut, leave_one_out
-from finmine.neighbors._members import Likeness
-from finmine.neighbors._regressor import Calibration, Regressor
-from finmine.neighbors._space import Z_NORMALIZE
+from finmine.neighbors import (
+    MOST_K,
+    Z_NORMALIZE,
+    Calibration,
+    Classifier,
+    LeftOut,
+    Likeness,
+    Regressor,
+    leave_one_out,
+)
 from finmine.studies._knn.tally import LEVEL, Tally
 from finmine.studies._knn.training import Training
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from finmine._core.arrays import Ints
 from finmine._core.parallel import parallel_map
-from finmine.cluster import Grouping
-from finmine.cluster._budget import threads_within
+from finmine.cluster import Grouping, threads_within
 from finmine.metrics import confusion
 from finmine.studies._market.placer import best_voters, nearest, nearest_others, vote_of
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from finmine._core.words import counted
-from finmine.metrics._decisions import wilson
+from finmine.metrics import wilson
 from finmine.report import Chart, Finding, Paragraph, Section, charts
 from finmine.report.charts import Axis
 from finmine.studies._items.newcomers import Form

@@ -9,10 +9,8 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.parallel import spans
 from finmine._core.stored import State, stored_array
-from finmine.cluster import FittedView, Grouping
-from finmine.cluster._rows import Rows, as_rows
-from finmine.neighbors import Neighbors, Votes, vote
-from finmine.neighbors._votes import weigh, winners_by_k
+from finmine.cluster import FittedView, Grouping, Rows, as_rows
+from finmine.neighbors import Neighbors, Votes, vote, weigh, winners_by_k
 from finmine.prices import z_normalize
 
 LISTED_NEIGHBORS = 5

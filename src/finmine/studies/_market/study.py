@@ -9,7 +9,7 @@ from finmine._core.memory import DEFAULT_MEMORY, Memory, memory_bytes
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
-from finmine.prices._clean import MAX_MISSING
+from finmine.prices import MAX_MISSING
 from finmine.studies._forecast.page import forecast_parts
 from finmine.studies._forecast.request import Numbers, Request
 from finmine.studies._items.intake import dated, take_in

@@ -10,10 +10,9 @@ import numpy as np
 from finmine._core.arrays import Dates, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted
-from finmine.distance._series import as_floats
-from finmine.envelopes._shape import Shape
-from finmine.io import Reading, SeriesSet, Source, load_series, read_prices
-from finmine.io._series_layout import NO_LABEL
+from finmine.distance import as_floats
+from finmine.envelopes import Shape
+from finmine.io import NO_LABEL, Reading, SeriesSet, Source, load_series, read_prices
 from finmine.prices import Panel
 from finmine.studies._prices import Cleaning, Market
 from finmine.studies._series import Filled

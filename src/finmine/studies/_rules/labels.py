@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from finmine._core.errors import InputError
-from finmine._core.frames import category_key
 from finmine._core.words import listed
+from finmine._tabular.frames import category_key
 from finmine.io import Source, read_labels
 
 LabelSource: TypeAlias = Source | Mapping[Any, Any]

@@ -9,7 +9,7 @@ import polars as pl
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State
-from finmine.envelopes._fitted import SeriesRules
+from finmine.envelopes import SeriesRules
 from finmine.io import Reading, SeriesSet, Source
 from finmine.rules import Verdicts
 from finmine.studies._model import Model

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from finmine.envelopes._blocks import SIDES, envelope, extremes
-from finmine.envelopes._essential import TOP, Essentials
-from finmine.envelopes._fitted import SeriesRules
+from finmine.envelopes import SIDES, TOP, Essentials, SeriesRules, envelope, extremes
 from finmine.report import Block, Bullets, Chart, Grid, Section, charts
 from finmine.report.charts import Axis
 from finmine.studies._result import Part

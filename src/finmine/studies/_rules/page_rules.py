@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.words import counted, listed
-from finmine.envelopes._fitted import SeriesRules
-from finmine.envelopes._measures import LEVELS, Measure, Measures
+from finmine._tabular.conditions import Condition, Interval
+from finmine.envelopes import LEVELS, Measure, Measures, SeriesRules
 from finmine.report import (
     Block,
     Bullets,
@@ -26,7 +26,7 @@ from finmine.report import (
 )
 from finmine.report.charts import Figure
 from finmine.report.charts._figure import GREY
-from finmine.rules import Condition, Interval, Rule
+from finmine.rules import Rule
 from finmine.studies._result import Part
 from finmine.studies._rules.intake import BASE
 from finmine.studies._rules.model import RulesModel

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Ints
-from finmine.metrics._decisions import wilson
+from finmine.metrics import wilson
 from finmine.report import Block, Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._classes_page import missed_classes

@@ -7,9 +7,9 @@ from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._core.words import items_of
 from finmine.distance import Window
-from finmine.envelopes._recipe import Recipe
+from finmine.envelopes import Recipe
 from finmine.io import Reading, SeriesSet, Source
-from finmine.prices._clean import MAX_MISSING
+from finmine.prices import MAX_MISSING
 from finmine.studies._prices import Cleaning, Day
 from finmine.studies._result import Result
 from finmine.studies._rules import page

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine.envelopes._shape import Shape, content_order
+from finmine.envelopes import Shape, content_order
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, read_any
 from finmine.prices import Panel
 from finmine.studies._prices import Cleaning, Day, read_splits

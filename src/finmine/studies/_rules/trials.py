@@ -10,10 +10,7 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
 from finmine.distance import Window
-from finmine.envelopes._fitted import SeriesRules
-from finmine.envelopes._recipe import Recipe
-from finmine.envelopes._shape import content_order
-from finmine.envelopes._splits import Split, folds, random_splits
+from finmine.envelopes import Recipe, SeriesRules, Split, content_order, folds, random_splits
 from finmine.neighbors import Search
 from finmine.studies._rules.model import Answers
 from finmine.studies._rules.training import Training

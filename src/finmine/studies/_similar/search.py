@@ -10,9 +10,8 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import spans
-from finmine.cluster import FittedView, View
-from finmine.cluster._rows import Rows, as_rows
-from finmine.distance._dtw import WARPS
+from finmine.cluster import FittedView, Rows, View, as_rows
+from finmine.distance import WARPS
 from finmine.studies._items.items import Items, whole_steps
 from finmine.studies._items.newcomers import fewest_in_common
 from finmine.studies._similar.queries import Query

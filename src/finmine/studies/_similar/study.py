@@ -7,7 +7,7 @@ from finmine._core.progress import stage
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
-from finmine.prices._clean import MAX_MISSING
+from finmine.prices import MAX_MISSING
 from finmine.studies._items.intake import take_in
 from finmine.studies._items.settings import default_view, listed_choices, metric_options
 from finmine.studies._prices import Day, Sectors

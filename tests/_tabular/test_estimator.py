@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import InputError
-from finmine._core.columns import Columns
-from finmine._core.examples import Examples
+from finmine._tabular.columns import Columns
+from finmine._tabular.examples import Examples
 from finmine.credit._bayes import NaiveBayes
 from finmine.io._model_file import read_model, write_model
 from finmine.neural import MaxoutNet, NeuralNet
@@ -114,5 +114,5 @@ def test_works_in_a_pipeline_and_a_grid_search():
 def test_a_missing_label_and_a_bad_setting_are_named():
     with pytest.raises(InputError, match="y is missing"):
         HuntTree().fit({"a": [1, 2]}, ["good", None])
-    with pytest.raises(InputError, match="max_branches cannot be 1"):
+    with pytest.raises(InputError, match="`max_branches` cannot be 1"):
         HuntTree(max_branches=1).fit({"a": [1, 2]}, [0, 1])

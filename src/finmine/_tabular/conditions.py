@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats
-from finmine._core.columns import Column, Columns
 from finmine._core.stored import State
+from finmine._tabular.columns import Column, Columns
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ import polars as pl
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError, require_choice
-from finmine._core.frames import as_frame, category_key
-from finmine._core.numbers import is_missing, parse_numbers
 from finmine._core.stored import State
 from finmine._core.words import counted, listed
+from finmine._tabular.frames import as_frame, category_key
+from finmine._tabular.numbers import is_missing, parse_numbers
 
 Kind: TypeAlias = Literal["number", "date", "category"]
 UNSEEN = -1.0

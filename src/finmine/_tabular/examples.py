@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Encoded
 from finmine._core.errors import InputError
+from finmine._tabular.columns import Encoded
 
 Prepared = TypeVar("Prepared")
 

@@ -4,17 +4,16 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import StandardScaler
 
 from finmine import InputError
-from finmine._core.bins import Bins
-from finmine._core.columns import UNSEEN, Column, Columns
-from finmine._core.cuts import plain_cut
-from finmine._core.dense import Dense
-from finmine._core.examples import Examples
+from finmine._tabular.columns import UNSEEN, Column, Columns
+from finmine._tabular.cuts import plain_cut
+from finmine._tabular.dense import Dense
+from finmine._tabular.examples import Examples
+from finmine._tabular.histogram import Bins
 from tests.tables import mixed_table
 
 NAN = np.nan

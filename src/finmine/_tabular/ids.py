@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from finmine._core.names import words_of
+from finmine._tabular.names import words_of
 
 _HOLDER = r"(loan|account|acct|customer|cust|client|contract|application|member|borrower|user)"
 _HOLDER_ID = re.compile(rf"^({_HOLDER} ?)?id$|^id ?{_HOLDER}$")

@@ -11,11 +11,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Columns, Encoded, has_names
 from finmine._core.errors import InputError
-from finmine._core.examples import Examples
-from finmine._core.frames import as_column, as_frame
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Columns, Encoded, has_names
+from finmine._tabular.examples import Examples
+from finmine._tabular.frames import as_column, as_frame
 
 
 class TableEstimator(BaseEstimator):

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import Columns, Encoded
 from finmine._core.errors import require_choice
 from finmine._core.stored import State, stored_array
+from finmine._tabular.columns import Columns, Encoded
 
 Scaling: TypeAlias = Literal["standard", "range", "rank", "none"]
 _KNOTS = 33

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.errors import InputError
-from finmine._core.numbers import is_missing
+from finmine._tabular.numbers import is_missing
 
 
 def as_frame(data: Any) -> pl.DataFrame:

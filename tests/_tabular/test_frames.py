@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from finmine import InputError
-from finmine._core.frames import as_frame, category_key
+from finmine._tabular.frames import as_frame, category_key
 
 
 def test_every_kind_of_missing_value_in_pandas_becomes_null():

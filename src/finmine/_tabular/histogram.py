@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.columns import UNSEEN, Encoded
-from finmine._core.cuts import plain_cut
-from finmine._core.examples import Examples
 from finmine._core.kernel import kernel
+from finmine._tabular.columns import UNSEEN, Encoded
+from finmine._tabular.cuts import plain_cut
+from finmine._tabular.examples import Examples
 
 Bytes: TypeAlias = NDArray[np.uint8]
 N_BINS = 256

@@ -1,9 +1,8 @@
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from finmine._core.numbers import parse_numbers
+from finmine._tabular.numbers import parse_numbers
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Tables of mixed types, as the learners take them: frames, columns, cells and histograms."""

@@ -1,0 +1,44 @@
+from ._agreement import (
+    Agreement as Agreement,
+    Confusion as Confusion,
+    adjusted_rand as adjusted_rand,
+    agreement as agreement,
+    confusion as confusion,
+)
+from ._comovement import (
+    GroupCorrelation as GroupCorrelation,
+    within_group_correlation as within_group_correlation,
+)
+from ._decisions import (
+    Decisions as Decisions,
+    accuracy_z_test as accuracy_z_test,
+    decisions as decisions,
+    effective_size as effective_size,
+    holm as holm,
+    mcnemar as mcnemar,
+    two_sided as two_sided,
+    weights_or_ones as weights_or_ones,
+    wilson as wilson,
+)
+from ._forecasts import (
+    LossComparison as LossComparison,
+    compare_losses as compare_losses,
+    interval_score as interval_score,
+    percentage_error as percentage_error,
+    standard_error as standard_error,
+)
+from ._ranking import (
+    Auc as Auc,
+    Roc as Roc,
+    auc as auc,
+    brier as brier,
+    calibration as calibration,
+    delong as delong,
+    roc_curve as roc_curve,
+)
+from ._validity import (
+    Validity as Validity,
+    scatter as scatter,
+    silhouettes as silhouettes,
+    validity as validity,
+)

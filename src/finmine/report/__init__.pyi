@@ -1,0 +1,26 @@
+from . import charts as charts
+from ._blocks import (
+    Block as Block,
+    Bullets as Bullets,
+    Card as Card,
+    Chart as Chart,
+    ChartPicker as ChartPicker,
+    Details as Details,
+    Grid as Grid,
+    Note as Note,
+    Paragraph as Paragraph,
+    Picker as Picker,
+    Preformatted as Preformatted,
+    Sparklines as Sparklines,
+    Tone as Tone,
+    Tree as Tree,
+)
+from ._packing import Each as Each, spaced as spaced
+from ._page import (
+    Finding as Finding,
+    Headline as Headline,
+    Page as Page,
+    Section as Section,
+    render as render,
+)
+from ._table import Table as Table, readable as readable
