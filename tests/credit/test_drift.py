@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import chi2_contingency
 
 from finmine._tabular.columns import Column
-from finmine.credit._drift import Profile, psi
+from finmine.credit._monitor.psi import Profile, psi
 
 
 def shift(then, now, column=Column("x")):  # noqa: B008 (frozen)

@@ -6,9 +6,13 @@ from statsmodels.stats.proportion import proportion_confint
 
 from finmine import InputError
 from finmine.credit import Scale
-from finmine.credit._cutoffs import cutoff_table, landmarks
-from finmine.credit._groups import group_table, require_few_groups
-from finmine.credit._ledger import Ledger
+from finmine.credit._monitor.scores import (
+    ScoreCounts,
+    cutoff_table,
+    group_table,
+    landmarks,
+    require_few_groups,
+)
 from finmine.metrics._ranking import auc
 
 rng = np.random.default_rng(0)
@@ -20,7 +24,7 @@ REFUSED = SCORES < 520
 
 def test_batches_add_up_to_the_figures_of_all_rows():
     first, second = (
-        Ledger.of(SCORES[rows], REFUSED[rows], IS_BAD[rows], WEIGHT[rows])
+        ScoreCounts.of(SCORES[rows], REFUSED[rows], IS_BAD[rows], WEIGHT[rows])
         for rows in (slice(1000), slice(1000, None))
     )
     area, error = (first + second).auc()
@@ -30,13 +34,13 @@ def test_batches_add_up_to_the_figures_of_all_rows():
 
 
 def test_true_probabilities_are_calibrated():
-    bands = Ledger.of(SCORES, REFUSED, IS_BAD).calibration(Scale())
+    bands = ScoreCounts.of(SCORES, REFUSED, IS_BAD).calibration(Scale())
     assert (bands.height, bands["rows"].sum()) == (10, 4000)
     assert bands.select(pl.col("predicted").is_between("low", "high").sum()).item() >= 9
 
 
 def test_each_cutoff_is_its_confusion_matrix():
-    table = cutoff_table(Ledger.of(SCORES, REFUSED, IS_BAD, WEIGHT), cost=5)
+    table = cutoff_table(ScoreCounts.of(SCORES, REFUSED, IS_BAD, WEIGHT), cost=5)
     shown = landmarks(table, 533)
     assert 533 in shown["cutoff"]
     for row in shown.iter_rows(named=True):
@@ -50,7 +54,7 @@ def test_each_cutoff_is_its_confusion_matrix():
 
 
 def test_each_group_has_its_own_rates():
-    table = group_table(Ledger.of(SCORES, REFUSED, IS_BAD, group=pl.Series(SEX)))
+    table = group_table(ScoreCounts.of(SCORES, REFUSED, IS_BAD, group=pl.Series(SEX)))
     for row in table.iter_rows(named=True):
         refused, is_bad = REFUSED[row["group"] == SEX], IS_BAD[row["group"] == SEX]
         interval = proportion_confint((~refused).sum(), len(refused), method="wilson")
@@ -62,4 +66,4 @@ def test_each_group_has_its_own_rates():
 
 def test_an_id_is_no_group():
     with pytest.raises(InputError, match="more than 100 values"):
-        require_few_groups(Ledger.of(SCORES, REFUSED, group=pl.Series(range(4000))), "id")
+        require_few_groups(ScoreCounts.of(SCORES, REFUSED, group=pl.Series(range(4000))), "id")

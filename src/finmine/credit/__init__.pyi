@@ -1,32 +1,12 @@
 from ._bayes import NaiveBayes as NaiveBayes
 from ._card import Card as Card, Characteristic as Characteristic
 from ._compare import Comparison as Comparison, compare as compare
-from ._cutoffs import cutoff_table as cutoff_table, landmarks as landmarks
-from ._drift import (
-    MOVED as MOVED,
-    SHIFTED as SHIFTED,
-    Profile as Profile,
-    Shift as Shift,
-    psi as psi,
-)
 from ._ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as Vote
 from ._evaluation import Evaluation as Evaluation
-from ._groups import (
-    FEWEST_ROWS as FEWEST_ROWS,
-    group_table as group_table,
-    require_few_groups as require_few_groups,
-)
 from ._history import (
     Cohort as Cohort,
     label_from_history as label_from_history,
     loan_keys as loan_keys,
-)
-from ._ledger import (
-    IS_BAD as IS_BAD,
-    IS_GOOD as IS_GOOD,
-    IS_REFUSED as IS_REFUSED,
-    Ledger as Ledger,
-    share_of as share_of,
 )
 from ._logistic import Logistic as Logistic
 from ._models import (
@@ -34,6 +14,25 @@ from ._models import (
     model_names as model_names,
     named_model as named_model,
     restore as restore,
+)
+from ._monitor.psi import (
+    MOVED as MOVED,
+    SHIFTED as SHIFTED,
+    Profile as Profile,
+    Shift as Shift,
+    psi as psi,
+)
+from ._monitor.scores import (
+    FEWEST_ROWS as FEWEST_ROWS,
+    IS_BAD as IS_BAD,
+    IS_GOOD as IS_GOOD,
+    IS_REFUSED as IS_REFUSED,
+    ScoreCounts as ScoreCounts,
+    cutoff_table as cutoff_table,
+    group_table as group_table,
+    landmarks as landmarks,
+    require_few_groups as require_few_groups,
+    share_of as share_of,
 )
 from ._reasons import reasons as reasons
 from ._scale import Scale as Scale

@@ -8,7 +8,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.stored import State
 from finmine._tabular.columns import Column, Columns
-from finmine.credit import Ledger, Profile, Shift
+from finmine.credit import Profile, ScoreCounts, Shift
 from finmine.metrics import effective_size
 
 SCORE = Column("score")
@@ -23,7 +23,7 @@ class Baseline:
 
     variables: tuple[Profile, ...]
     scores: tuple[Profile, ...]
-    held_out: Ledger
+    held_out: ScoreCounts
     rows: float
 
     @property
@@ -31,7 +31,7 @@ class Baseline:
         """Every predictor of the study, whether the model uses it or not."""
         return Columns(tuple(profile.bins.column for profile in self.variables))
 
-    def score_shift(self, now: Ledger) -> Shift:
+    def score_shift(self, now: ScoreCounts) -> Shift:
         """The smaller of the shifts from the held-out scores and from the model's own.
 
         Either alone raises false alarms. A flexible model is surer of its training rows than of
@@ -59,7 +59,7 @@ class Baseline:
         return cls(
             tuple(Profile.from_state(profile, column) for profile, column in stored),
             tuple(Profile.from_state(profile, SCORE) for profile in state["scores"]),
-            Ledger.from_state(state["held_out"]),
+            ScoreCounts.from_state(state["held_out"]),
             float(state["rows"]),
         )
 

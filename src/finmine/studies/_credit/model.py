@@ -10,7 +10,7 @@ from finmine._core.arrays import Flags, Floats
 from finmine._core.stored import State
 from finmine._tabular.columns import Columns
 from finmine.binning import constraints_for
-from finmine.credit import Ledger, Profile, Scale, Target
+from finmine.credit import Profile, Scale, ScoreCounts, Target
 from finmine.metrics import effective_size, weights_or_ones
 from finmine.studies._credit.baseline import Baseline, score_profile
 from finmine.studies._credit.scorers import CardScorer, ModelScorer, Scorer, scorer_from_state
@@ -79,7 +79,7 @@ class CreditModel(Model):
                 score_profile(scores, weights[tested]),
                 score_profile(scorer.assess(sample)[1], weights[some]),
             ),
-            Ledger.of(scores, refused[tested], is_bad[tested], weights[tested]),
+            ScoreCounts.of(scores, refused[tested], is_bad[tested], weights[tested]),
             effective_size(weights),
         )
         return cls(name, scorer, scale, float(cutoff), baseline, target, id_column, weight_column)

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import polars as pl
 
-from finmine.credit import Ledger, Scale, Shift
+from finmine.credit import Scale, ScoreCounts, Shift
 from finmine.studies._credit.model import CreditModel
 from finmine.studies._credit.scoring import Totals
 
@@ -30,7 +30,7 @@ class Performance:
     observed: float
 
     @classmethod
-    def of(cls, ledger: Ledger, scale: Scale) -> Self:
+    def of(cls, ledger: ScoreCounts, scale: Scale) -> Self:
         known = ledger.known
         rates = (known.expected_bad_rate(scale), known.bad_rate)
         return cls(known.rows, known.effective_rows, *known.auc(), *rates)

@@ -7,7 +7,7 @@ import polars as pl
 
 from finmine._core.arrays import Flags, Floats
 from finmine._core.words import listed
-from finmine.credit import FEWEST_ROWS, Ledger, group_table, require_few_groups
+from finmine.credit import FEWEST_ROWS, ScoreCounts, group_table, require_few_groups
 from finmine.report import Chart, Finding, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel
@@ -39,12 +39,12 @@ def groups_part(
     rows = np.flatnonzero(~np.isnan(held_out))
     refused = held_out >= model.cutoff if refused is None else refused
     scores, weights = model.scale.scores(held_out[rows]), None if weight is None else weight[rows]
-    ledger = Ledger.of(scores, refused[rows], is_bad[rows], weights, column[rows])
+    ledger = ScoreCounts.of(scores, refused[rows], is_bad[rows], weights, column[rows])
     require_few_groups(ledger, column.name)
     return ledger_groups_part(column.name, ledger, model)
 
 
-def ledger_groups_part(name: str, ledger: Ledger, model: CreditModel) -> Part:
+def ledger_groups_part(name: str, ledger: ScoreCounts, model: CreditModel) -> Part:
     """The table `groups`, and a finding on the widest gap in approvals."""
     table = group_table(ledger)
     is_used = name.casefold() in map(str.casefold, model.scorer.names)

@@ -5,7 +5,15 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from finmine.credit import IS_BAD, IS_GOOD, IS_REFUSED, Ledger, cutoff_table, landmarks, share_of
+from finmine.credit import (
+    IS_BAD,
+    IS_GOOD,
+    IS_REFUSED,
+    ScoreCounts,
+    cutoff_table,
+    landmarks,
+    share_of,
+)
 from finmine.report import Chart, Finding, Grid, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.model import CreditModel
@@ -80,7 +88,7 @@ def _sections(model: CreditModel, cutoffs: pl.DataFrame, cost: float) -> list[Se
     return [Section("Scores and cut-offs", [Grid(pair), table], lead)]
 
 
-def _distributions(ledger: Ledger) -> charts.Figure:
+def _distributions(ledger: ScoreCounts) -> charts.Figure:
     edges = np.histogram_bin_edges(ledger.frame["score"], _BARS)
     width = np.ceil(edges[1] - edges[0])  # whole, or some bands would hold more scores than others
     edges = edges[0] - 0.5 + width * np.arange(np.ceil((edges[-1] - edges[0] + 1) / width) + 1)

@@ -15,7 +15,7 @@ from finmine._core.progress import stage
 from finmine._tabular.columns import Columns
 from finmine._tabular.names import find_column
 from finmine._tabular.numbers import parse_numbers
-from finmine.credit import Ledger, Target, require_few_groups
+from finmine.credit import ScoreCounts, Target, require_few_groups
 from finmine.io import Reading, Source, Spool, Table, table_batches
 from finmine.studies._credit.model import CreditModel
 
@@ -30,7 +30,7 @@ class Totals:
     were an unseen category or unreadable. `first_reasons` counts refused borrowers.
     """
 
-    ledger: Ledger
+    ledger: ScoreCounts
     counts: dict[str, Floats]
     unknown: Counter[str]
     first_reasons: Counter[str]
@@ -91,7 +91,7 @@ def _score(model: CreditModel, batch: Table, group: str | None, predictions: Spo
     blanked = {name: batch.blanked.get(written[name], 0) for name in columns.names}
     counts = (one.count(values, weight) for one, values in zip(profiles, table.values, strict=True))
     return Totals(
-        Ledger.of(scores, refused, outcomes, weight, batch.frame[group] if group else None),
+        ScoreCounts.of(scores, refused, outcomes, weight, batch.frame[group] if group else None),
         dict(zip(columns.names, counts, strict=True)),
         Counter(table.unknown_counts()) + Counter(blanked),
         Counter(dict(reasons["reason_1"].filter(refused).drop_nulls().value_counts().iter_rows())),

@@ -8,7 +8,10 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
+from finmine._tabular.frames import category_key
+from finmine.binning import MISSING
 from finmine.credit._scale import Scale
 from finmine.metrics import auc, wilson
 
@@ -32,11 +35,11 @@ def effective_rows() -> pl.Expr:
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
+class ScoreCounts:
     """For each score, decision, outcome (-1 if unknown) and group: rows, weights, squared weights.
 
     >>> scores, outcomes = np.array([500, 600, 600, 700]), np.array([1, 0, 0, np.nan])
-    >>> ledger = Ledger.of(scores, scores < 550, outcomes)
+    >>> ledger = ScoreCounts.of(scores, scores < 550, outcomes)
     >>> ledger.rows, ledger.approval_rate, ledger.known.rows, ledger.auc()[0]
     (4, 0.75, 3, 1.0)
     """
@@ -150,3 +153,91 @@ def with_interval(frame: pl.DataFrame, share: str) -> pl.DataFrame:
     ends = [wilson(value or 0.0, rows) for value, rows in frame[share, "effective"].iter_rows()]
     low, high = np.reshape(ends, (-1, 2)).T
     return frame.drop("effective").with_columns(low=low, high=high)
+
+
+def cutoff_table(ledger: ScoreCounts, cost: float) -> pl.DataFrame:
+    """For each score, the result of approving it and all above.
+
+    `bad_rate` is that of the approved. `cost` is for each borrower, where refusing a good one
+    costs 1 and approving a bad one costs `cost`.
+
+    >>> scores = np.array([500, 600, 600, 700])
+    >>> ledger = ScoreCounts.of(scores, scores < 0, np.array([1, 1, 0, 0]))
+    >>> cutoff_table(ledger, cost=5)["cutoff", "approval_rate", "cost"].rows()
+    [(500, 1.0, 2.5), (600, 0.75, 1.25), (700, 0.25, 0.25)]
+    """
+    goods, bads = pl.col("goods"), pl.col("bads")
+    goods_in, bads_in = goods.cum_sum(reverse=True), bads.cum_sum(reverse=True)
+    goods_out, total = goods.cum_sum().shift(fill_value=0), goods.sum() + bads.sum()
+    return (
+        ledger.known.frame.group_by("score")
+        .agg(goods=(WEIGHT * IS_GOOD).sum(), bads=(WEIGHT * IS_BAD).sum())
+        .sort("score")
+        .select(
+            cutoff="score",
+            approval_rate=(goods_in + bads_in) / total,
+            bad_rate=bads_in / (goods_in + bads_in),
+            goods_refused=goods_out / goods.sum(),
+            bads_refused=bads.cum_sum().shift(fill_value=0) / bads.sum(),
+            cost=(goods_out + cost * bads_in) / total,
+        )
+    )
+
+
+def landmarks(cutoffs: pl.DataFrame, chosen: int) -> pl.DataFrame:
+    """The rows nearest to each tenth of approvals, with the first at or above `chosen`."""
+    gaps = np.abs(cutoffs["approval_rate"].to_numpy()[:, None] - np.arange(1, 11) / 10)
+    at_chosen = np.flatnonzero(cutoffs["cutoff"] >= chosen)[:1]
+    return cutoffs[np.union1d(gaps.argmin(axis=0), at_chosen)]
+
+
+MOST_GROUPS = 100
+FEWEST_ROWS = 30
+
+
+def require_few_groups(ledger: ScoreCounts, column: str) -> None:
+    """Refuse a column that has too many values to compare, before more rows are read."""
+    spellings = ledger.frame["group"].unique()
+    if pl.select(category_key(pl.lit(spellings)).n_unique()).item() > MOST_GROUPS:
+        raise InputError(
+            f'--group: column "{column}" has more than {MOST_GROUPS} values. '
+            "Put them in bands in a column of their own, and name that."
+        )
+
+
+def group_table(ledger: ScoreCounts) -> pl.DataFrame:
+    """A row for each group, largest first.
+
+    `low` and `high` bound the approval rate at 95%. `approval_ratio` is to the best rate of any
+    group of 30 rows or more. The errors are shares of the group's goods and of its bads.
+
+    >>> import numpy as np
+    >>> scores, sex = np.array([500, 600, 600, 600]), pl.Series(["F", " f", "M", "F"])
+    >>> table = group_table(ScoreCounts.of(scores, scores < 550, np.zeros(4), group=sex))
+    >>> table["group", "rows", "goods_refused"].rows()
+    [('F', 3, 0.333...), ('M', 1, 0.0)]
+    """
+    spelling, rate = pl.col("group"), pl.col("approval_rate")
+    commonest = spelling.sort_by(-pl.col("spelled"), spelling).first().str.strip_chars()
+    best = pl.coalesce(rate.filter(pl.col("rows") >= FEWEST_ROWS).max(), rate.max())
+    found = (
+        ledger.frame.with_columns(key=category_key(spelling), spelled=pl.sum("rows").over("group"))
+        .group_by("key")
+        .agg(
+            group=commonest,
+            rows=pl.sum("rows"),
+            mean_score=share_of(pl.col("score")),
+            approval_rate=share_of(~IS_REFUSED),
+            bad_rate=share_of(IS_BAD, IS_KNOWN),
+            goods_refused=share_of(IS_REFUSED, IS_GOOD),
+            bads_approved=share_of(~IS_REFUSED, IS_BAD),
+            effective=effective_rows(),
+        )
+        .with_columns(
+            group=pl.when(pl.col("key").is_null()).then(pl.lit(MISSING)).otherwise(spelling),
+            approval_ratio=(rate / best).fill_nan(None),
+        )
+        .sort(-pl.col("rows"), "group")
+    )
+    first = ("group", "rows", "mean_score", "approval_rate", "low", "high", "approval_ratio")
+    return with_interval(found, "approval_rate").select(*first, pl.exclude(*first, "key"))
