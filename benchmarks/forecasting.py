@@ -13,11 +13,10 @@ from benchmarks import public_data
 from benchmarks._forecast_cases import HORIZON, LENGTH, cases
 from finmine import forecast, read_prices, studies
 from finmine._core.parallel import workers
-from finmine.forecast._learner import Learner
-from finmine.forecast._models import Plan
-from finmine.forecast._prices import Prices, record_of
-from finmine.forecast._scores import Scores
-from finmine.forecast._walk import Origins, walk
+from finmine.forecast._backtest.config import BacktestConfig
+from finmine.forecast._backtest.data import Prices, record_of
+from finmine.forecast._backtest.scores import Scores
+from finmine.forecast._backtest.walk import OnlineCombiner, Origins, walk
 from finmine.metrics._forecasts import interval_score
 from finmine.prices import clean
 
@@ -55,11 +54,11 @@ def markets() -> None:
     for name in MARKETS:
         if not (path := public_data(f"markets/{name}.csv.gz")):
             continue
-        raw, plan, rng = read_prices(path), Plan(), np.random.default_rng(0)
+        raw, plan, rng = read_prices(path), BacktestConfig(), np.random.default_rng(0)
         source, truth = Prices(raw, clean), record_of(clean(raw), "close")
         origins = Origins.choose(*raw.close.shape, plan)
         scores, pairs = Scores(plan, truth, len(raw.tickers)), []
-        for made in walk(source, [*origins.warm_up, *origins.scored], plan, Learner(plan)):
+        for made in walk(source, [*origins.warm_up, *origins.scored], plan, OnlineCombiner(plan)):
             if (origin := made.origin).day not in origins.scored:
                 continue
             scores.add(made)

@@ -7,12 +7,11 @@ from scipy.optimize import minimize
 
 from finmine import InputError, forecast
 from finmine.datasets import make_market
-from finmine.forecast._learner import Learner
-from finmine.forecast._models import Plan
-from finmine.forecast._prices import Prices
-from finmine.forecast._quantiles import ErrorQuantiles
-from finmine.forecast._walk import walk
-from finmine.forecast._weights import _on_simplex
+from finmine.forecast._backtest.config import BacktestConfig
+from finmine.forecast._backtest.data import Prices
+from finmine.forecast._backtest.intervals import ErrorQuantiles
+from finmine.forecast._backtest.walk import OnlineCombiner, walk
+from finmine.forecast._backtest.weights import _on_simplex
 from finmine.prices import clean
 from tests.forecast.simulated import arma, structured, walks
 
@@ -37,9 +36,9 @@ def test_changing_every_value_after_an_origin_changes_nothing_forecast_there(fie
         later = values[:, origin + 1 :]
         later *= rng.lognormal(size=later.shape)
         later[3], later[4] = np.nan, -1
-    plan = Plan(horizon=7, models=models)
+    plan = BacktestConfig(horizon=7, models=models)
     real, changed = (
-        list(walk(Prices(prices, clean, field), days, plan, Learner(plan)))
+        list(walk(Prices(prices, clean, field), days, plan, OnlineCombiner(plan)))
         for prices in (panel, replace(panel, **fields))
     )
     count = days.index(origin) + 1

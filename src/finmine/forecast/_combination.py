@@ -8,10 +8,9 @@ import numpy as np
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError, require_count
-from finmine.forecast._backtest import backtest
-from finmine.forecast._estimator import Estimator
-from finmine.forecast._learner import Forecast
-from finmine.forecast._series import as_series
+from finmine.forecast._backtest.run import backtest
+from finmine.forecast._backtest.walk import Forecast
+from finmine.forecast._models.base import Estimator, as_series
 
 
 @dataclass(eq=False)

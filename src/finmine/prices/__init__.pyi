@@ -1,7 +1,17 @@
-from ._calendar import Schedule as Schedule, next_dates as next_dates
-from ._clean import MAX_MISSING as MAX_MISSING, clean as clean
-from ._cleaned import Cleaned as Cleaned
-from ._exchanges import calendars as calendars, exchange_code as exchange_code
+from ._calendar import (
+    PERIODS as PERIODS,
+    FutureDates as FutureDates,
+    calendar_periods as calendar_periods,
+    calendars as calendars,
+    exchange_code as exchange_code,
+    next_dates as next_dates,
+)
+from ._clean import (
+    MAX_MISSING as MAX_MISSING,
+    Cleaned as Cleaned,
+    Cleaning as Cleaning,
+    clean as clean,
+)
 from ._gaps import SHORT_GAP as SHORT_GAP, Gaps as Gaps, first_and_last as first_and_last
 from ._panel import FIELDS as FIELDS, Panel as Panel
 from ._transforms import (

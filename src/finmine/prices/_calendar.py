@@ -1,19 +1,135 @@
-"""The dates that follow a file's last: trading days, or the data's own step."""
+"""Exchanges' holidays, and telling from the days that prices lack where they were made."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from finmine._core.arrays import Dates, Flags, Ints
-from finmine.prices._exchanges import LARGEST, RECENT, exchange_code, holidays_of, matching_exchange
+from finmine._core.arrays import Dates, Flags, Floats, Ints
+from finmine._core.errors import InputError, require_choice
+from finmine.prices._gaps import first_and_last
+
+RECENT = np.timedelta64(3 * 365, "D")  # holidays change, so only the latest years are matched
+_LEAST_MATCH = 0.7  # the share of the closed days and of the holidays that must be both
+# Of calendars that fit alike, the larger market is the likelier.
+LARGEST = {
+    "XNYS": "NYSE",
+    "XSHG": "Shanghai",
+    "XJPX": "Tokyo",
+    "XNSE": "India's NSE",
+    "XHKG": "Hong Kong",
+    "XLON": "London",
+    "XETR": "Xetra",
+    "XTSE": "Toronto",
+    "ENX": "Euronext",
+}
+_SPELLINGS = {"NASDAQ": "XNAS", "XETRA": "XETR", "EURONEXT": "ENX"}
+
+
+def exchange_code(name: str) -> str:
+    """An exchange's name as `holidays` spells it, or an error that lists the choices."""
+    import holidays
+
+    code = str(name).strip().upper()
+    code = _SPELLINGS.get(code, code)
+    if code not in holidays.list_supported_financial():
+        codes = ", ".join(sorted(holidays.list_supported_financial(include_aliases=False)))
+        raise InputError(
+            f"No calendar is known for the exchange {name!r}. Give a name such as NYSE, LSE, SSE "
+            f"or NSE, or one of: {codes}."
+        )
+    return code
+
+
+def holidays_of(exchange: str, first: np.datetime64, last: np.datetime64) -> Dates:
+    """An exchange's holidays, in the years from one day to another."""
+    return _holidays(exchange, range(int(str(first)[:4]), int(str(last)[:4]) + 1))
+
+
+def matching_exchange(days: Dates, week: str) -> str | None:
+    """The exchange whose holidays are the days of the `week` mask that rising `days` lack."""
+    span = np.arange(days[0], days[-1])
+    span = span[np.is_busday(span, week)]
+    is_closed = ~np.isin(span, days)[None]
+    if not is_closed.any():
+        return None
+    matches = _matches(span, is_closed, np.ones_like(is_closed))[0]
+    return _exchanges()[matches.argmax()] if matches.max() >= _LEAST_MATCH else None
+
+
+def calendars(dates: Dates, traded: Flags, is_open: Flags) -> Ints:
+    """A number for each row of stocks × `dates`, the same for those that keep one calendar.
+
+    Daily bars follow the market's days, `is_open`, unless they differ in trading at weekends or
+    clearly keep another exchange's holidays. Other bars differ if they fall between the market's.
+
+    >>> march = np.arange("2024-03-01", "2024-04-01", dtype="datetime64[D]")
+    >>> weekdays = np.is_busday(march)
+    >>> calendars(march, np.array([weekdays, weekdays | True, weekdays]), weekdays).tolist()
+    [0, 1, 0]
+    """
+    days = dates.astype("datetime64[D]")
+    if np.median(np.diff(days)) != np.timedelta64(1, "D") or (traded == is_open).all():
+        return _are_out_of_step(traded).astype(np.int64)
+    day = np.timedelta64(1, "D")
+    span = np.arange(max(days[0], days[-1] - RECENT), days[-1] + day, day)
+    has = np.zeros((1 + len(traded), len(span)), bool)  # the market itself is the first row
+    is_recent = days >= span[0]
+    has[:, np.searchsorted(span, days[is_recent])] = np.vstack([is_open, traded])[:, is_recent]
+    first, last = first_and_last(has)
+    place, is_weekday = np.arange(len(span)), np.is_busday(span)
+    is_listed = (first[:, None] <= place) & (place <= last[:, None])
+    on_weekends = 4 * has[:, ~is_weekday].sum(axis=1) > is_listed[:, ~is_weekday].sum(axis=1)
+
+    is_closed = (is_listed & ~has)[:, is_weekday]
+    matches = _matches(span[is_weekday], is_closed, is_listed[:, is_weekday])
+    best, home = matches.max(axis=1), matches[0].argmax()
+    is_abroad = (best >= _LEAST_MATCH) & (best > matches[:, home])
+    is_abroad &= is_closed.sum(axis=1) > 1  # any one gap is a holiday somewhere
+    exchange = np.where(is_abroad, matches.argmax(axis=1), home)
+    return np.unique((2 * exchange + on_weekends)[1:], return_inverse=True)[1]
+
+
+def _are_out_of_step(traded: Flags) -> Flags:
+    """Whether a stock's bars mostly miss the typical stock's, as Mondays miss Fridays."""
+    typical = traded[(traded @ traded.sum(axis=0)).argmax()]
+    return 2 * (traded & typical).sum(axis=1) < traded.sum(axis=1)
+
+
+def _matches(days: Dates, is_closed: Flags, is_listed: Flags) -> Floats:
+    """Rows × exchanges: of the days that are closed or holidays, the share that are both."""
+    is_holiday = np.array(
+        [np.isin(days, holidays_of(code, days[0], days[-1])) for code in _exchanges()], float
+    ).T
+    both = is_closed @ is_holiday
+    return both / np.maximum(is_closed.sum(axis=1)[:, None] + is_listed @ is_holiday - both, 1)
+
+
+@cache
+def _exchanges() -> list[str]:
+    import holidays
+
+    codes = dict.fromkeys([*LARGEST, *holidays.list_supported_financial(include_aliases=False)])
+    return [code for code in codes if code in holidays.list_supported_financial()]
+
+
+@cache
+def _holidays(exchange: str, years: range) -> Dates:
+    import holidays
+
+    return np.array(list(holidays.financial_holidays(exchange, years=years)), "datetime64[D]")
+
 
 _DAY = np.timedelta64(1, "D")
 _MONTH = np.timedelta64(1, "M")
+PERIODS = {"year": (12, ""), "half": (6, "-H"), "quarter": (3, "-Q")}  # months, and the mark
+_WHOLE_PERIOD = 0.75  # of the longest period's days
+_FEWEST_IN_PERIOD = 10
 _SESSIONS = 10  # days whose bars show the times of a session
 
 
 @dataclass(frozen=True, eq=False)
-class Schedule:
+class FutureDates:
     """Future `dates`, the `exchange` whose holidays they skip, if any, and the rule in words."""
 
     dates: Dates
@@ -21,7 +137,7 @@ class Schedule:
     rule: str
 
 
-def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedule:
+def next_dates(dates: Dates, count: int, exchange: str | None = None) -> FutureDates:
     """The `count` dates after rising `dates`, of which there are at least two.
 
     Daily and intraday bars skip the weekdays that the data skips, and the holidays of `exchange`,
@@ -53,9 +169,9 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> Schedul
     if not exchange and not week.all():
         rule = "weekdays, since no exchange's holidays match the data's"
     if step >= np.timedelta64(23, "h"):
-        return Schedule(later.astype(dates.dtype) + (dates[-1] - days[-1]), exchange, rule)
+        return FutureDates(later.astype(dates.dtype) + (dates[-1] - days[-1]), exchange, rule)
     bars = (np.append(days[-1], later)[:, None] + _session(dates, days, step)).ravel()
-    return Schedule(bars[bars > dates[-1]][:count], exchange, f"the data's own bars, on {rule}")
+    return FutureDates(bars[bars > dates[-1]][:count], exchange, f"the data's own bars, on {rule}")
 
 
 def _calendar(
@@ -86,7 +202,7 @@ def _session(dates: Dates, days: Dates, step: np.timedelta64) -> np.ndarray:
     return np.arange((dates[-1] - days[-1]) % step, _DAY, step)  # no session shows: keep the step
 
 
-def _by_weeks(days: Dates, count: int, weeks: int, exchange: str | None) -> Schedule:
+def _by_weeks(days: Dates, count: int, weeks: int, exchange: str | None) -> FutureDates:
     """The usual weekday. A last bar that a holiday moved, or an unfinished one, is of its week."""
     usual = np.bincount(_weekday(days)).argmax()
     anchor = days[-1] + (usual - _weekday(days[-1:])[0]) * _DAY
@@ -96,12 +212,12 @@ def _by_weeks(days: Dates, count: int, weeks: int, exchange: str | None) -> Sche
         later = np.busday_offset(
             later, 0, "forward" if usual == 0 else "backward", busdaycal=calendar
         )
-    return Schedule(
+    return FutureDates(
         later, exchange, "weekly, like the data" if weeks == 1 else f"{weeks} weeks apart"
     )
 
 
-def _by_months(dates: Dates, count: int, months: int, exchange: str | None) -> Schedule:
+def _by_months(dates: Dates, count: int, months: int, exchange: str | None) -> FutureDates:
     """The same day of the month, or its first or last, on a trading day if the data always is."""
     days, month = dates.astype("datetime64[D]"), dates.astype("datetime64[M]")
     later_months = month[-1] + months * np.arange(1, count + 1) * _MONTH
@@ -117,4 +233,24 @@ def _by_months(dates: Dates, count: int, months: int, exchange: str | None) -> S
         calendar = _calendar(days[-1], 31 * months * count, "1111100", exchange)
         later = np.busday_offset(later, 0, "backward" if is_end else "forward", busdaycal=calendar)
     rule = "monthly, like the data" if months == 1 else f"{months} months apart"
-    return Schedule(later, exchange, rule)
+    return FutureDates(later, exchange, rule)
+
+
+def calendar_periods(dates: Dates, period: str, usual: int | None = None) -> dict[str, Ints]:
+    """The positions of each period's dates. One much shorter than `usual`, or the rest, is dropped.
+
+    >>> dates = np.arange("2023-12-20", "2024-07-01", dtype="datetime64[D]")
+    >>> {name: len(days) for name, days in calendar_periods(dates, "quarter").items()}
+    {'2024-Q1': 91, '2024-Q2': 91}
+    """
+    require_choice("period", period, PERIODS)
+    months, mark = PERIODS[period]
+    numbers = dates.astype("datetime64[M]").astype(np.int64) // months
+    periods = {}
+    for number, count in zip(*np.unique(numbers, return_counts=True), strict=True):
+        year, part = divmod(int(number), 12 // months)
+        name = f"{1970 + year}{mark}{part + 1 if mark else ''}"
+        if count >= _FEWEST_IN_PERIOD:
+            periods[name] = np.flatnonzero(numbers == number)
+    fewest = _WHOLE_PERIOD * (usual or max(map(len, periods.values()), default=0))
+    return {name: days for name, days in periods.items() if len(days) >= fewest}

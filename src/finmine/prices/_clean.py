@@ -1,21 +1,120 @@
-"""From prices as the files have them to prices that a study can use."""
+"""Cleaned prices, and the account of what was done to them."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
+from finmine._core.parallel import spans
 from finmine._core.words import counted, listed
-from finmine.prices._adjust import use_actions, use_adjusted
-from finmine.prices._cleaned import Change, Cleaned
-from finmine.prices._coverage import core_stocks
-from finmine.prices._fill import fill_gaps
-from finmine.prices._mend import mend_jumps
+from finmine.prices._coverage import Selection, core_stocks, select_usable
+from finmine.prices._gaps import fill_gaps
+from finmine.prices._jumps import ABSURD, Change, Jumps, find_jumps, find_spikes
 from finmine.prices._panel import Panel
-from finmine.prices._usable import Selection, select_usable
+from finmine.prices._splits import find_splits, split, use_actions, use_adjusted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaning:
+    """The settings of `clean`, to apply to any prices."""
+
+    max_missing: float
+    repair: bool
+    actions: "pl.DataFrame | None" = None
+    min_days: int = 60
+    keep_days: bool = False
+
+    def __call__(self, panel: Panel, **changed: Any) -> "Cleaned":
+        """Clean a panel with these settings, but for those that are `changed`."""
+        return clean(panel, **(vars(self) | changed))
+
+
+@dataclass(frozen=True, eq=False)
+class Cleaned:
+    """What `clean` returns. The two listings are built on first use.
+
+    `panel` holds the kept stocks and dates, which are at the positions `stocks` and `days` of
+    `source`. `observed` (stocks × days) flags the real prices, and `suspect` the huge jumps that
+    were left alone. The stocks flagged `is_core` have no NaN in any field that they have. The
+    others have NaN before their first price, after their last, and in long gaps.
+    """
+
+    panel: Panel
+    observed: Flags = field(repr=False)
+    is_core: Flags = field(repr=False)
+    suspect: Flags = field(repr=False)
+    notes: tuple[str, ...]
+    source: Panel = field(repr=False)
+    stocks: Ints = field(repr=False)
+    days: Ints = field(repr=False)
+    cleaning: Cleaning = field(repr=False)
+    _changes: list[Change] = field(repr=False)
+    _left_out: Mapping[str, str] = field(repr=False)
+
+    @cached_property
+    def excluded(self) -> "pl.DataFrame":
+        """The `name` of each stock that was left out, and the `reason`."""
+        import polars as pl
+
+        schema = {"name": pl.String, "reason": pl.String}
+        return pl.DataFrame(sorted(self._left_out.items()), schema, orient="row")
+
+    @cached_property
+    def repairs(self) -> "pl.DataFrame":
+        """`ticker`, `date`, `kind`, `before`, `after` and `reason` of each change or suspect jump.
+
+        For a gap or a spike, `before` is the file's close and `after` the cleaned one. For a split
+        they are the last close before it, in the old shares and in the new. For a suspect jump
+        they are the closes on either side.
+        """
+        import polars as pl
+
+        types = (pl.Int64, pl.Int64, pl.String, pl.Float64, pl.Float64, pl.String)
+        schema = dict(zip(Change._fields[:-1], types, strict=True))
+        close = self.panel.close
+        is_filled = ~self.observed & ~np.isnan(close)
+        changes = []
+        for change in self._changes:
+            is_filled[change.stock, change.day] = False
+            if change.kind == "spike":
+                mended = getattr(self.panel, change.field)[change.stock, change.day]
+                change = change._replace(after=float(mended))
+            changes.append(change[:-1])
+
+        stock, day = np.nonzero(is_filled)
+        before = self.source.close[self.stocks[stock], self.days[day]]
+        cause = (
+            pl.when(pl.col("before") == 0)
+            .then(pl.lit("A price of zero"))
+            .when(pl.col("before") < 0)
+            .then(pl.lit("A negative price"))
+            .otherwise(pl.lit("No price"))
+        )
+        gaps = pl.DataFrame(
+            {"stock": stock, "day": day, "before": before, "after": close[stock, day]}
+        ).with_columns(kind=pl.lit("gap"), reason=cause + ": filled from the nearest prices.")
+        listing = pl.concat([pl.DataFrame(changes, schema, orient="row"), gaps.select(*schema)])
+        listing = listing.sort("stock", "day", "kind")
+
+        dates = self.panel.dates
+        if dates.dtype != "datetime64[D]":
+            dates = dates.astype("datetime64[ms]")  # Polars has no unit of seconds
+        return listing.select(
+            pl.Series("ticker", self.panel.tickers, pl.String).gather(listing["stock"]),
+            pl.Series("date", dates).gather(listing["day"]),
+            "kind",
+            pl.col("before", "after").fill_nan(None),
+            "reason",
+        )
+
 
 if TYPE_CHECKING:
     import polars as pl
@@ -84,6 +183,7 @@ def clean(
         source=source,
         stocks=usable.stocks,
         days=usable.days,
+        cleaning=Cleaning(max_missing, repair, actions, min_days, keep_days),
         _changes=changes,
         _left_out=usable.left_out,
     )
@@ -136,3 +236,74 @@ def _summary(
         count = counted(len(partial), "stock")
         notes.append(f"Too many days are missing for {count} to shape groups: {listed(partial)}.")
     return notes
+
+
+_HUGE = np.log(4 / 3)  # a fall of a quarter, or a rise of a third
+_UNUSUAL = 4  # ordinary moves; a halving or a doubling is huge for any stock
+
+
+def mend_jumps(panel: Panel, is_raw: Flags, repair: bool) -> list[Change]:
+    """Blank bad prices and restate splits, if asked, and list the huge jumps that remain."""
+    jumps = find_jumps(panel.close)
+    changes = []
+    if repair and len(jumps):
+        if changes := _blank_spikes(panel, jumps):
+            jumps = find_jumps(panel.close)  # a bad price may have hidden a split
+        ratio, has_volume = find_splits(jumps, panel, is_raw)
+        for at in np.flatnonzero(~np.isnan(ratio)):
+            reason = "the price moved by that ratio" + ", and so did volume" * bool(has_volume[at])
+            changes.append(
+                split(panel, int(jumps.stock[at]), int(jumps.day[at]), ratio[at], reason)
+            )
+        jumps = jumps[np.isnan(ratio)]
+    if repair:
+        changes += _blank_absurd_bars(panel)
+    return changes + _suspects(panel, jumps, repair)
+
+
+def _blank_spikes(panel: Panel, jumps: Jumps) -> list[Change]:
+    """Remove each bad close, and the open, high or low that went wrong with it."""
+    stocks, days, errors = find_spikes(jumps, panel)
+    bad = panel.close[stocks, days]
+    for values in (panel.open, panel.high, panel.low, panel.close):
+        if values is not None:
+            share = values[stocks, days] / bad
+            is_wrong = np.where(
+                errors > 0, share > np.exp(-errors / 2), share < np.exp(-errors / 2)
+            )
+            values[stocks[is_wrong], days[is_wrong]] = np.nan
+    reason = "A one-day bad price, {:.3g} times its neighbour: filled from the nearest prices."
+    return [
+        Change(int(stock), int(day), "spike", float(price), np.nan, reason.format(np.exp(error)))
+        for stock, day, price, error in zip(stocks, days, bad, errors, strict=True)
+    ]
+
+
+def _blank_absurd_bars(panel: Panel) -> list[Change]:
+    """Remove each open, high or low that is out of all proportion to its close."""
+    changes = []
+    for name in ("open", "high", "low"):
+        if (values := getattr(panel, name)) is None:
+            continue
+        for block in spans(len(values), 64):
+            share = values[block] / panel.close[block]
+            is_absurd = (share > ABSURD) | ((share < 1 / ABSURD) & (share > 0))
+            for cell in np.flatnonzero(is_absurd).tolist():
+                stock, day = divmod(block.start * len(panel.dates) + cell, len(panel.dates))
+                reason = f"The {name} is {share.flat[cell]:.3g} times the close: replaced."
+                changes.append(
+                    Change(stock, day, "spike", values[stock, day], np.nan, reason, name)
+                )
+                values[stock, day] = np.nan
+    return changes
+
+
+def _suspects(panel: Panel, jumps: Jumps, repair: bool) -> list[Change]:
+    jumps = jumps[np.abs(jumps.size) > np.clip(_UNUSUAL * jumps.ordinary, _HUGE, np.log(1.9))]
+    why = "no strong sign of a split or a bad price" if repair else "repairs are off"
+    changes = []
+    for stock, previous, day in np.transpose([jumps.stock, jumps.previous, jumps.day]).tolist():
+        before, after = panel.close[stock, [previous, day]].tolist()
+        reason = f"A move of {after / before - 1:+.0%}, left as it is: {why}."
+        changes.append(Change(stock, day, "suspect", before, after, reason))
+    return changes

@@ -8,8 +8,8 @@ import numpy as np
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine.forecast import Backtest, Prices, fit_members, past_of
-from finmine.prices import SHORT_GAP, Cleaned, Schedule, calendars, first_and_last, next_dates
-from finmine.studies._prices import Market
+from finmine.prices import SHORT_GAP, Cleaned, FutureDates, calendars, first_and_last, next_dates
+from finmine.studies._inputs.prices import Market
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Cohort:
     tickers: list[str]
     past_dates: Dates
     history: Floats
-    schedule: Schedule
+    schedule: FutureDates
     points: Floats
     low: Floats
     high: Floats
@@ -104,7 +104,7 @@ def _is_open(cleaned: Cleaned) -> Flags:
     return 2 * cleaned.observed.sum(axis=0) > (~np.isnan(cleaned.panel.close)).sum(axis=0)
 
 
-def _schedule(cleaned: Cleaned, horizon: int, exchange: str | None) -> Schedule:
+def _schedule(cleaned: Cleaned, horizon: int, exchange: str | None) -> FutureDates:
     is_open = _is_open(cleaned)
     is_open[-2:] = True
     return next_dates(cleaned.panel.dates[is_open], horizon, exchange)

@@ -21,8 +21,8 @@ from finmine.forecast import (
 )
 from finmine.prices import Cleaned
 from finmine.studies._forecast.cohorts import Cohort, cohorts, on_main_calendar
-from finmine.studies._forecast.request import Request
-from finmine.studies._prices import Market
+from finmine.studies._forecast.options import ForecastOptions
+from finmine.studies._inputs.prices import Market
 
 
 class NothingToForecast(InputError):
@@ -52,7 +52,7 @@ class Outlook:
         return self.market.raw.tickers[self.backtest.past.record.rows[self.focus]]
 
 
-def look_ahead(whole: Market, request: Request) -> Outlook:
+def look_ahead(whole: Market, request: ForecastOptions) -> Outlook:
     """Backtest on prices that are cleaned anew at each origin, and forecast from the last day."""
     market = on_main_calendar(whole)
     raw, cleaned, field = market.raw, market.cleaned, request.field

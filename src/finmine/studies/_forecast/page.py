@@ -10,12 +10,12 @@ from finmine._core.words import counted, listed
 from finmine.forecast import TITLES
 from finmine.report import Finding, Headline, Section
 from finmine.studies._forecast import page_backtest, page_fans, page_stock
+from finmine.studies._forecast.options import ForecastOptions
 from finmine.studies._forecast.outlook import NothingToForecast, Outlook, look_ahead
 from finmine.studies._forecast.page_inputs import inputs_part
-from finmine.studies._forecast.request import Request
 from finmine.studies._forecast.tables import tables
 from finmine.studies._forecast.wording import ahead, last_value
-from finmine.studies._prices import Market
+from finmine.studies._inputs.prices import Market
 from finmine.studies._result import Part
 
 _SIGNIFICANCE = 0.05
@@ -24,7 +24,7 @@ _ENOUGH_ORIGINS = 20
 _FAR_OFF = 0.05  # between coverage and its level
 
 
-def forecast_parts(market: Market, request: Request) -> list[Part]:
+def forecast_parts(market: Market, request: ForecastOptions) -> list[Part]:
     """The forecasts as parts of a larger study, which goes on if there are none."""
     try:
         return outlook_parts(look_ahead(market, request))

@@ -13,7 +13,7 @@ from finmine.report import Block, Chart, ChartPicker, Each, Grid, Section, Table
 from finmine.report.charts import Axis
 from finmine.studies._forecast.outlook import Outlook
 from finmine.studies._forecast.wording import ahead, last_value
-from finmine.studies._prices_page import steps
+from finmine.studies._inputs.page import steps
 
 _CLUSTERED = 300  # stocks among which a cluster is sought for the picture
 _PICTURED = 25

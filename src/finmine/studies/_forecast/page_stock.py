@@ -8,7 +8,7 @@ from finmine.forecast import KPSS_LIMIT, acf, decompose, kpss, pacf
 from finmine.prices import Gaps
 from finmine.report import Chart, Grid, Section, Table, charts
 from finmine.studies._forecast.outlook import Outlook
-from finmine.studies._prices_page import steps
+from finmine.studies._inputs.page import steps
 
 _LAGS = 20
 _WEEK = 5

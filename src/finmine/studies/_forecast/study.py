@@ -5,11 +5,11 @@ from typing import Unpack
 
 from finmine.io import Reading, Source
 from finmine.prices import MAX_MISSING
+from finmine.studies._forecast.options import ForecastOptions, Numbers
 from finmine.studies._forecast.outlook import look_ahead
 from finmine.studies._forecast.page import outlook_parts
-from finmine.studies._forecast.request import Numbers, Request
-from finmine.studies._prices import Day, Sectors, load_market
-from finmine.studies._prices_page import cleaning_part, extent
+from finmine.studies._inputs.page import cleaning_part, extent
+from finmine.studies._inputs.prices import Day, Sectors, load_market
 from finmine.studies._result import Result
 from finmine.studies._study import study
 
@@ -47,7 +47,7 @@ def forecast(
     >>> forecast(make_market(n_stocks=6, n_sectors=2).prices).tables["forecast"].columns
     ['ticker', 'step', 'date', 'forecast', 'lo_80', 'hi_80', 'lo_95', 'hi_95']
     """
-    request = Request.of(
+    request = ForecastOptions.of(
         horizon=horizon,
         models=models,
         weights=weights,

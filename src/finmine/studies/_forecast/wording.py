@@ -2,7 +2,7 @@
 
 from finmine.forecast import PRICE_FIELDS
 from finmine.studies._forecast.outlook import Outlook
-from finmine.studies._prices_page import steps
+from finmine.studies._inputs.page import steps
 
 
 def last_value(outlook: Outlook) -> str:

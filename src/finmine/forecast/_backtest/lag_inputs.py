@@ -6,11 +6,11 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.parallel import parallel_map
-from finmine.forecast._baselines import LastValue
-from finmine.forecast._lags import LinearLags, SVRLags
-from finmine.forecast._models import CLUSTER_LAGS, Plan
-from finmine.forecast._origin import clusters_of
-from finmine.forecast._past import Record, Source
+from finmine.forecast._backtest.config import CLUSTER_LAGS, BacktestConfig
+from finmine.forecast._backtest.data import Observed, Source
+from finmine.forecast._backtest.walk import clusters_of
+from finmine.forecast._models.base import LastValue
+from finmine.forecast._models.lags import LinearLags, SVRLags
 from finmine.metrics import percentage_error
 
 VARIANTS = ("last", "svr_cluster", "svr_unrelated", "svr_raw", "linear_cluster", "linear_unrelated")
@@ -18,7 +18,9 @@ SIDE = 6  # clusters, and stocks from each
 _ORIGINS = 20
 
 
-def compare_inputs(source: Source, truth: Record, days: Sequence[int], plan: Plan) -> Floats:
+def compare_inputs(
+    source: Source, truth: Observed, days: Sequence[int], plan: BacktestConfig
+) -> Floats:
     """The MAPE of each of `VARIANTS` at some of the origins `days`: variants × origins.
 
     At each origin a square of stocks is drawn, with a cluster in each row. Its columns then hold
@@ -38,7 +40,9 @@ def compare_inputs(source: Source, truth: Record, days: Sequence[int], plan: Pla
     return np.reshape(losses, (-1, len(VARIANTS))).T
 
 
-def _forecasts(day: int, source: Source, plan: Plan) -> tuple[Ints, Floats, Floats] | None:
+def _forecasts(
+    day: int, source: Source, plan: BacktestConfig
+) -> tuple[Ints, Floats, Floats] | None:
     if (past := source.past(day, plan.length)) is None:
         return None
     square = _square(clusters_of(past.logs, plan.seed), np.random.default_rng([plan.seed, day]))

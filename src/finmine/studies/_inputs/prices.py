@@ -12,24 +12,10 @@ import polars as pl
 from finmine._core.arrays import Ints
 from finmine._core.progress import stage
 from finmine.io import Labels, Reading, Source, read_actions, read_labels, read_prices
-from finmine.prices import Cleaned, Panel, clean
+from finmine.prices import Cleaned, Cleaning, Panel
 
 Day: TypeAlias = str | date
 Sectors: TypeAlias = Source | Mapping[str, Any]
-
-
-@dataclass(frozen=True, eq=False)
-class Cleaning:
-    """The user's settings for `clean`, to apply to any prices."""
-
-    max_missing: float
-    repair: bool
-    actions: pl.DataFrame | None = None
-
-    def __call__(self, panel: Panel, **more: Any) -> Cleaned:
-        return clean(
-            panel, max_missing=self.max_missing, repair=self.repair, actions=self.actions, **more
-        )
 
 
 @dataclass(frozen=True)

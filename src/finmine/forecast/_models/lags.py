@@ -8,10 +8,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from finmine._core.arrays import Floats
+from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
-from finmine.forecast import _smo
-from finmine.forecast._forecaster import Fit, PeerForecaster
+from finmine._core.kernel import kernel
+from finmine.forecast._models.base import Fit, PeerForecaster
 
 # From inputs (problems × inputs) to the next values (problems × members).
 Regression: TypeAlias = Callable[[Floats], Floats]
@@ -118,13 +118,13 @@ class SVRLags(_OnLags):
             raise InputError("C and gamma must be above zero, and epsilon cannot be below it.")
 
     def _regress(self, inputs: Floats, targets: Floats) -> tuple[str, Regression]:
-        inputs, targets = inputs[..., -_smo.MOST_ROWS :], targets[..., -_smo.MOST_ROWS :].copy()
+        inputs, targets = inputs[..., -_MOST_ROWS:], targets[..., -_MOST_ROWS:].copy()
         weights, bias = np.zeros_like(targets), np.empty(targets.shape[:2])
         cost, epsilon = float(self.C), float(self.epsilon)
         for problem, rows in enumerate(inputs):
             gram = self._kernel(rows, rows)
             for member, y in enumerate(targets[problem]):
-                bias[problem, member] = _smo.solve(gram, y, cost, epsilon, weights[problem, member])
+                bias[problem, member] = _smo(gram, y, cost, epsilon, weights[problem, member])
         features = partial(replace(self)._kernel, inputs)  # safe from a later set_params
         return "Support vector regression", partial(_weighted, features, weights.mT, bias)
 
@@ -142,3 +142,66 @@ def _weighted(
 ) -> Floats:
     columns = inputs[..., None] if features is None else features(inputs[..., None])
     return (columns.mT @ weights)[:, 0] + bias
+
+
+_MOST_ROWS = 1024
+_TOLERANCE = 1e-3
+_SWEEPS = 400  # steps for each row, after which an ill-conditioned problem is left as it stands
+_ALL_BUT_SIGN = 2**63 - 1
+
+
+@kernel(inline="always")
+def _largest(bits: Ints) -> int:
+    """Where the largest of some floats is, given their bits.
+
+    The compiler cannot vectorise a search for a position, but it can a maximum of integers. So
+    each float is made an integer of the same order, whose lowest bits hold its position.
+    """
+    best = -_ALL_BUT_SIGN
+    for i in range(len(bits)):
+        ordered = bits[i] ^ ((bits[i] >> 63) & _ALL_BUT_SIGN)
+        best = max(best, (ordered & -_MOST_ROWS) | i)
+    return best & (_MOST_ROWS - 1)
+
+
+@kernel
+def _smo(gram: Floats, y: Floats, cost: float, epsilon: float, weights: Floats) -> float:
+    """Find the `weights` of at most `_MOST_ROWS` rows, which start at zero, and return the bias.
+
+    The weights sum to zero and lie within ±`cost`. They are optimal when the two thresholds of
+    Shevade and Keerthi meet: no weight gains more by falling than another loses by rising. Each
+    step moves the pair that gains most, judged by its curvature too.
+    """
+    n = len(y)
+    error, own, score = np.empty(n), np.empty(n), np.empty(n)
+    to_rise, to_fall, bits = np.empty(n), np.empty(n), score.view(np.int64)
+    for i in range(n):  # what each way adds to the error to make a slope; infinite at a bound
+        error[i], own[i], to_rise[i], to_fall[i] = -y[i], gram[i, i], epsilon, -epsilon
+    low = high = 0.0
+    for _ in range(_SWEEPS * n):
+        for i in range(n):
+            score[i] = -(error[i] + to_rise[i])
+        rising = _largest(bits)
+        low = -score[rising]
+        for i in range(n):
+            score[i] = error[i] + to_fall[i]
+        high = score[_largest(bits)]
+        if high - low < _TOLERANCE:
+            break
+        base = own[rising]
+        for i in range(n):
+            gap = max(score[i] - low, 0.0)
+            score[i] = gap * gap / max(base + own[i] - 2 * gram[rising, i], 1e-12)
+        falling = _largest(bits)
+        step = score[falling] / (error[falling] + to_fall[falling] - low)
+        # The loss bends at zero, so a step stops there as it does at a bound.
+        up, down = weights[rising], weights[falling]
+        step = min(step, -up if up < 0 else cost - up, down if down > 0 else cost + down)
+        weights[rising], weights[falling] = up + step, down - step
+        for row in (rising, falling):
+            weight = weights[row]
+            to_rise[row] = np.inf if weight >= cost else epsilon if weight >= 0 else -epsilon
+            to_fall[row] = -np.inf if weight <= -cost else epsilon if weight > 0 else -epsilon
+        for i in range(n):
+            error[i] += step * (gram[rising, i] - gram[falling, i])
+    return -(low + high) / 2

@@ -7,14 +7,19 @@ from typing import Any
 import numpy as np
 
 from finmine._core.errors import InputError
-from finmine.forecast._forecaster import Forecaster
-from finmine.forecast._learner import Forecast, Learner
-from finmine.forecast._models import Plan
-from finmine.forecast._origin import fit_members, from_fitted
-from finmine.forecast._past import Past, Plain, Record, Source
-from finmine.forecast._scores import Scores
-from finmine.forecast._series import as_series
-from finmine.forecast._walk import Origins, spacing, walk
+from finmine.forecast._backtest.config import BacktestConfig
+from finmine.forecast._backtest.data import Observed, Plain, Source, TrainingWindow
+from finmine.forecast._backtest.scores import Scores
+from finmine.forecast._backtest.walk import (
+    Forecast,
+    OnlineCombiner,
+    Origins,
+    fit_members,
+    from_fitted,
+    spacing,
+    walk,
+)
+from finmine.forecast._models.base import Forecaster, as_series
 
 _MOST_BYTES = 4e9
 
@@ -23,9 +28,9 @@ _MOST_BYTES = 4e9
 class Backtest:
     """The `scores` of the earlier origins, and the `final` forecast with its `fitted` members."""
 
-    plan: Plan
+    plan: BacktestConfig
     scores: Scores
-    past: Past
+    past: TrainingWindow
     fitted: Mapping[str, Forecaster]
     final: Forecast
 
@@ -34,7 +39,9 @@ class Backtest:
         """The names along the first axis of the scores and forecasts."""
         return self.plan.names
 
-    def extend(self, past: Past, fitted: Mapping[str, Forecaster], horizon: int) -> Forecast:
+    def extend(
+        self, past: TrainingWindow, fitted: Mapping[str, Forecaster], horizon: int
+    ) -> Forecast:
         """The last model's forecast from any past, with the weights and quantiles learned here.
 
         Beyond the horizon that was tested, the intervals widen as a random walk's do.
@@ -73,21 +80,28 @@ def backtest(
     """
     values = as_series(Y)
     every = spacing(values.shape[1]) if every is None else every
-    plan = Plan(horizon, models, weights, tuple(levels), season, order, history, every, seed)
+    plan = BacktestConfig(
+        horizon, models, weights, tuple(levels), season, order, history, every, seed
+    )
     source = Plain(values)
     if (past := source.past(values.shape[1] - 1, plan.length)) is None:
         raise InputError(f"No series has a value in its last {plan.length:,} steps.")
-    truth = Record(np.arange(len(values)), np.arange(values.shape[1]), values)
+    truth = Observed(np.arange(len(values)), np.arange(values.shape[1]), values)
     days = Origins.choose(len(values), values.shape[1], plan, origins)
     return run(source, truth, past, plan, days, len(values))
 
 
 def run(
-    source: Source, truth: Record, past: Past, plan: Plan, origins: Origins, n_series: int
+    source: Source,
+    truth: Observed,
+    past: TrainingWindow,
+    plan: BacktestConfig,
+    origins: Origins,
+    n_series: int,
 ) -> Backtest:
     """Walk the origins and then forecast from `past`. Only the scores ever see `truth`."""
     _require_room(plan, origins, n_series)
-    learner, scores = Learner(plan), Scores(plan, truth, n_series)
+    learner, scores = OnlineCombiner(plan), Scores(plan, truth, n_series)
     for made in walk(source, origins.days, plan, learner):
         if made.origin.day in origins.scored:
             scores.add(made)
@@ -95,7 +109,7 @@ def run(
     return Backtest(plan, scores, past, fitted, learner.forecast(from_fitted(past, fitted, plan)))
 
 
-def _require_room(plan: Plan, origins: Origins, n_series: int) -> None:
+def _require_room(plan: BacktestConfig, origins: Origins, n_series: int) -> None:
     """An origin's forecasts are held until their last step has passed, and scoring copies them."""
     held = min(plan.overlap, len(origins.days)) + 20 * len(plan.levels)
     if (needed := 8 * held * len(plan.names) * n_series * plan.horizon) > _MOST_BYTES:

@@ -1,17 +1,75 @@
-"""What every forecaster shares: gaps, unequal lengths, threads, and a way out for odd series."""
+"""scikit-learn's conventions for a forecaster, without the time that it takes to import."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.errors import InputError
+from finmine._core.errors import InputError, require_count
 from finmine._core.parallel import parallel_map, spans
-from finmine.forecast._estimator import Estimator
-from finmine.forecast._series import as_series
 from finmine.prices import Gaps, first_and_last
+
+_HELD_OUT = 5  # steps
+
+
+@dataclass(eq=False)
+class Estimator:
+    """A dataclass of settings, which is fitted to series × time."""
+
+    def fit(self, Y: Any, y: None = None) -> Self:
+        """Fit every row."""
+        raise NotImplementedError
+
+    def predict(self, Y: Any = None, horizon: int = 1, **fitting: Any) -> Floats:
+        """`predict(h)` gives the next h values of each fitted series: series × h.
+
+        `predict(Y, horizon=h)` forecasts other series with the same settings, as a `Pipeline` asks.
+
+        >>> from finmine.forecast import Drift
+        >>> model = Drift().fit([[1, 2, 3]])
+        >>> model.predict(2).tolist(), model.predict([[9, 8, 7]], horizon=2).tolist()
+        ([[4.0, 5.0]], [[6.0, 5.0]])
+        """
+        self._require_fitted()
+        steps: Any = Y if np.isscalar(Y) else horizon
+        require_count("horizon", steps, most=10_000)
+        is_fitted = Y is None or np.isscalar(Y)
+        return (self if is_fitted else replace(self).fit(Y, **fitting))._predict(steps)
+
+    def score(self, Y: Any, y: None = None) -> float:
+        """Minus the mean absolute error on the last 5 steps of `Y`, forecast from those before."""
+        values = as_series(Y)
+        steps = min(_HELD_OUT, values.shape[1] // 2)
+        misses = self.predict(values[:, :-steps], steps) - values[:, -steps:]
+        return -float(np.nanmean(np.abs(misses)))
+
+    def _predict(self, horizon: int) -> Floats:
+        raise NotImplementedError
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some settings."""
+        for name in params.keys() - self.get_params().keys():
+            raise InputError(f"{type(self).__name__} has no setting {name!r}.")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        return Tags(None, TargetTags(required=False), input_tags=InputTags(allow_nan=True))
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
+
 
 _BLOCK = 128
 
@@ -135,3 +193,64 @@ def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[_Block]:
         start, end, group, flat = keys[alike[0]].tolist()
         for span in spans(len(alike), _BLOCK if group < 0 else len(alike)):
             yield _Block(alike[span], slice(start, end + 1), group >= 0, bool(flat))
+
+
+def as_series(Y: Any) -> Floats:
+    """A copy as series × time, with NaN for all that is not finite. Unequal series end together.
+
+    >>> as_series([[1, 2, 3], [4, np.inf]]).tolist()
+    [[1.0, 2.0, 3.0], [nan, 4.0, nan]]
+    """
+    if hasattr(Y, "toarray"):
+        raise InputError("Sparse input cannot be forecast. Pass a dense array.")
+    if isinstance(Y, list | tuple) and len(Y) and all(np.ndim(row) == 1 for row in Y):
+        length = max(map(len, Y))
+        Y = [[np.nan] * (length - len(row)) + list(row) for row in Y]
+    given = _from_frame(Y) if hasattr(Y, "columns") else np.asarray(Y)
+    if given.dtype.kind in "cMm":
+        raise InputError("Complex data not supported, and nor are dates. Pass real numbers.")
+    try:
+        values = np.array(given, dtype=np.float64, order="C", ndmin=2)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The series hold more than numbers ({error}). Pass a row for each series, without "
+            "its name or its dates."
+        ) from None
+    if values.ndim != 2 or not values.size:
+        raise InputError(f"Expected series × time, not an array of shape {given.shape}.")
+    values[np.isinf(values)] = np.nan
+    return values
+
+
+def _from_frame(frame: Any) -> np.ndarray:
+    """A row for each series. Where the rows are dated, it is the columns that are series."""
+    if (index := getattr(frame, "index", None)) is None:  # Polars, whose dates are a column
+        dates = [column.name for column in frame if column.dtype.is_temporal()]
+        return np.asarray(frame.sort(dates).drop(dates)).T if dates else np.asarray(frame)
+    if index.inferred_type in ("datetime64", "datetime", "date", "period"):
+        frame = frame.sort_index().T
+    return np.where(frame.isna(), np.nan, frame)
+
+
+@dataclass(eq=False)
+class LastValue(Forecaster):
+    """Each series stays where it is.
+
+    >>> LastValue().fit([[1, 2, 4]]).predict(2).tolist()
+    [[4.0, 4.0]]
+    """
+
+    def _fit(self, series: Floats, is_group: bool) -> Fit:
+        return Line(series[:, -1])
+
+
+@dataclass(eq=False)
+class Drift(Forecaster):
+    """Each series goes on by its mean change.
+
+    >>> Drift().fit([[1, 2, 4]]).predict(2).tolist()
+    [[5.5, 7.0]]
+    """
+
+    def _fit(self, series: Floats, is_group: bool) -> Fit:
+        return Line(series[:, -1], (series[:, -1] - series[:, 0]) / (series.shape[1] - 1), "Drift")

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from finmine._core.errors import InputError, require_choice, require_count
-from finmine.forecast import FIELDS, Plan
+from finmine.forecast import FIELDS, BacktestConfig
 from finmine.prices import exchange_code
 
 Numbers = str | float | Sequence[float]
 
 
 @dataclass(frozen=True)
-class Request:
+class ForecastOptions:
     """What the user asked for. It is checked when built, before any file is read."""
 
-    plan: Plan
+    plan: BacktestConfig
     field: str
     exchange: str | None
     every: int | None
@@ -46,7 +46,7 @@ class Request:
             require_count("origins", origins, most=100_000)
         percents = {round(100 * x, 6) if 0 < x < 1 else x for x in _numbers("levels", levels)}
         orders = None if order is None else tuple(_numbers("order", order))
-        plan = Plan(
+        plan = BacktestConfig(
             horizon, models, weights, tuple(sorted(percents)), season, orders, history, seed=seed
         )
         return cls(plan, field, exchange and exchange_code(exchange), every, origins, stock)

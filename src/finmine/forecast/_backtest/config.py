@@ -9,12 +9,11 @@ import numpy as np
 
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.words import items_of
-from finmine.forecast._arima import ARIMA, AutoARIMA
-from finmine.forecast._baselines import Drift, LastValue
-from finmine.forecast._forecaster import Forecaster
-from finmine.forecast._lags import LinearLags, SVRLags
-from finmine.forecast._neighbors import NearestWindows
-from finmine.forecast._smoothing import AutoETS
+from finmine.forecast._models.arima import ARIMA, AutoARIMA
+from finmine.forecast._models.base import Drift, Forecaster, LastValue
+from finmine.forecast._models.ets import AutoETS
+from finmine.forecast._models.lags import LinearLags, SVRLags
+from finmine.forecast._models.windows import NearestWindows
 
 BASELINE, COMBINATION, FIXED_COMBINATION = "last", "combination", "fixed_combination"
 DEFAULT_MODELS = ("drift", "ets", "arima", "linear")
@@ -27,23 +26,23 @@ class Member:
     """A named model. Those `on_levels` see prices, and the others their logs."""
 
     title: str
-    make: Callable[["Plan"], Forecaster]
+    make: Callable[["BacktestConfig"], Forecaster]
     on_levels: bool = False
     on_clusters: bool = False
     is_slow: bool = False
 
 
-def _arima(plan: "Plan") -> Forecaster:
+def _arima(plan: "BacktestConfig") -> Forecaster:
     if plan.order is None:
         return AutoARIMA(plan.season)
     return ARIMA(plan.order[:3], plan.order[3:] or (0, 0, 0), plan.season)
 
 
-def _holt_winters(plan: "Plan") -> Forecaster:
+def _holt_winters(plan: "BacktestConfig") -> Forecaster:
     return AutoETS(plan.season if plan.season > 1 else 5, "linear", "multiplicative")
 
 
-def _lags(plan: "Plan") -> int:
+def _lags(plan: "BacktestConfig") -> int:
     return max(12, plan.season + 1)
 
 
@@ -75,7 +74,7 @@ TITLES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class BacktestConfig:
     """What to forecast at each origin, and how. `backtest` explains the settings."""
 
     horizon: int = 5

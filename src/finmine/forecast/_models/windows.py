@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import require_count
-from finmine.forecast._forecaster import Fit, PeerForecaster
+from finmine.forecast._models.base import Fit, PeerForecaster
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ import polars as pl
 from finmine._core.words import counted, listed
 from finmine.prices import Panel
 from finmine.report import Block, Bullets, Details, Finding, Headline, Paragraph, Section, Table
-from finmine.studies._prices import Market
+from finmine.studies._inputs.prices import Market
 from finmine.studies._result import Part
 
 # For each kind of repair: what one is called, and the heading of their table.

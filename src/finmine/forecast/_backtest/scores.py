@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine.forecast._learner import Forecast
-from finmine.forecast._models import Plan
-from finmine.forecast._past import Record
+from finmine.forecast._backtest.config import BacktestConfig
+from finmine.forecast._backtest.data import Observed
+from finmine.forecast._backtest.walk import Forecast
 from finmine.metrics import (
     LossComparison,
     compare_losses,
@@ -33,7 +33,7 @@ class Scores:
     actual value. `days` are the origins that were scored, and `latest` is the last of them.
     """
 
-    def __init__(self, plan: Plan, truth: Record, n_series: int) -> None:
+    def __init__(self, plan: BacktestConfig, truth: Observed, n_series: int) -> None:
         self.plan, self.days = plan, list[int]()
         self.latest: Outcome | None = None
         self.measures = ["mape", "mae"] + [

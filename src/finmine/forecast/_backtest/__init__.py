@@ -1,0 +1,1 @@
+"""The backtest over rolling origins, which also learns the weights and the intervals."""

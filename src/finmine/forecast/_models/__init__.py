@@ -1,0 +1,1 @@
+"""The forecasters: a file for each method, over the classes of `base`."""

@@ -1,0 +1,1 @@
+"""How prices and series come into a study."""
