@@ -23,9 +23,9 @@ from finmine.io import (
 )
 from finmine.prices import Panel
 from finmine.report import Block, Bullets, Finding, Headline, Section, Table as ShownTable
+from finmine.studies._inputs.page import cleaning_part, extent
+from finmine.studies._inputs.prices import Day, Market, Sectors, load_market
 from finmine.studies._items.items import SERIES, Items, stocks, whole_steps
-from finmine.studies._prices import Day, Market, Sectors, load_market
-from finmine.studies._prices_page import cleaning_part, extent
 from finmine.studies._result import Part, excluded_table
 
 FEWEST_STEPS = 3

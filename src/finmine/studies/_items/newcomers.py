@@ -11,12 +11,12 @@ from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State, stored_array
 from finmine._core.words import counted, listed
 from finmine.io import Reading, Source, load_series, read_prices
-from finmine.prices import Panel
+from finmine.prices import Cleaning, Panel
+from finmine.studies._inputs.page import cleaning_part, extent
+from finmine.studies._inputs.prices import Market, read_splits
 from finmine.studies._items.intake import FEWEST_STEPS, Intake, undated
 from finmine.studies._items.items import BAR_FIELDS, Items, stocks
 from finmine.studies._items.periods import PERIODS, calendar_periods, stacked
-from finmine.studies._prices import Cleaning, Market, read_splits
-from finmine.studies._prices_page import cleaning_part, extent
 
 _FEWEST_DAYS = 60
 

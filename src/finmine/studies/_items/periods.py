@@ -8,8 +8,8 @@ import polars as pl
 
 from finmine._core.arrays import Dates, Ints
 from finmine._core.errors import InputError, require_choice
+from finmine.studies._inputs.prices import Market
 from finmine.studies._items.items import Items, Noun, stocks
-from finmine.studies._prices import Market
 
 PERIODS = {"year": (12, ""), "half": (6, "-H"), "quarter": (3, "-Q")}  # months, and the mark
 _WHOLE = 0.75  # of the longest period's days

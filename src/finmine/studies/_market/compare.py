@@ -10,11 +10,11 @@ from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
 from finmine.cluster import METHODS, View, most_in_full, sampled_rows
 from finmine.metrics import Agreement, GroupCorrelation, Validity, validity
+from finmine.studies._inputs.prices import Market
 from finmine.studies._items.items import FULL_BARS, Items
 from finmine.studies._market.later_days import check_on_later_days
 from finmine.studies._market.scores import match_known, validity_curve
 from finmine.studies._market.views import Groups, form_groups
-from finmine.studies._prices import Market
 
 _USUAL_K = 8
 _WITH_EVERY_METHOD = {"shape": ("dtw", "euclidean")}

@@ -10,9 +10,9 @@ from finmine._core.errors import InputError
 from finmine.cluster import View
 from finmine.metrics import GroupCorrelation, within_group_correlation
 from finmine.prices import Cleaned, log_returns
+from finmine.studies._inputs.prices import Market
 from finmine.studies._items.items import stocks
 from finmine.studies._market.views import form_each
-from finmine.studies._prices import Market
 
 EARLIER_SHARE = 2 / 3
 MIN_LATER_DAYS = 15

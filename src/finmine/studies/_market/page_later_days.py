@@ -10,10 +10,10 @@ from finmine._core.words import listed
 from finmine.metrics import GroupCorrelation
 from finmine.report import Chart, Finding, Grid, Headline, Section, Table, charts
 from finmine.report.charts import Axis
+from finmine.studies._inputs.page import steps
+from finmine.studies._inputs.prices import Market
 from finmine.studies._items.page_wording import WORDING
 from finmine.studies._market.later_days import LaterDays
-from finmine.studies._prices import Market
-from finmine.studies._prices_page import steps
 from finmine.studies._result import Part
 
 # The least gain in correlation over random groups that is worth an analyst's notice. Real sectors

@@ -10,8 +10,9 @@ from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
 from finmine.prices import MAX_MISSING
+from finmine.studies._forecast.options import ForecastOptions, Numbers
 from finmine.studies._forecast.page import forecast_parts
-from finmine.studies._forecast.request import Numbers, Request
+from finmine.studies._inputs.prices import Day, Sectors, load_market
 from finmine.studies._items.intake import dated, take_in
 from finmine.studies._items.items import FULL_BARS
 from finmine.studies._items.newcomers import Form
@@ -26,7 +27,6 @@ from finmine.studies._market.page_periods import periods_part
 from finmine.studies._market.page_placement import placement_part
 from finmine.studies._market.timeline import follow_periods, unstacked
 from finmine.studies._market.views import TooFewToGroup, form_groups
-from finmine.studies._prices import Day, Sectors, load_market
 from finmine.studies._result import Result
 from finmine.studies._study import study
 
@@ -68,7 +68,7 @@ def market(
     (['returns', 'shape', 'bars'], ['ticker', 'cluster', 'silhouette'])
     """
     memory_bytes(memory)  # a mistake in it shows before a long read
-    request = Request.of(
+    request = ForecastOptions.of(
         horizon=horizon,
         models=models,
         weights=weights,

@@ -10,9 +10,9 @@ from finmine._core.arrays import Flags, Ints
 from finmine._core.errors import InputError
 from finmine.cluster import View
 from finmine.metrics import confusion
+from finmine.studies._inputs.prices import Market
 from finmine.studies._items.periods import stocks_within
 from finmine.studies._market.views import Groups, form_groups
-from finmine.studies._prices import Market
 
 ABSENT = -2
 

@@ -13,8 +13,8 @@ from finmine._core.words import counted
 from finmine.distance import as_floats
 from finmine.envelopes import Shape
 from finmine.io import NO_LABEL, Reading, SeriesSet, Source, load_series, read_prices
-from finmine.prices import Panel
-from finmine.studies._prices import Cleaning, Market
+from finmine.prices import Cleaning, Panel
+from finmine.studies._inputs.prices import Market
 from finmine.studies._series import Filled
 
 BASE = 100.0

@@ -11,9 +11,9 @@ from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine.envelopes import SeriesRules
 from finmine.io import Reading, SeriesSet, Source
+from finmine.prices import Cleaning
 from finmine.rules import Verdicts
 from finmine.studies._model import Model
-from finmine.studies._prices import Cleaning
 from finmine.studies._rules.intake import Collection, new_prices, new_series
 from finmine.studies._rules.labels import keys
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from finmine._core.words import counted
 from finmine.report import Block, Bullets, Finding, Headline, Preformatted, Section, Table
-from finmine.studies._prices_page import cleaning_part, extent
+from finmine.studies._inputs.page import cleaning_part, extent
 from finmine.studies._result import Part, Result, excluded_table
 from finmine.studies._rules.intake import BASE, Collection
 from finmine.studies._rules.model import Answers, RulesModel

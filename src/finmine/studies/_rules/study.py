@@ -9,8 +9,8 @@ from finmine._core.words import items_of
 from finmine.distance import Window
 from finmine.envelopes import Recipe
 from finmine.io import Reading, SeriesSet, Source
-from finmine.prices import MAX_MISSING
-from finmine.studies._prices import Cleaning, Day
+from finmine.prices import MAX_MISSING, Cleaning
+from finmine.studies._inputs.prices import Day
 from finmine.studies._result import Result
 from finmine.studies._rules import page
 from finmine.studies._rules.labels import LabelSource

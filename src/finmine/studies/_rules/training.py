@@ -11,8 +11,8 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine.envelopes import Shape, content_order
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, read_any
-from finmine.prices import Panel
-from finmine.studies._prices import Cleaning, Day, read_splits
+from finmine.prices import Cleaning, Panel
+from finmine.studies._inputs.prices import Day, read_splits
 from finmine.studies._rules import labels as labelling
 from finmine.studies._rules.intake import Collection, in_memory
 
