@@ -10,10 +10,10 @@ from sklearn.preprocessing import StandardScaler
 
 from finmine import InputError
 from finmine._tabular.columns import UNSEEN, Column, Columns
-from finmine._tabular.cuts import plain_cut
-from finmine._tabular.dense import Dense
-from finmine._tabular.examples import Examples
-from finmine._tabular.histogram import Bins
+from finmine._tabular.conditions import plain_cut
+from finmine._tabular.dense import DenseEncoder
+from finmine._tabular.examples import TrainingTable
+from finmine._tabular.histogram import BinnedTable
 from tests.tables import mixed_table
 
 NAN = np.nan
@@ -78,13 +78,15 @@ def test_an_array_of_text_keeps_its_columns_of_numbers():
 
 def test_the_standard_matrix_is_scikit_learns():
     X = np.random.default_rng(0).normal(3, 5, (50, 3))
-    assert_allclose(Dense.learn(encoded(X)).matrix(encoded(X)), StandardScaler().fit_transform(X))
+    assert_allclose(
+        DenseEncoder.learn(encoded(X)).matrix(encoded(X)), StandardScaler().fit_transform(X)
+    )
 
 
 def test_the_matrix_stays_narrow_and_finite():
     n = 20_000
     table = encoded({"id": [f"c{i // 2}" for i in range(n)], "none": [None] * n, "one": [7] * n})
-    matrix = Dense.learn(table, "rank").matrix(table)
+    matrix = DenseEncoder.learn(table, "rank").matrix(table)
     assert matrix.shape == (n, 34)
     assert np.isfinite(matrix).all()
 
@@ -101,8 +103,8 @@ def test_a_plain_cut_parts_its_neighbours_and_prints_exactly(a, b):
 def test_bins_are_ordered_and_lose_nothing_when_values_are_few(seed, distinct):
     rng = np.random.default_rng(seed)
     x = np.r_[np.arange(distinct), np.zeros(900), rng.integers(0, distinct, 500), NAN]
-    examples = Examples.of(encoded(x[:, None]), np.zeros(len(x)))
-    bins, x = Bins.of(examples), examples.table.values[0]
+    examples = TrainingTable.of(encoded(x[:, None]), np.zeros(len(x)))
+    bins, x = BinnedTable.of(examples), examples.table.values[0]
     codes = bins.codes[:, 0].astype(int)
     cuts = [bins.cut_after(0, bin_) for bin_ in range(1, bins.used[0] - 1)]
     assert_array_equal(codes, np.where(np.isnan(x), 0, np.searchsorted(cuts, x) + 1))
@@ -112,7 +114,7 @@ def test_bins_are_ordered_and_lose_nothing_when_values_are_few(seed, distinct):
 @pytest.mark.parametrize("weights", [[1, -1], [0, 0], [1, NAN], [1]])
 def test_bad_weights_are_refused(weights):
     with pytest.raises(InputError, match="weight"):
-        Examples.of(encoded({"a": [1, 2]}), [0, 1], weights)
+        TrainingTable.of(encoded({"a": [1, 2]}), [0, 1], weights)
 
 
 def test_an_array_of_numbers_is_read_like_the_same_frame():

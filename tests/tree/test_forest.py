@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
-from finmine._tabular.columns import Column, Columns, Encoded
+from finmine._tabular.columns import Column, Columns, EncodedTable
 from finmine.tree import Forest, HuntTree, from_boosting, from_random_forest
 from tests.tables import mixed_table
 
@@ -22,7 +22,7 @@ def coded(seed, n_classes=2):
 
 def probabilities(forest, X, columns=COLUMNS):
     loaded = Forest.from_state(forest.to_state(), columns, forest.values.shape[1])
-    return loaded.probabilities(Encoded(columns, X.T.copy(), np.zeros(X.T.shape, bool)))
+    return loaded.probabilities(EncodedTable(columns, X.T.copy(), np.zeros(X.T.shape, bool)))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -100,7 +100,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedTable:
     """A table as numbers. Both arrays are columns × rows, so that each column is contiguous.
 
     `values` has NaN where a cell is missing or unreadable, and `UNSEEN` for a new category.
@@ -114,12 +114,12 @@ class Encoded:
     def __len__(self) -> int:
         return self.values.shape[1]
 
-    def take(self, rows: Ints | Flags) -> "Encoded":
+    def take(self, rows: Ints | Flags) -> "EncodedTable":
         """The chosen rows."""
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         values = self.values.take(rows, 1)
         unknown = self.unknown.take(rows, 1) if self.unknown.any() else np.zeros(values.shape, bool)
-        return Encoded(self.columns, values, unknown)
+        return EncodedTable(self.columns, values, unknown)
 
     def unknown_counts(self) -> dict[str, int]:
         """How many cells were unseen or unreadable, for each column that has any."""
@@ -168,13 +168,13 @@ class Columns:
     def is_categorical(self) -> Flags:
         return np.array([column.is_categorical for column in self], dtype=bool)
 
-    def encode(self, table: Any, decimal: str | None = None) -> Encoded:
+    def encode(self, table: Any, decimal: str | None = None) -> EncodedTable:
         """Read a table, matching its columns by name, or by position if either side has none."""
         if _is_matrix(table) and [column.kind for column in self] == ["number"] * table.shape[1]:
             values = table.T.astype(np.float64, order="C")
             unknown = np.isinf(values)
             values[unknown] = np.nan
-            return Encoded(self, values, unknown)
+            return EncodedTable(self, values, unknown)
         frame = as_frame(table)
         height = frame.height
         if self.named and has_names(table):
@@ -193,7 +193,7 @@ class Columns:
         unknown = np.empty(values.shape, dtype=bool)
         for index, (column, cells) in enumerate(zip(self, frame, strict=True)):
             values[index], unknown[index] = column.read(cells, decimal)
-        return Encoded(self, values, unknown)
+        return EncodedTable(self, values, unknown)
 
     def to_state(self) -> State:
         items = [
@@ -268,3 +268,6 @@ def _days(cells: pl.Series) -> pl.Series:
         readings = [text.str.to_datetime(form, time_unit="us", strict=False) for form in forms]
         cells = pl.select(pl.coalesce(readings)).to_series()
     return cells.dt.epoch("us") / _MICROSECONDS_A_DAY
+
+
+Encoded = EncodedTable

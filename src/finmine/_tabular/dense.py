@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import require_choice
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Columns, Encoded
+from finmine._tabular.columns import Columns, EncodedTable
 
 Scaling: TypeAlias = Literal["standard", "range", "rank", "none"]
 _KNOTS = 33
@@ -108,7 +108,7 @@ class _OneHot:
 
 
 @dataclass(frozen=True)
-class Dense:
+class DenseEncoder:
     """How an encoded table becomes rows × features, with nothing missing.
 
     A missing number takes the median, and sets a flag if the training table had such gaps.
@@ -116,14 +116,16 @@ class Dense:
 
     >>> table = {"age": [20, 60, None], "job": ["a", "b", "a"]}
     >>> encoded = Columns.learn(table).encode(table)
-    >>> Dense.learn(encoded, "range").matrix(encoded).tolist()
+    >>> DenseEncoder.learn(encoded, "range").matrix(encoded).tolist()
     [[0.0, 0.0, 1.0, 0.0], [1.0, 0.0, 0.0, 1.0], [1.0, 1.0, 1.0, 0.0]]
     """
 
     parts: tuple[_Scaled | _OneHot, ...]
 
     @classmethod
-    def learn(cls, table: Encoded, scaling: Scaling = "standard", max_categories: int = 32) -> Self:
+    def learn(
+        cls, table: EncodedTable, scaling: Scaling = "standard", max_categories: int = 32
+    ) -> Self:
         """Scale by mean and deviation, to 0-1, by normal scores (robust to outliers), or not."""
         require_choice("scaling", scaling, get_args(Scaling))
         parts = (
@@ -143,7 +145,7 @@ class Dense:
         """The column behind each feature."""
         return np.repeat(np.arange(len(self.parts)), [part.width for part in self.parts])
 
-    def matrix(self, table: Encoded, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    def matrix(self, table: EncodedTable, dtype: DTypeLike = np.float64) -> NDArray[Any]:
         """The table as a C-contiguous matrix of rows × `width`."""
         out = np.empty((len(table), self.width), dtype, order="F")
         start = 0
@@ -162,3 +164,6 @@ class Dense:
             for column, part in zip(columns, state["parts"], strict=True)
         )
         return cls(tuple(parts))
+
+
+Dense = DenseEncoder

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Columns, Encoded, has_names
-from finmine._tabular.examples import Examples
+from finmine._tabular.columns import Columns, EncodedTable, has_names
+from finmine._tabular.examples import TrainingTable
 from finmine._tabular.frames import as_column, as_frame
 
 
@@ -38,7 +38,9 @@ class TableEstimator(BaseEstimator):
             raise AttributeError("The estimator was fitted on columns without names.")
         return np.array(self.columns_.names, dtype=object)
 
-    def _learn_columns(self, X: Any, categorical: Sequence[str | int] | None = None) -> Encoded:
+    def _learn_columns(
+        self, X: Any, categorical: Sequence[str | int] | None = None
+    ) -> EncodedTable:
         """Set `columns_` from the training table, and encode it."""
         X = _checked(X)
         columns = Columns.learn(X, categorical)
@@ -48,10 +50,10 @@ class TableEstimator(BaseEstimator):
         self.columns_ = columns
         return table
 
-    def _encode(self, X: Any) -> Encoded:
+    def _encode(self, X: Any) -> EncodedTable:
         """Encode a later table. One that these columns have encoded already passes through."""
         check_is_fitted(self, "columns_")
-        if isinstance(X, Encoded):
+        if isinstance(X, EncodedTable):
             if X.columns != self.columns_:
                 raise InputError("The table was encoded for other columns than the model's.")
             return X
@@ -81,10 +83,10 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     _tie_order: Ints
     _only_counts: ClassVar[bool] = False
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         raise NotImplementedError
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         raise NotImplementedError
 
     def _fitted_state(self) -> State:
@@ -98,9 +100,9 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         """Learn from a table of rows × columns. A weight counts as that many copies of its row."""
         labels = class_labels(y)
         table = self._learn_columns(X, getattr(self, "categorical", None))
-        return self.fit_examples(Examples.of(table, labels, sample_weight, self._only_counts))
+        return self.fit_examples(TrainingTable.of(table, labels, sample_weight, self._only_counts))
 
-    def fit_examples(self, examples: Examples) -> Self:
+    def fit_examples(self, examples: TrainingTable) -> Self:
         """Learn from rows that are encoded already, as the members of an ensemble do."""
         self.columns_, self.classes_ = examples.table.columns, examples.classes
         self._tie_order = examples.commonest_first

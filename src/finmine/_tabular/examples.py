@@ -10,27 +10,29 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine._tabular.columns import Encoded
+from finmine._tabular.columns import EncodedTable
 
 Prepared = TypeVar("Prepared")
 
 
 @dataclass(frozen=True)
-class Examples:
+class TrainingTable:
     """An encoded table, with each row's class (a place in `classes`) and weight.
 
     A weight counts as that many copies of its row. An ensemble therefore draws a sample with
     `reweighted(times_drawn)`, and its members share whatever the first of them `prepared`.
     """
 
-    table: Encoded
+    table: EncodedTable
     y: Ints
     weights: Floats
     classes: NDArray[Any]
     _prepared: dict[Any, Any] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, table: Encoded, labels: Any, weights: Any = None, counting: bool = False) -> Self:
+    def of(
+        cls, table: EncodedTable, labels: Any, weights: Any = None, counting: bool = False
+    ) -> Self:
         """Sort the rows by their contents, and leave out those of weight 0.
 
         A learner that only does `counting` is spared the sort, unless the order could still show:
@@ -105,3 +107,6 @@ def _row_keys(values: Floats) -> NDArray[np.uint64]:
 def _mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     keys = (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return keys ^ (keys >> np.uint64(29))
+
+
+Examples = TrainingTable

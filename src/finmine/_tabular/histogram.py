@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
-from finmine._tabular.columns import UNSEEN, Encoded
-from finmine._tabular.cuts import plain_cut
-from finmine._tabular.examples import Examples
+from finmine._tabular.columns import UNSEEN, EncodedTable
+from finmine._tabular.conditions import plain_cut
+from finmine._tabular.examples import TrainingTable
 
 Bytes: TypeAlias = NDArray[np.uint8]
 N_BINS = 256
@@ -22,7 +22,7 @@ _PADDING = 4
 
 
 @dataclass(frozen=True)
-class Bins:
+class BinnedTable:
     """`codes` (rows × columns) gives each cell's bin, and `used` each column's count of bins.
 
     `lows` and `highs` (columns × bins) are the least and the greatest value in each bin. With few
@@ -35,12 +35,12 @@ class Bins:
     highs: Floats
 
     @classmethod
-    def of(cls, examples: Examples) -> Self:
+    def of(cls, examples: TrainingTable) -> Self:
         """The bins of these rows, which all their reweightings share."""
         return examples.prepared("bins", lambda: cls._learn(examples.table))
 
     @classmethod
-    def _learn(cls, table: Encoded) -> Self:
+    def _learn(cls, table: EncodedTable) -> Self:
         width = len(table.columns)
         codes = np.empty((width, len(table)), np.uint8)
         used = np.empty(width, np.int64)

@@ -10,10 +10,10 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State
-from finmine._tabular.columns import Encoded
-from finmine._tabular.dense import Dense
+from finmine._tabular.columns import EncodedTable
+from finmine._tabular.dense import DenseEncoder
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.neural._net import Activation, Net
 from finmine.neural._train import Schedule, train
 
@@ -33,7 +33,7 @@ class _NetClassifier(TableClassifier):
         """The activation of the hidden units, and the linear maps that each has."""
         raise NotImplementedError
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         self._require_at_least(rate=0, max_epochs=1)
         hidden = np.atleast_1d(self.hidden).tolist()
         if not all(isinstance(size, int) and size > 0 for size in hidden):
@@ -65,10 +65,10 @@ class _NetClassifier(TableClassifier):
             n_jobs=1,
         )
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         out = np.empty((len(table), len(self.classes_)))
         for span in spans(len(table), 8192):
-            block = Encoded(table.columns, table.values[:, span], table.unknown[:, span])
+            block = EncodedTable(table.columns, table.values[:, span], table.unknown[:, span])
             out[span, self._tie_order] = self.net_.predict(self._dense.matrix(block))
         return out
 
@@ -76,7 +76,7 @@ class _NetClassifier(TableClassifier):
         return {"inputs": self._dense.to_state(), "net": self.net_.to_state()}
 
     def _restore(self, state: State) -> None:
-        self._dense = Dense.from_state(state["inputs"], self.columns_)
+        self._dense = DenseEncoder.from_state(state["inputs"], self.columns_)
         self.net_ = Net.from_state(state["net"])
         if (self.net_.sizes[0], self.net_.sizes[-1]) != (self._dense.width, len(self.classes_)):
             raise ValueError("the net does not fit its columns and classes")
@@ -145,8 +145,8 @@ class MaxoutNet(_NetClassifier):
         return "maxout", int(self.pieces)
 
 
-def _inputs(table: Encoded) -> tuple[Dense, NDArray[np.float32]]:
-    dense = Dense.learn(table, "rank")
+def _inputs(table: EncodedTable) -> tuple[DenseEncoder, NDArray[np.float32]]:
+    dense = DenseEncoder.learn(table, "rank")
     return dense, dense.matrix(table, np.float32)
 
 

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.kernel import kernel
-from finmine._tabular.conditions import Interval
-from finmine._tabular.cuts import plain_cut
+from finmine._tabular.conditions import Interval, plain_cut
 
 Cuts: TypeAlias = tuple[Interval, ...]
 """Intervals that have one end each."""

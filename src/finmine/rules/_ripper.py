@@ -8,10 +8,10 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats
 from finmine._core.errors import require_choice
 from finmine._core.stored import State
-from finmine._tabular.columns import Encoded
+from finmine._tabular.columns import EncodedTable
 from finmine._tabular.conditions import Condition
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.rules._rule import Rule, RuleSet
 from finmine.rules._search import Search, Tests
 from finmine.rules._sequential import Covering, interleaved
@@ -63,7 +63,7 @@ class RIPPER(TableClassifier):
     def __str__(self) -> str:
         return str(self.rules_) if hasattr(self, "rules_") else repr(self)
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         require_choice("growth", self.growth, ("foil", "information"))
         require_choice("order", self.order, ("learnt", "quality", "vote"))
         self._require_at_least(optimizations=0, max_rules=1, min_cover=1, purity=0, min_benefit=-1)
@@ -87,7 +87,7 @@ class RIPPER(TableClassifier):
             voting=self.order == "vote",
         )
 
-    def _search(self, examples: Examples) -> Iterator[tuple[Search, Tests]]:
+    def _search(self, examples: TrainingTable) -> Iterator[tuple[Search, Tests]]:
         seed = int(np.random.default_rng(self.random_state).integers(2**32))
         rows, in_turn = examples.weights > 0, self.order == "learnt"
         labels = self._tie_order[::-1].tolist()
@@ -104,7 +104,7 @@ class RIPPER(TableClassifier):
                 if in_turn:
                     rows = rows & ~search.covered(tests, rows)
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         return self.rules_.probabilities(table.values)
 
     def _fitted_state(self) -> State:
@@ -115,7 +115,7 @@ class RIPPER(TableClassifier):
 
 
 def _counted(
-    conditions: tuple[Condition, ...], label: int, rows: Flags, examples: Examples
+    conditions: tuple[Condition, ...], label: int, rows: Flags, examples: TrainingTable
 ) -> Rule:
     """The rule with the class counts of `rows`. It keeps its `label` unless that is outnumbered."""
     counts = np.bincount(examples.y[rows], examples.weights[rows], len(examples.classes))

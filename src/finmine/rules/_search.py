@@ -8,8 +8,8 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._tabular.conditions import Condition, Interval, OneOf
-from finmine._tabular.examples import Examples
-from finmine._tabular.histogram import MISSING_BIN, N_BINS, OTHER_BIN, Bins, Bytes
+from finmine._tabular.examples import TrainingTable
+from finmine._tabular.histogram import MISSING_BIN, N_BINS, OTHER_BIN, BinnedTable, Bytes
 
 
 class BinTest(NamedTuple):
@@ -26,9 +26,12 @@ Tests: TypeAlias = tuple[BinTest, ...]
 class Search:
     """Looks for rules that tell the class `label` from all others. Sets of rows are masks."""
 
-    def __init__(self, examples: Examples, label: int, min_cover: float, seed: int) -> None:
+    def __init__(self, examples: TrainingTable, label: int, min_cover: float, seed: int) -> None:
         self.label, self.weights, self._min_cover = label, examples.weights, min_cover
-        self._bins, self._categorical = Bins.of(examples), examples.table.columns.is_categorical
+        self._bins, self._categorical = (
+            BinnedTable.of(examples),
+            examples.table.columns.is_categorical,
+        )
         self._codes = examples.prepared("bins by column", self._bins.codes.T.copy)
         self._is_other = (examples.y != label).astype(np.int64)
         self._rng = np.random.default_rng(seed)

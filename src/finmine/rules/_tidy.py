@@ -7,8 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats
-from finmine._tabular.conditions import Condition, Interval
-from finmine._tabular.cuts import plain_cut
+from finmine._tabular.conditions import Condition, Interval, plain_cut
 
 Premise: TypeAlias = tuple[Condition, ...]
 """The tests of a rule. Until they are `joined`, an interval has one end."""

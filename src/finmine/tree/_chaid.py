@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.tree._chi_square import most_significant_split
 from finmine.tree._grow import Grower
 from finmine.tree._single import SingleTree
@@ -44,7 +44,7 @@ class CHAID(SingleTree):
         self.max_bins = max_bins
         self.categorical = categorical
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         self._require_at_least(min_split=0, min_leaf=0, alpha_merge=0, alpha_split=0, max_bins=2)
         grower = Grower(examples)
         settings = (

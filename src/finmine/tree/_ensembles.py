@@ -9,9 +9,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from finmine._core.arrays import Floats, Ints
 from finmine._core.parallel import thread_count
 from finmine._core.stored import State
-from finmine._tabular.columns import Encoded
+from finmine._tabular.columns import EncodedTable
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.tree._forest import Forest
 from finmine.tree._imported import from_boosting, from_random_forest
 
@@ -24,11 +24,11 @@ _LARGEST_SINGLE = 1e30  # scikit-learn sums the cells in single precision
 class _Ensemble(TableClassifier):
     forest_: Forest
 
-    def _grow(self, table: Encoded, y: Ints, weights: Floats | None) -> Forest:
+    def _grow(self, table: EncodedTable, y: Ints, weights: Floats | None) -> Forest:
         """A forest for the classes 0, 1 …, all of which are in `y`."""
         raise NotImplementedError
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         order = examples.commonest_first
         present = order[: np.count_nonzero(examples.class_weights)]
         rows = np.flatnonzero(examples.weights)
@@ -40,7 +40,7 @@ class _Ensemble(TableClassifier):
         values[:, present] = forest.values[:, : len(present)]
         self.forest_ = replace(forest, values=values)
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         return self.forest_.probabilities(table)
 
     def _fitted_state(self) -> State:
@@ -77,7 +77,7 @@ class RandomForest(_Ensemble):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _grow(self, table: Encoded, y: Ints, weights: Floats | None) -> Forest:
+    def _grow(self, table: EncodedTable, y: Ints, weights: Floats | None) -> Forest:
         self._require_at_least(n_trees=1, min_leaf=1)
         features = [
             (index, code)
@@ -135,7 +135,7 @@ class BoostedTrees(_Ensemble):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _grow(self, table: Encoded, y: Ints, weights: Floats | None) -> Forest:
+    def _grow(self, table: EncodedTable, y: Ints, weights: Floats | None) -> Forest:
         self._require_at_least(n_trees=1, learning_rate=0, max_leaves=2, min_leaf=1, l2=0)
         categorical, X = table.columns.is_categorical, table.values.copy()
         for values, is_categorical in zip(X, categorical, strict=True):

@@ -12,7 +12,7 @@ from finmine._core.errors import require_choice
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Columns, Encoded
+from finmine._tabular.columns import Columns, EncodedTable
 
 Indices: TypeAlias = NDArray[np.int32]
 LEAF = -1
@@ -55,7 +55,7 @@ class Forest:
             forests[0].combine,
         )
 
-    def probabilities(self, table: Encoded) -> Floats:
+    def probabilities(self, table: EncodedTable) -> Floats:
         """The probability of each class, as rows × classes."""
         totals = np.zeros((len(table), self.values.shape[1]))
         arrays = self.roots, self.nodes, self.tests, self.targets, self.values

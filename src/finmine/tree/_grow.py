@@ -8,8 +8,8 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
-from finmine._tabular.examples import Examples
-from finmine._tabular.histogram import MISSING_BIN, N_BINS, OTHER_BIN, Bins, Bytes
+from finmine._tabular.examples import TrainingTable
+from finmine._tabular.histogram import MISSING_BIN, N_BINS, OTHER_BIN, BinnedTable, Bytes
 from finmine.tree._forest import LEAF, Forest
 
 EMPTY = -1
@@ -39,8 +39,8 @@ class Node:
 class Grower:
     """Grows trees on one set of examples. Inside it, the classes are numbered commonest first."""
 
-    def __init__(self, examples: Examples) -> None:
-        self.bins, self.weights = Bins.of(examples), examples.weights
+    def __init__(self, examples: TrainingTable) -> None:
+        self.bins, self.weights = BinnedTable.of(examples), examples.weights
         self.categorical = examples.table.columns.is_categorical
         self._place_of_class = np.argsort(examples.commonest_first)
         self.y = self._place_of_class[examples.y]

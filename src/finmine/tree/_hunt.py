@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from finmine._core.errors import InputError, require_choice
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.tree._grow import Grower, Node
 from finmine.tree._impurity import CRITERIA, best_split
 from finmine.tree._prune import Estimate, cost, likelihood, pessimistic, pruned, upper_bound
@@ -60,7 +60,7 @@ class HuntTree(SingleTree):
         self.subtree_raising = subtree_raising
         self.categorical = categorical
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         require_choice("criterion", self.criterion, CRITERIA)
         self._require_at_least(max_branches=2, min_split=0, min_leaf=0, min_gain=0)
         grower, estimate = Grower(examples), self._estimate(examples.weights.sum())

@@ -5,7 +5,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from finmine._core.arrays import Floats
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Encoded
+from finmine._tabular.columns import EncodedTable
 from finmine._tabular.estimator import TableClassifier
 from finmine.tree._forest import Forest
 from finmine.tree._outline import Outline, outline
@@ -38,7 +38,7 @@ class SingleTree(TableClassifier):
         self._require_at_least(max_depth=0)
         return min(self.max_depth, _DEEPEST)
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         return self.forest_.probabilities(table)
 
     def _fitted_state(self) -> State:
