@@ -233,7 +233,7 @@ def test_start_and_end_are_included(saved):
         (LONG, {"columns": {"colour": "x"}}, "role cannot be 'colour'"),
         (LONG, {"encoding": "klingon"}, "not an encoding"),
         (LONG, {"start": "2025"}, "run from 2024-01-12 to 2024-01-15"),
-        (LONG, {"end": "later"}, "--end cannot be 'later'"),
+        (LONG, {"end": "later"}, "`end` cannot be 'later'"),
     ],
 )
 def test_bad_input_gets_a_message_that_names_the_cause(saved, text, reading, message):

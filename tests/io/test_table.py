@@ -44,7 +44,7 @@ def test_dates_in_doubt_stay_text_until_the_flag_is_given(saved):
     path = saved("issued,x\n03/04/2021,1\n")
     table = load_table(path)
     assert table.frame["issued"].to_list() == ["03/04/2021"]
-    assert "--date-order" in table.notes[-1]
+    assert "`date_order=" in table.notes[-1]
     assert read_table(path, date_order="mdy")["issued"].to_list() == [date(2021, 3, 4)]
 
 

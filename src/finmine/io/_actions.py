@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from finmine._core.errors import InputError
+from finmine._tabular.dates import read_dates
 from finmine._tabular.numbers import parse_numbers
 from finmine.io._containers import as_grid, open_all
-from finmine.io._dates import read_dates
 from finmine.io._grid import Grid
 from finmine.io._messages import quoted
 from finmine.io._reading import Reading, Source, checked

@@ -11,8 +11,7 @@ import polars as pl
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
-from finmine._tabular.numbers import is_missing, parse_numbers
-from finmine.io._dates import (
+from finmine._tabular.dates import (
     CLOCK,
     COMPACT_DATE,
     DATE,
@@ -21,6 +20,7 @@ from finmine.io._dates import (
     settle_order,
     spell_out,
 )
+from finmine._tabular.numbers import is_missing, parse_numbers
 from finmine.io._grid import Grid, unguarded
 from finmine.io._marks import (
     COMMA,

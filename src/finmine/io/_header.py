@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
+from finmine._tabular.dates import CLOCK, DATE, RUN_TOGETHER
 from finmine._tabular.frames import literal_name
 from finmine._tabular.numbers import MISSING, number_pattern, parse_numbers
-from finmine.io._dates import CLOCK, DATE, RUN_TOGETHER
 from finmine.io._roles import find_role, role_of
 
 NUMBER, DAY, TIME, WORD, EMPTY = "ndtw "

@@ -9,7 +9,7 @@ import numpy as np
 
 from finmine._core.errors import InputError
 from finmine._core.words import listed
-from finmine.io._dates import COMPACT_DATE
+from finmine._tabular.dates import COMPACT_DATE
 from finmine.io._grid import Grid
 from finmine.io._header import DAY, NUMBER, TIME, WORD, Header, Row, padded
 from finmine.io._price_header import Fields, find_fields, over_two_rows, side_by_side, with_close

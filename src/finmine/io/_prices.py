@@ -1,20 +1,18 @@
 """Dated prices, from files of any layout, as one panel."""
 
 import datetime
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias, Unpack
 
 import numpy as np
-import polars as pl
 
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
+from finmine._tabular.dates import read_date
 from finmine.io._body import cut_together
 from finmine.io._containers import FRAME, Opened, as_grid, open_all
-from finmine.io._dates import read_dates
 from finmine.io._grid import Grid, read_as
 from finmine.io._merge import merged
 from finmine.io._messages import named_together, no_rows, no_such_column
@@ -81,9 +79,9 @@ def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:
         return panel
     keep = np.ones(len(panel.dates), dtype=np.bool_)
     if start is not None:
-        keep &= panel.dates >= _moment(start, "--start", reading)
+        keep &= panel.dates >= read_date(start, "start", reading.get("date_order"))
     if end is not None:
-        last = _moment(end, "--end", reading)
+        last = read_date(end, "end", reading.get("date_order"))
         keep &= panel.dates.astype(last.dtype) <= last
     asked = " ".join(f"{word} {day}" for word, day in (("from", start), ("up to", end)) if day)
     span = f"The prices run from {panel.dates[0]} to {panel.dates[-1]}" if len(keep) else "No days"
@@ -148,17 +146,6 @@ def _group_quotes(
     notes += read_as([file.grid for file in files])
     notes += [f"{place}: {_described(files[0])}.", *skipped.notes(place)]
     return read_quotes(files, reading)
-
-
-def _moment(day: Day, flag: str, reading: Reading) -> np.datetime64:
-    """A date in the unit that it was given in, so that a year or a month stands for all of it."""
-    text = str(day).strip()
-    moment = read_dates(pl.Series([text]), reading.get("date_order"), flag)[0]
-    if np.isnat(moment):
-        raise InputError(f"{flag} cannot be {text!r}. Give a date such as 2024-01-31.")
-    if re.fullmatch(r"\d{4}(-\d\d)?", text):
-        return np.datetime64(text)
-    return moment.astype("datetime64[D]") if moment == moment.astype("datetime64[D]") else moment
 
 
 def _without_empty(panel: Panel, reason: str, problem: str) -> Panel:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Dates, Flags, Floats
 from finmine._core.errors import InputError
 from finmine._core.words import counted
-from finmine.io._dates import parse_times, read_dates
+from finmine._tabular.dates import parse_times, read_dates
 from finmine.io._grid import Grid, joined
 from finmine.io._marks import read_numbers
 from finmine.io._messages import named_together, quoted

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import polars as pl
 
-from finmine.io._dates import COMPACT_DATE, RUN_TOGETHER
+from finmine._tabular.dates import COMPACT_DATE, RUN_TOGETHER
 from finmine.io._files import SUFFIXES
 from finmine.io._grid import unguarded
 

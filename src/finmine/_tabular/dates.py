@@ -1,10 +1,15 @@
 """Dates as people write them, with the order of day and month settled for a whole column."""
 
+import re
+
+import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Dates
 from finmine._core.errors import InputError
+from finmine._tabular.numbers import is_missing
 
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_NAMES = (
     "jan january januar janv janvier ene|feb february februar févr février|"
     "mar march mär märz mrz mars|apr april avr avril abr|may mai|jun june juni juin|"
@@ -33,21 +38,37 @@ DATE = (
 _YEAR = "(?:1[89]|2[01]|99)[0-9]{2}"
 COMPACT_DATE = rf"({_YEAR})(0[1-9]|1[0-2])([0-3][0-9])"
 RUN_TOGETHER = rf"([0-9]{{1,2}})({_MONTH})([0-9]{{4}}|[0-9]{{2}})"
-_SHORTHANDS = {
+# Each of these tables maps a pattern to what it spells out as, and is applied in order.
+_DAY_FORMS = {
     rf"^{COMPACT_DATE}[t ]?([0-2][0-9])([0-5][0-9])([0-5][0-9])?$": "$1-$2-$3 $4:$5:$6",
     ":$": "",
     rf"^{COMPACT_DATE}(?:\.0)?( .*)?$": "$1-$2-$3$4",
-    rf"^({_YEAR})[-/.m]?(0[1-9]|1[0-2])$": "$1-$2-01",
-    rf"^({_MONTH})[-\s]({_YEAR})$": "$2-$1-01",
-    rf"^({_YEAR})$": "$1-01-01",
+}
+_MONTH_FORMS = {
+    rf"^({_YEAR})[-/. m]?(0[1-9]|1[0-2])(?:\.0)?$": "$1-$2-01",
+    rf"^({_YEAR})[-/ m]([1-9]|{_MONTH})$": "$1-$2-01",
+    rf"^({_MONTH}|0[1-9]|1[0-2])[-/.\s]({_YEAR})$": "$2-$1-01",
+    rf"^([1-9])[-/\s]({_YEAR})$": "$2-$1-01",
+}
+_YEAR_FORMS = {rf"^({_YEAR})$": "$1-01-01"}
+_FIRST_MONTHS = {"q1": 1, "q2": 4, "q3": 7, "q4": 10, "h1": 1, "h2": 7}
+# Among days, "Feb-24" may as well be the 24th, so these count only where periods are expected.
+_PERIOD_FORMS = {
+    rf"^({_MONTH})[-/.\s]([0-9]{{2}})$": "$1-01-$2",
+    **{rf"^({_YEAR})[-/ ]?{part}$": f"$1-{month}-01" for part, month in _FIRST_MONTHS.items()},
 }
 _SPREADSHEET_DAYS_BEFORE_1970 = 25_569
 _CENTURY_TURNS = 50
 
 
 def read_dates(column: pl.Series, order: str | None, place: str) -> Dates:
-    """A column that is known to hold dates, in seconds, with NaT for any cell that is not one."""
-    if not column.dtype.is_temporal():
+    """A column that is known to hold dates, in local seconds, with NaT where a cell is not one.
+
+    `order` is one of `DATE_ORDERS`, or None to settle it from the column. `place` opens any error.
+    """
+    if isinstance(column.dtype, pl.Datetime):
+        column = column.dt.replace_time_zone(None)
+    elif not column.dtype.is_temporal():
         text = column.cast(pl.String)
         if text.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}$").all():
             column = text.str.to_date("%Y-%m-%d", strict=False)
@@ -57,15 +78,54 @@ def read_dates(column: pl.Series, order: str | None, place: str) -> Dates:
     return column.to_numpy().astype("datetime64[s]")
 
 
+def read_periods(column: pl.Series, order: str | None, place: str) -> pl.Series:
+    """A column of dates, months, quarters or years, as the moment at which each begins.
+
+    A missing cell is null, and any other that is not a date is an error.
+
+    >>> periods = pl.Series(["Feb-2024", "Feb-24", "2024Q2", "2024-02-29", "NA"])
+    >>> read_periods(periods, None, "`time`").dt.strftime("%F").to_list()
+    ['2024-02-01', '2024-02-01', '2024-04-01', '2024-02-29', None]
+    """
+    if column.dtype.is_temporal():
+        return _as_series(read_dates(column, order, place)).alias(column.name)
+    text = column.cast(pl.String)
+    written = text.unique().drop_nulls().sort()
+    written = written.filter(~pl.select(is_missing(pl.lit(written))).to_series())
+    spelt = written.to_frame().select(_rewritten(pl.first(), _PERIOD_FORMS)).to_series()
+    moments = _as_series(read_dates(spelt, order, place))
+    if moments.has_nulls():
+        raise InputError(
+            f'{place}: "{written.filter(moments.is_null())[0]}" is not a date. Give dates such as '
+            "2024-06-30, or periods such as 2024-06, Jun-2024 or 2024Q2."
+        )
+    return text.replace_strict(written, moments, default=None, return_dtype=moments.dtype)
+
+
+def read_date(value: object, setting: str, order: str | None = None) -> np.datetime64:
+    """The date that a setting gives, in its own unit, so that a month stands for all of it.
+
+    >>> [str(read_date(day, "end")) for day in ("29/02/2024", "Feb-2024", 2024, "2024-02-29 9:30")]
+    ['2024-02-29', '2024-02', '2024', '2024-02-29T09:30:00']
+    """
+    text = str(value).strip()
+    moment: np.datetime64 = read_dates(pl.Series([text]), order, f"`{setting}`")[0]
+    if np.isnat(moment):
+        raise InputError(f"`{setting}` cannot be {text!r}. Give a date such as 2024-01-31.")
+    for unit, forms in (("Y", _YEAR_FORMS), ("M", _MONTH_FORMS)):
+        if any(re.match(form, text.lower()) for form in forms):
+            return moment.astype(f"datetime64[{unit}]")
+    day = moment.astype("datetime64[D]")
+    return day if day == moment else moment
+
+
 def spell_out(text: pl.Series) -> pl.Series:
     """Rewrite what is a date only in a column of dates: YYYYMMDD, months, serials, Unix time.
 
     >>> spell_out(pl.Series(["20240131", "45322", "2024-01", "1706659200"])).to_list()
     ['2024-01-31', '2024-01-31 00:00:00', '2024-01-01', '2024-01-31 00:00:00']
     """
-    cell = pl.first().str.strip_chars().str.to_lowercase()
-    for shorthand, spelt in _SHORTHANDS.items():
-        cell = cell.str.replace(shorthand, spelt)
+    cell = _rewritten(pl.first(), _DAY_FORMS | _MONTH_FORMS | _YEAR_FORMS)
     number = pl.first().str.replace(",", ".").cast(pl.Float64, strict=False)
     seconds: pl.Expr = pl.when(number.is_between(10_000, 80_000)).then(
         (number - _SPREADSHEET_DAYS_BEFORE_1970) * 86_400
@@ -86,7 +146,7 @@ def settle_order(text: pl.Series, place: str) -> str:
     """
     text = text.unique().drop_nulls().sort()
     parts = _parts(text)
-    days = parts.select(**{order: _day(order) for order in ("dmy", "mdy", "ymd")})
+    days = parts.select(**{order: _day(order) for order in DATE_ORDERS})
     dmy, mdy, ymd = days.get_columns()
     if dmy.equals(mdy) and dmy.equals(ymd):
         return "dmy"
@@ -103,21 +163,21 @@ def settle_order(text: pl.Series, place: str) -> str:
     if not (only_dmy | only_mdy).any() and either.any():
         raise InputError(
             f"{place}: every date fits both day/month and month/day (such as "
-            f"{text.filter(either)[0]}). Say which with --date-order dmy or --date-order mdy."
+            f'{text.filter(either)[0]}). Say which with `date_order="dmy"` or `date_order="mdy"`.'
         )
     # Nearly any dd/mm/yy also fits yy/mm/dd, which is a rival only if it packs the days closer.
     closer = 25 if parts["b"].is_in(list(_MONTHS)).all() else 1  # as 01-Jan-24 is so common
     if ymd.count() == days[order].count() and closer * _span(ymd) < _span(days[order]):
         raise InputError(
             f"{place}: the year could come first or last (as in {text[0]}). "
-            f"Say which with --date-order ymd or --date-order {order}."
+            f'Say which with `date_order="ymd"` or `date_order="{order}"`.'
         )
     converted = ymd.filter(parts["a"].str.len_chars() == 4).dt.day()
     if len(converted) > 1 and (converted <= 12).all() and not either.any():
         raise InputError(
             f"{place}: a spreadsheet seems to have swapped day and month up to the 12th, and left "
             f"the other dates as text (such as {text.filter(only_dmy | only_mdy)[0]}). Use the "
-            f"original file, or keep the dates as they stand with --date-order {order}."
+            f'original file, or keep the dates as they stand with `date_order="{order}"`.'
         )
     return order
 
@@ -139,6 +199,17 @@ def parse_times(text: pl.Series) -> pl.Series:
         cell = cell.str.zfill(6 if (cell.str.len_chars() > 4).any() else 4)
         cell = cell.str.replace_all("([0-9]{2})", "$1:").str.strip_suffix(":")
     return cell.str.extract_groups(CLOCK).struct.unnest().select(_seconds()).to_series()
+
+
+def _rewritten(text: pl.Expr, forms: dict[str, str]) -> pl.Expr:
+    text = text.str.strip_chars().str.to_lowercase()
+    for form, spelt in forms.items():
+        text = text.str.replace(form, spelt)
+    return text
+
+
+def _as_series(dates: Dates) -> pl.Series:
+    return pl.Series(dates.astype("datetime64[us]"))
 
 
 def _parts(text: pl.Series) -> pl.DataFrame:

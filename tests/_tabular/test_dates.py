@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from finmine import InputError
-from finmine.io._dates import read_dates
+from finmine._tabular.dates import read_date, read_dates, read_periods
 
 
 def days(cells, order=None):
@@ -34,8 +34,8 @@ def test_one_date_settles_the_order_for_the_column():
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["03/04/2021", "04/04/2021"], "such as 03/04/2021.*--date-order dmy or --date-order mdy"),
-        (["21/03/25", "21/03/26"], "first or last.*--date-order ymd"),
+        (["03/04/2021", "04/04/2021"], 'such as 03/04/2021.*"dmy"` or `date_order="mdy"'),
+        (["21/03/25", "21/03/26"], 'first or last.*`date_order="ymd"`'),
         (["13/04/2021", "04/14/2021"], "day first .13/04/2021.*month .04/14/2021"),
         (["2021-11-04", "2021-12-04", "13/04/2021"], "spreadsheet seems to have swapped"),
     ],
@@ -65,3 +65,32 @@ def test_a_day_that_does_not_exist_is_not_a_date():
 def test_twelve_hour_times():
     read = read_dates(pl.Series(["1/31/2024 12:05 AM", "1/31/2024 12:05 PM"]), None, "")
     assert (read == np.array(["2024-01-31T00:05", "2024-01-31T12:05"], "datetime64[s]")).all()
+
+
+@pytest.mark.parametrize("order", [None, "dmy", "mdy", "ymd"])
+@pytest.mark.parametrize(
+    "cell", ["2024-02", "2024/2", "202402", "2024M02", "Feb-2024", "February 2024", "02/2024"]
+)
+def test_a_month_is_the_same_in_a_column_and_in_a_setting(cell, order):
+    assert str(read_date(cell, "as_of", order)) == "2024-02"
+    assert days([cell], order) == ["2024-02-01"]
+    assert str(read_periods(pl.Series([cell]), order, "")[0]) == "2024-02-01 00:00:00"
+
+
+@pytest.mark.parametrize("order", [None, "dmy", "mdy", "ymd"])
+def test_a_month_with_a_short_year_is_a_period_but_no_day(order):
+    read = read_periods(pl.Series(["Dec-99", "Feb-24", None, "2024H2"]), order, "")
+    assert read.dt.strftime("%F").to_list() == ["1999-12-01", "2024-02-01", None, "2024-07-01"]
+    assert days(["Feb-24"], order) == ["NaT"]
+
+
+def test_periods_may_be_numbers_or_all_missing():
+    assert read_periods(pl.Series([202406.0]), None, "").dt.month().to_list() == [6]
+    assert read_periods(pl.Series([None, "NA"]), None, "").to_list() == [None, None]
+
+
+def test_what_is_no_date_is_refused_by_name():
+    with pytest.raises(InputError, match="`as_of` cannot be 'soon'"):
+        read_date("soon", "as_of")
+    with pytest.raises(InputError, match='month: "soon" is not a date'):
+        read_periods(pl.Series(["2024-01", "soon"]), None, "month")
