@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from finmine import InputError
 from finmine._tabular.columns import Columns
 from finmine._tabular.examples import Examples
-from finmine.credit._bayes import NaiveBayes
+from finmine.credit._models.bayes import NaiveBayes
 from finmine.io._model_file import read_model, write_model
 from finmine.neural import MaxoutNet, NeuralNet
 from finmine.rules import RIPPER

@@ -8,7 +8,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 from finmine import InputError
 from finmine._core.parallel import workers
 from finmine.credit import NaiveBayes, compare
-from finmine.credit._evaluation import HeldOut, choose_cutoffs
+from finmine.credit._compare import HeldOut, choose_cutoffs
 from finmine.datasets import make_loans
 
 LOANS = make_loans(1500, leak=False).table

@@ -1,12 +1,16 @@
-from ._binned import Binned as Binned
-from ._binner import WOEBinner as WOEBinner, checked_search as checked_search
+from ._binner import (
+    WOEBinner as WOEBinner,
+    can_read_columnwise as can_read_columnwise,
+    checked_search as checked_search,
+    columnwise as columnwise,
+)
 from ._bins import (
     MISSING as MISSING,
+    Binned as Binned,
     Bins as Bins,
     CategoryBins as CategoryBins,
     NumericBins as NumericBins,
 )
-from ._columnwise import can_read_columnwise as can_read_columnwise, columnwise as columnwise
 from ._constraints import (
     Constraint as Constraint,
     Constraints as Constraints,
@@ -15,12 +19,12 @@ from ._constraints import (
     constraints_for as constraints_for,
     unknown_categories as unknown_categories,
 )
-from ._partition import best_partition as best_partition, spanned as spanned
 from ._search import (
     METHODS as METHODS,
     MISSING_RULES as MISSING_RULES,
-    Search as Search,
+    BinSearch as BinSearch,
+    best_partition as best_partition,
     merged as merged,
+    spanned as spanned,
 )
-from ._splits import quantile_edges as quantile_edges
-from ._tally import Outcomes as Outcomes, Tally as Tally
+from ._tally import Outcomes as Outcomes, Tally as Tally, quantile_edges as quantile_edges

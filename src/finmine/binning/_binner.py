@@ -12,13 +12,13 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.stored import State
-from finmine._tabular.columns import Columns
+from finmine._tabular.columns import Column, Columns
 from finmine._tabular.estimator import TableEstimator, class_labels
 from finmine._tabular.examples import row_weights
-from finmine.binning._binned import Binned
-from finmine.binning._columnwise import can_read_columnwise, columnwise, is_plain_frame
+from finmine._tabular.frames import as_frame
+from finmine.binning._bins import Binned
 from finmine.binning._constraints import Constraints, Special, categorical_among, constraints_for
-from finmine.binning._search import METHODS, MISSING_RULES, Search
+from finmine.binning._search import METHODS, MISSING_RULES, BinSearch
 from finmine.binning._tally import Outcomes
 
 
@@ -138,7 +138,7 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
 def checked_search(
     labels: NDArray[Any], weight: Floats | None, max_bins: Any, min_share: Any, missing: str
-) -> Search:
+) -> BinSearch:
     """A search for bins, once the labels and the limits are known to allow one.
 
     Of the two classes, the one that sorts last is bad.
@@ -157,4 +157,29 @@ def checked_search(
     if weighed.all() or not weighed.any():
         raise InputError("y holds one class only. Give both goods (0) and bads (1).")
     most = None if max_bins is None else int(max_bins)
-    return Search(Outcomes.weighted(is_bad, weight), most, float(min_share), missing)
+    return BinSearch(Outcomes.weighted(is_bad, weight), most, float(min_share), missing)
+
+
+def is_plain_frame(table: Any) -> bool:
+    """Whether the table is a pandas or Polars frame with some cells, and no name twice."""
+    if not (hasattr(table, "columns") and hasattr(table, "shape")):
+        return False
+    return all(table.shape) and len(set(table.columns)) == table.shape[1]
+
+
+def can_read_columnwise(columns: Columns, table: Any) -> bool:
+    """Whether the table is a plain frame that has every one of the columns by name."""
+    return columns.named and is_plain_frame(table) and set(table.columns) >= set(columns.names)
+
+
+def columnwise(columns: Columns, table: Any) -> Iterable[Floats]:
+    """Each column's encoded values. An infinity stays, and the bins take it for missing."""
+    return (_values(column, table[column.name]) for column in columns)
+
+
+def _values(column: Column, cells: Any) -> Floats:
+    if column.kind == "number" and str(cells.dtype).lower().startswith(("int", "uint", "float")):
+        numbers = cells.to_numpy()
+        if numbers.dtype.kind in "iuf":
+            return numbers.astype(np.float64, copy=False)
+    return column.read(as_frame({column.name: cells}).to_series())[0]

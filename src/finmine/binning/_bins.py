@@ -6,8 +6,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats, Ints
@@ -205,3 +207,83 @@ def _look_up_numbers(
 def _look_up_categories(codes: Floats, entries: Floats, missing: float, out: Floats) -> None:
     for row in range(len(codes)):
         out[row] = entries[int(codes[row])] if codes[row] == codes[row] else missing
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """`counts` is bins × (goods, bads), in rows that each weigh `unit` as the user gave it.
+
+    >>> from finmine.binning import NumericBins
+    >>> counts = np.array([[10.0, 30], [90, 70], [0, 0]])
+    >>> Binned(NumericBins(Column("age"), (25.0,)), counts).table()["bin", "woe"].rows()
+    [('< 25', -1.098...), ('>= 25', 0.251...), ('(missing)', 0.0)]
+    """
+
+    bins: Bins
+    counts: Floats
+    unit: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return self.bins.column.name
+
+    @cached_property
+    def woe(self) -> Floats:
+        """Each bin's weight of evidence, which is positive where borrowers are safer."""
+        return weight_of_evidence(self.counts, self.counts.sum(axis=0))
+
+    @property
+    def iv(self) -> float:
+        """The information value of the variable."""
+        return float(self._information.sum())
+
+    @property
+    def _information(self) -> Floats:
+        return information(self.counts, self.counts.sum(axis=0), self.woe)
+
+    def table(self) -> pl.DataFrame:
+        """A row for each bin. The bad rate of an empty bin is null."""
+        rows, goods, bads = pl.col("count"), *(self.counts.T * self.unit)
+        is_whole = not (goods % 1).any() and not (bads % 1).any()
+        counts = pl.DataFrame({"count": goods + bads, "goods": goods, "bads": bads})
+        return counts.cast(pl.Int64 if is_whole else pl.Float64).select(
+            variable=pl.lit(self.name),
+            bin=pl.Series(self.bins.labels),
+            count=rows,
+            share=rows / rows.sum(),
+            goods="goods",
+            bads="bads",
+            bad_rate=(pl.col("bads") / rows).fill_nan(None),
+            woe=self.woe,
+            iv=self._information + 0.0,
+        )
+
+    def to_state(self) -> State:
+        return {**self.bins.to_state(), "counts": self.counts.tolist(), "unit": self.unit}
+
+    @classmethod
+    def from_state(cls, state: State, column: Column) -> Self:
+        bins = Bins.from_state(state, column)
+        counts = stored_array(state, "counts", np.float64, len(bins), 2)
+        return cls(bins, counts, float(state["unit"]))
+
+
+def weight_of_evidence(counts: Floats, totals: Floats) -> Floats:
+    """ln(share of all goods / share of all bads), for counts whose last axis is (goods, bads).
+
+    A bin that lacks one class borrows a row, divided between the classes as all rows are. Its
+    weight is then finite, and an empty bin weighs 0.
+
+    >>> counts = np.array([[1344, 957], [0, 0], [4, 0]])
+    >>> weight_of_evidence(counts, np.array([10_000, 10_000])).round(2).tolist()
+    [0.34, 0.0, 2.2]
+    """
+    goods, bads = counts[..., 0], counts[..., 1]
+    borrowed = (np.minimum(goods, bads) <= 0) / totals.sum()
+    good_share = np.maximum(goods, 0) / totals[0] + borrowed
+    return np.log(good_share / (np.maximum(bads, 0) / totals[1] + borrowed))
+
+
+def information(counts: Floats, totals: Floats, evidence: Floats) -> Floats:
+    """Each bin's part of the information value: (good share - bad share) × weight of evidence."""
+    return (counts[..., 0] / totals[0] - counts[..., 1] / totals[1]) * evidence

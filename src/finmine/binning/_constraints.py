@@ -13,7 +13,7 @@ from finmine._core.errors import InputError, require_choice
 from finmine._core.words import listed
 from finmine._tabular.columns import Column, Columns
 from finmine._tabular.frames import category_key
-from finmine.binning._partition import SHAPES
+from finmine.binning._search import SHAPES
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
 """By column: any of `cuts`, `direction`, `groups` and `special`."""

@@ -1,20 +1,19 @@
-from ._bayes import NaiveBayes as NaiveBayes
-from ._card import Card as Card, Characteristic as Characteristic
-from ._compare import Comparison as Comparison, compare as compare
-from ._ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as Vote
-from ._evaluation import Evaluation as Evaluation
+from ._compare import Comparison as Comparison, Evaluation as Evaluation, compare as compare
 from ._history import (
     Cohort as Cohort,
     label_from_history as label_from_history,
     loan_keys as loan_keys,
 )
-from ._logistic import Logistic as Logistic
+from ._models.bayes import NaiveBayes as NaiveBayes
+from ._models.ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as Vote
+from ._models.logistic import Logistic as Logistic
 from ._models import (
     MODELS as MODELS,
     model_names as model_names,
     named_model as named_model,
     restore as restore,
 )
+from ._models.svm import SVM as SVM
 from ._monitor.psi import (
     MOVED as MOVED,
     SHIFTED as SHIFTED,
@@ -34,9 +33,12 @@ from ._monitor.scores import (
     require_few_groups as require_few_groups,
     share_of as share_of,
 )
-from ._reasons import reasons as reasons
-from ._scale import Scale as Scale
-from ._scorecard import Scorecard as Scorecard
+from ._scorecard.card import (
+    Card as Card,
+    Characteristic as Characteristic,
+    Scale as Scale,
+    reasons as reasons,
+)
+from ._scorecard.estimator import Scorecard as Scorecard
 from ._screen import Exclusion as Exclusion, screen as screen
-from ._svm import SVM as SVM
 from ._target import Target as Target, read_target as read_target

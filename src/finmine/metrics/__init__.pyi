@@ -1,12 +1,14 @@
-from ._agreement import (
+from ._clustering import (
     Agreement as Agreement,
     Confusion as Confusion,
+    GroupCorrelation as GroupCorrelation,
+    Validity as Validity,
     adjusted_rand as adjusted_rand,
     agreement as agreement,
     confusion as confusion,
-)
-from ._comovement import (
-    GroupCorrelation as GroupCorrelation,
+    scatter as scatter,
+    silhouettes as silhouettes,
+    validity as validity,
     within_group_correlation as within_group_correlation,
 )
 from ._decisions import (
@@ -35,10 +37,4 @@ from ._ranking import (
     calibration as calibration,
     delong as delong,
     roc_curve as roc_curve,
-)
-from ._validity import (
-    Validity as Validity,
-    scatter as scatter,
-    silhouettes as silhouettes,
-    validity as validity,
 )

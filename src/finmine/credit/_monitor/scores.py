@@ -12,7 +12,7 @@ from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
 from finmine._tabular.frames import category_key
 from finmine.binning import MISSING
-from finmine.credit._scale import Scale
+from finmine.credit._scorecard.card import Scale
 from finmine.metrics import auc, wilson
 
 _KEYS = ("score", "refused", "outcome")

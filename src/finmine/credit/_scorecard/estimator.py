@@ -22,11 +22,9 @@ from finmine.binning import (
     columnwise,
     constraints_for,
 )
-from finmine.credit._card import Card
-from finmine.credit._card_fit import CardFit
-from finmine.credit._reasons import reasons
-from finmine.credit._scale import Scale
-from finmine.credit._sql import card_sql
+from finmine.credit._scorecard.card import Card, Scale, reasons
+from finmine.credit._scorecard.fit import CardFit
+from finmine.credit._scorecard.sql import card_sql
 
 # Bins that are fitted together are shrunk, and so may be smaller than those fitted alone.
 _MIN_SHARES = {"joint": 0.01, "woe": 0.05}

@@ -16,7 +16,7 @@ from finmine._core.stored import State, stored_array
 from finmine._tabular.columns import Encoded
 from finmine._tabular.dense import Dense
 from finmine._tabular.examples import Examples
-from finmine.credit._binary import BinaryClassifier, thinned
+from finmine.credit._models.base import BinaryClassifier, thinned
 from finmine.metrics import auc
 
 _WIDTHS = (0.25, 1.0, 4.0)

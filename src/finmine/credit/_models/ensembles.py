@@ -11,7 +11,7 @@ from finmine._core.stored import State
 from finmine._tabular.columns import Encoded
 from finmine._tabular.estimator import TableClassifier
 from finmine._tabular.examples import Examples
-from finmine.credit._binary import BinaryClassifier
+from finmine.credit._models.base import BinaryClassifier
 from finmine.credit._models import named_model, restore
 
 _SUREST = 0.98

@@ -6,7 +6,7 @@ from finmine._core.arrays import Floats
 from finmine._core.stored import State
 from finmine._tabular.columns import Encoded
 from finmine._tabular.examples import Examples
-from finmine.credit._binary import BinaryClassifier
+from finmine.credit._models.base import BinaryClassifier
 from finmine.neighbors import KNNClassifier
 
 _MOST_MEMBERS = 25_000

@@ -17,7 +17,7 @@ _RULE_ROWS = 150_000
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpec:
     """A model in a few words, its class within finmine, and the settings that it gets.
 
     In a comparison, it learns from an even sample of at most `most_rows`.
@@ -35,43 +35,43 @@ class Recipe:
         return getattr(import_module(f"finmine.{module}"), name)
 
 
-MODELS: Mapping[str, Recipe] = {
-    "scorecard": Recipe("A table of points", "credit.Scorecard"),
-    "logistic": Recipe("Logistic regression", "credit.Logistic"),
-    "hunt": Recipe("A multiway tree of depth 5, split by information gain", "tree.HuntTree"),
-    "chaid": Recipe("A multiway tree of depth 5, split by chi-square tests", "tree.CHAID"),
-    "ripper": Recipe("Ordered rules for the rarer class", "rules.RIPPER", {}, _RULE_ROWS),
-    "rule_induction": Recipe(
+MODELS: Mapping[str, ModelSpec] = {
+    "scorecard": ModelSpec("A table of points", "credit.Scorecard"),
+    "logistic": ModelSpec("Logistic regression", "credit.Logistic"),
+    "hunt": ModelSpec("A multiway tree of depth 5, split by information gain", "tree.HuntTree"),
+    "chaid": ModelSpec("A multiway tree of depth 5, split by chi-square tests", "tree.CHAID"),
+    "ripper": ModelSpec("Ordered rules for the rarer class", "rules.RIPPER", {}, _RULE_ROWS),
+    "rule_induction": ModelSpec(
         "Ordered rules for either class, grown by information gain",
         "rules.RIPPER",
         {"growth": "information"},
         _RULE_ROWS,
     ),
-    "bayes": Recipe("Naive Bayes with the m-estimate", "credit.NaiveBayes"),
-    "knn": Recipe("The 5 nearest loans, by Euclidean distance", "credit._nearest.NearestLoans"),
-    "knn_inner": Recipe(
+    "bayes": ModelSpec("Naive Bayes with the m-estimate", "credit.NaiveBayes"),
+    "knn": ModelSpec("The 5 nearest loans, by Euclidean distance", "credit._models.knn.NearestLoans"),
+    "knn_inner": ModelSpec(
         "The 5 nearest loans, by inner product",
-        "credit._nearest.NearestLoans",
+        "credit._models.knn.NearestLoans",
         {"metric": "inner_product"},
     ),
-    "net": Recipe("A neural net with three hidden layers", "neural.NeuralNet"),
-    "deep_net": Recipe("A neural net of maxout units", "neural.MaxoutNet"),
-    "svm": Recipe("A support vector machine, with its settings searched", "credit.SVM"),
-    "vote": Recipe("The majority of hunt, bayes and deep_net", "credit.Vote"),
-    "adaboost": Recipe("15 rounds of AdaBoost on hunt", "credit.AdaBoost"),
-    "adaboost_net": Recipe(
+    "net": ModelSpec("A neural net with three hidden layers", "neural.NeuralNet"),
+    "deep_net": ModelSpec("A neural net of maxout units", "neural.MaxoutNet"),
+    "svm": ModelSpec("A support vector machine, with its settings searched", "credit.SVM"),
+    "vote": ModelSpec("The majority of hunt, bayes and deep_net", "credit.Vote"),
+    "adaboost": ModelSpec("15 rounds of AdaBoost on hunt", "credit.AdaBoost"),
+    "adaboost_net": ModelSpec(
         "15 rounds of AdaBoost on deep_net",
         "credit.AdaBoost",
         {"base": "deep_net", "max_rows": 5_000},
     ),
-    "bagging": Recipe("The mean of hunt on 25 bootstrap samples", "credit.Bagging"),
-    "forest": Recipe("A random forest of 100 trees", "tree.RandomForest", {"max_rows": 8_000}),
-    "small_boosting": Recipe(
+    "bagging": ModelSpec("The mean of hunt on 25 bootstrap samples", "credit.Bagging"),
+    "forest": ModelSpec("A random forest of 100 trees", "tree.RandomForest", {"max_rows": 8_000}),
+    "small_boosting": ModelSpec(
         "10 gradient boosted trees of depth 5",
         "tree.BoostedTrees",
         {"n_trees": 10, "max_depth": 5, "max_leaves": 32, "learning_rate": 0.3},
     ),
-    "boosting": Recipe("Up to 100 gradient boosted trees", "tree.BoostedTrees"),
+    "boosting": ModelSpec("Up to 100 gradient boosted trees", "tree.BoostedTrees"),
 }
 QUICK = ("scorecard", "logistic", "hunt", "chaid", "ripper", "bayes", "boosting")
 

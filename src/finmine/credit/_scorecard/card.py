@@ -1,18 +1,73 @@
-"""A table of points. Scoring needs nothing else, and so loads no scikit-learn."""
+"""Log odds as points."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
 from finmine._tabular.columns import Columns, Encoded
 from finmine.binning import Binned
-from finmine.credit._scale import Scale
+
+# A tree may be sure, and a score must be finite.
+_SUREST = 1e-6
+_LARGEST = 1e6
+
+
+@dataclass(frozen=True)
+class Scale:
+    """`base_score` means `base_odds` goods to one bad, and every `pdo` points double those odds.
+
+    >>> Scale(600, 50, 20).scores(np.array([1 / 51, 1 / 101])).tolist()
+    [600, 620]
+    """
+
+    base_score: float = 600
+    base_odds: float = 50
+    pdo: float = 20
+
+    def __post_init__(self) -> None:
+        for name, least in (("base_score", -_LARGEST), ("base_odds", 1 / _LARGEST), ("pdo", 1)):
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and least <= float(value) <= _LARGEST):
+                raise InputError(
+                    f"{name} cannot be {value!r}. Give a number from {least:g} to {_LARGEST:,.0f}."
+                )
+
+    @property
+    def factor(self) -> float:
+        """The points for one unit of log odds."""
+        return self.pdo / math.log(2)
+
+    @property
+    def even_score(self) -> float:
+        """The score at which a borrower is as likely to be bad as good."""
+        return self.base_score - self.factor * math.log(self.base_odds)
+
+    def scores(self, probability: Floats) -> Ints:
+        """The whole score nearest to each probability of bad."""
+        bad = np.clip(probability, _SUREST, 1 - _SUREST)
+        return np.rint(self.even_score + self.factor * np.log((1 - bad) / bad)).astype(np.int64)
+
+    def probabilities(self, scores: Ints | Floats) -> Floats:
+        """The probability of bad that each score stands for."""
+        return 1 / (1 + np.exp(np.minimum((scores - self.even_score) / self.factor, 700)))
+
+    def to_state(self) -> State:
+        return {"base_score": self.base_score, "base_odds": self.base_odds, "pdo": self.pdo}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["base_score"], state["base_odds"], state["pdo"])
+
 
 BASE = "(base)"
 
@@ -115,3 +170,40 @@ class Card:
             points = stored_array(stored, "points", np.int64, len(binned.bins))
             characteristics.append(Characteristic(binned, points))
         return cls(int(state["base"]), tuple(characteristics), Scale.from_state(state["scale"]))
+
+
+MOST_REASONS = 4
+
+
+def reasons(losses: Floats, names: Sequence[str]) -> pl.DataFrame:
+    """`reason_1` to `reason_4` from the points lost, as variables × rows. Ties go to the first.
+
+    A variable that cost nothing is no reason, so a row may have fewer than four.
+
+    >>> reasons(np.array([[5.0], [0], [30]]), ["age", "job", "debt"]).rows()
+    [('debt', 'age', None, None)]
+    """
+    places = _greatest(np.ascontiguousarray(losses, np.float64), MOST_REASONS)
+    choices = pl.Series([*names, None], dtype=pl.String)
+    return pl.DataFrame(
+        {f"reason_{rank}": choices.gather(place) for rank, place in enumerate(places.T, 1)}
+    )
+
+
+@kernel
+def _greatest(losses: Floats, most: int) -> Ints:
+    """Each row's variables of greatest positive loss, padded with the number of variables."""
+    variables, rows = losses.shape
+    places, held = np.full((rows, most), variables), np.empty(most)
+    for row in range(rows):
+        for rank in range(most):
+            held[rank] = 0.0
+        for variable in range(variables):
+            loss, rank = losses[variable, row], most - 1
+            if not loss > held[rank]:
+                continue
+            while rank > 0 and loss > held[rank - 1]:
+                held[rank], places[row, rank] = held[rank - 1], places[row, rank - 1]
+                rank -= 1
+            held[rank], places[row, rank] = loss, variable
+    return places

@@ -10,7 +10,7 @@ from finmine._core.stored import State, stored_array
 from finmine._tabular.columns import Encoded
 from finmine._tabular.dense import Dense
 from finmine._tabular.examples import Examples
-from finmine.credit._binary import BinaryClassifier, thinned
+from finmine.credit._models.base import BinaryClassifier, thinned
 
 # Enough to pin down the coefficients of any loan table, in a matrix of 160 MB.
 _MOST_CELLS = 20_000_000

@@ -1,0 +1,331 @@
+"""Logistic regression on rows that are known only by their bins."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.sparse import block_diag, csc_array
+from scipy.special import expit
+
+from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.kernel import kernel
+from finmine.binning import Binned, Bins, NumericBins, Outcomes
+
+
+@dataclass(frozen=True, eq=False)
+class LossDerivatives:
+    """Minus the log likelihood at some effects, with its gradient and Hessian."""
+
+    loss: float
+    gradient: Floats
+    hessian: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedRows:
+    """Each row's bins, as places in one vector of effects on the log odds of bad.
+
+    Place 0 is the intercept, and `spans` gives the places of each variable's bins.
+    """
+
+    places: NDArray[np.uint16]
+    spans: list[slice]
+    is_bad: Flags
+    weight: Floats
+
+    @classmethod
+    def of(cls, variables: Sequence[tuple[Bins, Floats]], outcomes: Outcomes) -> Self:
+        """From each variable's bins and encoded values."""
+        rows = len(outcomes.is_bad)
+        starts = np.cumsum([1, *(len(bins) for bins, _ in variables)]).tolist()
+        spans = [slice(start, end) for start, end in pairwise(starts)]
+        places = np.zeros((len(variables) + 1, rows), np.uint16)
+        for (bins, values), span, out in zip(variables, spans, places[1:], strict=True):
+            out[:] = bins.look_up(values, np.arange(span.start, span.stop, dtype=np.float64))
+        weight = np.ones(rows) if outcomes.weight is None else outcomes.weight
+        return cls(np.ascontiguousarray(places.T), spans, outcomes.is_bad, weight)
+
+    @property
+    def size(self) -> int:
+        """The length of a vector of effects."""
+        return self.spans[-1].stop if self.spans else 1
+
+    def slope(self, effects: Floats) -> LossDerivatives:
+        """One pass over the rows."""
+        gradient, half = np.zeros(self.size), np.zeros((self.size, self.size))
+        loss = _accumulate(self.places, self.is_bad, self.weight, effects, gradient, half)
+        return LossDerivatives(loss, gradient, half + np.triu(half, 1).T)
+
+    def intercept(self, effects: Floats) -> float:
+        """The intercept at which the other effects predict as many bads as there are."""
+        others = sum((effects[column] for column in self.places.T[1:]), np.zeros(len(self.is_bad)))
+        goods, bads = np.bincount(self.is_bad, self.weight)
+        odds, intercept = np.exp(-others), math.log(bads / goods)
+        for _ in range(50):
+            bad = 1 / (1 + odds * math.exp(-intercept))
+            expected = self.weight * bad
+            step = (bads - expected.sum()) / (expected * (1 - bad)).sum()
+            intercept += min(max(step, -1.0), 1.0)
+            if abs(step) < 1e-4:
+                break
+        return float(intercept)
+
+
+@kernel
+def _accumulate(
+    places: NDArray[np.uint16],
+    is_bad: Flags,
+    weight: Floats,
+    effects: Floats,
+    gradient: Floats,
+    half: Floats,
+) -> float:
+    """Add every row to the gradient and to the Hessian's upper half, and give the loss."""
+    loss = 0.0
+    for row in range(len(places)):
+        bins, log_odds = places[row], 0.0
+        for place in bins:
+            log_odds += effects[place]
+        lesser = math.exp(-abs(log_odds))
+        bad = (1.0 if log_odds > 0 else lesser) / (1.0 + lesser)
+        loss += weight[row] * (math.log(1.0 + lesser) + max(log_odds, 0.0) - is_bad[row] * log_odds)
+        error, curvature = weight[row] * (bad - is_bad[row]), weight[row] * bad * (1.0 - bad)
+        for first in range(len(bins)):
+            gradient[bins[first]] += error
+            crossings = half[bins[first]]
+            for second in range(np.uint64(first), np.uint64(len(bins))):
+                crossings[bins[second]] += curvature
+    return loss
+
+
+# The typical size of each kind of term, in log odds. The data then move each term's own.
+_INTERCEPT = 10.0
+_RANK_TREND = 0.3
+_VALUE_TREND = 0.2
+_BEND = 0.1
+_WALK = 0.6
+_CATEGORY = 0.3
+_SET_APART = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """The effects of all bins are `basis @ coefficients`, and the coefficients are Gaussian.
+
+    Each coefficient belongs to a `variable` (-1 for the intercept) and to a `term`. Those of one
+    term share a variance, which is `typical` until the data say otherwise.
+    """
+
+    basis: csc_array
+    variable: Ints
+    term: Ints
+    typical: Floats
+
+    @classmethod
+    def smooth(cls, variables: Sequence[Binned]) -> Self:
+        """Neighbouring ranges are alike. Categories, special codes and gaps stand alone."""
+        return cls._of([_terms(binned) for binned in variables])
+
+    @classmethod
+    def along_evidence(cls, variables: Sequence[Binned]) -> Self:
+        """One all but free coefficient for each variable, on minus its weights of evidence."""
+        return cls._of([[(-binned.woe[:, None], _INTERCEPT)] for binned in variables])
+
+    @classmethod
+    def _of(cls, variables: Sequence[list[tuple[Floats, float]]]) -> Self:
+        variables = [[(np.ones((1, 1)), _INTERCEPT)], *variables]
+        blocks = [np.hstack([columns for columns, _ in terms]) for terms in variables]
+        terms = [term for terms in variables for term in terms]
+        return cls(
+            block_diag([csc_array(block) for block in blocks], format="csc"),
+            np.repeat(np.arange(-1, len(blocks) - 1), [block.shape[1] for block in blocks]),
+            np.repeat(np.arange(len(terms)), [columns.shape[1] for columns, _ in terms]),
+            np.array([size**2 for _, size in terms]),
+        )
+
+    def keeping(self, kept: Flags) -> Self:
+        """The prior with some coefficients only."""
+        return replace(
+            self, basis=self.basis[:, kept], variable=self.variable[kept], term=self.term[kept]
+        )
+
+
+def _terms(binned: Binned) -> list[tuple[Floats, float]]:
+    """Each term's columns, as bins × coefficients, and its typical size."""
+    bins, rows = binned.bins, binned.counts.sum(axis=1)
+    alone, places = np.eye(len(bins))[:, rows > 0], np.flatnonzero(rows > 0)
+    if not isinstance(bins, NumericBins):
+        is_category = places <= bins.ordinary
+        return [(alone[:, is_category], _CATEGORY), (alone[:, ~is_category], _SET_APART)]
+    terms = [(alone[:, places >= bins.ordinary], _SET_APART)]
+    if not bins.cuts or not rows[: bins.ordinary].any():
+        return terms
+    shares = rows[: bins.ordinary] / rows[: bins.ordinary].sum()
+    ranks = _standard(np.arange(bins.ordinary), shares)
+    steps = np.tri(bins.ordinary)[:, 1:] / np.sqrt(len(bins.cuts))
+    curves = [(ranks, _RANK_TREND), (steps - shares @ steps, _WALK)]
+    if len(bins.cuts) > 1:
+        cuts = np.array(bins.cuts) / np.abs(bins.cuts).max()
+        ends = np.concatenate([[2 * cuts[0] - cuts[1]], cuts, [2 * cuts[-1] - cuts[-2]]])
+        curves.append((_standard(ends[:-1] + ends[1:], shares), _VALUE_TREND))
+        curves.append((_standard(ranks[:, 0] ** 2, shares), _BEND))
+    # A curve averages 0 over the ranges, and leaves the other bins at that average.
+    below = np.eye(len(bins), bins.ordinary)
+    return terms + [(below @ curve, size) for curve, size in curves]
+
+
+def _standard(values: Floats | Ints, shares: Floats) -> Floats:
+    """A column with mean 0 and variance 1 over the rows."""
+    gaps = values - shares @ values
+    spread = max(float(shares @ gaps**2) ** 0.5, 1e-9)
+    return np.clip(gaps / spread, -10, 10)[:, None]  # a fixed cut may lie far beyond every row
+
+
+#
+# A logistic regression on fine bins, in which the data decide how smooth each variable is.
+#
+# The prior's variances climb the marginal likelihood, under Laplace's approximation and by MacKay's
+# updates, and the same likelihood says which variables are of use. So no rows are held out for
+# tuning, and nothing is random.
+
+
+_MOST_PASSES = 30
+_FEWEST_PASSES = 3
+_MOST_HALVINGS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Smooth:
+    """The effects of all bins, the Hessian of the loss there, and the variables that have any."""
+
+    effects: Floats
+    hessian: Floats
+    useful: list[int]
+
+
+def smooth_effects(rows: BinnedRows, prior: Prior, is_wanted: Flags) -> Smooth:
+    """Fit every variable, drop those that the evidence is against unless wanted, and fit again."""
+    fit = Regression(rows, prior)
+    fit.converge(tolerance=3.0, learn=True)
+    # As in Schwarz's criterion, a variable's price grows with the logarithm of a large sample.
+    rarer_class = np.bincount(rows.is_bad, rows.weight).min()
+    price = max(0.0, math.log(rarer_class / 300) / 2, _odds_against_use(fit.evidence))
+    fit.drop_useless(is_wanted, price)
+    fit.converge(tolerance=0.3, learn=True)
+    return Smooth(fit.effects, fit.slope.hessian, fit.variables)
+
+
+def _odds_against_use(evidence: Floats) -> float:
+    """The log odds that a variable of this table is noise, from each one's log Bayes factor.
+
+    Among many useless variables some look useful by luck, so each needs more evidence (Scott and
+    Berger 2010). The share of useful ones is found by expectation maximisation.
+    """
+    against = 0.0
+    for _ in range(_MOST_PASSES):
+        useful = expit(evidence - against).sum()
+        against = math.log((len(evidence) - useful + 1) / (useful + 1))
+    return against
+
+
+class Regression:
+    """The most probable coefficients under a prior, found by Newton's method."""
+
+    def __init__(self, rows: BinnedRows, prior: Prior) -> None:
+        self.rows, self.prior, self.variances = rows, prior, prior.typical
+        goods, bads = np.bincount(rows.is_bad, rows.weight)
+        self.coefficients = np.where(prior.variable < 0, math.log(bads / goods), 0.0)
+        self.covariance = np.diag(self.variances[prior.term])
+        self.slope, self.passes = rows.slope(self.effects), 0
+
+    @property
+    def effects(self) -> Floats:
+        return self.prior.basis @ self.coefficients
+
+    @property
+    def variables(self) -> list[int]:
+        """The variables that are still in the model."""
+        return np.unique(self.prior.variable[1:]).tolist()
+
+    @property
+    def evidence(self) -> Floats:
+        """The log Bayes factor for each of the `variables`, given the rest."""
+        return np.array([self._evidence(place) for place in self.variables])
+
+    def converge(self, tolerance: float, *, learn: bool = False) -> None:
+        """Step until less than `tolerance` of log likelihood is left, and `learn` the variances."""
+        basis = self.prior.basis
+        for _ in range(_MOST_PASSES):
+            hessian = basis.T @ (basis.T @ self.slope.hessian).T
+            pull = hessian @ self.coefficients - basis.T @ self.slope.gradient
+            goal = self._solve(hessian, pull)
+            for _ in range(2 if learn and self.passes else 0):
+                self._learn_variances(goal)
+                goal = self._solve(hessian, pull)
+            step = goal - self.coefficients
+            if self.passes >= _FEWEST_PASSES and step @ hessian @ step < 2 * tolerance:
+                self.coefficients = goal
+                return
+            self._descend(step)
+
+    def drop_useless(self, is_wanted: Flags, price: float) -> None:
+        """Drop the variable of least evidence, for as long as that is under the price."""
+        while doubted := [place for place in self.variables if not is_wanted[place]]:
+            evidence, weakest = min((self._evidence(place), place) for place in doubted)
+            if evidence >= price:
+                break
+            self._condition_on_zero(weakest)
+        self.slope = self.rows.slope(self.effects)
+
+    def drop(self, variable: int) -> None:
+        """Take one variable out."""
+        self._condition_on_zero(variable)
+        self.slope = self.rows.slope(self.effects)
+
+    def _solve(self, hessian: Floats, pull: Floats) -> Floats:
+        precision = hessian + np.diag(1 / self.variances[self.prior.term])
+        half = dpotri(dpotrf(precision, overwrite_a=True)[0], overwrite_c=True)[0]
+        self.covariance = half + np.triu(half, 1).T
+        return self.covariance @ pull
+
+    def _learn_variances(self, coefficients: Floats) -> None:
+        """The typical variance counts as one more coefficient, which steadies a small table."""
+        term, typical = self.prior.term, self.prior.typical
+        settled = 1 - self.covariance.diagonal() / self.variances[term]
+        squares = np.bincount(term, coefficients**2, len(typical))
+        self.variances = (squares + typical) / (np.bincount(term, settled, len(typical)) + 1)
+
+    def _descend(self, step: Floats) -> None:
+        start, before = self.coefficients, self._objective()
+        for halvings in range(_MOST_HALVINGS):
+            self.coefficients = start + step / 2**halvings
+            self.slope = self.rows.slope(self.effects)
+            if self._objective() <= before * (1 + 1e-9):
+                break
+        self.passes += 1
+
+    def _objective(self) -> float:
+        return self.slope.loss + (self.coefficients**2 / self.variances[self.prior.term]).sum() / 2
+
+    def _evidence(self, variable: int) -> float:
+        """The log Bayes factor for a variable given the rest, by the Savage-Dickey ratio."""
+        own = np.flatnonzero(self.prior.variable == variable)
+        mean, covariance = self.coefficients[own], self.covariance[np.ix_(own, own)]
+        narrowing = (
+            np.log(self.variances[self.prior.term[own]]).sum() - np.linalg.slogdet(covariance)[1]
+        )
+        return float(mean @ np.linalg.solve(covariance, mean) - narrowing) / 2
+
+    def _condition_on_zero(self, variable: int) -> None:
+        own = self.prior.variable == variable
+        shared = self.covariance[own][:, ~own]
+        transfer = np.linalg.solve(self.covariance[own][:, own], shared)
+        self.coefficients = self.coefficients[~own] - transfer.T @ self.coefficients[own]
+        self.covariance = self.covariance[~own].compress(~own, axis=1)
+        self.covariance -= shared.T @ transfer
+        self.prior = self.prior.keeping(~own)

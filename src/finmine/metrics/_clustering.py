@@ -1,0 +1,290 @@
+"""Measures of a partition: against known classes, from distances, and by co-movement."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.parallel import spans
+
+
+@dataclass(frozen=True, eq=False)
+class Confusion:
+    """`counts[i, j]` items belong to `classes[i]` and fell into `groups[j]`."""
+
+    classes: NDArray[Any]
+    groups: NDArray[Any]
+    counts: Ints
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Measures of agreement. Larger is better, except for `entropy`.
+
+    The first four count pairs of items. `f_measure` matches each class to its best group, and
+    weighs the classes by size. `entropy` is what is still unknown about the class once the group
+    is known, in bits. `mutual_information` is in nats, and its normalised form divides by the
+    mean of the two entropies.
+    """
+
+    rand: float
+    adjusted_rand: float
+    jaccard: float
+    fowlkes_mallows: float
+    f_measure: float
+    entropy: float
+    mutual_information: float
+    normalized_mutual_information: float
+
+
+def confusion(known: ArrayLike, labels: ArrayLike) -> Confusion:
+    """Count the items of each known class in each group. Labels are numbers or text.
+
+    >>> confusion(["bank", "bank", "oil"], [0, 1, 1]).counts.tolist()
+    [[1, 1], [0, 1]]
+    """
+    classes, rows = np.unique(np.asarray(known), return_inverse=True)
+    groups, columns = np.unique(np.asarray(labels), return_inverse=True)
+    if rows.ndim != 1 or rows.shape != columns.shape or not rows.size:
+        raise InputError(
+            f"There are {rows.size} known classes and {columns.size} labels. "
+            "Give one of each for every item."
+        )
+    counts = np.zeros((len(classes), len(groups)), dtype=np.int64)
+    np.add.at(counts, (rows, columns), 1)
+    return Confusion(classes, groups, counts)
+
+
+def agreement(known: ArrayLike, labels: ArrayLike) -> Agreement:
+    """Every measure of `labels` against `known`. The label -1 counts as one more group.
+
+    >>> measures = agreement(list("aabb"), [0, 0, 0, 1])
+    >>> measures.rand, measures.jaccard
+    (0.5, 0.25)
+    """
+    counts = confusion(known, labels).counts
+    class_sizes, group_sizes = counts.sum(axis=1), counts.sum(axis=0)
+    both, same_class, same_group = _pairs(counts), _pairs(class_sizes), _pairs(group_sizes)
+    pairs, either = _pairs(counts.sum(keepdims=True)), same_class + same_group - both
+    by_chance = same_class * same_group / max(pairs, 1)
+    best_f = (2 * counts / np.add.outer(class_sizes, group_sizes)).max(axis=1)
+    of_classes, of_groups = _entropy(class_sizes), _entropy(group_sizes)
+    information = max(of_classes + of_groups - _entropy(counts), 0.0)
+    identical = both == either
+    return Agreement(
+        rand=1.0 if identical else 1 - (either - both) / pairs,
+        adjusted_rand=(
+            1.0 if identical else (both - by_chance) / ((same_class + same_group) / 2 - by_chance)
+        ),
+        jaccard=1.0 if identical else both / either,
+        fowlkes_mallows=both / (same_class * same_group) ** 0.5 if both else 0.0,
+        f_measure=float(np.average(best_f, weights=class_sizes)),
+        entropy=max(of_classes - information, 0.0) / float(np.log(2)),
+        mutual_information=information,
+        normalized_mutual_information=(
+            1.0 if identical else 2 * information / (of_classes + of_groups)
+        ),
+    )
+
+
+def adjusted_rand(known: ArrayLike, labels: ArrayLike) -> float:
+    """The adjusted Rand index: 1 for the same groups under any names, near 0 for chance.
+
+    >>> adjusted_rand(["bank", "bank", "oil", "oil"], [1, 1, 0, 0])
+    1.0
+    """
+    return agreement(known, labels).adjusted_rand
+
+
+def _pairs(sizes: Ints) -> int:
+    return int((sizes * (sizes - 1) // 2).sum())
+
+
+def _entropy(sizes: Ints) -> float:
+    shares = sizes[sizes > 0] / sizes.sum()
+    return float(-(shares * np.log(shares)).sum())
+
+
+@dataclass(frozen=True)
+class Validity:
+    """Scores of one partition into `k` groups.
+
+    Smaller is better for `davies_bouldin` and for the three ratios of scatter to separation:
+    `ratio` divides the mean squared distance from an item to its centroid by the squared
+    distance between the two closest centroids, `worst_ratio` takes the loosest group's scatter
+    instead, and `mean_ratio` takes the mean over all pairs of centroids instead. Larger is better
+    for `silhouette` and `dunn`. A score whose divisor is 0 is infinite.
+    """
+
+    k: int
+    ratio: float
+    worst_ratio: float
+    mean_ratio: float
+    silhouette: float
+    davies_bouldin: float
+    dunn: float
+
+
+def silhouettes(distances: ArrayLike, labels: ArrayLike) -> Floats:
+    """For each item, from -1 to 1, how much closer its own group is than the next best.
+
+    An item labelled -1 counts for no group. It scores 0, as does one alone in its group, and
+    every item when there is only one group.
+
+    >>> points = np.array([0.0, 1.0, 5.0, 6.0])
+    >>> silhouettes(abs(points[:, None] - points), [0, 0, 1, 1]).round(2).tolist()
+    [0.82, 0.78, 0.78, 0.82]
+    """
+    matrix, groups, members = _checked(distances, labels)
+    scores = np.zeros(len(groups))
+    if members.shape[1] < 2:
+        return scores
+    sizes, items = members.sum(axis=0), np.arange(len(groups))
+    means = matrix @ (members / sizes)
+    own = means[items, groups] * sizes[groups] / np.maximum(sizes[groups] - 1, 1)
+    means[items, groups] = np.inf
+    other = means.min(axis=1)
+    scored = (groups >= 0) & (sizes[groups] > 1) & (np.maximum(own, other) > 0)
+    return np.divide(other - own, np.maximum(own, other), out=scores, where=scored)
+
+
+def scatter(distances: ArrayLike, labels: ArrayLike) -> Floats:
+    """For each group, the mean squared distance of its members from their centroid.
+
+    >>> points = np.array([0.0, 2.0, 10.0, 16.0])
+    >>> scatter(abs(points[:, None] - points), [0, 0, 1, 1]).tolist()
+    [1.0, 9.0]
+    """
+    matrix, _, members = _checked(distances, labels)
+    return _centroid_geometry(matrix, members)[0]
+
+
+def validity(distances: ArrayLike, labels: ArrayLike) -> Validity:
+    """Every score of a partition into two groups or more. Items labelled -1 are left out.
+
+    No centroid is computed: distances to and between centroids follow from the mean squared
+    distances between items. That is exact for Euclidean distances, and carries the same scores
+    over to any other, as Ward's linkage does.
+
+    >>> points = np.array([0.0, 2.0, 10.0, 12.0])
+    >>> scores = validity(abs(points[:, None] - points), [0, 0, 1, 1])
+    >>> scores.ratio, scores.davies_bouldin, scores.dunn
+    (0.01, 0.2, 4.0)
+    """
+    matrix, groups, members = _checked(distances, labels)
+    sizes, k = members.sum(axis=0), members.shape[1]
+    if k < 2:
+        raise InputError("Validity compares groups, so it needs at least two.")
+    scatters, to_centroid, between = _centroid_geometry(matrix, members)
+    radii = (np.sqrt(to_centroid) * members).sum(axis=0) / sizes
+    others = ~np.eye(k, dtype=bool)
+    intra, gaps = np.average(scatters, weights=sizes), between[others]
+    overlaps = _divided(np.add.outer(radii, radii), np.sqrt(between))
+    return Validity(
+        k=k,
+        ratio=float(_divided(intra, gaps.min())),
+        worst_ratio=float(_divided(scatters.max(), gaps.min())),
+        mean_ratio=float(_divided(intra, gaps.mean())),
+        silhouette=float(silhouettes(matrix, groups)[groups >= 0].mean()),
+        davies_bouldin=float(overlaps.max(axis=1, where=others, initial=0).mean()),
+        dunn=_dunn(matrix, groups),
+    )
+
+
+def _checked(distances: ArrayLike, labels: ArrayLike) -> tuple[Floats, Ints, Floats]:
+    """The matrix, groups numbered 0 … k-1 or -1, and an items × k matrix of membership."""
+    matrix, names = np.asarray(distances, dtype=np.float64), np.asarray(labels)
+    if matrix.shape != (names.size, names.size):
+        raise InputError("Give a square matrix of distances, and one label for each of its rows.")
+    groups = np.full(len(names), -1)
+    present, groups[names != -1] = np.unique(names[names != -1], return_inverse=True)
+    return matrix, groups, (groups[:, None] == np.arange(len(present))).astype(np.float64)
+
+
+def _centroid_geometry(matrix: Floats, members: Floats) -> tuple[Floats, Floats, Floats]:
+    """Squared distances: mean within each group, item to centroid, and centroid to centroid."""
+    shares = members / members.sum(axis=0)
+    item_to_group = np.square(matrix) @ shares
+    group_to_group = shares.T @ item_to_group
+    scatters = group_to_group.diagonal() / 2
+    between = group_to_group - np.add.outer(scatters, scatters)
+    return scatters, np.maximum(item_to_group - scatters, 0), np.maximum(between, 0)
+
+
+def _dunn(matrix: Floats, groups: Ints) -> float:
+    """The closest pair in two different groups, over the widest pair in one."""
+    closest, widest = np.inf, 0.0
+    for group in range(groups.max() + 1):
+        rows = matrix[groups == group]
+        closest = min(closest, rows.min(axis=0)[groups > group].min(initial=np.inf))
+        widest = max(widest, rows.max(axis=0)[groups == group].max())
+    return float(_divided(closest, widest))
+
+
+def _divided(top: ArrayLike, bottom: ArrayLike) -> Floats:
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.inf), where=np.greater(bottom, 0))
+
+
+_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class GroupCorrelation:
+    """Mean correlations of returns. Each is NaN when it has no pair to average.
+
+    `within` is over the `pairs` pairs of stocks that share a group. `random` is its expectation
+    when the same stocks are dealt at random into groups of the same sizes: every pair is then as
+    likely as any other to share a group, so it is the mean over all pairs.
+    """
+
+    within: float
+    random: float
+    pairs: int
+
+
+def within_group_correlation(
+    returns: ArrayLike, labels: ArrayLike, *, min_days: int = 3
+) -> GroupCorrelation:
+    """The mean Pearson correlation of stocks in the same group, and of random groups.
+
+    `returns` is stocks × days, with NaN in the gaps. A pair is judged on the days that both
+    have, and skipped if those are under `min_days` or one of them stands still. Labels are
+    numbers or text, and stocks labelled -1 are left out.
+
+    >>> returns = [[1, 2, 3], [2, 4, 6], [3, 2, 1], [6, 4, 2]]
+    >>> found = within_group_correlation(returns, [0, 0, 1, 1])
+    >>> round(found.within, 2), round(found.random, 2)
+    (1.0, -0.33)
+    """
+    values, names = np.asarray(returns, dtype=np.float64), np.asarray(labels)
+    if values.ndim != 2 or names.shape != values.shape[:1]:
+        raise InputError("Give returns as stocks × days, and one label for each stock.")
+    values, groups = values[names != -1], np.unique(names[names != -1], return_inverse=True)[1]
+    within, overall, pairs, all_pairs = 0.0, 0.0, 0, 0
+    for rows in spans(len(values), _BLOCK):
+        correlations = _on_shared_days(values[rows], values[rows.start :], min_days)
+        judged = np.triu(np.isfinite(correlations), 1)
+        together = judged & (groups[rows, None] == groups[rows.start :])
+        within, pairs = within + correlations[together].sum(), pairs + int(together.sum())
+        overall, all_pairs = overall + correlations[judged].sum(), all_pairs + int(judged.sum())
+    return GroupCorrelation(
+        within=float(within / pairs) if pairs else np.nan,
+        random=float(overall / all_pairs) if all_pairs else np.nan,
+        pairs=pairs,
+    )
+
+
+def _on_shared_days(first: Floats, second: Floats, min_days: int) -> Floats:
+    """Correlate each row of `first` with each of `second`, or give NaN where that cannot be."""
+    has_x, has_y = np.isfinite(first).astype(np.float64), np.isfinite(second).astype(np.float64)
+    x, y = np.where(has_x, first, 0.0), np.where(has_y, second, 0.0)
+    days, sum_x, sum_y = has_x @ has_y.T, x @ has_y.T, has_x @ y.T
+    square_x, square_y = days * (x**2 @ has_y.T), days * (has_x @ (y**2).T)
+    spread_x, spread_y = square_x - sum_x**2, square_y - sum_y**2
+    moves = (spread_x > 1e-12 * square_x) & (spread_y > 1e-12 * square_y) & (days >= min_days)
+    return (days * (x @ y.T) - sum_x * sum_y) / np.sqrt(
+        np.where(moves, spread_x * spread_y, np.nan)
+    )
