@@ -42,6 +42,131 @@ from finmine.metrics import (
     wilson,
 )
 
+_STEPS = np.arange(-200, 201) / 10
+"""The cut-offs to try, in log odds from the break-even point, which is the middle one."""
+_LEAST_EVIDENCE = 3.0
+_SLICES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The held-out rows: their outcomes, weights and folds."""
+
+    is_bad: Flags
+    weights: Floats
+    fold: Ints
+
+    @property
+    def slices(self) -> Ints:
+        """The parts that choose each other's cut-offs: the folds, or fifths of a single one."""
+        if self.fold.any():
+            return self.fold
+        return np.argsort(np.argsort(self.is_bad, kind="stable")) % _SLICES
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A model's held-out results. Arrays follow the comparison's `tested` rows.
+
+    `cutoff` is the probability of bad from which to refuse new borrowers. The rows in `refused`
+    were each judged by a cut-off that was chosen without them. `seconds` is one fit's CPU time.
+    """
+
+    probability: Floats
+    refused: Flags
+    cutoff: float
+    auc: Auc
+    ks: float
+    brier: float
+    decisions: Decisions
+    accuracy_interval: tuple[float, float]
+    seconds: float
+
+
+def evaluate(probability: Floats, test: HeldOut, cost: float, seconds: float) -> Evaluation:
+    """Measure held-out probabilities, where a missed bad costs `cost` refused goods."""
+    cutoff, refused = choose_cutoffs(probability, test, cost)
+    decided = decisions(test.is_bad, refused, test.weights)
+    return Evaluation(
+        probability,
+        refused,
+        cutoff,
+        auc(test.is_bad, probability, test.weights, test.fold),
+        roc_curve(test.is_bad, probability, test.weights).ks,
+        brier(test.is_bad, probability, test.weights),
+        decided,
+        wilson(decided.accuracy, effective_size(test.weights)),
+        seconds,
+    )
+
+
+def choose_cutoffs(probability: Floats, test: HeldOut, cost: float) -> tuple[float, Flags]:
+    """The cut-off that all the rows favour, and each row's decision by that of the other slices.
+
+    True probabilities break even at 1 / (1 + cost). That holds unless another cut-off is cheaper
+    by three standard errors, as it is for a model that is too sure of itself.
+    """
+    cutoffs = 1 / (1 + cost * np.exp(-_STEPS))
+    band, slices = cutoffs.searchsorted(probability, "right"), test.slices
+    # What approving a row costs, less what refusing it does.
+    regret = test.weights * np.where(test.is_bad, cost, -1.0)
+    shape = (int(slices.max()) + 1, len(cutoffs) + 1)
+    cell = np.ravel_multi_index((slices, band), shape)
+    sums, squares = (
+        np.bincount(cell, values, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)[:, :-1]
+        for values in (regret, regret**2)
+    )
+    others = zip(sums.sum(axis=0) - sums, squares.sum(axis=0) - squares, strict=True)
+    chosen = np.array([_cheapest(*pair) for pair in others])
+    return float(cutoffs[_cheapest(sums.sum(axis=0), squares.sum(axis=0))]), band > chosen[slices]
+
+
+def _cheapest(costs: Floats, squares: Floats) -> int:
+    even = len(_STEPS) // 2
+    best = int(np.lexsort((np.abs(_STEPS), costs.round(9)))[0])
+    error = np.sqrt(abs(squares[best] - squares[even]))
+    return best if costs[even] - costs[best] > _LEAST_EVIDENCE * error else even
+
+
+@dataclass(frozen=True, eq=False)
+class FoldFit:
+    """A fit's probabilities of bad on its fold, the model if it saw every row, or why it failed."""
+
+    probability: Floats | None = None
+    model: TableClassifier | None = None
+    seconds: float = 0.0
+    failure: str | None = None
+
+
+def run_trial(
+    block: tuple[str, int | None],
+    models: Mapping[str, TableClassifier],
+    examples: Examples,
+    fold: Ints,
+) -> FoldFit:
+    """Fit the named model without one fold and score that fold, or with None fit it on all rows."""
+    name, left_out = block
+    rows = np.flatnonzero(fold != left_out) if left_out is not None else np.arange(len(fold))
+    most = MODELS[name].most_rows if name in MODELS else None
+    if most is not None and len(rows) > most:
+        rows = rows[np.linspace(0, len(rows) - 1, most).astype(np.int64)]
+    table = examples.table if len(rows) == len(fold) else examples.table.take(rows)
+    training = Examples(table, examples.y[rows], examples.weights[rows], examples.classes)
+    started = time.thread_time()
+    try:
+        model = clone(models[name]).fit_examples(training)
+        seconds = time.thread_time() - started
+        if left_out is None:
+            return FoldFit(model=model)
+        probability = model.predict_proba(examples.table.take(fold == left_out))[:, 1]
+    except Exception as error:  # whatever sinks one model must not sink the rest
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return FoldFit(failure=f"{kind}{error}".splitlines()[0])
+    if not np.isfinite(probability).all():
+        return FoldFit(failure="Some of its probabilities are not numbers.")
+    return FoldFit(probability.astype(np.float64), seconds=seconds)
+
+
 _CLASSES = np.array(["good", "bad"])
 _LATEST_SHARE = 0.3
 
@@ -243,128 +368,3 @@ def _row(name: str, found: Evaluation, cost: float) -> dict[str, object]:
         "goods_refused": decided.false_alarms,
         "goods_approved": decided.passed,
     }
-
-
-@dataclass(frozen=True, eq=False)
-class FoldFit:
-    """A fit's probabilities of bad on its fold, the model if it saw every row, or why it failed."""
-
-    probability: Floats | None = None
-    model: TableClassifier | None = None
-    seconds: float = 0.0
-    failure: str | None = None
-
-
-def run_trial(
-    block: tuple[str, int | None],
-    models: Mapping[str, TableClassifier],
-    examples: Examples,
-    fold: Ints,
-) -> FoldFit:
-    """Fit the named model without one fold and score that fold, or with None fit it on all rows."""
-    name, left_out = block
-    rows = np.flatnonzero(fold != left_out) if left_out is not None else np.arange(len(fold))
-    most = MODELS[name].most_rows if name in MODELS else None
-    if most is not None and len(rows) > most:
-        rows = rows[np.linspace(0, len(rows) - 1, most).astype(np.int64)]
-    table = examples.table if len(rows) == len(fold) else examples.table.take(rows)
-    training = Examples(table, examples.y[rows], examples.weights[rows], examples.classes)
-    started = time.thread_time()
-    try:
-        model = clone(models[name]).fit_examples(training)
-        seconds = time.thread_time() - started
-        if left_out is None:
-            return FoldFit(model=model)
-        probability = model.predict_proba(examples.table.take(fold == left_out))[:, 1]
-    except Exception as error:  # whatever sinks one model must not sink the rest
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        return FoldFit(failure=f"{kind}{error}".splitlines()[0])
-    if not np.isfinite(probability).all():
-        return FoldFit(failure="Some of its probabilities are not numbers.")
-    return FoldFit(probability.astype(np.float64), seconds=seconds)
-
-
-_STEPS = np.arange(-200, 201) / 10
-"""The cut-offs to try, in log odds from the break-even point, which is the middle one."""
-_LEAST_EVIDENCE = 3.0
-_SLICES = 5
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOut:
-    """The held-out rows: their outcomes, weights and folds."""
-
-    is_bad: Flags
-    weights: Floats
-    fold: Ints
-
-    @property
-    def slices(self) -> Ints:
-        """The parts that choose each other's cut-offs: the folds, or fifths of a single one."""
-        if self.fold.any():
-            return self.fold
-        return np.argsort(np.argsort(self.is_bad, kind="stable")) % _SLICES
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """A model's held-out results. Arrays follow the comparison's `tested` rows.
-
-    `cutoff` is the probability of bad from which to refuse new borrowers. The rows in `refused`
-    were each judged by a cut-off that was chosen without them. `seconds` is one fit's CPU time.
-    """
-
-    probability: Floats
-    refused: Flags
-    cutoff: float
-    auc: Auc
-    ks: float
-    brier: float
-    decisions: Decisions
-    accuracy_interval: tuple[float, float]
-    seconds: float
-
-
-def evaluate(probability: Floats, test: HeldOut, cost: float, seconds: float) -> Evaluation:
-    """Measure held-out probabilities, where a missed bad costs `cost` refused goods."""
-    cutoff, refused = choose_cutoffs(probability, test, cost)
-    decided = decisions(test.is_bad, refused, test.weights)
-    return Evaluation(
-        probability,
-        refused,
-        cutoff,
-        auc(test.is_bad, probability, test.weights, test.fold),
-        roc_curve(test.is_bad, probability, test.weights).ks,
-        brier(test.is_bad, probability, test.weights),
-        decided,
-        wilson(decided.accuracy, effective_size(test.weights)),
-        seconds,
-    )
-
-
-def choose_cutoffs(probability: Floats, test: HeldOut, cost: float) -> tuple[float, Flags]:
-    """The cut-off that all the rows favour, and each row's decision by that of the other slices.
-
-    True probabilities break even at 1 / (1 + cost). That holds unless another cut-off is cheaper
-    by three standard errors, as it is for a model that is too sure of itself.
-    """
-    cutoffs = 1 / (1 + cost * np.exp(-_STEPS))
-    band, slices = cutoffs.searchsorted(probability, "right"), test.slices
-    # What approving a row costs, less what refusing it does.
-    regret = test.weights * np.where(test.is_bad, cost, -1.0)
-    shape = (int(slices.max()) + 1, len(cutoffs) + 1)
-    cell = np.ravel_multi_index((slices, band), shape)
-    sums, squares = (
-        np.bincount(cell, values, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)[:, :-1]
-        for values in (regret, regret**2)
-    )
-    others = zip(sums.sum(axis=0) - sums, squares.sum(axis=0) - squares, strict=True)
-    chosen = np.array([_cheapest(*pair) for pair in others])
-    return float(cutoffs[_cheapest(sums.sum(axis=0), squares.sum(axis=0))]), band > chosen[slices]
-
-
-def _cheapest(costs: Floats, squares: Floats) -> int:
-    even = len(_STEPS) // 2
-    best = int(np.lexsort((np.abs(_STEPS), costs.round(9)))[0])
-    error = np.sqrt(abs(squares[best] - squares[even]))
-    return best if costs[even] - costs[best] > _LEAST_EVIDENCE * error else even

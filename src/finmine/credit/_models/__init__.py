@@ -48,7 +48,9 @@ MODELS: Mapping[str, ModelSpec] = {
         _RULE_ROWS,
     ),
     "bayes": ModelSpec("Naive Bayes with the m-estimate", "credit.NaiveBayes"),
-    "knn": ModelSpec("The 5 nearest loans, by Euclidean distance", "credit._models.knn.NearestLoans"),
+    "knn": ModelSpec(
+        "The 5 nearest loans, by Euclidean distance", "credit._models.knn.NearestLoans"
+    ),
     "knn_inner": ModelSpec(
         "The 5 nearest loans, by inner product",
         "credit._models.knn.NearestLoans",
