@@ -363,8 +363,8 @@ def _row(name: str, found: Evaluation, cost: float) -> dict[str, object]:
         "brier": found.brier,
         "cutoff": found.cutoff,
         "cost": decided.cost(cost),
-        "bads_refused": decided.caught,
-        "bads_approved": decided.missed,
-        "goods_refused": decided.false_alarms,
-        "goods_approved": decided.passed,
+        "bads_refused": decided.tp,
+        "bads_approved": decided.fn,
+        "goods_refused": decided.fp,
+        "goods_approved": decided.tn,
     }

@@ -15,51 +15,51 @@ Z_95 = 1.959963984540054
 class Decisions:
     """A confusion matrix, in which bad is the class to find. A ratio of nothing is 0.
 
-    >>> found = Decisions(caught=1141, missed=716, false_alarms=134, passed=8650)
+    >>> found = Decisions(tp=1141, fn=716, fp=134, tn=8650)
     >>> [round(share, 4) for share in (found.recall, found.precision, found.f1)]
     [0.6144, 0.8949, 0.7286]
     """
 
-    caught: float
-    missed: float
-    false_alarms: float
-    passed: float
+    tp: float
+    fn: float
+    fp: float
+    tn: float
 
     @property
     def total(self) -> float:
         """All the rows."""
-        return self.caught + self.missed + self.false_alarms + self.passed
+        return self.tp + self.fn + self.fp + self.tn
 
     @property
     def accuracy(self) -> float:
         """The share of rows that were decided rightly."""
-        return _ratio(self.caught + self.passed, self.total)
+        return _ratio(self.tp + self.tn, self.total)
 
     @property
     def precision(self) -> float:
         """The share of refused rows that were bad."""
-        return _ratio(self.caught, self.caught + self.false_alarms)
+        return _ratio(self.tp, self.tp + self.fp)
 
     @property
     def recall(self) -> float:
         """The share of bad rows that were refused."""
-        return _ratio(self.caught, self.caught + self.missed)
+        return _ratio(self.tp, self.tp + self.fn)
 
     @property
     def f1(self) -> float:
         """The harmonic mean of precision and recall."""
-        return _ratio(2 * self.caught, 2 * self.caught + self.missed + self.false_alarms)
+        return _ratio(2 * self.tp, 2 * self.tp + self.fn + self.fp)
 
     def cost(self, missed_bad: float) -> float:
         """The mean cost of a row, if refusing a good one costs 1."""
-        return _ratio(missed_bad * self.missed + self.false_alarms, self.total)
+        return _ratio(missed_bad * self.fn + self.fp, self.total)
 
 
 def decisions(is_bad: ArrayLike, refused: ArrayLike, weights: ArrayLike | None = None) -> Decisions:
     """Count the four kinds of decision.
 
     >>> decisions([1, 1, 0], [1, 0, 0])
-    Decisions(caught=1.0, missed=1.0, false_alarms=0.0, passed=1.0)
+    Decisions(tp=1.0, fn=1.0, fp=0.0, tn=1.0)
     """
     cell = 2 * np.asarray(is_bad, dtype=bool) + np.asarray(refused, dtype=bool)
     return Decisions(*np.bincount(cell, weights_or_ones(weights, len(cell)), 4)[::-1].tolist())

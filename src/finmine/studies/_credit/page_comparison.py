@@ -97,7 +97,7 @@ def _saving(comparison: Comparison) -> Finding:
     name, cost, baseline = comparison.best, comparison.cost, comparison.baseline
     decided = comparison.evaluations[name].decisions
     saved = 1 - decided.cost(cost) / baseline.cost(cost)
-    blanket = "refusing everyone" if baseline.caught else "approving everyone"
+    blanket = "refusing everyone" if baseline.tp else "approving everyone"
     premise = f"If approving a bad borrower costs {cost:.3g} times as much as refusing a good one"
     if saved <= 0:
         return Finding(f"{premise}, {name} does no better than {blanket}.", "caution")
@@ -152,7 +152,7 @@ def _ranking(comparison: Comparison) -> Table:
         for row in comparison.table.iter_rows(named=True)
     ]
     baseline = comparison.baseline
-    rate = (baseline.caught + baseline.missed) / baseline.total
+    rate = (baseline.tp + baseline.fn) / baseline.total
     rows.append(
         {"Model": _BASELINE, "AUC": 0.5, "Gini": 0.0, "KS": 0.0, "Brier": rate * (1 - rate)}
     )

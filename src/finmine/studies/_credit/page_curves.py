@@ -69,7 +69,7 @@ def _calibration(comparison: Comparison, names: list[str]) -> Chart:
 
 def _cost(comparison: Comparison, rocs: dict[str, Roc]) -> Chart:
     baseline, cost = comparison.baseline, comparison.cost
-    rate = (baseline.caught + baseline.missed) / baseline.total
+    rate = (baseline.tp + baseline.fn) / baseline.total
     series = {
         name: (
             rate * roc.bads + (1 - rate) * roc.goods,
@@ -89,7 +89,7 @@ def _cost(comparison: Comparison, rocs: dict[str, Roc]) -> Chart:
 def _confusion(comparison: Comparison, name: str) -> Chart:
     decided = comparison.evaluations[name].decisions
     figure = charts.confusion_matrix(
-        [[decided.passed, decided.false_alarms], [decided.missed, decided.caught]],
+        [[decided.tn, decided.fp], [decided.fn, decided.tp]],
         ["good", "bad"],
         ["approved", "refused"],
         row_title="Outcome",
