@@ -13,13 +13,21 @@ from finmine._core.errors import InputError, require_choice
 from finmine._core.words import listed
 from finmine._tabular.columns import Column, Columns
 from finmine._tabular.frames import category_key
-from finmine.binning._search import SHAPES
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
 """By column: any of `cuts`, `direction`, `groups` and `special`."""
 Special: TypeAlias = float | Sequence[float] | Mapping[str, float | Sequence[float]]
 """Codes for every numeric column, or for each by name."""
 
+SHAPES: dict[str, tuple[tuple[int, bool], ...]] = {
+    # How risk may run as the value grows: each (first direction, whether it may then turn).
+    "auto": ((1, True), (-1, True)),
+    "monotone": ((1, False), (-1, False)),
+    "increasing": ((1, False),),
+    "decreasing": ((-1, False),),
+    "peak": ((1, True),),
+    "valley": ((-1, True),),
+}
 _SETTINGS = {
     "number": ("cuts", "direction", "special"),
     "date": ("cuts", "direction"),

@@ -9,7 +9,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._tabular.columns import Column
 from finmine.binning._bins import Binned, CategoryBins, NumericBins, information, weight_of_evidence
-from finmine.binning._constraints import Constraint
+from finmine.binning._constraints import SHAPES, Constraint
 from finmine.binning._tally import (
     TWENTIETHS,
     Outcomes,
@@ -145,17 +145,6 @@ def merged(fine: Binned, order: Ints, edges: Ints) -> Binned:
         groups = (sorted(code for place in run for code in bins.groups[place]) for run in runs)
         bins = replace(bins, groups=tuple(map(tuple, groups)))
     return Binned(bins, np.array(counts), fine.unit)
-
-
-SHAPES: dict[str, tuple[tuple[int, bool], ...]] = {
-    # How risk may run as the value grows: each (first direction, whether it may then turn).
-    "auto": ((1, True), (-1, True)),
-    "monotone": ((1, False), (-1, False)),
-    "increasing": ((1, False),),
-    "decreasing": ((-1, False),),
-    "peak": ((1, True),),
-    "valley": ((-1, True),),
-}
 
 
 def spanned(counts: Floats) -> Floats:

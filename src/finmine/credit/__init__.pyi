@@ -4,15 +4,15 @@ from ._history import (
     label_from_history as label_from_history,
     loan_keys as loan_keys,
 )
-from ._models.bayes import NaiveBayes as NaiveBayes
-from ._models.ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as Vote
-from ._models.logistic import Logistic as Logistic
 from ._models import (
     MODELS as MODELS,
     model_names as model_names,
     named_model as named_model,
     restore as restore,
 )
+from ._models.bayes import NaiveBayes as NaiveBayes
+from ._models.ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as Vote
+from ._models.logistic import Logistic as Logistic
 from ._models.svm import SVM as SVM
 from ._monitor.psi import (
     MOVED as MOVED,

@@ -11,8 +11,8 @@ from finmine._core.stored import State
 from finmine._tabular.columns import Encoded
 from finmine._tabular.estimator import TableClassifier
 from finmine._tabular.examples import Examples
-from finmine.credit._models.base import BinaryClassifier
 from finmine.credit._models import named_model, restore
+from finmine.credit._models.base import BinaryClassifier
 
 _SUREST = 0.98
 """A round of boosting may be no surer than this, or one mistake would take all the weight."""

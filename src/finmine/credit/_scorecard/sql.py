@@ -10,7 +10,7 @@ from finmine.credit._scorecard.card import Card, Characteristic
 
 TABLE = "applicants"
 # DuckDB may turn a long IN list into a join, which would lose the order of the rows.
-_ROW = identifier("(row)")
+_ROW = '"(row)"'
 
 
 def card_sql(card: Card, carry: Sequence[str] = (), decimal: str = ".") -> str:
