@@ -6,7 +6,7 @@ from sklearn import cluster as peer
 from sklearn.exceptions import ConvergenceWarning
 
 from finmine import InputError
-from finmine.cluster import AffinityPropagation, Schedule, affinity_propagation
+from finmine.cluster import AffinityPropagation, DampingSchedule, affinity_propagation
 from tests.cluster.planted import blobs
 
 
@@ -60,7 +60,7 @@ def test_oscillation_is_cured_by_more_damping():
     similarities = similarities_of(points)
     with pytest.warns(ConvergenceWarning):
         peer.affinity_propagation(similarities, preference=-3000, damping=0.5, random_state=0)
-    found = affinity_propagation(similarities, preference=-3000, schedule=Schedule(0.5))
+    found = affinity_propagation(similarities, preference=-3000, schedule=DampingSchedule(0.5))
     assert found.converged
     assert found.damping > 0.5
     assert len({*zip(groups, found.labels, strict=True)}) == len(found.exemplars) == 3
@@ -68,7 +68,7 @@ def test_oscillation_is_cured_by_more_damping():
 
 def test_messages_that_never_settle_still_give_sound_groups():
     points, groups = blobs(60, centres=3, spread=8)
-    found = affinity_propagation(similarities_of(points), schedule=Schedule(max_iter=1))
+    found = affinity_propagation(similarities_of(points), schedule=DampingSchedule(max_iter=1))
     assert not found.converged
     assert len({*zip(groups, found.labels, strict=True)}) == len(found.exemplars) == 3
 

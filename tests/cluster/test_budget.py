@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 from finmine import InputError
 from finmine._core.parallel import workers
-from finmine.cluster import View, group, most_in_full, nearest_group, regroup
+from finmine.cluster import View, group, max_exact_size, nearest_group, regroup
 from finmine.cluster._spectral import graph_of_matrix, spectrum_of
 from finmine.distance import pairwise
 from finmine.prices import z_normalize
@@ -46,7 +46,7 @@ def test_every_view_finds_the_planted_groups_and_places_newcomers(by):
     assert found.has_groups
     assert adjusted_rand_score(planted, found.labels) > 0.95
     assert found.distances.shape == (len(found.sampled),) * 2
-    assert len(found.sampled) <= most_in_full(found.view)
+    assert len(found.sampled) <= max_exact_size(found.view)
     assert found.labels[found.typical].tolist() == list(range(found.k))
     assert np.array_equal(nearest_group(data[:600:40], found), found.labels[:600:40])
 

@@ -7,13 +7,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from finmine._core.arrays import Floats, Ints
-from finmine.cluster._affinity import Schedule, affinity_propagation
-from finmine.cluster._centres import Centres
-from finmine.cluster._kmeans import kmeans, kmedians
-from finmine.cluster._labels import data_order
-from finmine.cluster._linkage import cophenetic_correlation, cut, linkage, with_leaves
-from finmine.cluster._medoids import kmedoids
-from finmine.cluster._rows import as_square
+from finmine.cluster._affinity_propagation import DampingSchedule, affinity_propagation
+from finmine.cluster._hierarchical import cophenetic_correlation, cut, linkage, with_leaves
+from finmine.cluster._kmeans import Centres, kmeans, kmedians
+from finmine.cluster._kmedoids import kmedoids
+from finmine.cluster._labels import as_square, data_order
 from finmine.distance import Window, pairwise
 
 
@@ -176,7 +174,7 @@ class AffinityPropagation(_AroundCentres):
             matrix if self.metric == "precomputed" else -np.square(matrix),
             preference=preference,
             k=self.n_clusters,
-            schedule=Schedule(self.damping, self.convergence_iter, self.max_iter),
+            schedule=DampingSchedule(self.damping, self.convergence_iter, self.max_iter),
         )
         self.preference_, self.damping_ = found.preference, found.damping
         self.n_iter_, self.converged_ = found.iterations, found.converged

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine.cluster._centres import MEANS, best_centres
-from finmine.cluster._embedding import top_eigenpairs
+from finmine.cluster._kmeans import MEANS, best_centres
 
 _NEIGHBOURS = 15
 _MOST_DENSE = 600  # past this, Lanczos iterations beat a full decomposition
@@ -85,3 +84,25 @@ def spectral_labels(spectrum: Floats, k: int, seed: int) -> Ints:
     points = spectrum[:, :k]
     points = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
     return best_centres(points, k, MEANS, restarts=10, seed=seed).labels
+
+
+def principal_coordinates(distances: Floats, most: int = 50) -> Floats:
+    """Classical scaling: items × axes by falling spread, about as far apart as `distances` says.
+
+    >>> abs(principal_coordinates(np.array([[0.0, 4.0], [4.0, 0.0]]))[:, 0]).round(9)
+    array([2., 2.])
+    """
+    products = -np.square(distances) / 2
+    products -= products.mean(axis=0)
+    products -= products.mean(axis=1, keepdims=True)
+    spreads, axes = top_eigenpairs(products, min(most, len(products)))
+    return axes * np.sqrt(np.maximum(spreads, 0))
+
+
+def top_eigenpairs(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+    """The greatest eigenvalues, falling, and their vectors as columns. The matrix is used up."""
+    from scipy.linalg import eigh
+
+    n = len(symmetric)
+    values, vectors = eigh(symmetric, subset_by_index=(n - count, n - 1), overwrite_a=True)
+    return values[::-1], vectors[:, ::-1]

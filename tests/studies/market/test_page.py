@@ -11,7 +11,7 @@ from finmine import InputError, Panel, studies
 from finmine.datasets import make_market
 from finmine.metrics import GroupCorrelation
 from finmine.studies._market.later_days import LaterDays
-from finmine.studies._market.page_later_days import _finding
+from finmine.studies._market.page.stability import _finding
 from tests.browser import opened
 
 

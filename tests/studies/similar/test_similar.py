@@ -13,7 +13,7 @@ from finmine import InputError, Panel, studies
 from finmine.cli import main
 from finmine.cluster import View
 from finmine.datasets import make_market
-from finmine.studies._similar.page_matches import _matched_steps
+from finmine.studies._similar.page import _matched_steps
 from tests.browser import opened
 from tests.studies.market.waves import waves, written
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
-from finmine.cluster import METHODS, View, most_in_full, sampled_rows
+from finmine.cluster import METHODS, View, max_exact_size, sampled_rows
 from finmine.metrics import Agreement, GroupCorrelation, Validity, validity
 from finmine.studies._inputs.prices import Market
 from finmine.studies._items.items import FULL_BARS, Items
@@ -39,7 +39,7 @@ class Contender:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MethodComparison:
     """The first contender is the report's own set-up. `skipped` says why others could not run.
 
     Past the memory budget, all are compared on the same `sampled` items.
@@ -53,7 +53,7 @@ class Comparison:
 
 def compare(
     groups: Groups, metrics: Sequence[str], methods: Sequence[str], market: Market | None
-) -> Comparison:
+) -> MethodComparison:
     """Try the named metrics with the named methods, or a usual choice if there is one of each.
 
     No outlier is removed, so all are scored on the same items. With a `market`, each is also
@@ -82,13 +82,15 @@ def compare(
     if later:
         tests = zip(contenders, later.views, strict=True)
         contenders = [replace(each, later=found) for each, found in tests]
-    return Comparison(k, contenders, list(dict.fromkeys(skipped)), len(among) if among else None)
+    return MethodComparison(
+        k, contenders, list(dict.fromkeys(skipped)), len(among) if among else None
+    )
 
 
 def _sample_for(views: Sequence[View], groups: Groups) -> Ints | None:
     """The rows on which every view can be exact, or None if that is all of the members."""
-    members, tightest = groups.members, min(views, key=most_in_full)
-    if len(members) <= most_in_full(tightest) and not groups.grouping.approximation:
+    members, tightest = groups.members, min(views, key=max_exact_size)
+    if len(members) <= max_exact_size(tightest) and not groups.grouping.approximation:
         return None
     view = replace(views[0], method=tightest.resolved(len(members)).method)
     return members[sampled_rows(groups.items.data(groups.by, members), view)]

@@ -4,8 +4,8 @@ from typing import Unpack
 
 from finmine._core.progress import stage
 from finmine.io import Reading, Source
-from finmine.studies._market import page_newcomers
 from finmine.studies._market.model import GroupsModel
+from finmine.studies._market.page import placement
 from finmine.studies._result import Result
 
 MODEL = GroupsModel
@@ -19,4 +19,4 @@ def apply(
         arrivals = model.form.read(data, actions, **reading)
     with stage("Placing"):
         placed = model.placer.place(arrivals.intake.items.data(model.placer.fitted.by))
-    return page_newcomers.result(model, arrivals, placed)
+    return placement.result(model, arrivals, placed)

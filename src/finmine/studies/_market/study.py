@@ -17,14 +17,13 @@ from finmine.studies._items.intake import dated, take_in
 from finmine.studies._items.items import FULL_BARS
 from finmine.studies._items.newcomers import Form
 from finmine.studies._items.periods import several_periods, stacked
-from finmine.studies._items.settings import Choices, default_view, listed_choices, metric_options
 from finmine.studies._market.compare import compare as compared
 from finmine.studies._market.later_days import check_on_later_days
-from finmine.studies._market.page import around_views, ungrouped_part
-from finmine.studies._market.page_compare import compare_part
-from finmine.studies._market.page_later_days import later_days_part
-from finmine.studies._market.page_periods import periods_part
-from finmine.studies._market.page_placement import placement_part
+from finmine.studies._market.page.compare import compare_part
+from finmine.studies._market.page.placement import placement_part
+from finmine.studies._market.page.stability import later_days_part, periods_part
+from finmine.studies._market.page_views import around_views, ungrouped_part
+from finmine.studies._market.settings import Choices, default_view, listed_choices, metric_options
 from finmine.studies._market.timeline import follow_periods, unstacked
 from finmine.studies._market.views import TooFewToGroup, form_groups
 from finmine.studies._result import Result

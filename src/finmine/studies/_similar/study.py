@@ -10,7 +10,7 @@ from finmine.io import Reading, Source
 from finmine.prices import MAX_MISSING
 from finmine.studies._inputs.prices import Day, Sectors
 from finmine.studies._items.intake import take_in
-from finmine.studies._items.settings import default_view, listed_choices, metric_options
+from finmine.studies._market.settings import default_view, listed_choices, metric_options
 from finmine.studies._result import Result
 from finmine.studies._similar.page import queries_part, similar_part
 from finmine.studies._similar.queries import Like, read_queries

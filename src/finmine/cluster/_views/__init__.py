@@ -1,0 +1,1 @@
+"""Grouping from end to end: a view turns series into features, distances and then groups."""

@@ -1,0 +1,118 @@
+"""Principal components of daily bars: open, high, low, close, volume and amount."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.stored import State, stored_array
+from finmine.cluster._labels import Rows, as_rows, each
+from finmine.cluster._views.shape import Shapes
+from finmine.prices import z_normalize
+
+_ENOUGH_VARIANCE = 0.95
+
+
+@dataclass(frozen=True, eq=False)
+class BarComponents:
+    """One basis for all stocks, from their pooled days. In its own, every stock looks the same.
+
+    Each variable is standardised within its stock, so neither a price level nor the unit of volume
+    counts. `basis` is variables × components, and `shares` is each one's share of the variance.
+
+    >>> close, volume = np.random.default_rng(0).normal(size=(2, 5, 200))
+    >>> bars = np.stack([close, close + 1, close - 1, 1e6 * volume], axis=-1)
+    >>> components = BarComponents.fit(bars)
+    >>> components.shares.round(2).tolist(), components.transform(bars).shape
+    ([0.75, 0.25, 0.0, 0.0], (5, 200, 2))
+    """
+
+    basis: Floats
+    shares: Floats
+
+    @classmethod
+    def fit(cls, bars: Any) -> Self:
+        """Learn from finite stocks × days × variables, or a list of days × variables."""
+        return cls(*_principal_axes(np.concatenate(_standardised(bars))))
+
+    @property
+    def kept(self) -> int:
+        """How many components reach 95%. At least two, as Eros needs a plane to turn in."""
+        return max(_enough(self.shares), 2)
+
+    def transform(self, bars: Any) -> Rows:
+        """Each stock's days × kept components. A day that lacks a variable is NaN."""
+        basis = self.basis[:, : self.kept]
+        return each(lambda days: days @ basis, _standardised(bars, len(self.basis)))
+
+    def contributions(self, bars: Any) -> Floats:
+        """Stocks × components: the share of each stock's own variance held by the first 1, 2 …"""
+        stocks = _as_bars(bars, len(self.basis))
+        standardised = (Shapes().transform(days[None])[0] for days in stocks)  # one at a time
+        held = np.array([np.nansum((days @ self.basis) ** 2, axis=0) for days in standardised])
+        held = held.cumsum(axis=1)
+        return np.divide(held, held[:, -1:], out=np.ones_like(held), where=held[:, -1:] > 0)
+
+    def to_state(self) -> State:
+        """What a model file keeps."""
+        return {"basis": self.basis, "shares": self.shares}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """The transform that `to_state` described."""
+        shares = stored_array(state, "shares", np.float64, None)
+        return cls(stored_array(state, "basis", np.float64, len(shares), len(shares)), shares)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Each stock's composite score and its rank, from 1. `weights` are the kept components'."""
+
+    scores: Floats
+    ranks: Ints
+    weights: Floats
+
+
+def composite_ranking(bars: Any) -> Ranking:
+    """Rank stocks by the principal components of their mean bars, each weighted by its variance.
+
+    A component points the way in which its variables rise on the whole, so dear and heavily
+    traded stocks rank first. The score says nothing of their returns.
+
+    >>> composite_ranking([[[1, 10], [3, 10]], [[9, 50], [9, 70]], [[4, 20], [6, 40]]]).ranks
+    array([3, 1, 2])
+    """
+    means = z_normalize(np.array([np.nanmean(days, axis=0) for days in _as_bars(bars)]).T).T
+    means = np.nan_to_num(means)  # a variable that a stock lacks counts as average
+    basis, shares = _principal_axes(means)
+    weights = shares[: _enough(shares)]
+    scores = means @ basis[:, : len(weights)] @ weights
+    return Ranking(scores, 1 + np.searchsorted(np.sort(-scores), -scores), weights)
+
+
+def _as_bars(bars: Any, variables: int | None = None) -> Rows:
+    rows = as_rows(bars)
+    found = {days.shape[1] if days.ndim == 2 else 1 for days in rows}
+    if min(found) < 2 or found != {variables or min(found)}:
+        raise InputError(
+            "Give each stock's bars as days × variables, such as open, high, low, close and "
+            f"volume. All need the same {variables or 'two or more'} variables."
+        )
+    return rows
+
+
+def _standardised(bars: Any, variables: int | None = None) -> Rows:
+    return Shapes().transform(_as_bars(bars, variables))
+
+
+def _principal_axes(standardised: Floats) -> tuple[Floats, Floats]:
+    """Unit axes as columns, by falling variance, and each one's share of it."""
+    variances, axes = np.linalg.eigh(standardised.T @ standardised)
+    variances, axes = np.maximum(variances[::-1], np.finfo(float).tiny), axes[:, ::-1]
+    return np.where(axes.sum(axis=0) < 0, -axes, axes), variances / variances.sum()
+
+
+def _enough(shares: Floats) -> int:
+    return int(np.searchsorted(shares.cumsum(), _ENOUGH_VARIANCE)) + 1
