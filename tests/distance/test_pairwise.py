@@ -88,7 +88,7 @@ def test_bad_series_are_refused_with_their_place(X, message):
 
 @pytest.mark.parametrize("window", [-1, -0.1, 2.5, np.nan, np.inf, "10%", True, [3]])
 def test_a_bad_window_is_refused(window):
-    with pytest.raises(InputError, match="window cannot be"):
+    with pytest.raises(InputError, match="`window` cannot be"):
         pairwise(TABLE, metric="dtw", window=window)
 
 

@@ -5,6 +5,7 @@ from finmine._core.lazy import lazy_exports
 __all__ = [
     "EROS_WEIGHTINGS",
     "METRICS",
+    "Metric",
     "WarpingPath",
     "Window",
     "eros_weights",

@@ -20,7 +20,7 @@ def require_window(window: object) -> None:
         if size >= 0 and (size <= 1 or size.is_integer()):
             return
     raise InputError(
-        f"window cannot be {window!r}. Give a radius in steps (such as 25), "
+        f"`window` cannot be {window!r}. Give a radius in steps (such as 25), "
         "a fraction of the length (such as 0.1), or None for no band."
     )
 

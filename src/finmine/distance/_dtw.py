@@ -1,32 +1,123 @@
-"""A matrix of DTW distances, cut into blocks that keep every lane and every core busy."""
+"""Dynamic time warping (Sakoe and Chiba, 1978): its kernels, and how a matrix is cut up for them.
 
-from collections.abc import Callable, Iterator, Mapping
-from itertools import combinations
-from typing import TypeAlias
+The main kernel takes one query against a tile of candidates, each in its own vector lane.
+Cell (i, j) of a pair's table is the cost of the cheapest path that ends by matching step i of the
+query with step j of the candidate. Each cell waits for its neighbours, so one table vectorises
+badly, but the tables of different pairs advance in lockstep.
+
+The table is swept in strips of ROWS rows. A strip's last column lives in registers, and only its
+bottom row goes to memory. Lanes may differ in length and band: a short candidate is padded, and its
+answer read from its own last column, and each lane's band is fenced in by infinite costs.
+Every sum rounds as a scalar one would, so results are the same on every CPU.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations, product
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
-from finmine._core.simd import LANES
-from finmine.distance._band import Window
-from finmine.distance._lanes import Banded, banded, warp_distances
-from finmine.distance._long_pair import long_pair_distances
-from finmine.distance._per_step import per_step_distances
-from finmine.distance._series import Packed
-
-Warp: TypeAlias = Callable[[Banded, Ints, Banded, Ints], Floats]
-
-WARPS: Mapping[str, Warp] = {"dtw": warp_distances, "dtw_per_step": per_step_distances}
+from finmine._core.simd import (
+    LANES,
+    ROWS,
+    broadcast,
+    cheapest,
+    difference,
+    empty_vectors,
+    if_equal,
+    load,
+    load_from,
+    registers,
+    splat,
+    square_plus,
+    store,
+    total,
+)
+from finmine._series import PackedSeries
+from finmine.distance._band import Window, band_radii
 
 _LONG_DIAGONAL = 64
 _BLOCK_CELLS = 2**27  # some 10 ms: long beside a block's overhead, short beside a person's wait
 _COPY_CELLS = 32  # copying a step into a tile takes about as long as this many cells
+_STRIP_ROWS = 512
+_MARGIN = LANES  # a vector may begin before the first cell, or end after the last
+
+# Parts of a larger kernel. They allocate nothing, so they need no reference counts.
+part = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+
+
+class Banded(NamedTuple):
+    """Series as the kernel reads them: `values` is flat, and `starts` counts steps."""
+
+    values: Floats
+    starts: Ints
+    lengths: Ints
+    radii: Ints
+    variables: int
+
+
+class Scratch(NamedTuple):
+    """The kernel's working memory."""
+
+    query: Floats  # floats: ROWS steps of infinity, then the query
+    tile: Floats  # a vector for each step and variable of the candidates
+    row: Floats  # vector j is column j of the row above the strip
+    fence: Floats  # vector `diagonal + j - i` is 0 inside a lane's band, and infinity outside
+    diagonal: int
+    one: float
+
+
+class _Band(NamedTuple):
+    """Limits of j - i: what any lane allows, and what every lane does."""
+
+    low: int
+    high: int
+    shared_low: int
+    shared_high: int
+
+
+Warp: TypeAlias = Callable[[Banded, Ints, Banded, Ints], Floats]
+"""The distances from some series of one set to some of another."""
+
+
+def banded(series: PackedSeries, window: Window) -> Banded:
+    """Series with the radius of each one's band."""
+    lengths = series.lengths
+    radii = band_radii(window, lengths)
+    return Banded(series.values.ravel(), series.starts, lengths, radii, series.variables)
+
+
+def scratch_for(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Scratch:
+    """Enough working memory for any of these queries against any of these candidates."""
+    n, m = int(x.lengths[queries].max()), int(y.lengths[candidates].max())
+    return Scratch(
+        query=np.full((ROWS + n) * x.variables, np.inf),
+        tile=empty_vectors(m * x.variables),
+        row=empty_vectors(m),
+        fence=empty_vectors(n + m + 2 * ROWS),
+        diagonal=n + ROWS,
+        one=1.0,
+    )
+
+
+def several(x: Banded) -> int | None:
+    """The count of variables, or None for one, which then gets code with no loop over them."""
+    return x.variables if x.variables > 1 else None
+
+
+# A whole matrix, in blocks that keep every lane and every core busy
 
 
 def fill_with_dtw(
-    distances: Floats, metric: str, x: Packed, y: Packed | None, window: Window, n_jobs: int | None
+    distances: Floats,
+    warp: Warp,
+    x: PackedSeries,
+    y: PackedSeries | None,
+    window: Window,
+    n_jobs: int | None,
 ) -> None:
     """Fill a matrix of zeros with the distance from each series of x to each of y, or of x."""
     swapped = False
@@ -34,12 +125,12 @@ def fill_with_dtw(
         x, y, swapped = y, x, True
     rows = banded(x, window)
     columns = rows if y is None else banded(y, window)
-    if metric == "dtw" and _few_and_long(rows, columns):
-        warp: Warp = long_pair_distances
+    if warp is warp_distances and _few_and_long(rows, columns):
+        warp = _long_pair_distances
         pairs = combinations(range(len(x)), 2) if y is None else np.ndindex(len(x), len(y))
         blocks = [(np.array([i]), np.array([j])) for i, j in pairs]
     else:
-        warp, blocks = WARPS[metric], list(_blocks(rows, columns, triangle=y is None))
+        blocks = list(_blocks(rows, columns, triangle=y is None))
     answers = parallel_map(
         _warp_block,
         blocks,
@@ -99,3 +190,263 @@ def _blocks(x: Banded, y: Banded, triangle: bool) -> Iterator[tuple[Ints, Ints]]
         for span in spans(len(met), max(1, _BLOCK_CELLS // (LANES * pair_cells))):
             yield met[span], candidates[start:stop]
         stop = start
+
+
+# One query against a tile of candidates
+
+
+def warp_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:
+    """DTW from the series `queries` of x to the series `candidates` of y: queries × candidates.
+
+    It is fastest when both are in order of length, and the candidates fill whole vectors.
+    """
+    costs = np.empty((len(queries), len(candidates)))
+    warp_all(x, queries, y, candidates, several(x), scratch_for(x, queries, y, candidates), costs)
+    return np.sqrt(costs, out=costs)
+
+
+@kernel(_nrt=False)
+def warp_all(
+    x: Banded,
+    queries: Ints,
+    y: Banded,
+    candidates: Ints,
+    variables: int | None,
+    scratch: Scratch,
+    costs: Floats,
+) -> None:
+    """Fill `costs`, queries × candidates, with squared distances."""
+    for first in range(0, len(candidates), LANES):
+        lanes = candidates[first : first + LANES]
+        m = _gather(y, lanes, scratch.tile)
+        fenced_length, band = 0, _Band(0, 0, 0, 0)
+        for q in range(len(queries)):
+            query = queries[q]
+            n, start = x.lengths[query], x.starts[query] * x.variables
+            for k in range(np.uint64(n * x.variables)):  # unsigned, so that it vectorises
+                scratch.query[np.uint64(ROWS * x.variables) + k] = x.values[np.uint64(start) + k]
+            if n != fenced_length:
+                fenced_length, band = n, _build_fence(n, x.radii[query], y, lanes, scratch)
+            _sweep_table(n, m, band, variables, scratch)
+            for lane in range(len(lanes)):
+                costs[q, first + lane] = scratch.row[y.lengths[lanes[lane]] - 1, lane]
+
+
+@part
+def _gather(y: Banded, lanes: Ints, tile: Floats) -> int:
+    """Copy series into the lanes of a tile, padded with zeros. Returns the greatest length."""
+    longest = 0
+    for lane in range(len(lanes)):
+        longest = max(longest, y.lengths[lanes[lane]])
+    for k in range(longest * y.variables):
+        store(tile, k, splat(0.0))
+    for lane in range(len(lanes)):
+        start = y.starts[lanes[lane]] * y.variables
+        for k in range(y.lengths[lanes[lane]] * y.variables):
+            tile[k, lane] = y.values[start + k]
+    return longest
+
+
+@part
+def _build_fence(n: int, radius: int, y: Banded, lanes: Ints, scratch: Scratch) -> _Band:
+    """Fence each lane's band against a query of n steps."""
+    diagonal, size = scratch.diagonal, len(scratch.fence)
+    lowest, shared_low, shared_high, highest = 0, -size, size, 0
+    for k in range(size):
+        store(scratch.fence, k, splat(np.inf))
+    for lane in range(len(lanes)):
+        m = y.lengths[lanes[lane]]
+        low, high = band_limits(n, m, max(radius, y.radii[lanes[lane]]))
+        for k in range(diagonal + low, diagonal + high + 1):
+            scratch.fence[k, lane] = 0.0
+        lowest, highest = min(lowest, low), max(highest, high)
+        # A band that reaches the table's corner shuts nothing out on that side.
+        if low > 1 - n:
+            shared_low = max(shared_low, low)
+        if high < m - 1:
+            shared_high = min(shared_high, high)
+    return _Band(lowest, highest, shared_low, shared_high)
+
+
+@kernel
+def band_limits(n: int, m: int, radius: int) -> tuple[int, int]:
+    """The least and greatest j - i in an n × m table. The band widens to reach the last cell."""
+    return max(min(m - n, 0) - radius, 1 - n), min(max(m - n, 0) + radius, m - 1)
+
+
+@part
+def _sweep_table(n: int, m: int, band: _Band, variables: int | None, scratch: Scratch) -> None:
+    """Leave the last row of the n × m table in `scratch.row`."""
+    width = 1 if variables is None else variables
+    for j in range(m):
+        store(scratch.row, j, splat(np.inf))
+    steps = registers()  # the query's first variable, from row i down
+    left = registers()  # the column to the left, from row i - 1 down
+    # The first strip starts above the table, in rows of infinite cost, so that the last is full.
+    for i in range(-(-n % ROWS), n, ROWS):
+        start, stop = max(i + band.low, 0), min(i + ROWS + band.high, m)
+        clear_start = min(max(i + ROWS - 1 + band.shared_low, start), stop)
+        clear_stop = max(min(i + 1 + band.shared_high, stop), clear_start)
+        for r in range(ROWS):
+            steps[r] = broadcast(scratch.query, (ROWS + i + r) * width)
+        for r in range(ROWS + 1):
+            left[r] = splat(0.0 if i + r == 0 else np.inf)  # paths begin at cell (-1, -1)
+        if start > 0:
+            left[0] = load(scratch.row, start - 1)
+        strip = (i, steps, left)
+        _sweep_columns(strip, start, clear_start, band, variables, scratch)
+        _sweep_columns(strip, clear_start, clear_stop, None, variables, scratch)
+        _sweep_columns(strip, clear_stop, stop, band, variables, scratch)
+
+
+@part
+def _sweep_columns(
+    strip: tuple[int, Any, Any],
+    start: int,
+    stop: int,
+    band: _Band | None,
+    variables: int | None,
+    scratch: Scratch,
+) -> None:
+    """Advance a strip from column `start` to `stop`. `band` is None where no fence crosses it."""
+    i, steps, left = strip
+    query, tile, row, fence, diagonal, _ = scratch
+    one = splat(scratch.one)
+    width = 1 if variables is None else variables
+    for j in range(start, stop):
+        candidates, above = load(tile, j * width), load(row, j)
+        for r in range(ROWS):
+            gap = difference(steps[r], candidates, one)
+            if band is None:
+                cost = gap * gap
+            elif band.low <= j - i - r <= band.high:
+                cost = square_plus(gap, load(fence, diagonal + j - i - r))
+            else:
+                left[r], above = above, splat(np.inf)
+                continue
+            for v in range(1, width):
+                step = broadcast(query, (ROWS + i + r) * width + v)
+                gap = difference(step, load(tile, j * width + v), one)
+                cost = cost + gap * gap
+            before = cheapest(left[r], left[r + 1], above)
+            left[r] = above
+            # No row of the strip waits for the bottom one, so it can take the slower pipe.
+            above = total(before, cost, one) if r == ROWS - 1 else before + cost
+        left[ROWS] = above
+        store(row, j, above)
+
+
+# The cost divided by the length of its path, so that long and short series compare fairly
+
+
+def per_step_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:
+    """The root mean square difference along the cheapest path: queries × candidates.
+
+    Of paths that cost the same, the shortest counts, whichever series comes first.
+    """
+    scratch = scratch_for(x, queries, y, candidates)
+    means = np.empty((len(queries), len(candidates)))
+    _warp_and_count(x, queries, y, candidates, scratch, empty_vectors(len(scratch.row)), means)
+    return np.sqrt(means, out=means)
+
+
+@kernel(_nrt=False)
+def _warp_and_count(
+    x: Banded,
+    queries: Ints,
+    y: Banded,
+    candidates: Ints,
+    scratch: Scratch,
+    steps: Floats,
+    means: Floats,
+) -> None:
+    """Sweep a row at a time. Vector j of `steps` is the length of the path into column j."""
+    row, width, endless = scratch.row, x.variables, splat(np.inf)
+    for first in range(0, len(candidates), LANES):
+        lanes = candidates[first : first + LANES]
+        m = _gather(y, lanes, scratch.tile)
+        for q in range(len(queries)):
+            n, start = x.lengths[queries[q]], x.starts[queries[q]]
+            band = _build_fence(n, x.radii[queries[q]], y, lanes, scratch)
+            for j in range(m):
+                store(row, j, endless)
+                store(steps, j, endless)
+            for i in range(n):
+                begin, left, left_steps = max(i + band.low, 0), endless, endless
+                corner = corner_steps = splat(0.0 if i == 0 else np.inf)
+                if begin > 0:
+                    corner, corner_steps = load(row, begin - 1), load(steps, begin - 1)
+                for j in range(begin, min(i + band.high + 1, m)):
+                    cost = load(scratch.fence, scratch.diagonal + j - i)
+                    for v in range(width):
+                        step = broadcast(x.values, (start + i) * width + v)
+                        gap = step - load(scratch.tile, j * width + v)
+                        cost = cost + gap * gap
+                    above, above_steps = load(row, j), load(steps, j)
+                    least = cheapest(corner, above, left)
+                    left_steps = splat(1.0) + cheapest(
+                        if_equal(corner, least, corner_steps, endless),
+                        if_equal(above, least, above_steps, endless),
+                        if_equal(left, least, left_steps, endless),
+                    )
+                    left, corner, corner_steps = cost + least, above, above_steps
+                    store(row, j, left)
+                    store(steps, j, left_steps)
+            for lane in range(len(lanes)):
+                last = y.lengths[lanes[lane]] - 1
+                means[q, first + lane] = row[last, lane] / steps[last, lane]
+
+
+# A few long pairs, which would leave most lanes empty. The cells of an anti-diagonal do not wait
+# for each other, so they fill the lanes instead. The table is swept in strips of rows, short enough
+# that three anti-diagonals stay in the nearest cache.
+
+
+def _long_pair_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Floats:
+    """DTW between series of one variable, a pair at a time: queries × candidates."""
+    costs = np.empty((len(queries), len(candidates)))
+    for (q, query), (c, candidate) in product(enumerate(queries), enumerate(candidates)):
+        a, b = _series(x, query), _series(y, candidate)
+        radius = max(x.radii[query], y.radii[candidate])
+        edge = np.full(len(b) + 1, np.inf)
+        diagonals = empty_vectors(3 * (_STRIP_ROWS + 2 * _MARGIN) // LANES).reshape(3, -1)
+        padded = np.pad(a, (0, _MARGIN)), np.pad(b[::-1], _MARGIN)
+        _sweep_strips(*padded, *band_limits(len(a), len(b), radius), edge, diagonals)
+        costs[q, c] = edge[-1]
+    return np.sqrt(costs)
+
+
+def _series(side: Banded, index: int) -> Floats:
+    return side.values[side.starts[index] : side.starts[index + 1]]
+
+
+@kernel(_nrt=False)
+def _sweep_strips(
+    x: Floats, backward_y: Floats, low: int, high: int, edge: Floats, diagonals: Floats
+) -> None:
+    """Leave the table's last row in `edge`, where item j + 1 is column j above the strip.
+
+    On anti-diagonal d of a strip, row r meets column d - r and is kept at _MARGIN + r. Whole
+    vectors are computed, and then the cell on each side of the true ones is set right.
+    """
+    n, m = len(x) - _MARGIN, len(backward_y) - 2 * _MARGIN
+    older, old, new = diagonals[0], diagonals[1], diagonals[2]
+    for top in range(0, n, _STRIP_ROWS):
+        rows = min(_STRIP_ROWS, n - top)
+        begin, end = max(top + low, 0), min(top + rows - 1 + high, m - 1) + rows
+        for k in range(len(new)):
+            older[k] = old[k] = np.inf
+        older[_MARGIN - 1] = 0.0 if top == 0 else edge[begin]
+        for d in range(begin, end):
+            old[_MARGIN - 1] = edge[d + 1] if d < m else np.inf
+            first = max(0, d - m + 1, (d - top - high + 1) // 2)
+            last = min(rows - 1, d, (d - top - low) // 2)
+            for vector in range(first // LANES, last // LANES + 1):
+                r = vector * LANES
+                gap = load_from(x, top + r) - load_from(backward_y, _MARGIN + m - 1 - d + r)
+                corner, above = load_from(older, _MARGIN + r - 1), load_from(old, _MARGIN + r - 1)
+                store(new, vector + 1, gap * gap + cheapest(corner, load(old, vector + 1), above))
+            new[_MARGIN + first - 1] = new[_MARGIN + last + 1] = np.inf
+            if first <= last == rows - 1:
+                edge[d - last + 1] = new[_MARGIN + last]
+            older, old, new = old, new, older

@@ -7,19 +7,36 @@ import numpy as np
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError, require_choice
-from finmine.distance._measures import NEAR
-from finmine.distance._ruler import Ruler, Settings
-from finmine.distance._series import Packed, as_floats, pack
+from finmine._series import PackedSeries, as_floats, pack
+from finmine.distance._lockstep import NEAR
+from finmine.distance._metric import MetricParams, PreparedMetric
 
 EROS_WEIGHTINGS = ("mean", "min", "max", "normalized_mean", "normalized_min", "normalized_max")
 
 
 def eros_weights(X: Any, weighting: str = "mean") -> Floats:
-    """The weight of each principal axis, largest first, from a whole set of items. They sum to 1.
+    """Learn the weight of each principal axis for Eros, from a whole set of items.
 
-    X is items × time × variables, or a list of items that may differ in length. The i-th weight is
-    the "mean", "min" or "max" of the items' i-th eigenvalues. With the prefix "normalized_", each
-    item's eigenvalues are first scaled to sum to 1, so that a volatile item counts for no more.
+    Parameters
+    ----------
+    X : array or list
+        Items × time × variables, or a list of items that may differ in length.
+    weighting : str, default "mean"
+        The i-th weight is the "mean", "min" or "max" of the items' i-th eigenvalues. With the
+        prefix "normalized_", each item's eigenvalues are first scaled to sum to 1, so that a
+        volatile item counts for no more than a calm one.
+
+    Returns
+    -------
+    ndarray
+        A weight for each axis, the longest axis first. They sum to 1.
+
+    References
+    ----------
+    Yang and Shahabi (2004), "A PCA-based similarity measure for multivariate time series".
+
+    Examples
+    --------
 
     >>> eros_weights([[[3, 1], [3, -1], [-3, 1], [-3, -1]]]).round(3).tolist()
     [0.9, 0.1]
@@ -27,27 +44,27 @@ def eros_weights(X: Any, weighting: str = "mean") -> Floats:
     return _weights(pack(X, "X"), weighting)
 
 
-def eros(reference: Packed, settings: Settings) -> Ruler:
-    """The ruler whose rows are each item's principal axes."""
+def eros(reference: PackedSeries, params: MetricParams) -> PreparedMetric:
+    """Prepare Eros, whose rows are each item's principal axes."""
     if reference.variables < 2:
         raise InputError(
             f"{reference.name} has one variable, and Eros compares how several vary together. "
             "Give items × time × variables, or use another metric."
         )
-    if isinstance(settings.weights, str):
-        return Ruler(_axes, partial(_measure, _weights(reference, settings.weights)))
-    weights = as_floats(settings.weights, "weights")
+    if isinstance(params.weights, str):
+        return PreparedMetric(_axes, partial(_measure, _weights(reference, params.weights)))
+    weights = as_floats(params.weights, "`weights`")
     if weights.shape != (reference.variables,) or not (
         weights.min() >= 0 and 0 < weights.sum() < np.inf
     ):
         raise InputError(
-            f"weights must be {reference.variables} numbers, one for each variable, none negative "
-            f"and not all 0; or one of: {', '.join(EROS_WEIGHTINGS)}."
+            f"`weights` must be {reference.variables} numbers, one for each variable, none "
+            f"negative and not all 0; or one of: {', '.join(EROS_WEIGHTINGS)}."
         )
-    return Ruler(_axes, partial(_measure, weights / weights.sum()))
+    return PreparedMetric(_axes, partial(_measure, weights / weights.sum()))
 
 
-def _covariances(items: Packed) -> Floats:
+def _covariances(items: PackedSeries) -> Floats:
     covariances = np.empty((len(items), items.variables, items.variables))
     for index, steps in enumerate(np.split(items.values, items.starts[1:-1])):
         centred = steps - np.ones(len(steps)) @ steps / len(steps)  # BLAS sums narrow tables faster
@@ -55,7 +72,7 @@ def _covariances(items: Packed) -> Floats:
     return covariances
 
 
-def _weights(items: Packed, weighting: str) -> Floats:
+def _weights(items: PackedSeries, weighting: str) -> Floats:
     require_choice("The weighting", weighting, EROS_WEIGHTINGS)
     eigenvalues = np.maximum(np.linalg.eigvalsh(_covariances(items))[:, ::-1], 0)
     varied = eigenvalues[eigenvalues[:, 0] > 0]  # a constant item would make every minimum 0
@@ -68,7 +85,7 @@ def _weights(items: Packed, weighting: str) -> Floats:
     return pooled / pooled.sum()
 
 
-def _axes(items: Packed) -> Floats:
+def _axes(items: PackedSeries) -> Floats:
     """Items × axes × variables: unit eigenvectors, by falling eigenvalue."""
     return np.ascontiguousarray(np.linalg.eigh(_covariances(items))[1].mT[:, ::-1])
 

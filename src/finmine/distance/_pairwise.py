@@ -1,20 +1,65 @@
-"""The one door to every distance."""
+"""The table of metrics, and the full matrix of distances under any of them."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-from finmine._core.arrays import Floats
-from finmine._core.errors import require_choice
-from finmine.distance._band import Window, require_window
-from finmine.distance._dtw import WARPS, fill_with_dtw
-from finmine.distance._eros import eros
-from finmine.distance._lockstep import LOCKSTEP
-from finmine.distance._memory import empty_matrix
-from finmine.distance._ruler import Ruler, Settings, fill_by_blocks
-from finmine.distance._series import Packed, pack, require_same_variables
+import numpy as np
 
-RULERS: Mapping[str, Callable[[Packed, Settings], Ruler]] = {**LOCKSTEP, "eros": eros}
-METRICS = (*WARPS, *RULERS)
+from finmine._core.arrays import Floats
+from finmine._core.errors import InputError, require_choice
+from finmine._core.parallel import parallel_map, spans
+from finmine._series import PackedSeries, pack, require_same_variables
+from finmine.distance import _lockstep as lockstep
+from finmine.distance._band import Window, require_window
+from finmine.distance._dtw import fill_with_dtw, per_step_distances, warp_distances
+from finmine.distance._eros import eros
+from finmine.distance._metric import Measure, Metric, MetricParams, PreparedMetric
+
+METRICS: Mapping[str, Metric] = {
+    "dtw": Metric(title="DTW", warp=warp_distances, needs_order=True),
+    "dtw_per_step": Metric(title="DTW per step", warp=per_step_distances, needs_order=True),
+    "euclidean": Metric(title="Euclidean distance", prepare=lockstep.euclidean, is_euclidean=True),
+    "sqeuclidean": Metric(
+        title="squared Euclidean distance", prepare=lockstep.sqeuclidean, is_euclidean=True
+    ),
+    "manhattan": Metric(title="Manhattan distance", prepare=lockstep.manhattan),
+    "chebyshev": Metric(title="Chebyshev distance", prepare=lockstep.chebyshev),
+    "minkowski": Metric(title="Minkowski distance", prepare=lockstep.minkowski),
+    "mahalanobis": Metric(title="Mahalanobis distance", prepare=lockstep.mahalanobis),
+    "cosine": Metric(
+        title="cosine distance", prepare=lockstep.cosine, is_correlation=True, is_euclidean=True
+    ),
+    # The next two scale each row, in place of each column.
+    "correlation": Metric(
+        title="correlation distance",
+        prepare=lockstep.correlation,
+        is_correlation=True,
+        is_euclidean=True,
+        default_scale="none",
+    ),
+    "spearman": Metric(
+        title="Spearman distance",
+        prepare=lockstep.spearman,
+        is_correlation=True,
+        default_scale="none",
+    ),
+    "cross_correlation": Metric(
+        title="cross-correlation", prepare=lockstep.cross_correlation, needs_order=True
+    ),
+    # For the next three, flags must stay 0 and 1.
+    "dice": Metric(title="Dice distance", prepare=lockstep.dice, default_scale="range"),
+    "jaccard": Metric(title="Jaccard distance", prepare=lockstep.jaccard, default_scale="range"),
+    "matching": Metric(title="matching distance", prepare=lockstep.matching, default_scale="range"),
+    "inner_product": Metric(title="inner product", prepare=lockstep.inner_product),
+    "eros": Metric(title="Eros", prepare=eros, needs_order=True, needs_variables=True),
+}
+
+_BLOCK_ROWS = 256
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_USABLE = 0.8  # the program and the system need the rest
 
 
 def pairwise(
@@ -28,18 +73,37 @@ def pairwise(
     weights: Any = "mean",
     covariance: Any = None,
 ) -> Floats:
-    """The distance from each series of X to each of Y, or of X: a full matrix, len(X) × len(Y).
+    """Measure the distance from each series of X to each of Y. Nothing is normalised.
 
-    X and Y are series × time (an array, or a frame with a series a row), series × time × variables,
-    or a list of series, which for DTW and Eros may differ in length. Nothing is normalised.
+    Parameters
+    ----------
+    X : array, frame or list
+        Series × time, series × time × variables, or a list of series, which for DTW and Eros may
+        differ in length. A frame has a series in each row.
+    Y : array, frame or list, optional
+        Other series, in any of those forms. Without it, X is compared with itself.
+    metric : str
+        One of `METRICS`.
+    window : int, float or None, default None
+        How far DTW and "cross_correlation" may shift a series. An int is steps, a float up to 1.0
+        is a fraction of the pair's longer series, and None is no limit.
+    n_jobs : int, optional
+        How many threads to use. The default is every core. The result does not depend on it.
+    p : float, default 2
+        The power of "minkowski".
+    weights : str or array, default "mean"
+        For "eros", the weight of each principal axis, or one of `EROS_WEIGHTINGS`, which learns
+        the weights from Y, or from X if there is no Y.
+    covariance : array, optional
+        For "mahalanobis". By default it is learned from Y, or from X if there is no Y.
 
-    `metric` is one of `METRICS`. `window` is how far DTW and "cross_correlation" may shift a
-    series: an int is steps, a float up to 1.0 is a fraction of the pair's longer series, and None
-    is no limit. `p` is the power of "minkowski". `weights`, for "eros", is one of
-    `EROS_WEIGHTINGS` or an array. These weights and the `covariance` of "mahalanobis" are by
-    default learned from Y, or from X if there is no Y. `n_jobs=None` uses every core; the result
-    does not depend on it.
+    Returns
+    -------
+    ndarray
+        The distances, len(X) × len(Y). Without Y, the matrix is exactly symmetric.
 
+    Examples
+    --------
     >>> pairwise([[0, 3, 0, 0], [0, 0, 3, 0], [0, 7, 0]], metric="dtw", window=1)
     array([[0., 0., 4.],
            [0., 0., 4.],
@@ -52,9 +116,73 @@ def pairwise(
     reference = x if y is None else y
     require_same_variables(x, reference)
     distances = empty_matrix(len(x), len(reference))
-    if metric in WARPS:
-        fill_with_dtw(distances, metric, x, y, window, n_jobs)
-    else:
-        ruler = RULERS[metric](reference, Settings(window, p, weights, covariance))
-        fill_by_blocks(distances, ruler, x, y, n_jobs)
+    if warp := METRICS[metric].warp:
+        fill_with_dtw(distances, warp, x, y, window, n_jobs)
+    elif prepare := METRICS[metric].prepare:
+        prepared = prepare(reference, MetricParams(window, p, weights, covariance))
+        _fill_by_blocks(distances, prepared, x, y, n_jobs)
     return distances
+
+
+def empty_matrix(rows: int, columns: int) -> Floats:
+    """Zeros, rows × columns. The system may promise more than it has, and kill the process later.
+
+    >>> empty_matrix(10**7, 10**7)
+    Traceback (most recent call last):
+    finmine._core.errors.InputError: The 10,000,000 × 10,000,000 distances need 800,000.0 GB ...
+    """
+    size = 8 * rows * columns
+    if size <= _USABLE * _memory_bytes():
+        with suppress(MemoryError):
+            return np.zeros((rows, columns))
+    raise InputError(
+        f"The {rows:,} × {columns:,} distances need {size / 1e9:,.1f} GB of memory, more than this "
+        "machine can spare. Take a sample, or find only the nearest with finmine.neighbors.Search."
+    )
+
+
+def _memory_bytes() -> float:
+    limits = [np.inf]
+    with suppress(AttributeError, ValueError):  # Windows has no sysconf, and promises no excess
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(OSError, ValueError):  # no container, or "max"
+        limits.append(int(_CONTAINER_LIMIT.read_text()))
+    return min(limits)
+
+
+def _fill_by_blocks(
+    distances: Floats,
+    prepared: PreparedMetric,
+    x: PackedSeries,
+    y: PackedSeries | None,
+    n_jobs: int | None,
+) -> None:
+    """Fill the matrix from x to y. Within x, it is exactly symmetric."""
+    a = prepared.rows(x)
+    b = a if y is None else prepared.rows(y)
+    blocks = [
+        (rows, columns)
+        for rows in spans(len(a), _BLOCK_ROWS)
+        for columns in spans(len(b), _BLOCK_ROWS * max(1, _BLOCK_ROWS // len(a)))
+        if y is not None or rows.start <= columns.start
+    ]
+    answers = parallel_map(
+        _measure_block,
+        blocks,
+        prepared.measure,
+        a,
+        b,
+        n_jobs=n_jobs,
+        description="Measuring distances",
+        remote=True,
+    )
+    for answer, (rows, columns) in zip(answers, blocks, strict=True):
+        if y is None and rows == columns:
+            answer = np.minimum(answer, answer.T)
+        distances[rows, columns] = answer
+        if y is None:
+            distances[columns, rows] = answer.T
+
+
+def _measure_block(block: tuple[slice, slice], measure: Measure, a: Floats, b: Floats) -> Floats:
+    return measure(a[block[0]], b[block[1]])

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.kernel import kernel
+from finmine._series import pack_one, require_same_variables
 from finmine.distance._band import Window, band_radii, require_window
-from finmine.distance._lanes import band_limits
-from finmine.distance._series import pack_one, require_same_variables
+from finmine.distance._dtw import band_limits
 
 _MOST_CELLS = 2_000_000_000  # at a byte each
 _BOTH, _X_ONLY, _Y_ONLY = 0, 1, 2  # which series moved on to reach a cell
@@ -19,7 +19,15 @@ _BOTH, _X_ONLY, _Y_ONLY = 0, 1, 2  # which series moved on to reach a cell
 
 @dataclass(frozen=True, eq=False)
 class WarpingPath:
-    """Step `x_steps[k]` of x is matched with step `y_steps[k]` of y, at this DTW `distance`."""
+    """Which steps of two series DTW matches with which.
+
+    Attributes
+    ----------
+    x_steps, y_steps : ndarray of int
+        Step `x_steps[k]` of x is matched with step `y_steps[k]` of y.
+    distance : float
+        The DTW distance between the two.
+    """
 
     x_steps: Ints
     y_steps: Ints
@@ -30,10 +38,24 @@ class WarpingPath:
 
 
 def warping_path(x: Any, y: Any, window: Window = None) -> WarpingPath:
-    """The cheapest alignment of two series, each time or time × variables.
+    """Find the cheapest alignment of two series under DTW.
 
-    `window` is as for `pairwise`. Memory is a byte for each cell of the band. Where paths tie,
-    the diagonal step wins.
+    Memory is a byte for each cell of the band. Where paths tie, the diagonal step wins.
+
+    Parameters
+    ----------
+    x, y : array
+        Two series, each time or time × variables. They may differ in length.
+    window : int, float or None, default None
+        How far a step may shift, as for `pairwise`.
+
+    Returns
+    -------
+    WarpingPath
+        The matched steps, and the distance.
+
+    Examples
+    --------
 
     >>> path = warping_path([0, 3, 0], [0, 0, 3, 1])
     >>> path.x_steps.tolist(), path.y_steps.tolist(), path.distance

@@ -24,17 +24,8 @@ from finmine._core.simd import (
     square_plus,
     store,
 )
-from finmine.distance import (
-    Banded,
-    Packed,
-    Scratch,
-    Window,
-    banded,
-    part,
-    scratch_for,
-    several,
-    warp_all,
-)
+from finmine._series import PackedSeries
+from finmine.distance import Banded, Scratch, Window, banded, part, scratch_for, several, warp_all
 from finmine.neighbors._best import Neighbors, none_yet, offer
 from finmine.neighbors._tiles import tiled
 
@@ -62,12 +53,12 @@ class _Work(NamedTuple):
 class BoundedSearch:
     """The members, with their envelopes."""
 
-    def __init__(self, members: Packed, window: Window) -> None:
+    def __init__(self, members: PackedSeries, window: Window) -> None:
         self._window = window
         self._members = banded(members, window)
         self._outline = _outline(self._members, slice(None))
 
-    def divide(self, queries: Packed) -> tuple[Banded, list[Ints]]:
+    def divide(self, queries: PackedSeries) -> tuple[Banded, list[Ints]]:
         rows = np.arange(len(queries))
         return banded(queries, self._window), [rows[span] for span in spans(len(rows), _BLOCK)]
 

@@ -26,7 +26,8 @@ from finmine._core.simd import (
     square_plus,
     store,
 )
-from finmine.distance import Packed, Ruler, Term, part
+from finmine._series import PackedSeries
+from finmine.distance import PreparedMetric, Term, part
 from finmine.neighbors._best import NOBODY, Neighbors, none_yet, offer
 from finmine.neighbors._tiles import tiled
 
@@ -56,20 +57,20 @@ class _Flock(NamedTuple):
 class BoxSearch:
     """The members, in leaves."""
 
-    def __init__(self, members: Packed, ruler: Ruler, term: Term) -> None:
-        rows = ruler.rows(members)
+    def __init__(self, members: PackedSeries, metric: PreparedMetric, term: Term) -> None:
+        rows = metric.rows(members)
         order = _close_together(rows, _LEAF)
         rows, starts = rows[order], np.arange(0, len(rows), _LEAF)
         padded = np.append(order, np.full(-len(order) % _LEAF, NOBODY)).reshape(-1, _LEAF)
         lows, highs = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts)
-        self._ruler = ruler
+        self._metric = metric
         self._leaves = _Leaves(tiled(rows, _LEAF), padded, lows, highs, int(term))
         self._centres = (lows + highs) / 2
         is_product = term == Term.NEGATIVE_PRODUCT
         self._offsets = 0.0 if is_product else np.vecdot(self._centres, self._centres) / 2
 
-    def divide(self, queries: Packed) -> tuple[Floats, list[Ints]]:
-        rows = self._ruler.rows(queries)
+    def divide(self, queries: PackedSeries) -> tuple[Floats, list[Ints]]:
+        rows = self._metric.rows(queries)
         order = _close_together(rows, _FLOCK)
         return rows, [order[span] for span in spans(len(order), _BLOCK)]
 
@@ -82,7 +83,7 @@ class BoxSearch:
             flock = _Flock(rows, tiled(rows), limits, empty_vectors(1), np.empty(_FLOCK, np.int64))
             nearest_first = np.argsort(self._offsets - self._centres @ rows.mean(axis=0))
             _visit(self._leaves, nearest_first, flock, Neighbors(indices[span], sums[span]))
-        return Neighbors(indices, self._ruler.finish(sums))
+        return Neighbors(indices, self._metric.finish(sums))
 
 
 def _close_together(rows: Floats, size: int) -> Ints:

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, check_random_
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Encoded, has_names
+from finmine._tabular.columns import EncodedTable, has_names
 from finmine._tabular.estimator import class_labels
 from finmine.distance import Window
 from finmine.neighbors._best import Neighbors
@@ -219,7 +219,7 @@ class KNNRegressor(RegressorMixin, _KNN[Regressor]):
 
 
 def _checked(X: Any) -> Any:
-    if not issparse(X) and (has_names(X) or isinstance(X, Encoded) or not is_table(X)):
+    if not issparse(X) and (has_names(X) or isinstance(X, EncodedTable) or not is_table(X)):
         return X
     if isinstance(X, list | tuple) and X and np.asarray(X[0]).dtype.kind in "UO":
         X = np.array(X, dtype=object)  # or NumPy would turn numbers and None into text

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
-from finmine.distance import WARPS, Packed, Window, as_floats, pack
+from finmine._series import PackedSeries, as_floats, pack
+from finmine.distance import WARPS, Window
 from finmine.neighbors._best import Neighbors
 from finmine.neighbors._search import Search
 from finmine.neighbors._space import (
@@ -103,7 +104,7 @@ class Members:
         return cls(search, space, rows, bool(state["z_normalize"]))
 
 
-def _fair_order(series: Packed, y: NDArray[Any]) -> Ints:
+def _fair_order(series: PackedSeries, y: NDArray[Any]) -> Ints:
     if np.ptp(series.lengths):
         pieces = np.split(series.values + 0.0, series.starts[1:-1])
         contents = np.array([piece.tobytes() for piece in pieces], dtype=object)

@@ -5,35 +5,36 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.parallel import spans
-from finmine.distance import Banded, Packed, Ruler, Warp, Window, banded
+from finmine._series import PackedSeries
+from finmine.distance import Banded, PreparedMetric, Warp, Window, banded
 from finmine.neighbors._best import Neighbors, none_yet, offer
 
 _QUERIES, _MEMBERS = 128, 512  # a block of distances that stays in the cache
 
 
 class RowScan:
-    """The members, as the rows that a ruler compares."""
+    """The members, as the rows that a metric compares."""
 
-    def __init__(self, members: Packed, ruler: Ruler) -> None:
-        self._ruler, self._rows = ruler, ruler.rows(members)
+    def __init__(self, members: PackedSeries, metric: PreparedMetric) -> None:
+        self._metric, self._rows = metric, metric.rows(members)
 
-    def divide(self, queries: Packed) -> tuple[Floats, list[Ints]]:
-        return self._ruler.rows(queries), _runs(np.arange(len(queries)), _QUERIES)
+    def divide(self, queries: PackedSeries) -> tuple[Floats, list[Ints]]:
+        return self._metric.rows(queries), _runs(np.arange(len(queries)), _QUERIES)
 
     def find(self, block: Ints, queries: Floats, k: int) -> Neighbors:
         best, rows = none_yet(len(block), k), queries[block]
         for members in _runs(np.arange(len(self._rows)), _MEMBERS):
-            _offer_all(best, members, self._ruler.measure(rows, self._rows[members]))
+            _offer_all(best, members, self._metric.measure(rows, self._rows[members]))
         return best
 
 
 class WarpScan:
     """The members of a DTW search. Series of like length share a block."""
 
-    def __init__(self, members: Packed, window: Window, warp: Warp) -> None:
+    def __init__(self, members: PackedSeries, window: Window, warp: Warp) -> None:
         self._members, self._window, self._warp = banded(members, window), window, warp
 
-    def divide(self, queries: Packed) -> tuple[Banded, list[Ints]]:
+    def divide(self, queries: PackedSeries) -> tuple[Banded, list[Ints]]:
         return banded(queries, self._window), _runs(np.argsort(queries.lengths), _QUERIES // 4)
 
     def find(self, block: Ints, queries: Banded, k: int) -> Neighbors:

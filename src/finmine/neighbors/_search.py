@@ -11,18 +11,8 @@ from finmine._core.errors import InputError, require_choice
 from finmine._core.parallel import parallel_map
 from finmine._core.simd import LANES
 from finmine._core.stored import State, stored_array
-from finmine.distance import (
-    METRICS,
-    RULERS,
-    WARPS,
-    Packed,
-    Settings,
-    Window,
-    empty_matrix,
-    pack,
-    require_same_variables,
-    require_window,
-)
+from finmine._series import PackedSeries, pack, require_same_variables
+from finmine.distance import METRICS, MetricParams, Window, empty_matrix, require_window
 from finmine.neighbors._best import Neighbors
 from finmine.neighbors._bounded import BoundedSearch
 from finmine.neighbors._boxes import BoxSearch
@@ -30,7 +20,7 @@ from finmine.neighbors._scans import RowScan, WarpScan
 
 
 class _Way(Protocol):
-    def divide(self, queries: Packed) -> tuple[Any, list[Ints]]:
+    def divide(self, queries: PackedSeries) -> tuple[Any, list[Ints]]:
         """The queries in the form that `find` takes, and their rows in blocks."""
 
     def find(self, block: Ints, queries: Any, k: int) -> Neighbors:
@@ -57,14 +47,16 @@ class Search:
         require_choice("metric", metric, METRICS)
         require_window(window)
         self.members, self.metric = pack(members, "training data"), metric
-        self.settings = Settings(window, **settings)
+        self.settings = MetricParams(window, **settings)
         self._general: _Way
-        if metric in WARPS:
-            self._general = WarpScan(self.members, window, WARPS[metric])
-        elif (ruler := RULERS[metric](self.members, self.settings)).term is None:
-            self._general = RowScan(self.members, ruler)
-        else:
-            self._general = BoxSearch(self.members, ruler, ruler.term)
+        if warp := METRICS[metric].warp:
+            self._general = WarpScan(self.members, window, warp)
+        elif prepare := METRICS[metric].prepare:
+            prepared = prepare(self.members, self.settings)
+            if prepared.term is None:
+                self._general = RowScan(self.members, prepared)
+            else:
+                self._general = BoxSearch(self.members, prepared, prepared.term)
 
     def __len__(self) -> int:
         return len(self.members)
@@ -117,9 +109,9 @@ class Search:
         starts = stored_array(state, "starts", np.int64, None, within=range(len(values) + 1))
         if starts[0] != 0 or starts[-1] != len(values) or (np.diff(starts) < 0).any():
             raise ValueError("starts do not divide the values")
-        return cls(Packed("", values, starts), metric=state["metric"], **state["settings"])
+        return cls(PackedSeries("", values, starts), metric=state["metric"], **state["settings"])
 
-    def _bounds_pay(self, queries: Packed, k: int) -> bool:
+    def _bounds_pay(self, queries: PackedSeries, k: int) -> bool:
         lengths = np.concatenate([queries.lengths, self.members.lengths])
         return self.metric == "dtw" and not np.ptp(lengths) and len(self) > 4 * (k + LANES)
 

@@ -9,9 +9,9 @@ import numpy as np
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State
-from finmine._tabular.columns import Columns, Encoded, has_names
-from finmine._tabular.dense import Dense, Scaling
-from finmine.distance import Packed
+from finmine._series import PackedSeries
+from finmine._tabular.columns import Columns, EncodedTable, has_names
+from finmine._tabular.dense import DenseEncoder, Scaling
 from finmine.prices import z_normalize
 
 SERIES_METRICS = ("dtw", "dtw_per_step", "eros", "cross_correlation")
@@ -30,12 +30,12 @@ class TableSpace:
     """Categories become flags, a gap takes the median and sets a flag, and numbers are scaled."""
 
     columns: Columns
-    dense: Dense
+    dense: DenseEncoder
     scale: str
 
     def points(self, table: Any) -> Floats:
         """The table as rows × features."""
-        encoded = table if isinstance(table, Encoded) else self.columns.encode(table)
+        encoded = table if isinstance(table, EncodedTable) else self.columns.encode(table)
         if encoded.columns != self.columns:
             raise InputError("The table was encoded for other columns than the model's.")
         return self.dense.matrix(encoded)
@@ -47,7 +47,7 @@ class TableSpace:
     @classmethod
     def from_state(cls, state: State) -> Self:
         columns = Columns.from_state(state["columns"])
-        return cls(columns, Dense.from_state(state["dense"], columns), str(state["scale"]))
+        return cls(columns, DenseEncoder.from_state(state["dense"], columns), str(state["scale"]))
 
 
 def learn_space(
@@ -65,17 +65,17 @@ def learn_space(
         return None, X
     if not asks_for_table and _is_plain(X):
         return None, X
-    encoded = X if isinstance(X, Encoded) else Columns.learn(X, categorical).encode(X)
+    encoded = X if isinstance(X, EncodedTable) else Columns.learn(X, categorical).encode(X)
     if not encoded.values.size:
         raise InputError("The table is empty. Give at least one row and one column.")
     if scale == "auto":
         mixed = encoded is X or _is_named(X) or encoded.columns.is_categorical.any()
         scale = _SCALE_FOR.get(metric, "standard") if mixed else "none"
-    space = TableSpace(encoded.columns, Dense.learn(encoded, cast(Scaling, scale)), scale)
+    space = TableSpace(encoded.columns, DenseEncoder.learn(encoded, cast(Scaling, scale)), scale)
     return space, space.points(encoded)
 
 
-def z_normalized(series: Packed) -> Packed:
+def z_normalized(series: PackedSeries) -> PackedSeries:
     """Each variable of each series with mean 0 and deviation 1, or all 0 if it is constant."""
     pieces = np.split(series.values, series.starts[1:-1])
     values = np.concatenate([z_normalize(piece.T).T for piece in pieces])
@@ -94,7 +94,7 @@ def _is_named(X: Any) -> bool:
 
 
 def _is_plain(X: Any) -> bool:
-    if isinstance(X, Encoded) or _is_named(X):
+    if isinstance(X, EncodedTable) or _is_named(X):
         return False
     array = np.asarray(X)
     return array.dtype.kind in "biuf" and bool(np.isfinite(array).all())

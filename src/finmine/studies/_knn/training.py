@@ -38,7 +38,7 @@ class Roles:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Examples with known outcomes. Example i is row `row_numbers[i]` of the file, from 1.
+    """TrainingTable with known outcomes. Example i is row `row_numbers[i]` of the file, from 1.
 
     `suspects` are columns that were kept, though each alone settles the outcome.
     """
