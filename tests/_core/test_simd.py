@@ -11,10 +11,10 @@ from tests.distance import naive
 
 SCRIPT = """
 import json, sys
-from finmine.distance import _lanes, pairwise
+from finmine.distance import _dtw, pairwise
 X, windows = json.load(sys.stdin)
 found = [pairwise(X, metric="dtw", window=window).tolist() for window in windows]
-print(json.dumps([_lanes.LANES, bool(_lanes.warp_all.stats.cache_hits), found]))
+print(json.dumps([_dtw.LANES, bool(_dtw.warp_all.stats.cache_hits), found]))
 """
 LANES_BY_FEATURES = {"": 4, "+avx,+avx2,+fma": 8, "+avx,+avx2,+fma,+avx512f": 16}
 

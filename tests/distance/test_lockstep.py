@@ -78,7 +78,7 @@ def test_near_twins_keep_their_digits():
 @pytest.mark.parametrize(
     ("metric", "settings", "message"),
     [
-        ("minkowski", {"p": 0}, "p cannot be"),
+        ("minkowski", {"p": 0}, "`p` cannot be"),
         ("mahalanobis", {"covariance": np.eye(3)}, "24 × 24"),
         ("eros", {}, "one variable"),
     ],

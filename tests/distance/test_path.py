@@ -58,7 +58,7 @@ def test_memory_follows_the_band_and_ties_keep_to_the_diagonal():
         ([1, np.nan], None, "^x, step 1 is missing"),
         ([], None, "^x is empty"),
         (5, None, "^x has the shape"),
-        ([1, 2], -1, "window cannot be"),
+        ([1, 2], -1, "`window` cannot be"),
     ],
 )
 def test_bad_input_is_refused(x, window, message):
