@@ -7,20 +7,28 @@ from pathlib import Path
 import click
 
 from finmine._core.words import listed
-from finmine.cli import _options as options, main
+from finmine._settings.cleaning import CleaningSettings
+from finmine._settings.reading import ReadingSettings
+from finmine._settings.running import RunningSettings
+from finmine.cli import main
+from finmine.cli._commands import OutputSettings
+from finmine.cli._flags import parameter
 
 PAGE = Path(__file__).with_name("commands.md")
 _MARK = "<!-- Below this line, docs/write_commands.py writes the page. -->\n"
 _SHARED = {
-    "Cleaning flags": options.period_and_repairs,
-    "Reading flags": options.reading,
-    "Running flags": options.running,
+    "Cleaning flags": CleaningSettings.declared(),
+    "Reading flags": ReadingSettings.declared(),
+    "Running flags": [*RunningSettings.declared(), *OutputSettings.declared()],
 }
 
 
 def updated(page: str) -> str:
     """The page, with a fresh reference below its mark."""
-    shared = {title: _rows(click.command()(add(lambda: None))) for title, add in _SHARED.items()}
+    shared = {
+        title: _rows(click.Command(title, params=[parameter(each, family) for each in family]))
+        for title, family in _SHARED.items()
+    }
     parts = [part for command in main.commands.values() for part in _section(command, shared)]
     for title, rows in shared.items():
         parts += [f"## {title}", _table(rows)]

@@ -8,19 +8,29 @@ import sys
 import click
 
 from finmine import __version__
-from finmine.cli._credit import credit
-from finmine.cli._demo import demo
-from finmine.cli._forecast import forecast
-from finmine.cli._inspect import inspect
-from finmine.cli._knn import knn
-from finmine.cli._market import cluster, market
-from finmine.cli._predict import predict
-from finmine.cli._rules import rules
-from finmine.cli._similar import similar
+from finmine._settings.credit import CreditSettings
+from finmine._settings.forecasting import ForecastSettings
+from finmine._settings.grouping import ClusterSettings, MarketSettings, SimilarSettings
+from finmine._settings.knn import KNNSettings
+from finmine._settings.reading import InspectSettings
+from finmine._settings.rules import RulesSettings
+from finmine._settings.running import DemoSettings, PredictSettings
+from finmine.cli._commands import printing_command, saving_command
 
 
 @click.group(
-    commands=[demo, inspect, market, cluster, similar, forecast, credit, knn, rules, predict],
+    commands=[
+        saving_command("demo", DemoSettings),
+        printing_command("inspect", InspectSettings),
+        saving_command("market", MarketSettings),
+        saving_command("cluster", ClusterSettings),
+        saving_command("similar", SimilarSettings),
+        saving_command("forecast", ForecastSettings),
+        saving_command("credit", CreditSettings),
+        saving_command("knn", KNNSettings),
+        saving_command("rules", RulesSettings),
+        saving_command("predict", PredictSettings),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="finmine")

@@ -9,4 +9,3 @@ from ._predict import load as load, predict as predict
 from ._result import Result as Result
 from ._rules.study import rules as rules
 from ._similar.study import similar as similar
-from ._study import paths_among as paths_among

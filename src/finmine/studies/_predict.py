@@ -4,13 +4,13 @@ import inspect
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
 
 from finmine._core.errors import InputError
-from finmine.io import Reading, Source, damaged, read_model
+from finmine._settings.running import PredictSettings
+from finmine.io import damaged, read_model
 from finmine.studies._model import Model
 from finmine.studies._result import Result
-from finmine.studies._study import study
+from finmine.studies._study import study_of
 
 # Each module has the kind's class as `MODEL`, and `apply(model, data)`, which gives the result.
 # A file names only its kind, so a class can move without stranding the files that it wrote.
@@ -36,27 +36,31 @@ def load(path: str | PathLike[str]) -> Model:
         raise damaged(file, error) from error
 
 
-@study
-def predict(
-    model: Model | str | PathLike[str],
-    data: Source,
-    *,
-    group: str | None = None,
-    actions: Source | None = None,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **reading: Unpack[Reading],
-) -> Result:
+@study_of(PredictSettings)
+def predict(settings: PredictSettings) -> Result:
     """Place stocks, score borrowers, or classify rows or series with a saved model.
 
-    For borrowers, `group` names a column by whose values to compare approvals and errors. For
-    stocks, `actions` lists their known splits.
+    Returns
+    -------
+    Result
+        Its table "predictions" has a row for each stock, borrower, row or series.
+
+    Examples
+    --------
+    >>> from finmine import studies
+    >>> from finmine.datasets import make_market
+    >>> prices = make_market(n_stocks=30, n_sectors=3).prices
+    >>> predict(studies.cluster(prices).model, prices).tables["predictions"].height
+    30
     """
-    loaded = model if isinstance(model, Model) else load(model)
-    apply = import_module(KINDS[loaded.kind], __package__).apply
-    settings = {"group": group, "actions": actions}
-    given = {name: value for name, value in settings.items() if value is not None}
-    for name in sorted(given.keys() - inspect.signature(apply).parameters.keys()):
-        raise InputError(f"--{name} does not apply to a {loaded.kind} model.")
-    return apply(loaded, data, **given, **reading)
+    model = settings.model if isinstance(settings.model, Model) else load(settings.model)
+    apply = import_module(KINDS[model.kind], __package__).apply
+    given = {}
+    for name in inspect.get_annotations(PredictSettings):
+        value = getattr(settings, name)
+        if name in ("model", "data") or value is None:
+            continue
+        if name not in inspect.signature(apply).parameters:
+            raise InputError(f"`{name}` does not apply to a {model.kind} model.")
+        given[name] = value
+    return apply(model, settings.data, **given, **settings.reading)

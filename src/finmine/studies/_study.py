@@ -1,20 +1,105 @@
 """What every study shares: its workers, and a record of its settings and inputs."""
 
 import inspect
+import re
+import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from functools import wraps
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from finmine._core.parallel import workers
+from finmine._settings.family import Setting, Settings as Family
+from finmine._settings.running import RunningSettings
 
 if TYPE_CHECKING:
     from finmine.studies._result import Result
 
 Settings = ParamSpec("Settings")
+Keywords = ParamSpec("Keywords")
+Given = TypeVar("Given", bound=Family)
+Answer = TypeVar("Answer")
+
+_AFTER_PARAMETERS = re.compile(r"^(\w[\w ]*\n-{3,}$|>>>)|\Z", re.MULTILINE)
+
+
+def keywords_of(
+    family: Callable[Keywords, Given],
+) -> Callable[[Callable[[Given], Answer]], Callable[Keywords, Answer]]:
+    """Turn a function of a family of settings into one of its flat keywords.
+
+    The keywords show in the signature, and under Parameters in the docstring.
+    """
+    declared = cast("type[Family]", family).declared()
+    declared.sort(key=lambda each: not each.positional)
+    signature = inspect.Signature([_parameter(each) for each in declared])
+
+    def decorate(function: Callable[[Given], Answer]) -> Callable[Keywords, Answer]:
+        @wraps(function, assigned=("__module__", "__name__", "__qualname__"))
+        def run(*args: Keywords.args, **kwargs: Keywords.kwargs) -> Answer:
+            try:
+                signature.bind(*args, **kwargs)
+            except TypeError as error:  # which would otherwise name the settings' class
+                raise TypeError(f"{function.__name__}() {error}") from None
+            return function(family(*args, **kwargs))
+
+        returned = inspect.signature(function).return_annotation
+        vars(run)["__signature__"] = signature.replace(return_annotation=returned)
+        run.__doc__ = _with_parameters(inspect.getdoc(function) or "", declared)
+        return run
+
+    return decorate
+
+
+def study_of(
+    family: Callable[Keywords, Given],
+) -> Callable[[Callable[[Given], "Result"]], Callable[Keywords, "Result"]]:
+    """As `keywords_of`, but the study runs on its workers, and its result records its settings."""
+
+    def decorate(function: Callable[[Given], "Result"]) -> Callable[Keywords, "Result"]:
+        @wraps(function)
+        def run(settings: Given) -> "Result":
+            assert isinstance(settings, RunningSettings)
+            with workers(settings.jobs, settings.scheduler):
+                result = function(settings)
+            return replace(result, settings=_recorded(settings), inputs=settings.source_paths())
+
+        return keywords_of(family)(run)
+
+    return decorate
+
+
+def _parameter(setting: Setting) -> inspect.Parameter:
+    Parameter = inspect.Parameter
+    return Parameter(
+        setting.name,
+        Parameter.POSITIONAL_OR_KEYWORD if setting.positional else Parameter.KEYWORD_ONLY,
+        default=Parameter.empty if setting.required else setting.default,
+        annotation=setting.annotation,
+    )
+
+
+def _with_parameters(docstring: str, settings: Iterable[Setting]) -> str:
+    """The docstring, with a numpydoc section of Parameters before its other sections."""
+    lines = ["Parameters", "----------"]
+    for each in settings:
+        kind = each.annotation
+        if each.choices:
+            kind = kind.replace("str", "{" + ", ".join(map(repr, each.choices)) + "}", 1)
+        default = "" if each.required else f", default={each.default!r}"
+        meaning = f"{each.meaning} By default: {each.shown}." if each.shown else each.meaning
+        lines += [f"{each.name} : {kind}{default}", textwrap.indent(textwrap.fill(meaning), "    ")]
+    place = next(_AFTER_PARAMETERS.finditer(docstring)).start()
+    return "\n\n".join([docstring[:place].rstrip(), "\n".join(lines), docstring[place:]]).rstrip()
+
+
+def _recorded(settings: Family) -> dict[str, Any]:
+    """The settings as JSON, but for the workers, which change nothing in the output."""
+    names = [each.name for each in settings.declared() if each.name not in ("jobs", "scheduler")]
+    return {name: _described(getattr(settings, name)) for name in names}
 
 
 def study(function: Callable[Settings, "Result"]) -> Callable[Settings, "Result"]:

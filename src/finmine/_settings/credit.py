@@ -1,0 +1,169 @@
+"""Settings for comparing credit models and building a scorecard."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import date
+from typing import TYPE_CHECKING
+
+from finmine._core.words import listed
+from finmine._settings.columns import ColumnSettings
+from finmine._settings.family import Settings, family, setting
+from finmine._settings.reading import ReadingSettings
+from finmine._settings.running import RunningSettings
+
+if TYPE_CHECKING:
+    from finmine.binning import Constraints, Special
+    from finmine.io import FilePath, Source
+
+QUICK_MODELS = ("logistic", "hunt", "chaid", "ripper", "bayes", "boosting")
+OTHER_MODELS = (
+    *("rule_induction", "knn", "knn_inner", "net", "deep_net", "svm", "vote"),
+    *("adaboost", "adaboost_net", "bagging", "forest", "small_boosting"),
+)
+
+
+def _share(text: str) -> float:
+    try:
+        number = float(text.rstrip("% "))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a share, such as 0.05 or 5%.") from None
+    return number / 100 if "%" in text else number
+
+
+def _span(text: str) -> tuple[int, int]:
+    first, _, last = text.partition("-")
+    try:
+        return int(first), int(last or first)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a span of months, such as 6-12.") from None
+
+
+@family
+class OutcomeSettings(Settings):
+    """Which loans are bad, and how much each counts."""
+
+    bad: str | float | Sequence[str | float] = setting(
+        "An outcome that is bad, unless the labels say so.",
+        default=(),
+        metavar="VALUE",
+        repeat=True,
+    )
+    good: str | float | Sequence[str | float] = setting(
+        "An outcome that is good; any other is then set aside.",
+        default=(),
+        metavar="VALUE",
+        repeat=True,
+    )
+    indeterminate: str | float | Sequence[str | float] = setting(
+        "An outcome to set aside, such as Current.", default=(), metavar="VALUE", repeat=True
+    )
+    history: Source | None = setting(
+        "In place of `target`: each loan's days past due, month by month.",
+        default=None,
+        source=True,
+    )
+    as_of: str | date | None = setting(
+        "The history's reference date.", default=None, metavar="DATE"
+    )
+    months_on_book: tuple[int, int] = setting(
+        "The age of the loans to take from the history.",
+        default=(6, 12),
+        shown="6-12",
+        metavar="FROM-TO",
+        parse=_span,
+    )
+    outcome_months: int = setting(
+        "How long after `as_of` a loan can turn bad.", default=6, metavar="N"
+    )
+    days_past_due: int = setting("A loan that is later than this is bad.", default=30, metavar="N")
+    weight: str | None = setting(
+        "How many loans each row stands for.", default=None, metavar="COLUMN"
+    )
+    bad_rate: float | None = setting(
+        "The true share of bads, if the table oversamples them.",
+        default=None,
+        metavar="SHARE",
+        parse=_share,
+    )
+
+
+@family
+class ComparisonSettings(Settings):
+    """Which models are compared, and how."""
+
+    models: str | Sequence[str] | None = setting(
+        "The models to set beside the scorecard. The quick ones, and the default, are "
+        f"{listed(QUICK_MODELS, most=99)}. The others are {listed(OTHER_MODELS, most=99)}.",
+        default=None,
+        metavar="A,B|all",
+    )
+    keep: str = setting("The model to save.", default="scorecard", metavar="NAME|best")
+    folds: int = setting("How many stratified folds to test on.", default=5, metavar="N")
+    holdout: float | None = setting(
+        "Test on this share of the rows, not on folds: 0.3 is a 70/30 split.",
+        default=None,
+        metavar="SHARE",
+        parse=_share,
+    )
+    time: str | None = setting(
+        "Test on the latest loans by this column: 30%, or `holdout`.",
+        default=None,
+        metavar="COLUMN",
+    )
+    cost: float = setting(
+        "Approving a bad borrower costs this many refused good ones.", default=5.0, metavar="N"
+    )
+    group: str | None = setting(
+        "Compare approvals and errors by this column.", default=None, metavar="COLUMN"
+    )
+
+
+@family
+class ScorecardSettings(Settings):
+    """The scorecard's bins and its scale."""
+
+    scorecard: str = setting(
+        "Fit bins and points together, or regress on WOE.",
+        default="joint",
+        choices=("joint", "woe"),
+    )
+    binning: str = setting(
+        "How each variable is binned on its own.", default="optimal", choices=("optimal", "mdlp")
+    )
+    missing: str = setting(
+        "Give missing values a bin, or the commonest value.", default="bin", choices=("bin", "mode")
+    )
+    special: Special | str | Sequence[str] = setting(
+        "Numbers that each get a bin of their own.",
+        default=(),
+        metavar="[COLUMN=]CODE,CODE",
+        repeat=True,
+    )
+    bins: FilePath | Constraints | None = setting(
+        "TOML that fixes a variable's cuts, direction or groups.", default=None, source=True
+    )
+    base_score: float = setting("The score at the base odds.", default=600, metavar="N")
+    base_odds: float = setting("Goods for each bad at the base score.", default=50, metavar="N")
+    pdo: float = setting("Points that double the odds.", default=20, metavar="N")
+
+
+@family
+class CreditSettings(
+    OutcomeSettings,
+    ColumnSettings,
+    ComparisonSettings,
+    ScorecardSettings,
+    ReadingSettings,
+    RunningSettings,
+):
+    """Compare credit models fairly, and build a scorecard."""
+
+    table: Source = setting("A row for each loan.", kw_only=False, source=True, repeat=True)
+    target: str | None = setting(
+        "The column with each loan's outcome.",
+        default=None,
+        kw_only=False,
+        flag="--target",
+        metavar="COLUMN",
+    )

@@ -1,0 +1,133 @@
+"""How a family of settings is declared, and what can be read from the declaration."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import MISSING, dataclass, field, fields
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar, dataclass_transform
+
+from finmine._core.errors import InputError, require_choice
+
+_Class = TypeVar("_Class", bound=type)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """One keyword of a study, which is also a flag of its command. `setting` explains the rest."""
+
+    name: str
+    annotation: str
+    default: Any
+    positional: bool
+    meaning: str
+    choices: Sequence[str] = ()
+    least: float | None = None
+    most: float | None = None
+    source: bool = False
+    shown: str | None = None
+    flag: str | None = None
+    metavar: str | None = None
+    repeat: bool = False
+    parse: Callable[[Any], Any] | None = None
+
+    @property
+    def required(self) -> bool:
+        return self.default is MISSING
+
+    def check(self, value: object) -> None:
+        """Refuse a name that is not among the choices, or a number out of range."""
+        if self.choices and isinstance(value, str):
+            require_choice(self.name, value, self.choices)
+        if self.least is None or not isinstance(value, Real):
+            return
+        if self.most is None:
+            if not float(value) >= self.least:
+                raise InputError(f"`{self.name}` cannot be {value}. Give {self.least:,} or more.")
+        elif not self.least <= float(value) <= self.most:
+            raise InputError(
+                f"`{self.name}` cannot be {value}. "
+                f"Give a number from {self.least:,} to {self.most:,}."
+            )
+
+
+def setting(meaning: str, *, default: Any = MISSING, kw_only: bool = True, **details: Any) -> Any:
+    """Declare a field of a `family`.
+
+    Parameters
+    ----------
+    meaning : str
+        For `--help` and the docstring. It names another setting in backticks, as errors do.
+    default : object
+        Without one, the setting is required.
+    kw_only : bool
+        If False, it may be given by position, and is the command's argument unless it has a `flag`.
+    choices : sequence of str
+        The only names that it takes.
+    least, most : float
+        The range of a number. `most` goes with `least`.
+    source : bool
+        Whether it may name files to read, which the output must then never overwrite.
+    shown : str
+        The default in words, where its value does not tell, such as "from the data".
+    flag : str
+        The flag, if that is not the name with dashes.
+    metavar : str
+        What stands for the value in `--help`.
+    repeat : bool
+        Whether the command takes it several times, and passes a tuple.
+    parse : callable
+        From what was typed to the value, raising ValueError with a message. By default the
+        annotation's first type decides: an int, a float, a switch, or else text.
+    """
+    return field(default=default, kw_only=kw_only, metadata={"meaning": meaning, **details})
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(setting,))
+def family(cls: _Class) -> _Class:
+    """Make a frozen dataclass of settings. A study's class inherits the families that it takes."""
+    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
+
+@family
+class Settings:
+    """The base of every family. Its values are checked when it is made."""
+
+    def __post_init__(self) -> None:
+        for each in self.declared():
+            each.check(getattr(self, each.name))
+
+    @classmethod
+    def declared(cls) -> list[Setting]:
+        """The settings in reading order: the class's own, then each base's in turn."""
+        by_name = {each.name: each for each in fields(cls)}
+        names = dict.fromkeys(n for base in cls.__mro__ for n in inspect.get_annotations(base))
+        return [
+            Setting(
+                name=name,
+                annotation=str(by_name[name].type),
+                default=by_name[name].default,
+                positional=not by_name[name].kw_only,
+                **by_name[name].metadata,
+            )
+            for name in names
+        ]
+
+    def source_paths(self) -> list[Path]:
+        """The files and folders that the sources name."""
+        found = []
+        for value in (getattr(self, each.name) for each in self.declared() if each.source):
+            for item in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(item, str | PathLike) and item:
+                    found.append(Path(item).expanduser().absolute())
+        return found
+
+
+def one_of(names: Sequence[str]) -> str:
+    """Names as alternatives in a sentence.
+
+    >>> one_of(["dtw", "euclidean", "cosine"])
+    'dtw, euclidean or cosine'
+    """
+    return f"{', '.join(names[:-1])} or {names[-1]}"
