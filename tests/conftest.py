@@ -13,5 +13,6 @@ def data():
     """The folder of public data sets, which the project does not ship."""
     folder = Path(os.environ.get("FINMINE_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("needs the public data sets: set FINMINE_DATA to their folder")
+        stop = pytest.fail if os.environ.get("FINMINE_REQUIRE_DATA") else pytest.skip
+        stop(f"needs the public data sets, which are not in {folder}: set FINMINE_DATA")
     return folder

@@ -1,10 +1,12 @@
 import threading
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
+import finmine
 from finmine import InputError
 from finmine._core.parallel import parallel_map, spans, thread_count, workers
 from finmine._core.progress import Observer, observed_by
@@ -30,8 +32,6 @@ def test_a_map_inside_a_block_stays_on_its_thread():
 
 
 def test_blas_has_one_thread_inside_a_block():
-    import numpy  # noqa: F401
-
     pools = parallel_map(lambda _: threadpool_info(), range(2), n_jobs=2)
     assert {pool["num_threads"] for found in pools for pool in found} == {1}
 
@@ -39,6 +39,40 @@ def test_blas_has_one_thread_inside_a_block():
 def test_an_error_in_a_block_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         list(parallel_map(lambda block: 1 / block, [1, 0, 2], n_jobs=2))
+
+
+def test_a_block_that_outlives_a_failed_map_leaves_blas_as_it_was():
+    started, released, running = threading.Event(), threading.Event(), []
+
+    def block(fails):
+        if fails:
+            started.wait(10)
+            raise np.linalg.LinAlgError
+        running.append(threading.current_thread())
+        started.set()
+        released.wait(10)
+
+    with threadpool_limits(2, "blas"):
+        with pytest.raises(np.linalg.LinAlgError):
+            list(parallel_map(block, [True, False], n_jobs=2))
+        released.set()
+        running[0].join(10)
+        blas = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    assert {pool["num_threads"] for pool in blas} == {2}
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_the_public_switch_decides_how_many_threads_work(jobs):
+    together = threading.Barrier(jobs, timeout=10)
+
+    def block(_):
+        together.wait()
+        return threading.get_ident()
+
+    before = thread_count()
+    with finmine.workers(jobs):
+        assert len(set(parallel_map(block, range(6)))) == jobs
+    assert thread_count() == before
 
 
 def test_workers_set_the_default_and_a_call_overrides_it():

@@ -26,7 +26,7 @@ def connected(address: str) -> Iterator[Any]:
         from distributed import Client
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask. Install finmine with its dask extra, or leave the flag out."
+            "`scheduler` needs Dask. Install finmine with its dask extra, or leave it out."
         ) from error
     try:
         _greet(address)

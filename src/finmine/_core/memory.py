@@ -11,6 +11,7 @@ Memory: TypeAlias = str | float
 
 DEFAULT_MEMORY = "1GB"
 _LEAST, _MOST = 10**7, 10**14
+_POWERS = {"k": 1, "m": 2, "g": 3, "t": 4}
 _AMOUNT = re.compile(r"(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?)?", re.IGNORECASE)
 
 
@@ -22,11 +23,11 @@ def memory_bytes(memory: Memory) -> int:
     """
     if match := _AMOUNT.fullmatch(str(memory).strip()):
         number, prefix, binary = match.groups()
-        size = float(number) * (1024 if binary else 1000) ** " kmgt".index((prefix or "g").lower())
+        size = float(number) * (1024 if binary else 1000) ** _POWERS[(prefix or "g").lower()]
         if _LEAST <= size <= _MOST:
             return round(size)
     raise InputError(
-        f"--memory cannot be {memory}. Give from 10MB to 100TB, such as 500MB or 4GB. "
+        f"`memory` cannot be {memory}. Give from 10MB to 100TB, such as 500MB or 4GB. "
         "A bare number counts gigabytes."
     )
 
@@ -39,5 +40,7 @@ def memory_text(size: float) -> str:
     """
     step = 10 ** max(len(str(int(size))) - 2, 0)
     size = math.ceil(size / step) * step
-    unit, power = ("TB", 12) if size >= 1e12 else ("GB", 9) if size >= 1e9 else ("MB", 6)
-    return f"{size / 10**power:g}{unit}"
+    for unit, each in (("TB", 1e12), ("GB", 1e9)):
+        if size >= each:
+            return f"{size / each:g}{unit}"
+    return f"{size / 1e6:g}MB"

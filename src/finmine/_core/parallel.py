@@ -26,10 +26,24 @@ _inside_block: ContextVar[bool] = ContextVar("inside_block", default=False)
 
 @contextmanager
 def workers(jobs: int | None = None, scheduler: str | None = None) -> Iterator[None]:
-    """Give every `parallel_map` inside the block `jobs` threads, unless it asks for a number.
+    """Choose the workers for all that finmine does inside a `with` block.
 
-    With the address of a Dask `scheduler`, the `remote` maps run there. BLAS and OpenMP get one
-    thread, since their sums would otherwise depend on the count.
+    BLAS and OpenMP get one thread meanwhile, since their sums would otherwise depend on the count.
+
+    Parameters
+    ----------
+    jobs : int, optional
+        How many threads, unless a call has its own `n_jobs`. None is every core, and -1, -2 …
+        count back from that.
+    scheduler : str, optional
+        The address of a Dask scheduler, on whose cluster the large jobs then run.
+
+    Examples
+    --------
+    >>> from finmine.distance import pairwise
+    >>> with workers(2):
+    ...     pairwise([[0.0, 0.0], [3.0, 4.0]], metric="euclidean").tolist()
+    [[0.0, 5.0], [5.0, 0.0]]
     """
     with ExitStack() as stack:
         stack.callback(_default_jobs.reset, _default_jobs.set(thread_count(jobs)))
@@ -113,13 +127,16 @@ def _on_threads(work: Work[Answer], blocks: Sequence[Any], threads: int) -> Iter
 
 
 def _run_apart(work: Work[Answer], block: Any) -> Answer:
-    return copy_context().run(_run_block, work, block)
+    with _one_native_thread():
+        return copy_context().run(_run_block, work, block)
 
 
 def _run_block(work: Work[Answer], block: Any) -> Answer:
     function, shared = work
     _inside_block.set(True)
-    with _one_native_thread():  # OpenMP keeps its limit for each thread apart
+    # OpenMP keeps a limit for each thread. BLAS has one for the process, which is the caller's to
+    # set: a block that outlives a failed map would otherwise put back the 1 that it found.
+    with _native_pools(len(sys.modules)).select(user_api="openmp").limit(limits=1):
         return function(block, *shared)
 
 

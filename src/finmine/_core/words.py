@@ -21,7 +21,9 @@ def listed(items: Sequence[object], most: int = 5) -> str:
     words = [str(item) for item in items[:most]]
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def class_counts(counts: Iterable[float], classes: Iterable[object]) -> str:
@@ -41,5 +43,7 @@ def items_of(given: str | Iterable[object] | None) -> list[str]:
     >>> items_of("ets, arima,"), items_of([1, 2]), items_of(None)
     (['ets', 'arima'], ['1', '2'], [])
     """
-    parts = given.split(",") if isinstance(given, str) else () if given is None else given
+    if given is None:
+        return []
+    parts = given.split(",") if isinstance(given, str) else given
     return [item for part in parts if (item := str(part).strip())]

@@ -12,10 +12,31 @@ _MEAN, _NOISE = 30.0, 6.0
 def make_control_charts(
     n_series: int = 600, length: int = 60, *, seed: int = 0
 ) -> tuple[Floats, NDArray[np.str_]]:
-    """Generate series × time around a level of 30, and the kind of each, in random order.
+    """Generate control charts around a level of 30, of six kinds in equal shares.
 
-    The kinds are normal, cyclic, rising, falling, upward shift and downward shift.
+    Parameters
+    ----------
+    n_series : int, default=600
+        How many charts.
+    length : int, default=60
+        The steps in each.
+    seed : int, default=0
+        Fixes every random choice.
 
+    Returns
+    -------
+    X : ndarray of shape (n_series, length)
+        The charts, in random order.
+    y : ndarray of shape (n_series,)
+        Each one's kind: normal, cyclic, rising, falling, upward shift or downward shift.
+
+    References
+    ----------
+    Alcock and Manolopoulos (1999), "Time-series similarity queries employing a feature-based
+    approach", 7th Hellenic Conference on Informatics.
+
+    Examples
+    --------
     >>> X, y = make_control_charts(12)
     >>> X.shape, len(set(y))
     ((12, 60), 6)

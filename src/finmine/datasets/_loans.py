@@ -13,7 +13,8 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 
 _AS_OF = date(2024, 6, 30)
-_WINDOW = 6
+_OUTCOME_MONTHS = 6
+_FIRST_SOUTHERN = 40  # of the districts, which are numbered from 10 to 69
 _LEAKING_PRODUCT = "distressed restructured"
 _Kinds: TypeAlias = dict[str, tuple[float, float]]
 """For each category: its share of the loans, and what it adds to the log odds of going bad."""
@@ -59,9 +60,18 @@ _BUCKETS: _Kinds = {
 
 @dataclass(frozen=True, eq=False)
 class GeneratedLoans:
-    """Performing loans as they stood on `as_of`, with `default`: 1 if bad within six months.
+    """Performing loans as they stood on one day, and the truth about them.
 
-    `risk` is each loan's true probability of that, from the honest columns alone.
+    Attributes
+    ----------
+    table : polars.DataFrame
+        A row for each loan. Its `default` is 1 if the loan went bad within six months.
+    risk : ndarray
+        Each loan's true probability of that, from the honest columns alone.
+    seed : int
+        The seed that made it.
+    as_of : date
+        The day on which the table was taken.
     """
 
     table: pl.DataFrame
@@ -79,8 +89,8 @@ class GeneratedLoans:
         turns_bad = (pl.col("default") == 1) & (step == pl.col("trouble"))
         return (
             loans.with_columns(
-                step=pl.int_ranges(-age, _WINDOW + 1),
-                trouble=rng.integers(1, _WINDOW + 1, len(loans)),
+                step=pl.int_ranges(-age, _OUTCOME_MONTHS + 1),
+                trouble=rng.integers(1, _OUTCOME_MONTHS + 1, len(loans)),
             )
             .explode("step")
             .select(
@@ -102,9 +112,24 @@ def make_loans(n_loans: int = 10_000, *, leak: bool = True, seed: int = 0) -> Ge
     """Generate a bank's performing loans, of which about 17% go bad.
 
     Risk rises with arrears, balance, rate and term, and is highest for the young and the old. Over
-    half of `education` is missing. With `leak`, a quarter of the bad loans have had their `product`
-    overwritten with "distressed restructured", as happens when a table is pulled after the fact.
+    half of `education` is missing.
 
+    Parameters
+    ----------
+    n_loans : int, default=10_000
+        How many loans.
+    leak : bool, default=True
+        Overwrite the `product` of a quarter of the bad loans with "distressed restructured", as
+        happens when a table is pulled after the fact.
+    seed : int, default=0
+        Fixes every random choice.
+
+    Returns
+    -------
+    GeneratedLoans
+
+    Examples
+    --------
     >>> loans = make_loans(500)
     >>> loans.table.shape, loans.table.columns[:3]
     ((500, 17), ['loan_id', 'months_on_book', 'product'])
@@ -139,7 +164,7 @@ def make_loans(n_loans: int = 10_000, *, leak: bool = True, seed: int = 0) -> Ge
         + 0.13 * (rate - 9)
         + 0.008 * (term - 60)
         + 0.002 * (age - 48) ** 2
-        + 0.4 * (district >= 40)
+        + 0.4 * (district >= _FIRST_SOUTHERN)
         + 0.3 * lacks_education
         + 0.9 * (is_late & (rate > 11))
         - 3.45
@@ -166,7 +191,7 @@ def make_loans(n_loans: int = 10_000, *, leak: bool = True, seed: int = 0) -> Ge
         "occupation": labels["occupation"],
         "default": is_bad.astype(np.int64),
     }
-    return GeneratedLoans(pl.DataFrame(table), risk, seed)
+    return GeneratedLoans(table=pl.DataFrame(table), risk=risk, seed=seed)
 
 
 def _categories(rng: Generator, kinds: _Kinds, count: int) -> tuple[pl.Series, Floats]:
@@ -177,6 +202,5 @@ def _categories(rng: Generator, kinds: _Kinds, count: int) -> tuple[pl.Series, F
 
 def _postal_codes(district: Ints) -> pl.Series:
     """Codes that open with N for the north and S for the south."""
-    return pl.Series(["N", "S"]).gather((district >= 40).astype(np.int64)) + pl.Series(
-        district
-    ).cast(pl.String)
+    region = pl.Series(["N", "S"]).gather((district >= _FIRST_SOUTHERN).astype(np.int64))
+    return region + pl.Series(district).cast(pl.String)

@@ -19,7 +19,17 @@ _FEWEST_DAYS_FOR_FAULTS = 20
 
 @dataclass(frozen=True)
 class Fault:
-    """A planted `split`, `spike`, `gap` or `late listing`, and the first day that shows it."""
+    """A fault that was planted in the prices.
+
+    Attributes
+    ----------
+    kind : {"split", "spike", "gap", "late listing"}
+        What is wrong.
+    ticker : str
+        The stock that has it.
+    date : numpy.datetime64
+        The first day that shows it.
+    """
 
     kind: str
     ticker: str
@@ -28,7 +38,19 @@ class Fault:
 
 @dataclass(frozen=True, eq=False)
 class GeneratedMarket:
-    """Prices, and the truth about them. An `odd` stock has a sector, but does not follow it."""
+    """Prices, and the truth about them.
+
+    Attributes
+    ----------
+    prices : Panel
+        The daily bars.
+    sectors : dict
+        Each ticker's sector.
+    odd : list of str
+        The stocks that have a sector, but do not follow it.
+    faults : tuple of Fault
+        What was spoiled on purpose.
+    """
 
     prices: Panel
     sectors: dict[str, str]
@@ -49,11 +71,30 @@ def make_market(
 
     A stock's return is its share of the market's move and of its sector's, plus its own. Sectors
     have slow trends and a stock drifts back to its sector, so both returns and charts carry the
-    groups. Shocks are fat-tailed and come in calm and wild spells. `n_sectors=0` leaves the market
-    as the only factor. The `n_odd` stocks (at most a quarter of all) follow nothing. The same seed
-    gives the same market with and without `faults`, each of which needs an ordinary stock of its
-    own and 20 days.
+    groups. Shocks are fat-tailed and come in calm and wild spells.
 
+    Parameters
+    ----------
+    n_stocks : int, default=120
+        How many stocks.
+    n_days : int, default=504
+        How many trading days.
+    n_sectors : int, default=6
+        How many sectors. With 0, the market is the only factor.
+    n_odd : int, default=3
+        How many stocks follow nothing, up to a quarter of all.
+    faults : bool, default=True
+        Plant a split, a spike, two gaps and a late listing. Each needs 20 days and an ordinary
+        stock of its own. The market is otherwise the same with and without them.
+    seed : int, default=0
+        Fixes every random choice.
+
+    Returns
+    -------
+    GeneratedMarket
+
+    Examples
+    --------
     >>> market = make_market(30, 250, 3)
     >>> market.prices.close.shape, market.sectors["GEN001"]
     ((30, 250), 'Energy')
@@ -79,9 +120,8 @@ def make_market(
     }
     for block in spans(n_stocks, 256):
         size = block.stop - block.start
-        beta, loading, own = rng.uniform([0.7, 0.8, 0.007], [1.3, 1.2, 0.012], (size, 3)).T[
-            ..., None
-        ]
+        traits = rng.uniform([0.7, 0.8, 0.007], [1.3, 1.2, 0.012], (size, 3))
+        beta, loading, own = np.hsplit(traits, 3)
         volatility = own * np.sqrt(mood) * _volatility(rng, size, n_days)
         volatility *= np.where(is_odd[block], 2.5, 1.0)
         moves = np.where(is_odd[block], 0.0, beta * market + loading * by_sector[sector[block]])

@@ -21,10 +21,29 @@ _DRIFT, _JITTER = 0.07, 0.12
 def make_patterns(
     n_series: int = 300, length: int = 100, *, seed: int = 0
 ) -> tuple[Floats, NDArray[np.str_]]:
-    """Generate z-normalised charts, series × time, and the name of the pattern in each.
+    """Generate price charts that each trace a well-known pattern.
 
     The turning points fall on different days in each chart, which is the case that DTW is for.
 
+    Parameters
+    ----------
+    n_series : int, default=300
+        How many charts.
+    length : int, default=100
+        The steps in each.
+    seed : int, default=0
+        Fixes every random choice.
+
+    Returns
+    -------
+    X : ndarray of shape (n_series, length)
+        The charts, z-normalised, in random order.
+    y : ndarray of shape (n_series,)
+        Each one's pattern: head and shoulders, double top, double bottom, breakout, or spike and
+        fade.
+
+    Examples
+    --------
     >>> X, y = make_patterns(10, 50)
     >>> X.shape, len(set(y))
     ((10, 50), 5)

@@ -5,17 +5,29 @@ from dataclasses import replace
 from typing import Any
 
 from finmine import datasets, studies
-from finmine._core.errors import require_choice
+from finmine._settings.running import DemoSettings
 from finmine.io import SeriesSet
 from finmine.studies._result import Result
+from finmine.studies._study import keywords_of
 
 
-def demo(
-    name: str = "market", *, seed: int = 0, jobs: int | None = None, scheduler: str | None = None
-) -> Result:
-    """Run a study on generated data, and label the result as such."""
-    require_choice("name", name, _DEMOS)
-    return replace(_DEMOS[name](seed=seed, jobs=jobs, scheduler=scheduler), generated=True)
+@keywords_of(DemoSettings)
+def demo(settings: DemoSettings) -> Result:
+    """Run a study on generated data.
+
+    Returns
+    -------
+    Result
+        That study's, labelled as generated.
+
+    Examples
+    --------
+    >>> demo("knn").summary["generated"]
+    True
+    """
+    run = _DEMOS[settings.name]
+    result = run(seed=settings.seed, jobs=settings.jobs, scheduler=settings.scheduler)
+    return replace(result, generated=True)
 
 
 def _market(seed: int, **running: Any) -> Result:

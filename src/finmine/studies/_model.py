@@ -11,7 +11,13 @@ from finmine.io import Source
 
 
 class Model(ABC):
-    """What `model.finmine` holds. `kind` is its key in `_predict.KINDS`."""
+    """What a study learned, and what `model.finmine` holds. `finmine.load` opens one.
+
+    Attributes
+    ----------
+    kind : {"groups", "credit", "knn", "rules"}
+        The name under which the file stores it.
+    """
 
     kind: ClassVar[str]
 
@@ -25,5 +31,13 @@ class Model(ABC):
         """The model again. A state that does not hold together raises ValueError."""
 
     def predict(self, data: Source, **settings: Any) -> pl.DataFrame:
-        """The rows of `predictions.csv` for files, a frame or an array."""
+        """The rows of `predictions.csv` for new data.
+
+        Parameters
+        ----------
+        data : path, paths, frame or array
+            Of the kind that the model was made from.
+        **settings
+            The keywords of `studies.predict`.
+        """
         return studies.predict(self, data, **settings).tables["predictions"]

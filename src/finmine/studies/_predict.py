@@ -23,7 +23,25 @@ KINDS = {
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """Open a model that a study saved, by its file or its folder. Loading runs no code."""
+    """Open a model that a study saved. Loading runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        A `model.finmine`, or the folder that holds one.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from finmine import studies
+    >>> with TemporaryDirectory() as folder:
+    ...     load(studies.demo("knn").save(f"{folder}/out")).kind
+    'knn'
+    """
     file = Path(path).expanduser()
     file = file / "model.finmine" if file.is_dir() else file
     kind, state = read_model(file)

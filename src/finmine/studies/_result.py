@@ -43,7 +43,8 @@ class Part:
 
     `facts` go in the summary, and `texts` are files by name. A table that may outgrow memory
     is a `Spool`. `sections` of evidence and on the `preparation` of the data are functions,
-    since a program may never ask for the report.
+    since a program may never ask for the report. Each is a `functools.partial` of a module's
+    function, and no lambda, so that the result pickles.
     """
 
     findings: Sequence[Finding] = ()
@@ -60,6 +61,25 @@ class Part:
 class Result:
     """The outcome of a study. A notebook shows its report inline.
 
+    Studies make these. A program reads `summary`, `tables` and `model`, or calls `save`.
+
+    Attributes
+    ----------
+    title, subtitle : str
+        The report's heading, and the extent of the data.
+    parts : sequence of Part
+        The findings, tables and sections, in the report's order.
+    find : str
+        The prompt of the report's search box. Without one there is no box.
+    generated : bool
+        Whether the data was generated, which the report and the summary then say.
+    settings : mapping
+        The study's keywords, as JSON.
+    inputs : sequence of Path
+        The files that the study read, which `save` refuses to overwrite.
+
+    Examples
+    --------
     >>> result = Result("Example", "", [Part(findings=[Finding("Nothing is odd.")])])
     >>> result.summary["findings"], list(result.tables)
     (['Nothing is odd.'], ['excluded'])
@@ -112,9 +132,21 @@ class Result:
         return render(page, settings=self.settings, versions=_versions())
 
     def save(self, folder: str | PathLike[str], *, xlsx: bool = False) -> Path:
-        """Write the report, the summary and the tables, and with `xlsx` a workbook of the tables.
+        """Write the report, the summary, the tables and the model.
 
         The folder appears whole or not at all. Only the files of an earlier run are replaced.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where to write.
+        xlsx : bool, default=False
+            Also write the tables as one workbook.
+
+        Returns
+        -------
+        Path
+            The folder.
         """
         texts = {name: text for part in self.parts for name, text in part.texts.items()}
         texts["report.html"] = self.to_html()
