@@ -1,4 +1,4 @@
-"""What every study of prices says about its data: the extent, and what was cleaned."""
+"""What every study of prices or series says about its data: the extent, and what was cleaned."""
 
 from functools import partial
 
@@ -8,8 +8,9 @@ import polars as pl
 from finmine._core.words import counted, listed
 from finmine.prices import Panel
 from finmine.report import Block, Bullets, Details, Finding, Headline, Paragraph, Section, Table
+from finmine.studies._inputs.items import SERIES, StudyData
 from finmine.studies._inputs.prices import Market
-from finmine.studies._result import Part
+from finmine.studies._result import Part, excluded_table
 
 # For each kind of repair: what one is called, and the heading of their table.
 _KINDS = {
@@ -113,3 +114,37 @@ def _sections(market: Market) -> list[Section]:
     return [
         Section("Cleaning", blocks, "How the prices were read, and each change with its reason.")
     ]
+
+
+def data_extent(data: StudyData) -> str:
+    """The size of some prices or undated series, as a subtitle."""
+    if data.market is not None:
+        return extent(data.market.cleaned.panel)
+    lengths = [len(values) for values in data.items.series]
+    span = " to ".join(f"{length:,}" for length in sorted({min(lengths), max(lengths)}))
+    return f"{SERIES.count(len(lengths))} of {span} steps"
+
+
+def data_part(data: StudyData) -> Part:
+    """How prices were cleaned, or how undated series were read, with the table `excluded`."""
+    if data.market is not None:
+        return cleaning_part(data.market)
+    count, names, findings = len(data.items), list(data.left_out), []
+    if names:
+        were = counted(len(names), "series was", "series were")
+        findings.append(Finding(f"{were} left out: {listed(names, 3)}.", "caution"))
+    return Part(
+        findings=findings,
+        headlines=[Headline("Series", f"{count:,}", f"{len(names) or 'none'} left out")],
+        facts={"data": {"series": count, "excluded": len(names), "notes": data.notes}},
+        tables={"excluded": excluded_table(data.left_out)},
+        preparation=partial(_series_sections, data),
+    )
+
+
+def _series_sections(data: StudyData) -> list[Section]:
+    blocks: list[Block] = [Bullets([*data.notes, "Each series is named by its row, from 1."])]
+    if data.left_out:
+        excluded, labels = excluded_table(data.left_out), {"name": "Row", "reason": "Reason"}
+        blocks.append(Table(excluded, "Left out", labels=labels, rest="excluded.csv"))
+    return [Section("Reading", blocks, "How the series were read.")]

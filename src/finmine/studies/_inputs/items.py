@@ -1,0 +1,258 @@
+"""What is grouped or searched: stocks, periods of stocks or undated series, all in one form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Dates, Flags, Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.progress import stage
+from finmine._core.words import counted, listed
+from finmine._series import SeriesArray, pack
+from finmine._settings.cleaning import PricesSettings
+from finmine._tabular.frames import as_column
+from finmine.io import Labels, SeriesSet, read_labels
+from finmine.prices import Cleaned, calendar_periods, log_returns
+from finmine.studies._inputs.prices import Market, Sectors, load_market
+from finmine.studies._inputs.series import require_no_dates, series_or_prices
+
+FEWEST_STEPS = 3
+_MOST_FILLED = 0.1  # a short period may hold a whole run of another exchange's holidays
+BAR_FIELDS = ("open", "high", "low", "close", "volume", "amount")
+FULL_BARS = set(BAR_FIELDS[:5])
+_FEWEST_BAR_FIELDS = 3
+
+
+@dataclass(frozen=True)
+class Noun:
+    """What the report calls one item, several, and the known group of one.
+
+    `prefix` opens a sentence about items whose names are only numbers.
+    """
+
+    one: str
+    many: str
+    known: str
+    prefix: str = ""
+
+    def count(self, count: int) -> str:
+        return counted(int(count), self.one, self.many)
+
+
+STOCK = Noun("stock", "stocks", "sector")
+SERIES = Noun("series", "series", "label", "Series ")
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """Things to group, a row each. Only those flagged `is_core` shape the groups.
+
+    keys: the columns that name a row in a table: `ticker`, and `period` if periods are stacked.
+    series: closes or values, with NaN where an item that is not core lacks one.
+    dates: those of the steps, if all items share them.
+    bars: items × steps for each variable of the daily bars.
+    known: each item's sector or label, if any were given.
+    """
+
+    keys: pl.DataFrame
+    series: SeriesArray
+    is_core: Flags
+    noun: Noun
+    dates: Dates | None = None
+    bars: Mapping[str, Floats] = field(default_factory=dict)
+    known: Sequence[str | None] | None = None
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """What the report calls each item."""
+        return [" ".join(key) for key in self.keys.rows()]
+
+    @cached_property
+    def lines(self) -> Floats:
+        """Items × steps, to draw: the first variable, with NaN after a shorter series ends."""
+        lines = pack(self.series, gaps=True).padded()
+        return lines if lines.ndim == 2 else lines[..., 0]
+
+    @property
+    def along(self) -> NDArray[Any]:
+        """The axis of `lines`."""
+        return axis_of(self.lines, self.dates)
+
+    def named(self, rows: Ints) -> list[str]:
+        """The names of some rows."""
+        return [self.names[row] for row in rows]
+
+    def known_of(self, rows: Ints) -> list[str | None] | None:
+        """The known groups of some rows, if any were given."""
+        return None if self.known is None else [self.known[row] for row in rows]
+
+    def data(self, by: str, rows: Ints | slice = slice(None)) -> SeriesArray:
+        """What the view `by` reads of some rows, with NaN in the gaps."""
+        series = self.series[rows]
+        if by == "returns":
+            if series.ndim != 2 or (series <= 0).any():
+                raise InputError(
+                    "Returns need series of one variable and one length, whose values are all "
+                    'above zero. Use `by="shape"`.'
+                )
+            return log_returns(series)
+        if by == "shape" or self.series[0].ndim > 1:
+            return series
+        if len(self.bars) < _FEWEST_BAR_FIELDS:
+            raise InputError(
+                f"The bars view needs {_FEWEST_BAR_FIELDS} of {listed(BAR_FIELDS, 6)}, and "
+                f"most of these {self.noun.many} have only {listed(list(self.bars)) or 'one value'}"
+                ". Name a column with `columns`, or use another view."
+            )
+        bars = np.empty((*series.shape, len(self.bars)))
+        for variable, values in enumerate(self.bars.values()):
+            bars[..., variable] = values[rows]
+        return bars
+
+
+@dataclass(frozen=True, eq=False)
+class StudyData:
+    """The items of a study, and the reason for each name that is `left_out` of them.
+
+    Stocks come with their `market`, and undated series with `notes` on how they were read.
+    """
+
+    items: Items
+    left_out: Mapping[str, str]
+    market: Market | None = None
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def load(cls, settings: PricesSettings, target: str | None) -> Self:
+        """Read dated prices or undated series, whichever the source holds."""
+        with stage("Reading"):
+            read = series_or_prices(settings.prices, target, otherwise="prices", **settings.reading)
+        if isinstance(read, SeriesSet):
+            require_no_dates(settings)
+            return cls.of_series(read, settings.sectors)
+        names = ("start", "end", "sectors", "actions", "max_missing", "repair")
+        given = {name: getattr(settings, name) for name in names}
+        return cls.of_market(load_market(read, **given, **settings.reading))
+
+    @classmethod
+    def of_market(cls, market: Market) -> Self:
+        """The stocks of a market."""
+        left_out = dict(market.cleaned.excluded.iter_rows())
+        return cls(stocks(market.cleaned, market.sectors), left_out, market)
+
+    @classmethod
+    def of_series(cls, series: SeriesSet, labels: Sectors | None = None) -> Self:
+        """Series named by their row, from 1. A constant or nearly empty one is left out."""
+        faults = [_fault(values) for values in series.X]
+        rows = np.flatnonzero([fault is None for fault in faults])
+        if not len(rows):
+            raise InputError(f"No series can be used. The first: {faults[0]}")
+        names, kept = [str(row + 1) for row in rows], pack(series.X, gaps=True).take(rows)
+        known: Sequence[str | None] | None = None
+        if labels is not None:
+            known = read_labels(labels, names).labels
+        elif series.y is not None:
+            known = as_column(series.y[rows]).cast(pl.String).to_list()
+        keys = pl.DataFrame({"ticker": names})
+        items = Items(keys, kept.to_array(), kept.is_complete, SERIES, known=known)
+        left_out = {str(row): fault for row, fault in enumerate(faults, 1) if fault}
+        return cls(items, left_out, notes=series.notes)
+
+
+def stocks(cleaned: Cleaned, sectors: Labels | None = None) -> Items:
+    """Cleaned stocks, with those variables of the bars that most of them have."""
+    panel, fields = cleaned.panel, cleaned.panel.fields
+    bars = {
+        name: fields[name]
+        for name in BAR_FIELDS
+        if name in fields and np.isfinite(fields[name]).any(axis=1).mean() > 0.5
+    }
+    keys = pl.DataFrame({"ticker": panel.tickers})
+    known = None if sectors is None else sectors.labels
+    return Items(keys, panel.close, cleaned.is_core, STOCK, panel.dates, bars, known)
+
+
+def several_periods(market: Market, period: str) -> dict[str, Ints]:
+    """The periods of a market, which must have two or more."""
+    dates = market.cleaned.panel.dates
+    periods = calendar_periods(dates, period)
+    if len(periods) < 2:
+        raise InputError(
+            f'`period="{period}"` needs two nearly whole periods, and the prices run from '
+            f"{dates[0]} to {dates[-1]}. Choose a shorter period, or give a longer history."
+        )
+    return periods
+
+
+def stocks_within(market: Market, days: Ints) -> Items:
+    """The stocks that have at least half of some days. Those with nearly all of them are core."""
+    every = stocks(market.cleaned, market.sectors)
+    lacking = 1 - market.cleaned.observed[:, days].mean(axis=1)
+    rows = np.flatnonzero(lacking <= 0.5)
+    cells = np.ix_(rows, days)
+    return replace(
+        every,
+        keys=every.keys[rows],
+        series=every.series[cells],
+        is_core=lacking[rows] <= max(market.clean.max_missing, _MOST_FILLED),
+        dates=market.cleaned.panel.dates[days],
+        bars={name: values[cells] for name, values in every.bars.items()},
+        known=every.known_of(rows),
+    )
+
+
+def stacked(
+    market: Market, period: str, periods: Mapping[str, Ints], steps: int | None = None
+) -> Items:
+    """Each stock in each period as an item, thinned evenly to `steps` or the shortest's days."""
+    steps = steps or min(map(len, periods.values()))
+    parts = {
+        name: stocks_within(market, days[np.linspace(0, len(days) - 1, steps).round().astype(int)])
+        for name, days in periods.items()
+    }
+    keys = pl.concat(part.keys.with_columns(period=pl.lit(name)) for name, part in parts.items())
+    order = keys.select(pl.arg_sort_by("ticker", "period")).to_series().to_numpy()
+    each = list(parts.values())
+    known = [label for part in each for label in part.known or ()]
+    return Items(
+        keys=keys[order],
+        series=np.concatenate([part.series for part in each])[order],
+        is_core=np.concatenate([part.is_core for part in each])[order],
+        noun=Noun(f"stock-{period}", f"stock-{period}s".replace("halfs", "halves"), "sector"),
+        bars={
+            name: np.concatenate([part.bars[name] for part in each])[order] for name in each[0].bars
+        },
+        known=[known[row] for row in order] if known else None,
+    )
+
+
+def axis_of(lines: Floats, dates: Dates | None) -> NDArray[Any]:
+    """The dates of some lines, or else their steps from 1."""
+    return np.arange(1, lines.shape[1] + 1) if dates is None else dates
+
+
+def padded(lines: Floats, width: int) -> Floats:
+    """Lines made `width` steps long, with NaN after their end."""
+    blanks = np.full((*lines.shape[:-1], width - lines.shape[-1]), np.nan)
+    return np.concatenate([lines, blanks], axis=-1)
+
+
+def whole_steps(row: Floats) -> Flags:
+    """Flag the steps at which a series has every one of its variables."""
+    return np.asarray(np.isfinite(row).reshape(len(row), -1).all(axis=1))
+
+
+def _fault(values: Floats) -> str | None:
+    """Why a series cannot be compared with others, if it cannot."""
+    present = values[whole_steps(values)] if len(values) else values
+    if len(present) < FEWEST_STEPS:
+        return f"It has {counted(len(present), 'value')}, and {FEWEST_STEPS} are needed."
+    return "It is constant." if (present == present[0]).all() else None
