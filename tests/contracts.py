@@ -9,7 +9,7 @@ class PrivateModules(Contract):
     shared = fields.SetField(subfield=fields.ModuleExpressionField())
 
     def check(self, graph, verbose):
-        private = graph.find_matching_modules("finmine.*.**")
+        private = {name for name in graph.find_descendants("finmine") if name.count(".") > 1}
         for pattern in self.shared:
             private -= graph.find_matching_modules(pattern.expression)
         intrusions = sorted(

@@ -70,7 +70,7 @@ def gallery(names):
         report.Grid(drawn),
         fans(names, walks),
         report.Picker({name: [report.Paragraph(name), drawn[1]] for name in names[:2]}, "Options"),
-        report.Card("Members", [sparklines], first, charts.color(0)),
+        report.Tile("Members", [sparklines], first, charts.color(0)),
         report.Table(pl.DataFrame({first: names, "last": walks[:, -1]}), first, highlight=[1]),
         report.Details(first, [report.Preformatted("\n".join(names), first)]),
         report.Tree(first, [report.Tree("inner", leaves[:2]), *leaves[2:]]),

@@ -9,7 +9,6 @@ from finmine._core.lazy import lazy_exports
 __all__ = [
     "Block",
     "Bullets",
-    "Card",
     "Chart",
     "ChartPicker",
     "Details",
@@ -25,6 +24,7 @@ __all__ = [
     "Section",
     "Sparklines",
     "Table",
+    "Tile",
     "Tone",
     "Tree",
     "charts",

@@ -12,6 +12,7 @@ from ._blocks import (
     Picker as Picker,
     Preformatted as Preformatted,
     Sparklines as Sparklines,
+    Tile as Tile,
     Tone as Tone,
     Tree as Tree,
 )

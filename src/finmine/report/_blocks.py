@@ -86,7 +86,7 @@ class Details:
 
 
 @dataclass(frozen=True)
-class Card:
+class Tile:
     """Blocks in a box, with a dot in a colour of `charts.color` if one is given."""
 
     title: str
@@ -97,7 +97,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Grid:
-    """Cards or charts side by side, as far as the page is wide enough."""
+    """Tiles or charts side by side, as far as the page is wide enough."""
 
     blocks: Sequence["Block"]
 
@@ -149,8 +149,10 @@ Block: TypeAlias = (
     | ChartPicker
     | Picker
     | Details
-    | Card
+    | Tile
     | Grid
     | Sparklines
     | Tree
 )
+
+Card = Tile

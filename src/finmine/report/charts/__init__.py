@@ -4,7 +4,17 @@ Every name and label is shown as typed, never read as markup, a template, a numb
 Long series are thinned. Formats such as ".0%" are d3's, which mostly read like Python's.
 """
 
-from finmine.report.charts._figure import GREY, INK, PALETTE, Axis, Figure, color, guide, shade
+from finmine.report.charts._figure import (
+    GREY,
+    INK,
+    PALETTE,
+    Axis,
+    Figure,
+    color,
+    faded,
+    guide,
+    shade,
+)
 from finmine.report.charts._matrices import confusion_matrix, dendrogram, heat_map
 from finmine.report.charts._series import alignment, fan, lines, overlay, parallel_coordinates
 from finmine.report.charts._values import bars, histogram, scatter
@@ -20,6 +30,7 @@ __all__ = [
     "color",
     "confusion_matrix",
     "dendrogram",
+    "faded",
     "fan",
     "guide",
     "heat_map",
