@@ -10,7 +10,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from finmine._core.parallel import thread_count, workers
+from finmine import workers
+from finmine._core.parallel import thread_count
 
 ALL_THREADS = thread_count()
 

@@ -17,8 +17,8 @@ from distributed import LocalCluster
 
 from benchmarks import ALL_THREADS, Row, best_time, time_command
 from benchmarks._files import loans_file, prices_file, series_file
+from finmine import workers
 from finmine._core.arrays import Floats
-from finmine._core.parallel import workers
 from finmine.cluster import View, group
 from finmine.distance import pairwise
 from finmine.metrics import adjusted_rand

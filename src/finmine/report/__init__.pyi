@@ -12,9 +12,11 @@ from ._blocks import (
     Picker as Picker,
     Preformatted as Preformatted,
     Sparklines as Sparklines,
+    Table as Table,
     Tile as Tile,
     Tone as Tone,
     Tree as Tree,
+    readable as readable,
 )
 from ._packing import Each as Each, spaced as spaced
 from ._page import (
@@ -24,4 +26,3 @@ from ._page import (
     Section as Section,
     render as render,
 )
-from ._table import Table as Table, readable as readable

@@ -8,9 +8,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from finmine.report._blocks import Block, Tone
+from finmine.report._blocks import Block, Tone, readable
 from finmine.report._packing import packed
-from finmine.report._table import readable
 
 
 @dataclass(frozen=True)

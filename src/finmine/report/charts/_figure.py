@@ -88,7 +88,8 @@ def figure(
     """
     for trace in traces:
         if isinstance(along := trace.get("x"), np.ndarray) and _is_text(along):
-            trace["x"], x = literals(along), x | category_axis()
+            trace["x"] = literals(along)
+            x = x | category_axis()
     return {"data": list(traces), "layout": {"xaxis": x, "yaxis": y, "height": height, **layout}}
 
 
@@ -99,8 +100,8 @@ def _is_text(values: NDArray[Any]) -> bool:
 def guide(chart: Figure, *, x: object = None, y: object = None, label: str = "") -> Figure:
     """The chart with a dashed line across it at one `x` or one `y`: a baseline, or a choice."""
     line = {"color": INK, "width": 1, "dash": "dash"}
-    spans = [None if at is None else (at, at) for at in (x, y)]
-    return _with_shape(chart, {"type": "line", "line": line}, spans[0], spans[1], label, "end")
+    x_span, y_span = (None if at is None else (at, at) for at in (x, y))
+    return _with_shape(chart, {"type": "line", "line": line}, x_span, y_span, label, "end")
 
 
 def shade(

@@ -77,7 +77,8 @@ def overlay(
     is_sampled = len(sample) < len(values)
     traces = _band("80% of all", times, *_middle(values), faded(color, 0.16)) if is_sampled else []
     thin = faded(color, 0.35 if is_sampled else 0.6)
-    traces.append(_bundle(times, values[sample], thin, names and [names[row] for row in sample]))
+    drawn_names = None if names is None else [names[row] for row in sample]
+    traces.append(_bundle(times, values[sample], thin, drawn_names))
     for name, line in (bold or {}).items():
         traces.append(_line(name, times, np.asarray(line)[steps], color=INK, width=1.6))
     ticks: dict[str, Any] = {"nticks": 5}
@@ -165,7 +166,11 @@ def _extremes(values: Floats) -> Ints:
     kept = [0, len(values) - 1]
     for stretch in np.array_split(np.arange(len(values)), _LINE_POINTS // 2):
         known = stretch[np.isfinite(values[stretch])]
-        kept += [*known[values[known].argsort()[[0, -1]]]] if len(known) else [stretch[0]]
+        if len(known):
+            rising = known[values[known].argsort()]
+            kept += [rising[0], rising[-1]]
+        else:
+            kept.append(stretch[0])  # so that the gap shows
     return np.unique(kept)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from finmine.report._packing import spaced
 from finmine.report.charts._figure import (
     GREY,
+    INK,
     PLAIN,
     Axis,
     Figure,
@@ -137,7 +138,7 @@ def histogram(
 
 def _whiskers(values: ArrayLike, low: ArrayLike, high: ArrayLike) -> dict[str, Any]:
     above, below = np.subtract(high, values), np.subtract(values, low)
-    return {"array": above, "arrayminus": below, "thickness": 1, "color": "#14213d"}
+    return {"array": above, "arrayminus": below, "thickness": 1, "color": INK}
 
 
 def _span(samples: Sequence[ArrayLike]) -> tuple[float, float]:
