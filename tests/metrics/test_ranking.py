@@ -67,3 +67,15 @@ def test_with_one_bad_in_each_fold_the_error_is_that_of_a_mean_of_five():
     scores = np.concatenate([[place, *np.linspace(0, 1, 2000)] for place in places])
     area = auc(np.arange(len(scores)) % 2001 == 0, scores, folds=np.arange(len(scores)) // 2001)
     assert area.error == pytest.approx(np.std(places, ddof=1) / 5**0.5, rel=0.01)
+
+
+@given(st.integers(0, 999))
+def test_a_weight_moves_the_calibration_bands_as_copies_of_its_row_would(seed):
+    rng = np.random.default_rng(seed)
+    chance, copies = rng.random(60).round(1), rng.integers(0, 6, 60)
+    is_bad = rng.random(60) < chance
+    weighted = calibration(is_bad, chance, copies, squared_weights=copies)
+    copied = calibration(is_bad.repeat(copies), chance.repeat(copies))
+    np.testing.assert_array_equal(weighted.band.repeat(copies), copied.band)
+    for figure in ("predicted", "observed", "low", "high"):
+        assert getattr(weighted, figure) == pytest.approx(getattr(copied, figure))

@@ -16,7 +16,7 @@ from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
 from finmine._tabular.columns import Columns
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples, row_weights
+from finmine._tabular.examples import TrainingTable, row_weights
 from finmine._tabular.frames import as_column
 from finmine.credit._models import MODELS, model_names, named_model
 from finmine.credit._splits import (
@@ -32,13 +32,16 @@ from finmine.metrics import (
     Auc,
     Decisions,
     auc,
+    auc_error_by_chance,
     brier,
+    checked_labels,
     decisions,
     delong,
     effective_size,
     holm,
     mcnemar,
     roc_curve,
+    two_sided,
     wilson,
 )
 
@@ -141,7 +144,7 @@ class FoldFit:
 def run_trial(
     block: tuple[str, int | None],
     models: Mapping[str, TableClassifier],
-    examples: Examples,
+    examples: TrainingTable,
     fold: Ints,
 ) -> FoldFit:
     """Fit the named model without one fold and score that fold, or with None fit it on all rows."""
@@ -151,7 +154,7 @@ def run_trial(
     if most is not None and len(rows) > most:
         rows = rows[np.linspace(0, len(rows) - 1, most).astype(np.int64)]
     table = examples.table if len(rows) == len(fold) else examples.table.take(rows)
-    training = Examples(table, examples.y[rows], examples.weights[rows], examples.classes)
+    training = TrainingTable(table, examples.y[rows], examples.weights[rows], examples.classes)
     started = time.thread_time()
     try:
         model = clone(models[name]).fit_examples(training)
@@ -169,6 +172,7 @@ def run_trial(
 
 _CLASSES = np.array(["good", "bad"])
 _LATEST_SHARE = 0.3
+_LEVEL = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,6 +198,21 @@ class Comparison:
     def best(self) -> str:
         """The model with the highest AUC."""
         return next(iter(self.evaluations))
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the best AUC is above 0.5 at the 5% level, allowing for its being picked."""
+        area = self.evaluations[self.best].auc
+        goods, bads = np.bincount(self.held_out.is_bad).tolist()
+        # DeLong's error shrinks to nothing on a few lucky rows; that of a useless score does not.
+        error = max(area.error, auc_error_by_chance(goods, bads))
+        p_value = two_sided(area.value - 0.5, error) * len(self.evaluations)
+        return area.value > 0.5 and p_value < _LEVEL
+
+    @property
+    def as_good(self) -> list[str]:
+        """The other models that DeLong's test cannot tell from the best, at the 5% level."""
+        return self.table.filter(pl.col("delong_p") >= _LEVEL)["model"].to_list()
 
     @property
     def best_without_hindsight(self) -> float | None:
@@ -313,14 +332,13 @@ def compare(
 
 def _in_content_order(
     X: Any, y: ArrayLike, sample_weight: ArrayLike | None, categorical: Any, **marks: Any
-) -> tuple[Examples, Ints, list[Floats | None]]:
+) -> tuple[TrainingTable, Ints, list[Floats | None]]:
     """The sorted examples, the input row that each came from, and the ranks of their `marks`.
 
     Only the spelling of the categories is shared between the folds: nothing is learned from `y`.
     """
-    table, outcome = Columns.learn(X, categorical).encode(X), np.asarray(y)
-    if outcome.shape != (len(table),) or not np.isin(outcome, (0, 1)).all():
-        raise InputError("y must hold 1 (bad) or 0 (good) for each row of the table.")
+    table = Columns.learn(X, categorical).encode(X)
+    outcome = checked_labels(y, len(table))
     weights = row_weights(sample_weight, len(table))
     if not weights.all():
         raise InputError("A row of weight 0 cannot be tested. Leave such rows out.")
@@ -329,7 +347,9 @@ def _in_content_order(
     sort_keys = pl.DataFrame({str(place): key for place, key in enumerate(keys)})
     order = sort_keys.select(pl.arg_sort_by(sort_keys.columns, maintain_order=True)).to_series()
     rows = order.cast(pl.Int64).to_numpy()
-    examples = Examples(table.take(rows), outcome[rows].astype(np.int64), weights[rows], _CLASSES)
+    examples = TrainingTable(
+        table.take(rows), outcome[rows].astype(np.int64), weights[rows], _CLASSES
+    )
     return examples, rows, [None if rank is None else rank[rows] for rank in ranks]
 
 

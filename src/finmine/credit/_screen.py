@@ -1,4 +1,8 @@
-"""The columns that a credit model should not learn from, each with its reason."""
+"""The columns that a credit model should not learn from, each with its reason.
+
+Constants, ids, dates and protected traits show in a column's name or values. A leak shows only
+against the outcome: it gives the outcome away, where an honest column merely predicts it well.
+"""
 
 import math
 import re
@@ -16,7 +20,7 @@ from finmine._core.parallel import parallel_map
 from finmine._tabular.frames import as_frame, category_key
 from finmine._tabular.ids import sign_of_an_id
 from finmine._tabular.names import words_of
-from finmine.metrics import auc
+from finmine.metrics import auc, auc_error_by_chance, checked_labels
 
 Kind: TypeAlias = Literal["constant", "id", "protected", "date", "leak"]
 
@@ -28,29 +32,75 @@ _TRAITS = {
 }
 
 
+# The rules for a leak.
+_LEAKING_AUC = 0.98
+_PURITY = 0.995
+"""The bad rate from which a set of rows counts as all bad."""
+_VALUE_SHARE, _TAIL_SHARE = 0.1, 0.2
+"""The share of all bads that such a value must hold, and that such a tail must."""
+_BELOW_A_CLIFF = 0.6
+"""The highest bad rate just inside a leaking tail."""
+_BANDS = 64
+_GOOD_SHARE, _BADS_TO_MISS = 0.5, 100
+"""A value without one bad leaks if it holds this share of the goods, and so many bads avoid it."""
+# In a small table an honest column can look perfect by luck, so each rule also asks for evidence.
+_LEAST_Z = 3.3
+_LUCK = 1e-6
+
+
 @dataclass(frozen=True)
 class Exclusion:
-    """Why a column is left out."""
+    """Why a column is left out.
+
+    Attributes
+    ----------
+    kind : {"constant", "id", "protected", "date", "leak"}
+        The rule that it fell under.
+    reason : str
+        The evidence, in words.
+    """
 
     kind: Kind
     reason: str
 
 
-def screen(X: Any, y: ArrayLike, *, include: Collection[str] = ()) -> dict[str, Exclusion]:
-    """Find the constants, ids, protected traits, dates and leaks among the columns. 1 is bad.
+def screen(
+    X: Any, y: ArrayLike, *, include: Collection[str] = (), n_jobs: int | None = None
+) -> dict[str, Exclusion]:
+    """Find the constants, ids, protected traits, dates and leaks among the columns.
 
-    The columns in `include` are not looked at. Row order makes no difference.
+    The order of the rows makes no difference.
 
+    Parameters
+    ----------
+    X : table of shape (n_rows, n_columns)
+        A frame, a dict of columns or an array.
+    y : array-like of shape (n_rows,)
+        1 for bad and 0 for good. Leave out the rows whose outcome is unknown.
+    include : collection of str, default=()
+        Columns to keep without looking at them.
+    n_jobs : int, optional
+        The number of threads. The default is every core.
+
+    Returns
+    -------
+    dict of str to Exclusion
+        The columns to leave out, in the table's order.
+
+    Examples
+    --------
     >>> table = {"Gender": list("fmfm"), "branch": ["A"] * 4, "age": [30, 41, 41, 30]}
     >>> {name: found.kind for name, found in screen(table, [0, 1, 0, 1]).items()}
     {'Gender': 'protected', 'branch': 'constant'}
     """
-    frame, is_bad = as_frame(X), pl.Series(np.asarray(y, dtype=bool))
-    if len(is_bad) != len(frame) or is_bad.all() or not is_bad.any():
-        raise InputError("Screening needs an outcome for each row, with both goods and bads.")
-    columns = [column for column in frame if column.name not in include]
-    found = zip(columns, parallel_map(_exclusion, columns, is_bad), strict=True)
-    return {column.name: exclusion for column, exclusion in found if exclusion}
+    frame = as_frame(X)
+    is_bad = pl.Series(checked_labels(y, len(frame)))
+    if is_bad.all() or not is_bad.any():
+        raise InputError("`y` holds one class only. Screening needs both goods (0) and bads (1).")
+    kept = {include} if isinstance(include, str) else set(include)
+    columns = [column for column in frame if column.name not in kept]
+    exclusions = parallel_map(_exclusion, columns, is_bad, n_jobs=n_jobs)
+    return {column.name: why for column, why in zip(columns, exclusions, strict=True) if why}
 
 
 def _exclusion(column: pl.Series, is_bad: pl.Series) -> Exclusion | None:
@@ -62,7 +112,7 @@ def _exclusion(column: pl.Series, is_bad: pl.Series) -> Exclusion | None:
         return Exclusion("protected", f"a protected trait: {trait}")
     if sign := sign_of_an_id(column):
         return Exclusion("id", f"an id: {sign}")
-    if leak := leak_in(counts):
+    if leak := _leak(counts):
         return Exclusion("leak", f"a leak, which gives the outcome away: {leak}")
     if column.dtype.is_temporal():
         return Exclusion("date", "a date: later loans will fall outside its range")
@@ -93,31 +143,17 @@ def _trait(name: str, values: pl.Series) -> str | None:
     return "sex" if is_text and values.str.contains(r"(?i)\b(fe)?male\b").all() else None
 
 
-_LEAKING_AUC = 0.98
-_PURITY = 0.995
-_VALUE_SHARE = 0.1
-_TAIL_SHARE = 0.2
-_BELOW_A_CLIFF = 0.6
-_BANDS = 64
-_GOOD_SHARE = 0.5
-_BADS_TO_MISS = 100
-# In a small table an honest column can look perfect by luck, so each rule also asks for evidence.
-_LEAST_Z = 3.3
-_LUCK = 1e-6
-
-
-def leak_in(counts: pl.DataFrame) -> str | None:
+def _leak(counts: pl.DataFrame) -> str | None:
     """How a column gives the outcome away, if it does.
 
     `counts` has each distinct `value` in order, null among them, with its `goods` and `bads`.
 
-    >>> leak_in(pl.DataFrame({"value": ["car", "rescue"], "goods": [900, 0], "bads": [70, 30]}))
+    >>> _leak(pl.DataFrame({"value": ["car", "rescue"], "goods": [900, 0], "bads": [70, 30]}))
     '30 of the 30 rows where it is "rescue" are bad'
     """
     area = _lone_auc(counts)
     goods, bads = float(counts["goods"].sum()), float(counts["bads"].sum())
-    error_by_chance = math.sqrt((goods + bads + 1) / (12 * goods * bads))
-    if area >= max(_LEAKING_AUC, 0.5 + _LEAST_Z * error_by_chance):
+    if area >= max(_LEAKING_AUC, 0.5 + _LEAST_Z * auc_error_by_chance(goods, bads)):
         return f"alone it has an AUC of {area:.3f}"
     least = math.log(_LUCK) / math.log(bads / (goods + bads))
     found = _bad_value(counts, max(least, _VALUE_SHARE * bads))

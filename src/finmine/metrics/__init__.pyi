@@ -1,3 +1,4 @@
+from ._checks import checked_labels as checked_labels, checked_weights as checked_weights
 from ._clustering import (
     Agreement as Agreement,
     Confusion as Confusion,
@@ -13,13 +14,11 @@ from ._clustering import (
 )
 from ._decisions import (
     Decisions as Decisions,
-    accuracy_z_test as accuracy_z_test,
     decisions as decisions,
     effective_size as effective_size,
     holm as holm,
     mcnemar as mcnemar,
     two_sided as two_sided,
-    weights_or_ones as weights_or_ones,
     wilson as wilson,
 )
 from ._forecasts import (
@@ -31,8 +30,10 @@ from ._forecasts import (
 )
 from ._ranking import (
     Auc as Auc,
+    CalibrationBands as CalibrationBands,
     Roc as Roc,
     auc as auc,
+    auc_error_by_chance as auc_error_by_chance,
     brier as brier,
     calibration as calibration,
     delong as delong,

@@ -9,11 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import spans
+from finmine._series import as_floats
+from finmine._tabular.frames import as_column
+
+_BLOCK = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """`counts[i, j]` items belong to `classes[i]` and fell into `groups[j]`."""
+    """The items of each known class in each group.
+
+    Attributes
+    ----------
+    classes, groups : ndarray
+        The distinct classes and groups, sorted.
+    counts : ndarray of shape (n_classes, n_groups)
+        How many items of a class fell into a group.
+    """
 
     classes: NDArray[Any]
     groups: NDArray[Any]
@@ -22,12 +34,18 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Agreement:
-    """Measures of agreement. Larger is better, except for `entropy`.
+    """Measures of agreement between groups and classes. Larger is better, except for `entropy`.
 
-    The first four count pairs of items. `f_measure` matches each class to its best group, and
-    weighs the classes by size. `entropy` is what is still unknown about the class once the group
-    is known, in bits. `mutual_information` is in nats, and its normalised form divides by the
-    mean of the two entropies.
+    Attributes
+    ----------
+    rand, adjusted_rand, jaccard, fowlkes_mallows : float
+        Indices that count the pairs of items which share a class, a group, or both.
+    f_measure : float
+        Each class's F1 in its best group, weighted by the size of the class.
+    entropy : float
+        What is still unknown about the class once the group is known, in bits.
+    mutual_information, normalized_mutual_information : float
+        In nats, and divided by the mean of the two entropies.
     """
 
     rand: float
@@ -41,14 +59,28 @@ class Agreement:
 
 
 def confusion(known: ArrayLike, labels: ArrayLike) -> Confusion:
-    """Count the items of each known class in each group. Labels are numbers or text.
+    """Count the items of each known class in each group.
 
+    Parameters
+    ----------
+    known : array-like of shape (n_items,)
+        Each item's true class, as numbers or text. None may be missing.
+    labels : array-like of shape (n_items,)
+        Each item's group.
+
+    Returns
+    -------
+    Confusion
+        The table of counts.
+
+    Examples
+    --------
     >>> confusion(["bank", "bank", "oil"], [0, 1, 1]).counts.tolist()
     [[1, 1], [0, 1]]
     """
-    classes, rows = np.unique(np.asarray(known), return_inverse=True)
-    groups, columns = np.unique(np.asarray(labels), return_inverse=True)
-    if rows.ndim != 1 or rows.shape != columns.shape or not rows.size:
+    classes, rows = np.unique(_checked_groups(known, "known"), return_inverse=True)
+    groups, columns = np.unique(_checked_groups(labels, "labels"), return_inverse=True)
+    if rows.shape != columns.shape or not rows.size:
         raise InputError(
             f"There are {rows.size} known classes and {columns.size} labels. "
             "Give one of each for every item."
@@ -61,6 +93,20 @@ def confusion(known: ArrayLike, labels: ArrayLike) -> Confusion:
 def agreement(known: ArrayLike, labels: ArrayLike) -> Agreement:
     """Every measure of `labels` against `known`. The label -1 counts as one more group.
 
+    Parameters
+    ----------
+    known : array-like of shape (n_items,)
+        Each item's true class, as numbers or text. None may be missing.
+    labels : array-like of shape (n_items,)
+        Each item's group.
+
+    Returns
+    -------
+    Agreement
+        The Rand index, the mutual information and others.
+
+    Examples
+    --------
     >>> measures = agreement(list("aabb"), [0, 0, 0, 1])
     >>> measures.rand, measures.jaccard
     (0.5, 0.25)
@@ -93,6 +139,24 @@ def agreement(known: ArrayLike, labels: ArrayLike) -> Agreement:
 def adjusted_rand(known: ArrayLike, labels: ArrayLike) -> float:
     """The adjusted Rand index: 1 for the same groups under any names, near 0 for chance.
 
+    Parameters
+    ----------
+    known : array-like of shape (n_items,)
+        Each item's true class, as numbers or text. None may be missing.
+    labels : array-like of shape (n_items,)
+        Each item's group.
+
+    Returns
+    -------
+    float
+        The index.
+
+    References
+    ----------
+    Hubert and Arabie (1985), "Comparing partitions", Journal of Classification 2.
+
+    Examples
+    --------
     >>> adjusted_rand(["bank", "bank", "oil", "oil"], [1, 1, 0, 0])
     1.0
     """
@@ -110,13 +174,25 @@ def _entropy(sizes: Ints) -> float:
 
 @dataclass(frozen=True)
 class Validity:
-    """Scores of one partition into `k` groups.
+    """Scores of one partition. A score whose divisor is 0 is infinite.
 
-    Smaller is better for `davies_bouldin` and for the three ratios of scatter to separation:
-    `ratio` divides the mean squared distance from an item to its centroid by the squared
-    distance between the two closest centroids, `worst_ratio` takes the loosest group's scatter
-    instead, and `mean_ratio` takes the mean over all pairs of centroids instead. Larger is better
-    for `silhouette` and `dunn`. A score whose divisor is 0 is infinite.
+    Attributes
+    ----------
+    k : int
+        The number of groups.
+    ratio : float
+        The mean squared distance from an item to its centroid, over the squared distance between
+        the two closest centroids. Smaller is better.
+    worst_ratio : float
+        The same with the loosest group's scatter in place of the mean.
+    mean_ratio : float
+        The same with the mean over all pairs of centroids in place of the closest.
+    silhouette : float
+        The mean of `silhouettes`. Larger is better.
+    davies_bouldin : float
+        The mean overlap of each group with the one that it overlaps most. Smaller is better.
+    dunn : float
+        The closest pair in two groups, over the widest pair in one. Larger is better.
     """
 
     k: int
@@ -134,11 +210,30 @@ def silhouettes(distances: ArrayLike, labels: ArrayLike) -> Floats:
     An item labelled -1 counts for no group. It scores 0, as does one alone in its group, and
     every item when there is only one group.
 
+    Parameters
+    ----------
+    distances : array-like of shape (n_items, n_items)
+        The distance between each two items, as `distance.pairwise` gives it.
+    labels : array-like of shape (n_items,)
+        Each item's group, or -1 for none.
+
+    Returns
+    -------
+    ndarray of shape (n_items,)
+        Each item's silhouette.
+
+    References
+    ----------
+    Rousseeuw (1987), "Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis", Journal of Computational and Applied Mathematics 20.
+
+    Examples
+    --------
     >>> points = np.array([0.0, 1.0, 5.0, 6.0])
     >>> silhouettes(abs(points[:, None] - points), [0, 0, 1, 1]).round(2).tolist()
     [0.82, 0.78, 0.78, 0.82]
     """
-    matrix, groups, members = _checked(distances, labels)
+    matrix, groups, members = _checked_partition(distances, labels)
     scores = np.zeros(len(groups))
     if members.shape[1] < 2:
         return scores
@@ -158,7 +253,7 @@ def scatter(distances: ArrayLike, labels: ArrayLike) -> Floats:
     >>> scatter(abs(points[:, None] - points), [0, 0, 1, 1]).tolist()
     [1.0, 9.0]
     """
-    matrix, _, members = _checked(distances, labels)
+    matrix, _, members = _checked_partition(distances, labels)
     return _centroid_geometry(matrix, members)[0]
 
 
@@ -169,12 +264,26 @@ def validity(distances: ArrayLike, labels: ArrayLike) -> Validity:
     distances between items. That is exact for Euclidean distances, and carries the same scores
     over to any other, as Ward's linkage does.
 
+    Parameters
+    ----------
+    distances : array-like of shape (n_items, n_items)
+        The distance between each two items, as `distance.pairwise` gives it.
+    labels : array-like of shape (n_items,)
+        Each item's group, or -1 for none.
+
+    Returns
+    -------
+    Validity
+        The silhouette, the indices of Davies-Bouldin and Dunn, and three ratios.
+
+    Examples
+    --------
     >>> points = np.array([0.0, 2.0, 10.0, 12.0])
     >>> scores = validity(abs(points[:, None] - points), [0, 0, 1, 1])
     >>> scores.ratio, scores.davies_bouldin, scores.dunn
     (0.01, 0.2, 4.0)
     """
-    matrix, groups, members = _checked(distances, labels)
+    matrix, groups, members = _checked_partition(distances, labels)
     sizes, k = members.sum(axis=0), members.shape[1]
     if k < 2:
         raise InputError("Validity compares groups, so it needs at least two.")
@@ -194,11 +303,13 @@ def validity(distances: ArrayLike, labels: ArrayLike) -> Validity:
     )
 
 
-def _checked(distances: ArrayLike, labels: ArrayLike) -> tuple[Floats, Ints, Floats]:
+def _checked_partition(distances: ArrayLike, labels: ArrayLike) -> tuple[Floats, Ints, Floats]:
     """The matrix, groups numbered 0 … k-1 or -1, and an items × k matrix of membership."""
-    matrix, names = np.asarray(distances, dtype=np.float64), np.asarray(labels)
+    matrix, names = as_floats(distances, "`distances`"), _checked_groups(labels, "labels")
     if matrix.shape != (names.size, names.size):
         raise InputError("Give a square matrix of distances, and one label for each of its rows.")
+    if not np.isfinite(matrix.sum()):
+        raise InputError("`distances` has missing or infinite values. Leave those items out.")
     groups = np.full(len(names), -1)
     present, groups[names != -1] = np.unique(names[names != -1], return_inverse=True)
     return matrix, groups, (groups[:, None] == np.arange(len(present))).astype(np.float64)
@@ -228,16 +339,19 @@ def _divided(top: ArrayLike, bottom: ArrayLike) -> Floats:
     return np.divide(top, bottom, out=np.full(np.shape(top), np.inf), where=np.greater(bottom, 0))
 
 
-_BLOCK = 256
-
-
 @dataclass(frozen=True)
 class GroupCorrelation:
     """Mean correlations of returns. Each is NaN when it has no pair to average.
 
-    `within` is over the `pairs` pairs of stocks that share a group. `random` is its expectation
-    when the same stocks are dealt at random into groups of the same sizes: every pair is then as
-    likely as any other to share a group, so it is the mean over all pairs.
+    Attributes
+    ----------
+    within : float
+        The mean over the pairs of stocks that share a group.
+    random : float
+        Its expectation when the stocks are dealt at random into groups of the same sizes. Every
+        pair is then equally likely to share a group, so it is the mean over all pairs.
+    pairs : int
+        How many pairs `within` averages.
     """
 
     within: float
@@ -250,16 +364,28 @@ def within_group_correlation(
 ) -> GroupCorrelation:
     """The mean Pearson correlation of stocks in the same group, and of random groups.
 
-    `returns` is stocks × days, with NaN in the gaps. A pair is judged on the days that both
-    have, and skipped if those are under `min_days` or one of them stands still. Labels are
-    numbers or text, and stocks labelled -1 are left out.
+    Parameters
+    ----------
+    returns : array-like of shape (n_stocks, n_days)
+        NaN or a mask marks a gap. A pair is judged on the days that both have.
+    labels : array-like of shape (n_stocks,)
+        Each stock's group, as numbers or text. Stocks labelled -1 are left out.
+    min_days : int, default=3
+        A pair that shares fewer days is skipped, as is one in which a stock stands still.
 
+    Returns
+    -------
+    GroupCorrelation
+        The two means, and the number of pairs.
+
+    Examples
+    --------
     >>> returns = [[1, 2, 3], [2, 4, 6], [3, 2, 1], [6, 4, 2]]
     >>> found = within_group_correlation(returns, [0, 0, 1, 1])
     >>> round(found.within, 2), round(found.random, 2)
     (1.0, -0.33)
     """
-    values, names = np.asarray(returns, dtype=np.float64), np.asarray(labels)
+    values, names = as_floats(returns, "`returns`"), _checked_groups(labels, "labels")
     if values.ndim != 2 or names.shape != values.shape[:1]:
         raise InputError("Give returns as stocks × days, and one label for each stock.")
     values, groups = values[names != -1], np.unique(names[names != -1], return_inverse=True)[1]
@@ -288,3 +414,15 @@ def _on_shared_days(first: Floats, second: Floats, min_days: int) -> Floats:
     return (days * (x @ y.T) - sum_x * sum_y) / np.sqrt(
         np.where(moves, spread_x * spread_y, np.nan)
     )
+
+
+def _checked_groups(labels: ArrayLike, name: str) -> NDArray[Any]:
+    """Labels of any kind, with none missing: the gaps would pass for a group."""
+    values = np.asarray(labels)
+    if values.ndim != 1:
+        raise InputError(f"`{name}` has the shape {values.shape}. Give one label for each item.")
+    # In a list with text, NumPy would spell NaN as "nan", so the labels are read as they came.
+    may_lack_some = values.dtype.kind not in "biu"
+    if np.ma.is_masked(labels) or (may_lack_some and as_column(labels).has_nulls()):
+        raise InputError(f"`{name}` is missing for some items. Leave those items out.")
+    return values

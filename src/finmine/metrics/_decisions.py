@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats
+from finmine._core.errors import InputError
+from finmine.metrics._checks import checked_labels, checked_probabilities, checked_weights
 
 Z_95 = 1.959963984540054
 
@@ -15,6 +17,15 @@ Z_95 = 1.959963984540054
 class Decisions:
     """A confusion matrix, in which bad is the class to find. A ratio of nothing is 0.
 
+    Attributes
+    ----------
+    tp, fn : float
+        The bad rows that were refused, and those that were approved.
+    fp, tn : float
+        The good rows that were refused, and those that were approved.
+
+    Examples
+    --------
     >>> found = Decisions(tp=1141, fn=716, fp=134, tn=8650)
     >>> [round(share, 4) for share in (found.recall, found.precision, found.f1)]
     [0.6144, 0.8949, 0.7286]
@@ -58,21 +69,61 @@ class Decisions:
 def decisions(is_bad: ArrayLike, refused: ArrayLike, weights: ArrayLike | None = None) -> Decisions:
     """Count the four kinds of decision.
 
+    Parameters
+    ----------
+    is_bad : array-like of shape (n_rows,)
+        1 or True for a bad row, and 0 or False for a good one. Anything else is an error.
+    refused : array-like of shape (n_rows,)
+        1 or True for a row that the model takes for bad.
+    weights : array-like of shape (n_rows,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    Decisions
+        The confusion matrix, with its accuracy, precision, recall and F1.
+
+    Examples
+    --------
     >>> decisions([1, 1, 0], [1, 0, 0])
     Decisions(tp=1.0, fn=1.0, fp=0.0, tn=1.0)
     """
-    cell = 2 * np.asarray(is_bad, dtype=bool) + np.asarray(refused, dtype=bool)
-    return Decisions(*np.bincount(cell, weights_or_ones(weights, len(cell)), 4)[::-1].tolist())
+    bad = checked_labels(is_bad, name="is_bad")
+    cell = 2 * bad + checked_labels(refused, len(bad), "refused")
+    tn, fp, fn, tp = np.bincount(cell, checked_weights(weights, len(bad)), 4).tolist()
+    return Decisions(tp=tp, fn=fn, fp=fp, tn=tn)
 
 
 def wilson(share: float, n: float, z: float = Z_95) -> tuple[float, float]:
-    """Wilson's (1927) interval for a share that was seen in `n` trials, by default at 95%.
+    """Wilson's score interval for a share.
 
+    Parameters
+    ----------
+    share : float
+        The share of successes, from 0 to 1.
+    n : float
+        The number of trials. With none, the interval is 0 to 1.
+    z : float, default=1.96
+        The normal quantile of the level. The default is for 95%.
+
+    Returns
+    -------
+    low, high : float
+        The ends of the interval.
+
+    References
+    ----------
+    Wilson (1927), "Probable inference, the law of succession, and statistical inference", JASA 22.
+
+    Examples
+    --------
     >>> round(wilson(1 / 3, 9)[1], 3)
     0.646
     """
     if n <= 0:
         return 0.0, 1.0
+    if not -1e-9 <= share <= 1 + 1e-9:  # a weighted share may be off by rounding
+        raise InputError(f"`share` cannot be {share}. Give a share from 0 to 1, not a count.")
     centre, scale = share + z * z / (2 * n), 1 + z * z / n
     margin = z * math.sqrt(max(share * (1 - share), 0) / n + z * z / (4 * n * n))
     return max((centre - margin) / scale, 0.0), min((centre + margin) / scale, 1.0)
@@ -85,36 +136,63 @@ def mcnemar(
 
     The test is exact, or with unequal weights its normal approximation.
 
+    Parameters
+    ----------
+    first_right, second_right : array-like of shape (n_rows,)
+        1 or True where the model was right.
+    weights : array-like of shape (n_rows,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    float
+        The p-value.
+
+    References
+    ----------
+    McNemar (1947), "Note on the sampling error of the difference between correlated proportions or
+    percentages", Psychometrika 12.
+
+    Examples
+    --------
     >>> round(mcnemar([1] * 6 + [0], [0] * 7), 5)
     0.03125
     """
     from scipy.special import bdtr
 
-    lead = np.asarray(first_right, dtype=float) - np.asarray(second_right, dtype=float)
-    weight = weights_or_ones(weights, len(lead))
-    if weight.min() < weight.max():
+    first = checked_labels(first_right, name="first_right")
+    lead = first.astype(float) - checked_labels(second_right, len(first), "second_right")
+    weight = checked_weights(weights, len(lead))
+    if len(lead) and weight.min() < weight.max():
         return two_sided((weight * lead).sum(), math.sqrt(np.square(weight * lead).sum()))
     wins, losses = np.count_nonzero(lead > 0), np.count_nonzero(lead < 0)
     return min(2 * float(bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
 
 
-def accuracy_z_test(first: float, n_first: float, second: float, n_second: float) -> float:
-    """The two-sided p-value that two accuracies, from separate sets of rows, are equal.
-
-    >>> round(accuracy_z_test(0.85, 30, 0.75, 5000), 2)
-    0.13
-    """
-    variance = first * (1 - first) / n_first + second * (1 - second) / n_second
-    return two_sided(first - second, math.sqrt(variance))
-
-
 def holm(p_values: ArrayLike) -> Floats:
-    """P-values corrected for their number by Holm's (1979) method.
+    """P-values corrected for their number by Holm's method.
 
+    Parameters
+    ----------
+    p_values : array-like of shape (n_tests,)
+        One for each test.
+
+    Returns
+    -------
+    ndarray of shape (n_tests,)
+        The corrected p-values, in the same order.
+
+    References
+    ----------
+    Holm (1979), "A simple sequentially rejective multiple test procedure", Scandinavian Journal of
+    Statistics 6.
+
+    Examples
+    --------
     >>> holm([0.01, 0.04, 0.03]).tolist()
     [0.03, 0.06, 0.06]
     """
-    raw = np.asarray(p_values, dtype=float)
+    raw = checked_probabilities(p_values, name="p_values")
     order = np.argsort(raw)
     corrected = np.empty(len(raw))
     corrected[order] = np.maximum.accumulate(raw[order] * np.arange(len(raw), 0, -1))
@@ -131,11 +209,6 @@ def two_sided(difference: float, error: float) -> float:
 def effective_size(weights: Floats) -> float:
     """How many unweighted rows would give a mean as precise as these do (Kish 1965)."""
     return float(weights.sum() ** 2 / np.square(weights).sum())
-
-
-def weights_or_ones(weights: ArrayLike | None, count: int) -> Floats:
-    """The weights as floats, or 1 for every row."""
-    return np.ones(count) if weights is None else np.asarray(weights, dtype=float)
 
 
 def _ratio(part: float, whole: float) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.parallel import spans
-from finmine._tabular.columns import Encoded
+from finmine._tabular.columns import EncodedTable
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 
 _BLOCK = 8192
 
@@ -22,29 +22,29 @@ class BinaryClassifier(TableClassifier):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingTable) -> None:
         raise NotImplementedError
 
-    def _log_odds(self, table: Encoded) -> Floats:
+    def _log_odds(self, table: EncodedTable) -> Floats:
         """The log odds of the second class, for one block of rows."""
         raise NotImplementedError
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         if len(examples.classes) > 2:
             raise InputError("Only binary classification is supported. Give two classes.")
         if np.count_nonzero(examples.class_weights) < 2:
             raise InputError("The rows are all of one class. Give both goods and bads.")
         self._learn(examples)
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         log_odds = np.empty(len(table))
         for span in spans(len(table), _BLOCK):
-            block = Encoded(table.columns, table.values[:, span], table.unknown[:, span])
+            block = EncodedTable(table.columns, table.values[:, span], table.unknown[:, span])
             log_odds[span] = self._log_odds(block)
         return np.exp(-np.logaddexp(0, np.column_stack([log_odds, -log_odds])))
 
 
-def thinned(examples: Examples, most: int, rng: np.random.Generator) -> Examples:
+def thinned(examples: TrainingTable, most: int, rng: np.random.Generator) -> TrainingTable:
     """At most `most` rows, with up to half for the rarer class, weighted to stand for them all."""
     members = [np.flatnonzero((examples.y == k) & (examples.weights > 0)) for k in (0, 1)]
     kept, weights = [], []
@@ -54,4 +54,4 @@ def thinned(examples: Examples, most: int, rng: np.random.Generator) -> Examples
         kept.append(rows)
         weights.append(examples.weights[rows] * (len(own) / len(rows)))
     rows, weight = np.concatenate(kept), np.concatenate(weights)
-    return Examples(examples.table.take(rows), examples.y[rows], weight, examples.classes)
+    return TrainingTable(examples.table.take(rows), examples.y[rows], weight, examples.classes)

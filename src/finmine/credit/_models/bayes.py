@@ -8,9 +8,9 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Column, Encoded
+from finmine._tabular.columns import Column, EncodedTable
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 
 _LEAST_VARIANCE = 1e-9
 """As a share of the column's variance over all classes."""
@@ -33,7 +33,7 @@ class NaiveBayes(TableClassifier):
         self.m = m
         self.categorical = categorical
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         self._require_at_least(m=0)
         self._log_prior = _log(examples.class_weights / examples.weights.sum())
         self._evidence, self._gaussians = [], []
@@ -44,7 +44,7 @@ class NaiveBayes(TableClassifier):
             rows = slice(None) if known.all() else np.flatnonzero(known)
             self._gaussians.append(_gaussians(values[rows], members[:, rows], self.m))
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         scores = np.repeat(self._log_prior[:, None], len(table), axis=1)
         parts = zip(self.columns_, table.values, self._evidence, self._gaussians, strict=True)
         for column, values, evidence, gaussians in parts:
@@ -81,7 +81,7 @@ def _n_slots(keys: Sequence[str]) -> int:
     return len(keys) + 2
 
 
-def _evidence(column: Column, values: Floats, examples: Examples, m: float) -> Floats:
+def _evidence(column: Column, values: Floats, examples: TrainingTable, m: float) -> Floats:
     """The log probability of each slot in each class, or 0 for a slot that training never met."""
     n_classes, n_slots = len(examples.classes), _n_slots(column.keys)
     if not (column.is_categorical or np.isnan(values).any()):

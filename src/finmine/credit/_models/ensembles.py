@@ -8,9 +8,9 @@ from scipy.special import logit
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.stored import State
-from finmine._tabular.columns import Encoded
+from finmine._tabular.columns import EncodedTable
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.credit._models import named_model, restore
 from finmine.credit._models.base import BinaryClassifier
 
@@ -24,7 +24,7 @@ class _Committee(BinaryClassifier):
     members_: list[tuple[str, TableClassifier]]
 
     def _add(
-        self, name: str, examples: Examples, rng: np.random.Generator, min_leaf: int = 0
+        self, name: str, examples: TrainingTable, rng: np.random.Generator, min_leaf: int = 0
     ) -> TableClassifier:
         member = named_model(name, int(rng.integers(2**31)))
         if min_leaf > getattr(member, "min_leaf", min_leaf):
@@ -32,7 +32,7 @@ class _Committee(BinaryClassifier):
         self.members_.append((name, member.fit_examples(examples)))
         return member
 
-    def _opinions(self, table: Encoded) -> Floats:
+    def _opinions(self, table: EncodedTable) -> Floats:
         """Each member's probability of bad, as members × rows."""
         return np.array([member.predict_proba(table)[:, 1] for _, member in self.members_])
 
@@ -65,14 +65,14 @@ class Vote(_Committee):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingTable) -> None:
         if not self.members:
             raise InputError("A vote needs at least one member.")
         rng, self.members_ = np.random.default_rng(self.random_state), []
         for name in self.members:
             self._add(name, examples, rng)
 
-    def _log_odds(self, table: Encoded) -> Floats:
+    def _log_odds(self, table: EncodedTable) -> Floats:
         return logit(np.median(self._opinions(table), axis=0))
 
 
@@ -97,13 +97,13 @@ class Bagging(_Committee):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingTable) -> None:
         self._require_at_least(samples=1)
         rng, self.members_ = np.random.default_rng(self.random_state), []
         for _ in range(self.samples):
             self._add(self.base, _resampled(examples, examples.weights, len(examples), rng), rng)
 
-    def _log_odds(self, table: Encoded) -> Floats:
+    def _log_odds(self, table: EncodedTable) -> Floats:
         return logit(self._opinions(table).mean(axis=0).clip(0, 1))
 
 
@@ -135,7 +135,7 @@ class AdaBoost(_Committee):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingTable) -> None:
         self._require_at_least(rounds=1, rate=0)
         rng, self.members_ = np.random.default_rng(self.random_state), []
         goods, bads = examples.class_weights
@@ -151,7 +151,7 @@ class AdaBoost(_Committee):
     def _step(self, bad: Floats) -> Floats:
         return self.rate * logit(bad.clip(1 - _SUREST, _SUREST))
 
-    def _log_odds(self, table: Encoded) -> Floats:
+    def _log_odds(self, table: EncodedTable) -> Floats:
         return self._start + self._step(self._opinions(table)).sum(axis=0)
 
     def _fitted_state(self) -> State:
@@ -163,7 +163,7 @@ class AdaBoost(_Committee):
 
 
 def _resampled(
-    examples: Examples, emphasis: Floats, draws: int, rng: np.random.Generator
-) -> Examples:
+    examples: TrainingTable, emphasis: Floats, draws: int, rng: np.random.Generator
+) -> TrainingTable:
     """Each row weighted by the times that it is drawn, with replacement."""
     return examples.reweighted(rng.multinomial(draws, emphasis / emphasis.sum()))

@@ -4,8 +4,8 @@ import numpy as np
 
 from finmine._core.arrays import Floats
 from finmine._core.stored import State
-from finmine._tabular.columns import Encoded
-from finmine._tabular.examples import Examples
+from finmine._tabular.columns import EncodedTable
+from finmine._tabular.examples import TrainingTable
 from finmine.credit._models.base import BinaryClassifier
 from finmine.neighbors import KNNClassifier
 
@@ -26,7 +26,7 @@ class NearestLoans(BinaryClassifier):
         self.metric = metric
         self.random_state = random_state
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingTable) -> None:
         rng = np.random.default_rng(self.random_state)
         rows = np.sort(rng.permutation(np.flatnonzero(examples.weights))[:_MOST_MEMBERS])
         y = examples.y[rows]
@@ -36,7 +36,7 @@ class NearestLoans(BinaryClassifier):
         goods, bads = examples.class_weights / np.bincount(y, minlength=2).clip(1)
         self._shift = float(np.log(bads / goods))
 
-    def _log_odds(self, table: Encoded) -> Floats:
+    def _log_odds(self, table: EncodedTable) -> Floats:
         bad = self._voters.predict_proba(table) @ self._voters.classes_
         return np.log((bad + _DOUBT) / (1 - bad + _DOUBT)) + self._shift
 

@@ -13,9 +13,9 @@ from sklearn.svm import SVC, LinearSVC
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Encoded
-from finmine._tabular.dense import Dense
-from finmine._tabular.examples import Examples
+from finmine._tabular.columns import EncodedTable
+from finmine._tabular.dense import DenseEncoder
+from finmine._tabular.examples import TrainingTable
 from finmine.credit._models.base import BinaryClassifier, thinned
 from finmine.metrics import auc
 
@@ -76,10 +76,10 @@ class SVM(BinaryClassifier):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _learn(self, examples: Examples) -> None:
+    def _learn(self, examples: TrainingTable) -> None:
         self._require_at_least(exact_rows=0)
         rng = np.random.default_rng(self.random_state)
-        self._dense = Dense.learn(examples.table, "rank")
+        self._dense = DenseEncoder.learn(examples.table, "rank")
         is_exact = np.count_nonzero(examples.weights) <= self.exact_rows
         fit = _Expansion.exact if is_exact else _Expansion.approximate
         few = thinned(examples, _SEARCH_ROWS, rng)
@@ -108,7 +108,7 @@ class SVM(BinaryClassifier):
             machine, heights=slope * machine.heights, intercept=slope * machine.intercept + shift
         )
 
-    def _log_odds(self, table: Encoded) -> Floats:
+    def _log_odds(self, table: EncodedTable) -> Floats:
         return self._machine(self._dense.matrix(table))
 
     def _fitted_state(self) -> State:
@@ -122,7 +122,7 @@ class SVM(BinaryClassifier):
         }
 
     def _restore(self, state: State) -> None:
-        self._dense = Dense.from_state(state["inputs"], self.columns_)
+        self._dense = DenseEncoder.from_state(state["inputs"], self.columns_)
         centres = stored_array(state, "centres", np.float64, None, self._dense.width)
         heights = stored_array(state, "heights", np.float64, len(centres))
         numbers = float(state["intercept"]), float(state["gamma"])

@@ -14,7 +14,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Columns, Encoded
+from finmine._tabular.columns import Columns, EncodedTable
 from finmine.binning import Binned
 
 # A tree may be sure, and a score must be finite.
@@ -113,7 +113,7 @@ class Card:
         """The columns that the card uses, in its own order."""
         return Columns(tuple(one.binned.bins.column for one in self.characteristics))
 
-    def scores(self, table: Encoded) -> Ints:
+    def scores(self, table: EncodedTable) -> Ints:
         """Each row's score."""
         return self.total(self._values(table), len(table))
 
@@ -124,14 +124,14 @@ class Card:
             total += one.binned.bins.look_up(values, one.points, points)
         return total.astype(np.int64)
 
-    def points(self, table: Encoded) -> Floats:
+    def points(self, table: EncodedTable) -> Floats:
         """The points of every cell, as characteristics × rows."""
         points = np.empty((len(self.characteristics), len(table)))
         for one, values, out in zip(self.characteristics, self._values(table), points, strict=True):
             one.binned.bins.look_up(values, one.points, out)
         return points
 
-    def losses(self, table: Encoded) -> Floats:
+    def losses(self, table: EncodedTable) -> Floats:
         """How far each cell falls short of its characteristic's best, as `points` is laid out."""
         best = np.array([one.best for one in self.characteristics])
         return best[:, None] - self.points(table)
@@ -146,7 +146,7 @@ class Card:
         )
         return pl.concat([base, *bins], how="diagonal_relaxed")
 
-    def _values(self, table: Encoded) -> list[Floats]:
+    def _values(self, table: EncodedTable) -> list[Floats]:
         by_name = dict(zip(table.columns.names, table.values, strict=True))
         return [by_name[name] for name in self.columns.names]
 

@@ -9,9 +9,9 @@ import polars as pl
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import require_choice
 from finmine._core.stored import State
-from finmine._tabular.columns import Encoded, has_names
+from finmine._tabular.columns import EncodedTable, has_names
 from finmine._tabular.estimator import TableClassifier
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.binning import (
     METHODS,
     Constraints,
@@ -119,17 +119,19 @@ class Scorecard(TableClassifier):
         """
         return card_sql(self.card_, carry, decimal)
 
-    def _learn_columns(self, X: Any, categorical: Sequence[str | int] | None = None) -> Encoded:
+    def _learn_columns(
+        self, X: Any, categorical: Sequence[str | int] | None = None
+    ) -> EncodedTable:
         return super()._learn_columns(X, categorical_among(categorical, self.constraints))
 
-    def _encode(self, X: Any) -> Encoded:
+    def _encode(self, X: Any) -> EncodedTable:
         return self.card_.columns.encode(X) if self._matches_by_name(X) else super()._encode(X)
 
     def _matches_by_name(self, X: Any) -> bool:
-        is_frame = has_names(X) and not isinstance(X, Encoded)
+        is_frame = has_names(X) and not isinstance(X, EncodedTable)
         return hasattr(self, "card_") and self.columns_.named and is_frame
 
-    def _fit(self, examples: Examples) -> None:
+    def _fit(self, examples: TrainingTable) -> None:
         require_choice("method", self.method, _MIN_SHARES)
         require_choice("binning", self.binning, METHODS)
         share = _MIN_SHARES[self.method] if self.min_share is None else self.min_share
@@ -143,7 +145,7 @@ class Scorecard(TableClassifier):
         self.card_ = fit.joint() if self.method == "joint" else fit.classic(self.binning)
         self.dropped_ = fit.dropped
 
-    def _probabilities(self, table: Encoded) -> Floats:
+    def _probabilities(self, table: EncodedTable) -> Floats:
         return self.predict_proba(table)
 
     def _fitted_state(self) -> State:

@@ -8,7 +8,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine._tabular.columns import Column, Encoded
+from finmine._tabular.columns import Column, EncodedTable
 from finmine.binning import Binned, BinSearch, Constraint, best_partition, merged, spanned
 from finmine.credit._scorecard.card import Card, Characteristic, Scale
 from finmine.credit._scorecard.regression import (
@@ -110,7 +110,7 @@ class _Candidate:
 class CardFit:
     """One fit's table and limits. `dropped` gains the reason for each variable that is left out."""
 
-    table: Encoded
+    table: EncodedTable
     constraints: Sequence[Constraint]
     search: BinSearch
     scale: Scale
