@@ -11,7 +11,7 @@ from finmine._core.stored import State
 from finmine._tabular.columns import Columns
 from finmine.binning import constraints_for
 from finmine.credit import Profile, Scale, ScoreCounts, Target
-from finmine.metrics import effective_size, weights_or_ones
+from finmine.metrics import checked_weights, effective_size
 from finmine.studies._credit.baseline import Baseline, score_profile
 from finmine.studies._credit.scorers import CardScorer, ModelScorer, Scorer, scorer_from_state
 from finmine.studies._model import Model
@@ -59,7 +59,7 @@ class CreditModel(Model):
         """
         is_card = hasattr(estimator, "card_")
         columns = estimator.columns_ if is_card else Columns.learn(frame)
-        table, weights = columns.encode(frame), weights_or_ones(weight, len(frame))
+        table, weights = columns.encode(frame), checked_weights(weight, len(frame))
         some = np.arange(0, len(table), -(-len(table) // _SCORED_ROWS))
         sample = table.take(some)
         scorer = (
