@@ -13,13 +13,10 @@ from finmine.envelopes import (
     Envelope,
     EssentialAttributes,
     Nominalization,
-    aggregate,
-    lower_envelope,
-    upper_envelope,
 )
 from finmine.envelopes._essential import Essentials
 from finmine.envelopes._measures import Measures
-from finmine.envelopes._shape import Shape
+from finmine.envelopes._shape import SeriesShape
 from tests.envelopes import by_hand
 
 SERIES = arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=20), elements=st.floats(-9, 9))
@@ -27,12 +24,13 @@ SERIES = arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=20), elemen
 
 @given(SERIES, st.integers(1, 25))
 def test_the_envelopes_bound_the_series_and_touch_it_in_every_block(X, m):
-    upper, lower = upper_envelope(X, m), lower_envelope(X, m)
+    upper, lower = (Envelope(m, side).fit_transform(X) for side in ("upper", "lower"))
+    aggregate = Aggregation(m).fit_transform
     assert ((lower <= X) & (upper >= X)).all()
     starts = range(0, X.shape[1], m)
-    assert aggregate(upper, m).tolist() == [[max(x[at : at + m]) for at in starts] for x in X]
-    assert aggregate(lower, m).tolist() == [[min(x[at : at + m]) for at in starts] for x in X]
-    assert (Aggregation(m).fit(upper).inverse_transform(aggregate(upper, m)) == upper).all()
+    assert aggregate(upper).tolist() == [[max(x[at : at + m]) for at in starts] for x in X]
+    assert aggregate(lower).tolist() == [[min(x[at : at + m]) for at in starts] for x in X]
+    assert (Aggregation(m).fit(upper).inverse_transform(aggregate(upper)) == upper).all()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 1), (7, 2), (24, 1), (61, 1)])
@@ -40,7 +38,7 @@ def test_the_envelopes_bound_the_series_and_touch_it_in_every_block(X, m):
 def test_every_measure_is_what_its_name_says(shape, envelope, m):
     X = np.random.default_rng(0).normal(size=(2, *shape))
     measures = Measures.of(X, envelope, m)
-    names = measures.names(Shape.of(X))
+    names = measures.names(SeriesShape.of(X))
     series = X if shape[1] > 1 else X[..., 0]
     expected = [[by_hand.measure(name, one) for one in series] for name in names]
     np.testing.assert_allclose(measures.table(X), expected, atol=1e-9)
@@ -48,7 +46,7 @@ def test_every_measure_is_what_its_name_says(shape, envelope, m):
 
 
 def test_five_attributes_reconstruct_nearly_as_well_as_five_principal_components():
-    X = aggregate(upper_envelope(make_control_charts(200)[0], 4), 4)
+    X = make_pipeline(Envelope(4), Aggregation(4)).fit_transform(make_control_charts(200)[0])
     net, pca = EssentialAttributes(5).fit(X[:100]), PCA(5).fit(X[:100])
     errors = [(m.inverse_transform(m.transform(X[100:])) - X[100:]).std() for m in (net, pca)]
     assert errors[0] < 1.25 * errors[1]

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from finmine import InputError
-from finmine.neural import Net, NeuralNet, Schedule, train
+from finmine.neural import Net, NeuralNet, TrainingSchedule, train
 from tests.tables import mixed_table
 
 
@@ -25,7 +25,9 @@ def test_a_step_follows_the_numerical_gradient(activation, pieces, output):
         losses = -Y * np.log(outputs) if output == "softmax" else (outputs - Y) ** 2 / 2
         return np.average(losses.sum(axis=1), weights=weights)
 
-    stepped = train(net, X, Y, Schedule(epochs=1, rate=1, optimizer="momentum"), weights=weights)
+    stepped = train(
+        net, X, Y, TrainingSchedule(epochs=1, rate=1, optimizer="momentum"), weights=weights
+    )
     for index, layer in enumerate(net.layers):
         slopes = [
             (loss(index, at, 1e-6) - loss(index, at, -1e-6)) / 2e-6
@@ -37,7 +39,9 @@ def test_a_step_follows_the_numerical_gradient(activation, pieces, output):
 def test_a_narrow_layer_learns_to_reproduce_a_plane():
     rng = np.random.default_rng(0)
     X = 0.5 + rng.normal(0, 0.05, (200, 2)) @ rng.normal(size=(2, 10))
-    net = train(Net.random([10, 2, 10], "sigmoid", "sigmoid"), X[:100], X[:100], Schedule(3000))
+    net = train(
+        Net.random([10, 2, 10], "sigmoid", "sigmoid"), X[:100], X[:100], TrainingSchedule(3000)
+    )
     assert np.mean((net.decode(net.hidden(X[100:])) - X[100:]) ** 2) < 0.02 * X.var()
 
 
@@ -45,7 +49,7 @@ def test_held_out_rows_stop_the_learning_of_noise():
     rng = np.random.default_rng(0)
     X, Y = rng.normal(size=(600, 10)), np.eye(2)[rng.integers(0, 2, 600)]
     net = Net.random([10, 40, 2], "relu", "softmax")
-    stopped = train(net, X[:300], Y[:300], Schedule(patience=5), held_out=np.arange(60))
+    stopped = train(net, X[:300], Y[:300], TrainingSchedule(patience=5), held_out=np.arange(60))
     losses = [
         -np.log((each.predict(X[300:]) * Y[300:]).sum(axis=1)).mean()
         for each in (stopped, train(net, X[:300], Y[:300]))

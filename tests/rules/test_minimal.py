@@ -3,6 +3,8 @@ from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 
@@ -20,7 +22,7 @@ def columns(count):
 
 
 def learn(values, y, **settings):
-    return minimal_rules(values, y, columns(len(values)), range(y.max() + 1), **settings)
+    return minimal_rules(values.T, y, **settings)
 
 
 def table(seed, width=3, rows=30, levels=4):
@@ -103,7 +105,7 @@ def test_a_box_is_found_through_wrong_labels_and_idle_columns():
     model = learn(values[:, :2000], y[:2000])
     assert len(model.rule_set) == 3
     assert set(model.tested) == {0, 1}
-    assert np.mean(model.decide(values[:, 2000:]).labels == truth[2000:]) > 0.98
+    assert np.mean(model.predict(values.T[2000:]) == truth[2000:]) > 0.98
 
 
 def test_max_rules_holds_and_a_hopeless_limit_is_refused():
@@ -123,8 +125,33 @@ def test_consistent_rules_for_pure_noise_are_refused():
 def test_an_uncovered_row_takes_the_rule_that_it_misses_by_fewest_spreads():
     rules = Rule((Interval(0, low=100),), 0, (9, 0)), Rule((Interval(1, high=0),), 1, (0, 9))
     rule_set = RuleSet(rules, Rule((), 0, (9, 9)), columns(2), ("a", "b"))
-    verdicts = NearestRules(rule_set, np.array([50.0, 1.0])).decide(
+    verdicts = NearestRules(rule_set, np.array([50.0, 1.0]), np.array(["a", "b"])).decide(
         np.array([[101, 90, 40], [-1, 1, 1]])
     )
     assert verdicts.labels.tolist() == verdicts.probabilities.argmax(axis=1).tolist() == [0, 0, 1]
     assert verdicts.covered.tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_the_container_the_row_order_and_the_spelling_change_no_answer(frame):
+    (values, y), (new, _) = table(0, rows=80), table(1, rows=200)
+    names = np.array(["z", "a", "m"])
+    rules = minimal_rules(frame(dict(zip("abc", values[:, ::-1], strict=True))), names[y][::-1])
+    answers = rules.predict(frame(dict(zip("cba", new[::-1], strict=True))))
+    assert answers.tolist() == names[learn(values, y).predict(new.T)].tolist()
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "message"),
+    [
+        ({"job": ["a", "b"]}, [0, 1], '"job" has text or gaps'),
+        ({"age": [1, None]}, [0, 1], '"age" has text or gaps'),
+        ({"age": [1, 2]}, [0, None], "`y` is missing in 1"),
+        ({"age": [1, 2]}, [0, np.nan], "`y` is missing in 1"),
+        ({"age": [1, 2]}, [0, 1, 1], "2 rows, but 3 labels"),
+        ({"age": np.arange(300)}, np.arange(300), "not ids or amounts"),
+    ],
+)
+def test_a_table_that_cannot_give_minimal_rules_is_refused(X, y, message):
+    with pytest.raises(InputError, match=message):
+        minimal_rules(X, y)

@@ -8,7 +8,7 @@ from scipy.special import stirling2
 from scipy.stats import chi2, chi2_contingency
 
 from finmine.tree import CHAID
-from finmine.tree._chi_square import log_groupings, log_p_value
+from finmine.tree._chaid import log_groupings, log_p_value
 
 with warnings.catch_warnings(action="ignore"):
     from CHAID import Tree

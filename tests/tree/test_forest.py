@@ -1,10 +1,14 @@
+import threading
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
 from finmine._tabular.columns import Column, Columns, EncodedTable
-from finmine.tree import Forest, HuntTree, from_boosting, from_random_forest
+from finmine.tree import BoostedTrees, HuntTree, RandomForest
+from finmine.tree._ensembles import from_boosting, from_random_forest
+from finmine.tree._forest import Forest
 from tests.tables import mixed_table
 
 COLUMNS = Columns((Column("a"), Column("b", "category"), Column("c"), Column("d", "category")))
@@ -70,3 +74,11 @@ def test_a_damaged_tree_is_refused(key, place, value):
     state["fitted"]["forest"][key][place] = value
     with pytest.raises(ValueError, match="outside the model"):
         HuntTree.from_state(state)
+
+
+@pytest.mark.parametrize("ensemble", [RandomForest, BoostedTrees])
+def test_one_job_starts_no_thread_and_changes_no_answer(ensemble, monkeypatch):
+    (X, y), later = coded(0), np.tile(coded(1)[0], (12, 1))
+    expected = ensemble(5, n_jobs=2).fit(X, y).predict_proba(later)
+    monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("A thread was started."))
+    assert_allclose(ensemble(5, n_jobs=1).fit(X, y).predict_proba(later), expected)

@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from finmine.tree import CHAID, HuntTree
-from finmine.tree._impurity import ENTROPY, impurity
+from finmine.tree._hunt import ENTROPY, impurity
 from finmine.tree._prune import upper_bound
 from tests.tables import holds_as_printed, mixed_table
 

@@ -8,9 +8,7 @@ __all__ = [
     "EnvelopeClassifier",
     "EssentialAttributes",
     "Nominalization",
-    "aggregate",
-    "lower_envelope",
-    "upper_envelope",
+    "SeriesRules",
 ]
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -13,25 +13,55 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from finmine._core.arrays import Floats
 from finmine._core.parallel import workers
 from finmine._tabular.estimator import class_labels
-from finmine.envelopes._recipe import Recipe
-from finmine.rules import Verdicts
+from finmine.envelopes._series_rules import RuleParams
+from finmine.rules import RulePredictions
 
 
 class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
     """A few IF-THEN rules that tell classes of series apart. `print` shows them.
 
-    X is series × time, series × time × variables, or a list of series of unequal lengths, which are
-    stretched to the median length. The first rule that holds decides, or else the nearest.
+    X is series × time, series × time × variables, or a list of series of unequal lengths, which
+    are stretched to the median length. The first rule that holds decides, or else the nearest.
 
-    - `attributes`: "envelopes" tests the high, low, range, mean and course of blocks of steps, and
-      their changes. "essential" tests the levels of `q` attributes that a net finds in them.
-    - `envelope`: "upper", "lower" or "both".
-    - `m`: the steps in a block. Left out, "envelopes" takes every scale from 1 to 32 blocks, and
-      "essential" chooses it, like `q`, by cross-validation.
-    - `conditions`: "interval", or "equality", which is the default for "essential".
-    - `consistent`: whether a rule may cover no series of another class; the default for
-      "essential". Otherwise rules tolerate noise, and there are at most `max_rules`.
+    Parameters
+    ----------
+    attributes : {"envelopes", "essential"}, default="envelopes"
+        What the rules test. "envelopes" is the high, low, range, mean and course of blocks of
+        steps, and their changes. "essential" is the levels of a few attributes that a net finds
+        in the envelopes.
+    envelope : {"upper", "lower", "both"}, default="both"
+        Whether to use the highs of the blocks, their lows, or both.
+    m : int, optional
+        The steps in a block. By default "envelopes" takes every scale from 1 to 32 blocks, and
+        "essential" chooses by cross-validation.
+    q : int, optional
+        The number of essential attributes. By default it is chosen by cross-validation.
+    conditions : {"interval", "equality"}, optional
+        The form of a condition. The default is "interval", and for "essential" it is "equality".
+    consistent : bool, optional
+        Whether a rule may cover no series of another class. That is the default for "essential"
+        without `max_rules`. Otherwise the rules tolerate noise.
+    max_rules : int, optional
+        The most rules that tolerate noise. The default is 12, or one and a half for each class if
+        that is more.
+    random_state : int, RandomState or None, default=0
+        The seed for the search for rules, and for the net.
+    n_jobs : int, optional
+        The number of threads. By default every core is used.
 
+    Attributes
+    ----------
+    model_ : SeriesRules
+        The fitted model, which `studies.rules` also learns and saves.
+    rules_ : RuleSet
+        The rules, with the training series that each covers.
+    classes_ : ndarray
+        The class labels, in the order of the columns of `predict_proba`.
+    m_, q_ : int or None
+        The steps in a block and the number of essential attributes that were used, if any.
+
+    Examples
+    --------
     >>> X = np.array([[1, 1, 1, 1], [2, 2, 2, 2], [1, 1, 8, 8], [2, 2, 9, 9]] * 5)
     >>> model = EnvelopeClassifier(envelope="upper", m=4).fit(X, ["flat", "flat", "up", "up"] * 5)
     >>> print(model)
@@ -72,13 +102,13 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
         """Learn `rules_`. With essential attributes, `m_` and `q_` are the sizes that were used."""
         settings = self.get_params()
         n_jobs, seed = settings.pop("n_jobs"), seed_of(settings.pop("random_state"))
-        recipe = Recipe(**settings, seed=seed)
+        params = RuleParams(**settings, seed=seed)
         series, labels = self._series(X, reset=True), class_labels(y)
         with workers(n_jobs):
-            self.model_ = recipe.learn(series, labels)
+            self.model_ = params.learn(series, labels)
         self.classes_, self.rules_ = self.model_.classes, self.model_.nearest.rule_set
         self.m_ = getattr(self.model_.attributes, "m", self.m)
-        self.q_ = len(self.model_.attributes) if recipe.is_essential else None
+        self.q_ = len(self.model_.attributes) if params.is_essential else None
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -92,13 +122,13 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
 
     def explain(self, X: Any) -> pl.DataFrame:
         """Each series' `prediction`, its `rule_number`, and whether that rule `covered` it."""
-        verdicts = self._decide(X)
-        return self.model_.explained(verdicts)
+        predictions = self._decide(X)
+        return self.model_.nearest.explained(predictions)
 
     def __str__(self) -> str:
         return str(self.model_) if hasattr(self, "model_") else repr(self)
 
-    def _decide(self, X: Any) -> Verdicts:
+    def _decide(self, X: Any) -> RulePredictions:
         check_is_fitted(self)
         return self.model_.decide(self._series(X, reset=False))
 

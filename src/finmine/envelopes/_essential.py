@@ -1,4 +1,8 @@
-"""Essential attributes: the hidden layer of a net that learns to reproduce its input."""
+"""From series to essential attributes: envelopes, their aggregation, a net, and levels.
+
+An envelope is the highest or the lowest value of each block of m steps. The attributes are the
+hidden layer of a net that learns to reproduce the aggregated envelopes.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,15 +13,31 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.stored import State
-from finmine.envelopes._blocks import SIDES, extremes
-from finmine.envelopes._shape import Shape
-from finmine.neural import Net, Schedule, train
+from finmine.envelopes._shape import SeriesShape
+from finmine.neural import Net, TrainingSchedule, train
+
+SIDES = ("upper", "lower")
 
 TOP = 1000.0
 """Attributes lie between 0 and this."""
-SCHEDULE = Schedule(epochs=2000, rate=0.01, penalty=3e-6, patience=100)
+SCHEDULE = TrainingSchedule(epochs=2000, rate=0.01, penalty=3e-6, patience=100)
 _MARGIN = 0.25  # where the output units are nearly straight, and so need no wide swing
 _MOST_ROWS = 1_000
+
+
+def envelope(X: Floats, m: int, side: str) -> Floats:
+    """Series × time with each value moved to the extreme of its block. The last may be short.
+
+    >>> envelope(np.array([[1, 3, 2, 0, 5]]), 2, "upper").tolist()
+    [[3, 3, 2, 2, 5]]
+    """
+    return extremes(X, m, side)[:, np.arange(X.shape[1]) // m]
+
+
+def extremes(X: Floats, m: int, side: str) -> Floats:
+    """The aggregated envelope, without the step function between."""
+    extreme = np.maximum if side == "upper" else np.minimum
+    return extreme.reduceat(X, np.arange(0, X.shape[1], m), axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +54,7 @@ class Autoassociator:
         X: Floats,
         q: int,
         seed: int,
-        schedule: Schedule = SCHEDULE,
+        schedule: TrainingSchedule = SCHEDULE,
         divisor: float | None = None,
     ) -> Self:
         """Learn from rows × inputs, which are divided by `divisor`, or else put in 0.25 to 0.75."""
@@ -80,7 +100,7 @@ class Essentials:
     def __len__(self) -> int:
         return self.coder.net.sizes[1]
 
-    def names(self, shape: Shape, step_names: Sequence[str] = ()) -> list[str]:
+    def names(self, shape: SeriesShape, step_names: Sequence[str] = ()) -> list[str]:
         return [f"a{number}" for number in range(1, len(self) + 1)]
 
     def attributes(self, X: Floats) -> Floats:
@@ -101,7 +121,7 @@ class Essentials:
         return {"sides": list(self.sides), "m": self.m, "net": self.coder.net.to_state(), **scaling}
 
     @classmethod
-    def from_state(cls, state: State, shape: Shape) -> Self:
+    def from_state(cls, state: State, shape: SeriesShape) -> Self:
         sides, m, net = tuple(state["sides"]), int(state["m"]), Net.from_state(state["net"])
         if m < 1 or not set(sides) <= set(SIDES) or not state["scale"] > 0 or len(net.layers) != 2:
             raise ValueError("the envelopes or the net have impossible settings")

@@ -11,7 +11,7 @@ import numpy as np
 
 from finmine._core.arrays import Floats
 from finmine._core.stored import State
-from finmine.envelopes._shape import Shape
+from finmine.envelopes._shape import SeriesShape
 
 
 def _range_about_trend(block: Floats) -> Floats:
@@ -66,7 +66,7 @@ class Measure:
         what = "" if self.stop - self.earlier == 2 else f" in the {self.kind}"
         return f"the change{what} from {span(self.earlier, self.start)} to {own}"
 
-    def fits(self, shape: Shape) -> bool:
+    def fits(self, shape: SeriesShape) -> bool:
         return (
             self.kind in _KINDS
             and 0 <= self.start < self.stop - (self.kind in _COURSES)
@@ -101,7 +101,7 @@ class Measures:
     def only(self, chosen: Sequence[int]) -> Self:
         return replace(self, items=tuple(self.items[at] for at in chosen))
 
-    def names(self, shape: Shape, step_names: Sequence[str] = ()) -> list[str]:
+    def names(self, shape: SeriesShape, step_names: Sequence[str] = ()) -> list[str]:
         whose = " of variable {}" if shape.variables > 1 else ""
         return [each.words(step_names) + whose.format(each.variable + 1) for each in self.items]
 
@@ -124,7 +124,7 @@ class Measures:
         return {"measures": [asdict(each) for each in self.items], "decimals": self.decimals}
 
     @classmethod
-    def from_state(cls, state: State, shape: Shape) -> Self:
+    def from_state(cls, state: State, shape: SeriesShape) -> Self:
         items = tuple(
             Measure(
                 str(each["kind"]),

@@ -15,10 +15,10 @@ _MOST_STEPS = 10_000_000
 
 
 @dataclass(frozen=True)
-class Shape:
+class SeriesShape:
     """The steps and variables of a model's series. If it `stretches`, any length will do.
 
-    >>> Shape.of([[0, 2], [0, 1, 4], [5, 5, 5]]).conform([[0, 4]])[..., 0].tolist()
+    >>> SeriesShape.of([[0, 2], [0, 1, 4], [5, 5, 5]]).conform([[0, 4]])[..., 0].tolist()
     [[0.0, 2.0, 4.0]]
     """
 

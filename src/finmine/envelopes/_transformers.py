@@ -14,9 +14,15 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
-from finmine.envelopes._blocks import SIDES, aggregate, envelope
 from finmine.envelopes._classifier import seed_of
-from finmine.envelopes._essential import SCHEDULE, TOP, Autoassociator, nominalize
+from finmine.envelopes._essential import (
+    SCHEDULE,
+    SIDES,
+    TOP,
+    Autoassociator,
+    envelope,
+    nominalize,
+)
 
 
 class _Stage(TransformerMixin, BaseEstimator):
@@ -34,8 +40,22 @@ class _Stage(TransformerMixin, BaseEstimator):
 
 
 class Envelope(OneToOneFeatureMixin, _Stage):
-    """Replace each value of series × time by the highest or lowest in its block of `m` steps.
+    """Replace each value of series × time by the highest or the lowest in its block of steps.
 
+    Parameters
+    ----------
+    m : int, default=4
+        The steps in a block. The last block may be shorter.
+    side : {"upper", "lower"}, default="upper"
+        Whether to take the highest value or the lowest.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
     >>> Envelope(2, "lower").fit_transform([[1, 3, 2, 0, 5]]).tolist()
     [[1.0, 1.0, 0.0, 0.0, 5.0]]
     """
@@ -54,8 +74,22 @@ class Envelope(OneToOneFeatureMixin, _Stage):
 
 
 class Aggregation(ClassNamePrefixFeaturesOutMixin, _Stage):
-    """Keep one value for each block of an envelope. A short last block stays if `keep_partial`.
+    """Keep one value for each block of an envelope.
 
+    Parameters
+    ----------
+    m : int, default=4
+        The steps in a block, as in the `Envelope` before it.
+    keep_partial : bool, default=True
+        Whether a last block of under `m` steps is kept.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
     >>> Aggregation(2).fit_transform([[3, 3, 2, 2, 5]]).tolist()
     [[3.0, 2.0, 5.0]]
     """
@@ -65,26 +99,56 @@ class Aggregation(ClassNamePrefixFeaturesOutMixin, _Stage):
         self.keep_partial = keep_partial
 
     def _fit(self, X: Floats) -> None:
-        self._n_features_out = aggregate(X[:1], self.m, keep_partial=self.keep_partial).shape[1]
+        require_count("m", self.m)
+        self._n_features_out = self._aggregated(X[:1]).shape[1]
         if not self._n_features_out:
-            raise InputError(f"The series are shorter than one block of {self.m}. Lower m.")
+            raise InputError(f"The series are shorter than one block of {self.m}. Lower `m`.")
 
     def transform(self, X: Any) -> Floats:
         """Series × blocks."""
-        return aggregate(self._checked(X), self.m, keep_partial=self.keep_partial)
+        return self._aggregated(self._checked(X))
 
     def inverse_transform(self, X: Any) -> Floats:
         """The step functions again."""
         check_is_fitted(self)
         return np.repeat(check_array(X), self.m, axis=1)[:, : self.n_features_in_]
 
+    def _aggregated(self, X: Floats) -> Floats:
+        stop = X.shape[1] if self.keep_partial else X.shape[1] // self.m * self.m
+        return X[:, : stop : self.m].copy()
+
 
 class EssentialAttributes(ClassNamePrefixFeaturesOutMixin, _Stage):
-    """Describe each row by the `q` hidden units, times 1,000, of a net that reproduces it.
+    """Describe each row by the hidden units, times 1,000, of a net that learns to reproduce it.
 
-    The inputs are divided by `divisor`, or else put between 0.25 and 0.75. Training ends after
-    `epochs`, when it stalls, or once their mean squared error is under `tolerance`.
+    The net learns from 1,000 rows at most, and stops early if its error stalls.
 
+    Parameters
+    ----------
+    q : int, default=5
+        The number of hidden units, and so of attributes.
+    epochs : int, default=2000
+        The most passes over the rows.
+    rate : float, default=0.01
+        The learning rate.
+    tolerance : float, default=0.0
+        Training ends once the mean squared error of the scaled inputs is below this.
+    optimizer : {"adam", "momentum"}, default="adam"
+        Adam, or gradient descent with momentum.
+    divisor : float, optional
+        What the inputs are divided by. By default they are scaled to lie from 0.25 to 0.75.
+    random_state : int, RandomState or None, default=0
+        The seed for the first weights and the batches.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    coder_ : Autoassociator
+        The trained net, and the scaling of its inputs.
+
+    Examples
+    --------
     >>> X = np.linspace(0, 1, 20)[:, None] * [10, 20, 30]
     >>> stage = EssentialAttributes(q=2).fit(X)
     >>> attributes = stage.transform(X)
@@ -115,9 +179,14 @@ class EssentialAttributes(ClassNamePrefixFeaturesOutMixin, _Stage):
         require_count("q", self.q)
         require_count("epochs", self.epochs)
         if not self.rate > 0 or not (self.divisor is None or self.divisor > 0):
-            raise InputError("rate and divisor must be above 0.")
-        names = ("epochs", "rate", "tolerance", "optimizer")
-        schedule = replace(SCHEDULE, **{name: getattr(self, name) for name in names})
+            raise InputError("`rate` and `divisor` must be above 0.")
+        schedule = replace(
+            SCHEDULE,
+            epochs=self.epochs,
+            rate=self.rate,
+            tolerance=self.tolerance,
+            optimizer=self.optimizer,
+        )
         seed = seed_of(self.random_state)
         self.coder_ = Autoassociator.fit(X, self.q, seed, schedule, self.divisor)
         self._n_features_out = self.q
@@ -134,8 +203,22 @@ class EssentialAttributes(ClassNamePrefixFeaturesOutMixin, _Stage):
 
 
 class Nominalization(OneToOneFeatureMixin, _Stage):
-    """Cut 0 to `top` into `levels` equal parts, and give each value the number of its part.
+    """Cut a range from 0 into equal parts, and give each value the number of its part, from 1.
 
+    Parameters
+    ----------
+    levels : int, default=10
+        The number of parts. Each includes its upper end.
+    top : float, default=1000
+        The end of the range.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
     >>> Nominalization().fit_transform([[100, 100.1, 950]]).tolist()
     [[1, 2, 10]]
     """
@@ -152,7 +235,7 @@ class Nominalization(OneToOneFeatureMixin, _Stage):
     def _fit(self, X: Floats) -> None:
         require_count("levels", self.levels)
         if not self.top > 0:
-            raise InputError(f"top cannot be {self.top!r}. Give a number above 0.")
+            raise InputError(f"`top` cannot be {self.top!r}. Give a number above 0.")
 
     def transform(self, X: Any) -> Ints:
         """Whole numbers from 1 to `levels`, in the shape of X."""

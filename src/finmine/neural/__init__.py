@@ -2,6 +2,6 @@
 
 from finmine._core.lazy import lazy_exports
 
-__all__ = ["MaxoutNet", "Net", "NeuralNet", "Schedule", "train"]
+__all__ = ["MaxoutNet", "NeuralNet"]
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -14,10 +14,11 @@ from finmine._tabular.columns import EncodedTable
 from finmine._tabular.dense import DenseEncoder
 from finmine._tabular.estimator import TableClassifier
 from finmine._tabular.examples import TrainingTable
-from finmine.neural._net import Activation, Net
-from finmine.neural._train import Schedule, train
+from finmine._tabular.folds import stratified_holdout
+from finmine.neural._net import Activation, Net, TrainingSchedule, train
 
 _LEAST_ROWS_TO_HOLD_OUT = 200
+_MANY_ROWS = 2_000
 _PENALTY_ROWS = 8.0
 """The weights' penalty is this over the number of rows, as under a fixed Gaussian prior."""
 
@@ -37,7 +38,7 @@ class _NetClassifier(TableClassifier):
         self._require_at_least(rate=0, max_epochs=1)
         hidden = np.atleast_1d(self.hidden).tolist()
         if not all(isinstance(size, int) and size > 0 for size in hidden):
-            raise InputError(f"hidden cannot be {self.hidden!r}. Give sizes such as (32, 16).")
+            raise InputError(f"`hidden` cannot be {self.hidden!r}. Give sizes such as (32, 16).")
         self._dense, X = examples.prepared("net inputs", lambda: _inputs(examples.table))
         order, weights = examples.commonest_first, examples.weights
         activation, pieces = self._units()
@@ -47,7 +48,7 @@ class _NetClassifier(TableClassifier):
         rows = int(np.count_nonzero(weights))
         batch = int(np.clip(rows // 16, 32, 256))
         slowness = 4 if activation == "sigmoid" else 1  # its slope is at most a quarter
-        schedule = Schedule(
+        schedule = TrainingSchedule(
             epochs=self.max_epochs,
             rate=self.rate,
             decay=min(0.5, rows / batch / 200),
@@ -57,7 +58,7 @@ class _NetClassifier(TableClassifier):
             patience=slowness * max(4, 200 * batch // rows),
         )
         Y = examples.y[:, None] == order
-        held_out = _held_out(Y.argmax(axis=1), weights, rng)
+        held_out = _held_out(examples, self.random_state)
         # A block of the map has one BLAS thread, so the sums never depend on the machine's cores.
         (self.net_,) = parallel_map(
             lambda net: train(net, X, Y, schedule, weights=weights, held_out=held_out, seed=rng),
@@ -83,11 +84,38 @@ class _NetClassifier(TableClassifier):
 
 
 class NeuralNet(_NetClassifier):
-    """A feed-forward net with `hidden` units in each layer, trained by back-propagation.
+    """A feed-forward net, trained by back-propagation.
 
     Numbers enter as normal scores and categories as flags, so the table needs no preparing.
-    The `rate` decays, and training stops when the loss on held-out rows stops falling.
+    Training runs on one thread. With 200 rows or more, it stops when the loss on a held-out part
+    of them stops falling.
 
+    Parameters
+    ----------
+    hidden : sequence of int, default=(32, 16, 8)
+        The number of units in each hidden layer.
+    activation : {"relu", "sigmoid"}, default="relu"
+        The function of the hidden units.
+    rate : float, default=0.01
+        Adam's learning rate in the first epoch. It then decays.
+    max_epochs : int, default=500
+        The most passes over the rows.
+    categorical : sequence of str or int, optional
+        The columns of numbers that are really categories, by name or by position.
+    random_state : int or None, default=0
+        The seed for the first weights, the held-out rows and the batches.
+
+    Attributes
+    ----------
+    net_ : Net
+        The weights of each layer.
+    classes_ : ndarray
+        The class labels, in the order of the columns of `predict_proba`.
+    columns_ : Columns
+        The name, the type and the categories of each training column.
+
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(600, 2))
     >>> NeuralNet().fit(X, X[:, 0] * X[:, 1] > 0).predict([[1, 1], [1, -1]]).tolist()
     [True, False]
@@ -116,8 +144,42 @@ class NeuralNet(_NetClassifier):
 
 
 class MaxoutNet(_NetClassifier):
-    """A `NeuralNet` whose units each give the largest of `pieces` linear maps (Goodfellow 2013).
+    """A feed-forward net whose hidden units each give the largest of several linear maps.
 
+    Numbers enter as normal scores and categories as flags, so the table needs no preparing.
+    Training runs on one thread. With 200 rows or more, it stops when the loss on a held-out part
+    of them stops falling.
+
+    Parameters
+    ----------
+    hidden : sequence of int, default=(24, 12)
+        The number of units in each hidden layer.
+    pieces : int, default=2
+        The number of linear maps in each unit.
+    rate : float, default=0.01
+        Adam's learning rate in the first epoch. It then decays.
+    max_epochs : int, default=500
+        The most passes over the rows.
+    categorical : sequence of str or int, optional
+        The columns of numbers that are really categories, by name or by position.
+    random_state : int or None, default=0
+        The seed for the first weights, the held-out rows and the batches.
+
+    Attributes
+    ----------
+    net_ : Net
+        The weights of each layer.
+    classes_ : ndarray
+        The class labels, in the order of the columns of `predict_proba`.
+    columns_ : Columns
+        The name, the type and the categories of each training column.
+
+    References
+    ----------
+    Goodfellow, Warde-Farley, Mirza, Courville and Bengio (2013). Maxout networks. ICML.
+
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(600, 2))
     >>> MaxoutNet().fit(X, X[:, 0] * X[:, 1] > 0).predict([[1, 1], [1, -1]]).tolist()
     [True, False]
@@ -150,10 +212,10 @@ def _inputs(table: EncodedTable) -> tuple[DenseEncoder, NDArray[np.float32]]:
     return dense, dense.matrix(table, np.float32)
 
 
-def _held_out(y: Ints, weights: Floats, rng: np.random.Generator) -> Ints | None:
-    """A stratified sample of the rows, unless they are too few to spare any."""
-    rows = rng.permutation(np.flatnonzero(weights))
+def _held_out(examples: TrainingTable, seed: int | None) -> Ints | None:
+    """The rows on which training is stopped, unless they are too few to spare any."""
+    rows = np.flatnonzero(examples.weights)
     if len(rows) < _LEAST_ROWS_TO_HOLD_OUT:
         return None
-    every = 5 if len(rows) < 2000 else 8
-    return rows[np.argsort(y[rows], kind="stable")][every - 1 :: every]
+    share = 1 / 5 if len(rows) < _MANY_ROWS else 1 / 8
+    return rows[stratified_holdout(examples.y[rows], share, seed)]

@@ -1,8 +1,10 @@
 from ._cover import Cover as Cover, cheapest_cover as cheapest_cover
-from ._minimal import CONDITIONS as CONDITIONS, minimal_rules as minimal_rules
-from ._nearest import NearestRules as NearestRules, Verdicts as Verdicts
-from ._ripper import RIPPER as RIPPER
-from ._rule import (
-    Rule as Rule,
-    RuleSet as RuleSet,
+from ._minimal import (
+    CONDITIONS as CONDITIONS,
+    learn_rules as learn_rules,
+    minimal_rules as minimal_rules,
+    require_few_classes as require_few_classes,
 )
+from ._nearest import NearestRules as NearestRules, RulePredictions as RulePredictions
+from ._ripper import RIPPER as RIPPER
+from ._rule import Rule as Rule, RuleSet as RuleSet

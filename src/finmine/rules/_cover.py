@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.errors import InputError
 
 # The bounds count work and not seconds, so that every machine gives the same answer.
 _MOST_ENTRIES = 4_000
@@ -14,26 +16,61 @@ _MOST_NODES = 200
 
 @dataclass(frozen=True, eq=False)
 class Cover:
-    """The `chosen` sets, none of which can be dropped. It is `exact` if no choice is cheaper."""
+    """The answer of `cheapest_cover`.
+
+    Attributes
+    ----------
+    chosen : ndarray of int
+        The positions of the chosen sets, none of which can be dropped.
+    exact : bool
+        Whether it is proven that no choice is cheaper.
+
+    Examples
+    --------
+    >>> cheapest_cover([[True, False], [True, True]], [1, 1])
+    Cover(chosen=array([1]), exact=True)
+    """
 
     chosen: Ints
     exact: bool
 
 
 def cheapest_cover(
-    sets: Flags, costs: Floats, miss: float = math.inf, *, greedy: bool = False
+    sets: ArrayLike, costs: ArrayLike, miss: float = math.inf, *, greedy: bool = False
 ) -> Cover:
-    """Choose at least one row of sets × items, for the least sum of positive `costs`.
+    """Choose at least one set, so as to cover the items at the least cost.
 
-    Each item that is left uncovered adds `miss`. An item that is in no set is ignored. A small
-    problem goes to an integer program, unless a `greedy` answer will do.
+    A small problem is solved as an integer program, and a large one greedily.
 
+    Parameters
+    ----------
+    sets : array-like of bool, sets × items
+        The items that each set covers. An item that is in no set is ignored.
+    costs : array-like of float
+        The cost of each set, above 0.
+    miss : float, default=inf
+        The cost of each item that is left uncovered.
+    greedy : bool, default=False
+        Whether a greedy answer will do, however small the problem.
+
+    Returns
+    -------
+    Cover
+        The chosen sets, and whether they are proven to be the cheapest.
+
+    Examples
+    --------
     >>> sets = np.array([[1, 1, 0, 1, 1, 0], [1, 1, 1, 0, 0, 0], [0, 0, 0, 1, 1, 1]], dtype=bool)
     >>> cheapest_cover(sets, np.ones(3)).chosen.tolist()
     [1, 2]
     >>> cheapest_cover(sets, np.ones(3), miss=0.2).chosen.tolist()
     [0]
     """
+    sets, costs = np.asarray(sets, dtype=bool), np.asarray(costs, dtype=np.float64)
+    if sets.ndim != 2 or not sets.size or costs.shape != (len(sets),):
+        raise InputError("Give `sets` as sets × items, and one of the `costs` for each set.")
+    if not np.all(np.isfinite(costs) & (costs > 0)):
+        raise InputError("Each of the `costs` must be a finite number above 0.")
     miss = min(miss, float(costs.sum()) + 1)
     merged, counts = _merged_items(sets)
     kept = _undominated(merged, costs)

@@ -1,9 +1,11 @@
-"""RIPPER, the classifier."""
+"""RIPPER (Cohen 1995): sequential covering, which description lengths stop and simplify."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags, Floats
 from finmine._core.errors import require_choice
@@ -13,22 +15,57 @@ from finmine._tabular.conditions import Condition
 from finmine._tabular.estimator import TableClassifier
 from finmine._tabular.examples import TrainingTable
 from finmine.rules._rule import Rule, RuleSet
-from finmine.rules._search import Search, Tests
-from finmine.rules._sequential import Covering, interleaved
+from finmine.rules._search import RuleSearch, Tests, bits, worth
+
+_SURPLUS_BITS = 64
+"""Rules are added until the description is this much longer than its shortest so far."""
 
 
 class RIPPER(TableClassifier):
-    """A short list of IF-THEN rules (Cohen 1995). Once fitted, `print` shows its `rules_`.
+    """A short list of IF-THEN rules, learnt by sequential covering.
 
-    With `growth="foil"` the classes are covered in turn from the rarest, and the rules of each are
-    rethought `optimizations` times. With "information", a rule grows by information gain up to
-    `purity`, needs a (right - wrong) / covered of `min_benefit` on held-out rows, and may be for
-    any class. Either way, a rule grows on at least `min_cover` rows of its class. There are at
-    most `max_rules` for each class: where rows repeat, every accident would earn one.
+    Once it is fitted, `print` shows the rules in the names and units of the table.
 
-    The rules apply in the `order` "learnt". For "quality" (the most accurate first) and "vote"
-    (all that hold have a say), each class has rules of its own against all other rows.
+    Parameters
+    ----------
+    growth : {"foil", "information"}, default="foil"
+        With "foil", the classes are covered in turn from the rarest, and a rule grows by FOIL's
+        gain. With "information", it grows by information gain, and the next rule may be for any
+        class.
+    order : {"learnt", "quality", "vote"}, default="learnt"
+        How the rules apply: in the order in which they were learnt, the most accurate first, or
+        by a vote of all that hold. With the last two, each class has rules of its own against all
+        other rows.
+    optimizations : int, default=2
+        With "foil", the number of passes in which each rule may be revised or replaced.
+    max_rules : int, default=64
+        The most rules for each class. Where rows repeat, every accident would otherwise earn one.
+    min_cover : float, default=2
+        The fewest rows of its class on which a rule may grow.
+    purity : float, default=0.9
+        With "information", a rule stops growing once this share of its rows is of its class.
+    min_benefit : float, default=0.25
+        With "information", the least (right - wrong) / covered of a rule on held-out rows.
+    categorical : sequence of str or int, optional
+        The columns of numbers that are really categories, by name or by position.
+    random_state : int or None, default=0
+        The seed that parts the rows into those to grow on and those to prune on.
 
+    Attributes
+    ----------
+    rules_ : RuleSet
+        The rules, with the training rows that each covers.
+    classes_ : ndarray
+        The class labels, in the order of the columns of `predict_proba`.
+    columns_ : Columns
+        The name, the type and the categories of each training column.
+
+    References
+    ----------
+    Cohen (1995). Fast effective rule induction. ICML, 115-123.
+
+    Examples
+    --------
     >>> loans = {"days late": [0, 10, 45, 60] * 30, "home": ["own"] * 60 + ["rent"] * 60}
     >>> print(RIPPER().fit(loans, ["good"] * 60 + ["good", "good", "bad", "bad"] * 15))
     IF home = rent AND days late > 30 THEN bad  (bad: 30, good: 0; 100% right)
@@ -87,19 +124,19 @@ class RIPPER(TableClassifier):
             voting=self.order == "vote",
         )
 
-    def _search(self, examples: TrainingTable) -> Iterator[tuple[Search, Tests]]:
+    def _search(self, examples: TrainingTable) -> Iterator[tuple[RuleSearch, Tests]]:
         seed = int(np.random.default_rng(self.random_state).integers(2**32))
         rows, in_turn = examples.weights > 0, self.order == "learnt"
         labels = self._tie_order[::-1].tolist()
-        searches = (Search(examples, label, float(self.min_cover), seed) for label in labels)
+        searches = (RuleSearch(examples, label, float(self.min_cover), seed) for label in labels)
         if self.growth == "information":
             for rivals in [list(searches)] if in_turn else ([one] for one in searches):
                 limits = float(self.purity), self.min_benefit, self.max_rules * len(rivals)
-                yield from interleaved(rivals, rows, *limits)
+                yield from _interleaved(rivals, rows, *limits)
             return
         # In an ordered list the commonest class needs no rules, as it takes whatever is left.
         for _, search in zip(labels[:-1] if in_turn else labels, searches, strict=False):
-            for tests in Covering(search, rows, self.max_rules).rules(int(self.optimizations)):
+            for tests in _Covering(search, rows, self.max_rules).rules(int(self.optimizations)):
                 yield search, tests
                 if in_turn:
                     rows = rows & ~search.covered(tests, rows)
@@ -122,3 +159,135 @@ def _counted(
     if counts[label] < counts.max():
         label = int(max(examples.commonest_first, key=lambda each: counts[each]))
     return Rule(conditions, label, tuple(counts.astype(np.float64).tolist()))
+
+
+class _Covering:
+    """At `most` so many rules for one class among some rows (Cohen 1995)."""
+
+    def __init__(self, search: RuleSearch, rows: Flags, most: int) -> None:
+        self._search, self._rows, self._most = search, rows, most
+        self._own, self._others = search.tally(rows)
+        self._n_tests = search.n_tests
+
+    def rules(self, optimizations: int) -> list[Tests]:
+        """Cover the class, then in each pass optimize every rule and cover what is left."""
+        rules = self._shortened(self._extended([]))
+        for _ in range(optimizations):
+            self._search.reshuffle()
+            earlier, later = np.zeros_like(self._rows), self._times_covered(rules)
+            for place, rule in enumerate(rules):
+                later -= self._search.covered(rule, self._rows)
+                rules[place] = self._optimized(rule, earlier, later > 0)
+                earlier |= self._search.covered(rules[place], self._rows)
+            rules = self._shortened(self._extended(rules))
+        return rules
+
+    def _extended(self, rules: list[Tests]) -> list[Tests]:
+        search, left = self._search, self._rows & (self._times_covered(rules) == 0)
+        shortest = self._length(rules, self._rows & ~left)
+        while len(rules) < self._most:
+            growing, pruning = search.thirds(left)
+            rule = search.pruned(search.grown((), growing), pruning)
+            covered = search.covered(rule, left)
+            if not rule or worth(*search.tally(covered)) <= 0:
+                return rules
+            left &= ~covered
+            length = self._length([*rules, rule], self._rows & ~left)
+            if length > shortest + _SURPLUS_BITS:
+                return rules
+            rules, shortest = [*rules, rule], min(shortest, length)
+        return rules
+
+    def _optimized(self, rule: Tests, earlier: Flags, later: Flags) -> Tests:
+        """The rule, its revision or its replacement: whichever describes the rows most briefly."""
+        search = self._search
+        growing, pruning = search.thirds(self._rows & ~earlier)
+        rivals = [rule]
+        for start in (rule, ()):
+            if grown := search.grown(start, growing):
+                # The whole set errs least where the rule alone covers most own rows net of others.
+                net = [own - others for own, others in search.tallies(grown, pruning & ~later)]
+                rivals.append(grown[: net.index(max(net)) + 1])
+        rest = earlier | later
+        return min(
+            rivals,
+            key=lambda rival: self._length([rival], rest | search.covered(rival, self._rows)),
+        )
+
+    def _shortened(self, rules: list[Tests]) -> list[Tests]:
+        """Drop, from the last, each rule without which the description is no longer."""
+        times = self._times_covered(rules)
+        shortest = self._length(rules, times > 0)
+        for place in reversed(range(len(rules))):
+            others = rules[:place] + rules[place + 1 :]
+            fewer = times - self._search.covered(rules[place], self._rows)
+            if (length := self._length(others, fewer > 0)) <= shortest:
+                rules, times, shortest = others, fewer, length
+        return rules
+
+    def _times_covered(self, rules: Sequence[Tests]) -> NDArray[np.int32]:
+        times = np.zeros(len(self._rows), np.int32)
+        for rule in rules:
+            times += self._search.covered(rule, self._rows)
+        return times
+
+    def _length(self, rules: Sequence[Tests], covered: Flags) -> float:
+        own, others = self._search.tally(covered)
+        size = self._own + self._others
+        return sum(_rule_bits(len(rule), self._n_tests) for rule in rules) + _exception_bits(
+            own + others, size - own - others, others, self._own - own
+        )
+
+
+def _interleaved(
+    searches: Sequence[RuleSearch], rows: Flags, purity: float, min_benefit: float, most: int
+) -> list[tuple[RuleSearch, Tests]]:
+    """Grow a rule for each class by information gain, keep the best, and go on without its rows.
+
+    A rule needs a `worth` of `min_benefit` on held-out rows, and must save more bits than it takes.
+    """
+    rules: list[tuple[RuleSearch, Tests]] = []
+    while len(rules) < most:
+        offers = []
+        for search in searches:
+            growing, pruning = search.thirds(rows)
+            rule = search.pruned(search.grown((), growing, purity, foil=False), pruning)
+            benefit = worth(*search.tally(search.covered(rule, pruning)))
+            if rule and benefit >= min_benefit and _pays(search, rule, rows):
+                offers.append((benefit, search, rule))
+        if not offers:
+            return rules
+        _, search, rule = max(offers, key=lambda offer: offer[0])
+        rules.append((search, rule))
+        rows = rows & ~search.covered(rule, rows)
+    return rules
+
+
+def _pays(search: RuleSearch, rule: Tests, rows: Flags) -> bool:
+    (all_p, all_n), (p, n) = search.tally(rows), search.tally(search.covered(rule, rows))
+    saved = bits(all_p, all_n) - bits(p, n) - bits(all_p - p, all_n - n)
+    return p * all_n > n * all_p and saved > _rule_bits(len(rule), search.n_tests)
+
+
+def _rule_bits(n_conditions: int, n_possible: int) -> float:
+    """The bits that state a rule, halved because many rules say the same.
+
+    >>> round(_rule_bits(2, 64), 2)
+    6.92
+    """
+    count = math.log2(n_conditions)
+    count += 2 * math.log2(count) if count > 1 else 0
+    return (count + _subset_bits(n_possible, n_conditions)) / 2
+
+
+def _exception_bits(covered: float, uncovered: float, false_alarms: float, misses: float) -> float:
+    """The bits that point out a rule set's errors, among the rows that it covers and the rest.
+
+    >>> _exception_bits(10, 8, false_alarms=0, misses=4)
+    8.0
+    """
+    return _subset_bits(covered, false_alarms) + _subset_bits(uncovered, misses)
+
+
+def _subset_bits(size: float, chosen: float) -> float:
+    return sum(part * math.log2(size / part) for part in (chosen, size - chosen) if 0 < part < size)

@@ -15,9 +15,23 @@ from finmine._tabular.conditions import Condition, stored_condition
 
 @dataclass(frozen=True)
 class Rule:
-    """IF every condition holds THEN class number `label`.
+    """IF every condition holds THEN a class.
 
-    `counts` is the weight of each class among the training rows that the rule answers for.
+    Attributes
+    ----------
+    conditions : tuple
+        The tests. Each has its `column`, and either the ends `low` and `high` or a set of `values`.
+    label : int
+        The rule's class, as a position among the classes.
+    counts : tuple of float
+        The weight of each class among the training rows that the rule answers for.
+
+    Examples
+    --------
+    >>> from finmine.rules import RIPPER
+    >>> rule = RIPPER().fit({"late": [0, 0, 10] * 20}, [0, 0, 1] * 20).rules_.rules[0]
+    >>> rule.conditions[0].low, rule.label, rule.covered
+    (5.0, 1, 20.0)
     """
 
     conditions: tuple[Condition, ...]
@@ -26,10 +40,12 @@ class Rule:
 
     @property
     def covered(self) -> float:
+        """The weight of the training rows that the rule answers for."""
         return sum(self.counts)
 
     @property
     def correct(self) -> float:
+        """The weight of those that are of its class."""
         return self.counts[self.label]
 
     @property
@@ -68,19 +84,29 @@ class Rule:
 
 @dataclass(frozen=True)
 class RuleSet:
-    """Rules in order, of which the first that covers a row decides; or, if `voting`, all that do.
+    """Rules in order, of which the first that covers a row decides.
 
-    A vote is the rule's `probabilities`. The `default` has no condition, and takes the other rows.
+    Attributes
+    ----------
+    rules : tuple of Rule
+        The rules, in the order in which they are tried.
+    default : Rule
+        It has no condition, and takes the rows that no rule covers.
+    columns : Columns
+        The columns that the conditions refer to.
+    classes : tuple of str
+        The names of the classes.
+    voting : bool
+        Whether all the rules that cover a row decide, each voting with its `probabilities`.
 
-    >>> from finmine._tabular.columns import Column
-    >>> from finmine._tabular.conditions import Interval
-    >>> late = Rule((Interval(0, low=30),), 0, (233, 104))
-    >>> columns = Columns((Column("days late"),))
-    >>> rules = RuleSet((late,), Rule((), 1, (40, 900)), columns, ("bad", "good"))
+    Examples
+    --------
+    >>> from finmine.rules import RIPPER
+    >>> rules = RIPPER().fit({"late": [0, 0, 10] * 20}, ["good", "good", "bad"] * 20).rules_
     >>> print(rules)
-    IF days late > 30 THEN bad  (bad: 233, good: 104; 69% right)
-    ELSE good  (bad: 40, good: 900; 96% right)
-    >>> rules.first_match(np.array([[45.0, 30.0]])).tolist()
+    IF late > 5 THEN bad  (bad: 20, good: 0; 100% right)
+    ELSE good  (bad: 0, good: 40; 100% right)
+    >>> rules.first_match(np.array([[45.0, 5.0]])).tolist()
     [0, -1]
     """
 
@@ -97,9 +123,11 @@ class RuleSet:
         lines = []
         for place, rule in enumerate(self.rules):
             start = "ELSE IF" if place and not self.voting else "IF"
-            lines.append(f"{start} {rule.premise(self.columns)} THEN {self._verdict(rule)}")
-        last = "ALWAYS" if not lines else "IF no rule holds THEN" if self.voting else "ELSE"
-        return "\n".join([*lines, f"{last} {self._verdict(self.default)}"])
+            lines.append(f"{start} {rule.premise(self.columns)} THEN {self._conclusion(rule)}")
+        last = "IF no rule holds THEN" if self.voting else "ELSE"
+        if not lines:
+            last = "ALWAYS"
+        return "\n".join([*lines, f"{last} {self._conclusion(self.default)}"])
 
     def first_match(self, values: Floats) -> Ints:
         """The place of the first rule that covers each row, or -1. `values` is columns × rows."""
@@ -131,7 +159,7 @@ class RuleSet:
         )
         return cls(tuple(rules), default, columns, tuple(map(str, classes)), bool(state["voting"]))
 
-    def _verdict(self, rule: Rule) -> str:
+    def _conclusion(self, rule: Rule) -> str:
         if not rule.covered:
             return f"{self.classes[rule.label]}  (no training row)"
         counts = class_counts(rule.counts, self.classes)

@@ -1,4 +1,4 @@
-"""Growing and pruning one rule, on the bins of a table."""
+"""Growing and pruning one of RIPPER's rules, on the bins of a table."""
 
 import math
 from typing import NamedTuple, TypeAlias
@@ -23,15 +23,13 @@ class BinTest(NamedTuple):
 Tests: TypeAlias = tuple[BinTest, ...]
 
 
-class Search:
+class RuleSearch:
     """Looks for rules that tell the class `label` from all others. Sets of rows are masks."""
 
     def __init__(self, examples: TrainingTable, label: int, min_cover: float, seed: int) -> None:
         self.label, self.weights, self._min_cover = label, examples.weights, min_cover
-        self._bins, self._categorical = (
-            BinnedTable.of(examples),
-            examples.table.columns.is_categorical,
-        )
+        self._bins = BinnedTable.of(examples)
+        self._categorical = examples.table.columns.is_categorical
         self._codes = examples.prepared("bins by column", self._bins.codes.T.copy)
         self._is_other = (examples.y != label).astype(np.int64)
         self._rng = np.random.default_rng(seed)
@@ -67,7 +65,11 @@ class Search:
 
     def tallies(self, tests: Tests, rows: Flags) -> list[tuple[float, float]]:
         """The `tally` under the first test, the first two, and so on."""
-        return [self.tally(rows := self.covered((test,), rows)) for test in tests]
+        tallies = []
+        for test in tests:
+            rows = self.covered((test,), rows)
+            tallies.append(self.tally(rows))
+        return tallies
 
     def grown(self, tests: Tests, rows: Flags, purity: float = 1.0, foil: bool = True) -> Tests:
         """Add tests, the best by FOIL's or by information gain, until one leaves it pure enough."""

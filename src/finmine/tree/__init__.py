@@ -1,16 +1,7 @@
-"""Decision trees that can be read, and the flat form from which any ensemble of them predicts."""
+"""Decision trees that can be read, and ensembles of trees that can be stored."""
 
 from finmine._core.lazy import lazy_exports
 
-__all__ = [
-    "CHAID",
-    "BoostedTrees",
-    "Forest",
-    "HuntTree",
-    "Outline",
-    "RandomForest",
-    "from_boosting",
-    "from_random_forest",
-]
+__all__ = ["CHAID", "BoostedTrees", "HuntTree", "Outline", "RandomForest"]
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -55,7 +55,7 @@ class Forest:
             forests[0].combine,
         )
 
-    def probabilities(self, table: EncodedTable) -> Floats:
+    def probabilities(self, table: EncodedTable, n_jobs: int | None = None) -> Floats:
         """The probability of each class, as rows × classes."""
         totals = np.zeros((len(table), self.values.shape[1]))
         arrays = self.roots, self.nodes, self.tests, self.targets, self.values
@@ -65,7 +65,7 @@ class Forest:
             _add_leaves(table.values[:, span].T.copy(), categorical, *arrays, totals[span])
 
         blocks = spans(len(table), 4096)
-        list(parallel_map(add, blocks) if len(self.roots) > 1 else map(add, blocks))
+        list(parallel_map(add, blocks, n_jobs=n_jobs) if len(self.roots) > 1 else map(add, blocks))
         if self.combine == "mean":
             return totals / len(self.roots)
         odds = np.exp(totals - totals.max(axis=1, keepdims=True))

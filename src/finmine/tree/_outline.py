@@ -15,10 +15,29 @@ from finmine.tree._forest import LEAF, Forest
 
 @dataclass(frozen=True)
 class Outline:
-    """A node and all below it. `branch` is the condition that leads here, empty at the root.
+    """A node of a fitted tree and all below it, in the names and units of the table.
 
-    `label` is the class that the node predicts. `counts` (the training rows) and `probabilities`
-    follow the order of `classes`.
+    Attributes
+    ----------
+    branch : str
+        The condition that leads here. It is empty at the root.
+    label : str
+        The class that the node predicts.
+    classes : tuple of str
+        The names of the classes, in the order of `counts` and `probabilities`.
+    counts : tuple of float
+        The weight of each class among the node's training rows.
+    probabilities : tuple of float
+        The probability of each class.
+    children : tuple of Outline
+        The nodes below. A leaf has none.
+
+    Examples
+    --------
+    >>> from finmine.tree import HuntTree
+    >>> root = HuntTree().fit({"late": [0, 10] * 20}, ["good", "bad"] * 20).outline()
+    >>> [(child.branch, child.label) for child in root.children]
+    [('late <= 5', 'good'), ('late > 5', 'bad')]
     """
 
     branch: str
@@ -30,10 +49,12 @@ class Outline:
 
     @property
     def leaves(self) -> int:
+        """The number of leaves from here down."""
         return sum(child.leaves for child in self.children) or 1
 
     @property
     def depth(self) -> int:
+        """The most splits from here to a leaf."""
         return max((child.depth + 1 for child in self.children), default=0)
 
     def __str__(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from statistics import NormalDist
 from typing import TypeAlias
 
-from finmine.tree._grow import Grower, Node
+from finmine.tree._grow import Node, TreeGrower
 
 Estimate: TypeAlias = Callable[[list[float]], float]
 """From a leaf's class counts, its expected cost on as many new rows."""
@@ -58,7 +58,7 @@ def cost(node: Node, estimate: Estimate) -> float:
     return sum(cost(child, estimate) for child in node.children)
 
 
-def pruned(node: Node, estimate: Estimate, grower: Grower, raising: bool) -> Node:
+def pruned(node: Node, estimate: Estimate, grower: TreeGrower, raising: bool) -> Node:
     """From the bottom up, put a leaf, or the most used branch, for a subtree that is no better."""
     if not node.children:
         return node
@@ -71,7 +71,7 @@ def pruned(node: Node, estimate: Estimate, grower: Grower, raising: bool) -> Nod
     return best if best is node else pruned(best, estimate, grower, raising)
 
 
-def _raised(subtree: Node, leaf: Node, grower: Grower) -> Node:
+def _raised(subtree: Node, leaf: Node, grower: TreeGrower) -> Node:
     """The splits of `subtree`, applied to the rows of `leaf`."""
     if not subtree.children:
         return leaf

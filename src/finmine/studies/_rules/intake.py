@@ -11,7 +11,7 @@ from finmine._core.arrays import Dates, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted
 from finmine.distance import as_floats
-from finmine.envelopes import Shape
+from finmine.envelopes import SeriesShape
 from finmine.io import NO_LABEL, Reading, SeriesSet, Source, load_series, read_prices
 from finmine.prices import Cleaning, Panel
 from finmine.studies._inputs.prices import Market
@@ -89,7 +89,7 @@ def in_memory(data: Any) -> SeriesSet | None:
 
 
 def new_series(
-    data: Source | SeriesSet, shape: Shape, target: str | None, **reading: Unpack[Reading]
+    data: Source | SeriesSet, shape: SeriesShape, target: str | None, **reading: Unpack[Reading]
 ) -> Collection:
     """Series for a model to answer for, which may or may not have labels."""
     if isinstance(data, SeriesSet):

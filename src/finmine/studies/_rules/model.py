@@ -12,7 +12,7 @@ from finmine._core.stored import State
 from finmine.envelopes import SeriesRules
 from finmine.io import Reading, SeriesSet, Source
 from finmine.prices import Cleaning
-from finmine.rules import Verdicts
+from finmine.rules import RulePredictions
 from finmine.studies._model import Model
 from finmine.studies._rules.intake import Collection, new_prices, new_series
 from finmine.studies._rules.labels import keys
@@ -25,7 +25,7 @@ class Answers:
     rules: SeriesRules
     source: Collection
     X: Floats
-    verdicts: Verdicts
+    verdicts: RulePredictions
 
     def truth(self) -> Ints:
         """Each usable series' class: -1 if it has no label, and one past the last if it is new."""
@@ -40,7 +40,7 @@ class Answers:
         for at, row in enumerate(source.usable):
             places[row] = at
         chance = pl.Series("probability", self.verdicts.probabilities.max(axis=1))
-        answers = self.rules.explained(self.verdicts).with_columns(chance)
+        answers = self.rules.nearest.explained(self.verdicts).with_columns(chance)
         table = answers.select(pl.all().gather(pl.Series(places, dtype=pl.Int64)))
         if source.market:
             table.insert_column(0, pl.Series("ticker", source.names))

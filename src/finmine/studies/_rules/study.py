@@ -7,7 +7,7 @@ from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._core.words import items_of
 from finmine.distance import Window
-from finmine.envelopes import Recipe
+from finmine.envelopes import RuleParams
 from finmine.io import Reading, SeriesSet, Source
 from finmine.prices import MAX_MISSING, Cleaning
 from finmine.studies._inputs.prices import Day
@@ -61,7 +61,7 @@ def rules(
     >>> sorted(result.tables["rules"]["class"]), result.summary["cross_validation"]["accuracy"]
     (['cyclic', 'normal'], 1.0)
     """
-    recipe = Recipe(attributes, envelope, m, q, conditions, consistent, max_rules, seed)
+    recipe = RuleParams(attributes, envelope, m, q, conditions, consistent, max_rules, seed)
     plan = Plan(splits, train_size, test_size)
     if plan and test is not None:
         raise InputError("--splits, --train-size and --test-size take the place of --test.")

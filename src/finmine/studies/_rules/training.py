@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine.envelopes import Shape, content_order
+from finmine.envelopes import SeriesShape, content_order
 from finmine.io import Reading, SeriesSet, Source, Table, load_series, read_any
 from finmine.prices import Cleaning, Panel
 from finmine.studies._inputs.prices import Day, read_splits
@@ -70,7 +70,7 @@ class Training:
     y: Ints
     classes: NDArray[Any]
     names: list[str]
-    shape: Shape
+    shape: SeriesShape
     source: Collection
     reasons: dict[str, str]
 
@@ -91,7 +91,7 @@ class Training:
         series = (
             source.X[kept] if isinstance(source.X, np.ndarray) else [source.X[at] for at in kept]
         )
-        shape = Shape.of(series)
+        shape = SeriesShape.of(series)
         order = content_order(X := shape.conform(series), y)
         names = [source.names[row] for row in rows[order]]
         return cls(X[order], y[order], found, names, shape, source, reasons)

@@ -9,8 +9,9 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
+from finmine._tabular.folds import Split, fold_splits, random_splits, stratified_folds
 from finmine.distance import Window
-from finmine.envelopes import Recipe, SeriesRules, Split, content_order, folds, random_splits
+from finmine.envelopes import RuleParams, SeriesRules, content_order
 from finmine.neighbors import Search
 from finmine.studies._rules.model import Answers
 from finmine.studies._rules.training import Training
@@ -120,7 +121,7 @@ class Plan:
 
     def draw(self, training: Training, seed: int) -> list[Split]:
         if not self:
-            return folds(training.y, FOLDS, seed)
+            return fold_splits(stratified_folds(training.y, FOLDS, seed))
         count = 10 if self.splits is None else self.splits
         size = 0.5 if self.train_size is None else self.train_size
         if not 1 <= count <= _MOST_SPLITS:
@@ -143,7 +144,7 @@ class Plan:
         return random_splits(training.y, count, size, self.test_size, seed)
 
 
-def held_out(training: Training, recipe: Recipe, plan: Plan, window: Window) -> Trials:
+def held_out(training: Training, recipe: RuleParams, plan: Plan, window: Window) -> Trials:
     """Learn afresh for each split, and score on the series that it holds out."""
     splits = plan.draw(training, recipe.seed)
     shared = training.X, training.y, recipe, Yardstick(window, len(splits))
@@ -151,7 +152,7 @@ def held_out(training: Training, recipe: Recipe, plan: Plan, window: Window) -> 
     return Trials("splits" if plan else "cross_validation", list(trials))
 
 
-def _trial(split: Split, X: Floats, y: Ints, recipe: Recipe, dtw: Yardstick) -> Trial:
+def _trial(split: Split, X: Floats, y: Ints, recipe: RuleParams, dtw: Yardstick) -> Trial:
     known = X[split.train], y[split.train]
     trial = Trial.of(recipe.learn(*known), known, X[split.test], y[split.test], dtw)
     # Among near-equal classes, the commonest of a training part is the rarest of what it leaves.
