@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from finmine import read_series
 from finmine._core.errors import InputError
 from finmine.datasets import make_control_charts, make_patterns
-from finmine.envelopes import EnvelopeClassifier
+from finmine.envelopes import Envelope, EnvelopeClassifier
 from tests.envelopes import by_hand
 
 UCR = ["GunPoint", "ItalyPowerDemand", "Trace", "CBF", "ECG200", "SyntheticControl", "Coffee"]
@@ -118,3 +118,10 @@ def test_seven_ucr_sets_reach_93_percent_with_at_most_12_rules(data):
         assert len(model.rules_) <= 12
         scores.append(model.score(*test))
     assert np.mean(scores) >= 0.93
+
+
+@pytest.mark.parametrize("estimator", [EnvelopeClassifier(), Envelope()])
+def test_a_masked_value_is_missing_and_so_refused(estimator):
+    X, y = make_control_charts(12)
+    with pytest.raises(ValueError, match="NaN"):
+        estimator.fit(np.ma.masked_greater(X, 40), y)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from finmine._core.arrays import Floats
 from finmine._core.parallel import workers
+from finmine._series import as_floats, pack
 from finmine._tabular.estimator import class_labels
 from finmine.envelopes._series_rules import RuleParams
 from finmine.rules import RulePredictions
@@ -133,12 +134,22 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
         return self.model_.decide(self._series(X, reset=False))
 
     def _series(self, X: Any, *, reset: bool) -> Any:
-        is_list = isinstance(X, list | tuple) and all(np.ndim(item) for item in X)
-        if is_list and len({len(item) for item in X}) > 1:
-            for name in ("n_features_in_", "feature_names_in_") if reset else ():
-                self.__dict__.pop(name, None)
-            return X
-        return validate_data(self, X, reset=reset, allow_nd=True, dtype=np.float64)
+        """X, checked as scikit-learn does, unless it is a list of series that differ in length."""
+        is_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
+        if not (is_list and all(np.ndim(item) for item in X)):
+            return validate_data(self, unmasked(X), reset=reset, allow_nd=True, dtype=np.float64)
+        series = pack(X)
+        if not series.is_ragged:
+            return validate_data(self, series.to_array(), reset=reset, allow_nd=True)
+        if reset:
+            for name in ("n_features_in_", "feature_names_in_"):
+                vars(self).pop(name, None)
+        return series
+
+
+def unmasked(X: Any) -> Any:
+    """A masked value as NaN, since scikit-learn would read the number under the mask."""
+    return as_floats(X, "X") if np.ma.isMaskedArray(X) else X
 
 
 def seed_of(random_state: Any) -> int:

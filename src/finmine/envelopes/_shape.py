@@ -9,7 +9,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import counted
-from finmine.distance import Packed, pack
+from finmine._series import PackedSeries, pack
 
 _MOST_STEPS = 10_000_000
 
@@ -31,9 +31,10 @@ class SeriesShape:
         """Series that differ in length are stretched to the median length."""
         series = pack(X, "X")
         lengths = np.sort(series.lengths)
-        return cls(int(lengths[len(lengths) // 2]), series.variables, bool(np.ptp(lengths)))
+        return cls(int(lengths[len(lengths) // 2]), series.variables, series.is_ragged)
 
     def conform(self, X: Any) -> Floats:
+        """The series as series × time × variables, in this shape."""
         series = pack(X, "X")
         if series.variables != self.variables:
             raise InputError(
@@ -50,7 +51,7 @@ class SeriesShape:
             )
         return self._stretched(series)
 
-    def _stretched(self, series: Packed) -> Floats:
+    def _stretched(self, series: PackedSeries) -> Floats:
         places = np.linspace(0, series.lengths - 1, self.length, axis=1)
         before, after = (
             series.values[series.starts[:-1, None] + side(places).astype(np.int64)]

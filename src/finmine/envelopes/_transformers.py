@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
-from finmine.envelopes._classifier import seed_of
+from finmine.envelopes._classifier import seed_of, unmasked
 from finmine.envelopes._essential import (
     SCHEDULE,
     SIDES,
@@ -28,7 +28,7 @@ from finmine.envelopes._essential import (
 class _Stage(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the settings, and learn what there is to learn from rows × columns."""
-        self._fit(validate_data(self, X, dtype=np.float64))
+        self._fit(validate_data(self, unmasked(X), dtype=np.float64))
         return self
 
     def _fit(self, X: Floats) -> None:
@@ -36,7 +36,7 @@ class _Stage(TransformerMixin, BaseEstimator):
 
     def _checked(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=np.float64, reset=False)
+        return validate_data(self, unmasked(X), dtype=np.float64, reset=False)
 
 
 class Envelope(OneToOneFeatureMixin, _Stage):

@@ -37,7 +37,7 @@ class Outline:
     >>> from finmine.tree import HuntTree
     >>> root = HuntTree().fit({"late": [0, 10] * 20}, ["good", "bad"] * 20).outline()
     >>> [(child.branch, child.label) for child in root.children]
-    [('late <= 5', 'good'), ('late > 5', 'bad')]
+    [('late <= 5 or missing', 'good'), ('late > 5', 'bad')]
     """
 
     branch: str
