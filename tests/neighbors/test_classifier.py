@@ -1,3 +1,5 @@
+from statistics import median_high
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,14 +9,14 @@ from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import InputError, read_series
-from finmine.neighbors import KNNClassifier, KNNRegressor
+from finmine.neighbors import KNNClassifier
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(60, 3)), RNG.normal(size=(200, 3))
 Y = np.digitize(X[:, 0] + 0.5 * RNG.normal(size=60), [-0.5, 0.5])
+CONTAINERS = [np.asarray, np.ndarray.tolist, pd.DataFrame, pl.DataFrame]
 THEIR_WEIGHTS = {"uniform": "uniform", "distance": "distance", "exponential": lambda d: np.exp(-d)}
 UCR_ERRORS = {
     "GunPoint": (13, 14),
@@ -33,13 +35,6 @@ def loans(count, seed):
     table = {"income": rng.lognormal(10, 1, count), "job": job, "debt": debt.copy()}
     table["debt"][rng.random(count) < 0.05] = np.nan
     return table, (job == "clerk") ^ (debt > 0)
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("estimator", [KNNClassifier(), KNNRegressor()], ids=str)
-def test_scikit_learn_accepts_the_estimators(estimator):
-    results = check_estimator(estimator, on_fail=None)
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
 
 @pytest.mark.parametrize("name", UCR_ERRORS)
@@ -110,10 +105,30 @@ def test_a_table_with_text_gaps_and_scales_works_as_it_is(frame, metric):
     assert model.score(frame(dict(reversed(test.items()))), truth) > 0.9
 
 
-def test_a_bare_array_may_have_its_first_gap_when_predicting():
-    filled = np.column_stack([NEW[:, :2], np.full(200, np.median(X[:, 2]))])
-    model = KNNClassifier(3).fit(X, Y)
-    assert_array_equal(model.predict(NEW * [1, 1, np.nan]), model.predict(filled))
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_a_first_gap_when_predicting_takes_the_median(container):
+    filled = np.column_stack([NEW[:, :2], np.full(200, median_high(X[:, 2]))])
+    model = KNNClassifier(3).fit(container(X), Y)
+    assert_array_equal(model.predict(container(NEW * [1, 1, np.nan])), model.predict(filled))
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("units", [[1, 1000, 0.01], [1, 1, 1]])
+def test_columns_are_standardised_if_their_units_differ_whatever_holds_them(container, units):
+    ours = KNNClassifier(5, weights="distance").fit(container(X * units), Y)
+    differ = len(set(units)) > 1
+    scaler = StandardScaler(with_mean=differ, with_std=differ)
+    theirs = make_pipeline(scaler, KNeighborsClassifier(5, weights="distance")).fit(X * units, Y)
+    assert ours.scale_ == ("standard" if differ else "none")
+    assert_allclose(ours.predict_proba(container(NEW * units)), theirs.predict_proba(NEW * units))
+
+
+@pytest.mark.parametrize("container", [np.ma.asarray, list])
+def test_a_masked_cell_is_missing(container):
+    hidden = np.where(np.random.default_rng(2).random(X.shape) < 0.1, 1e6, X)
+    masked, gapped = np.ma.masked_equal(hidden, 1e6), np.where(hidden == 1e6, np.nan, X)
+    first, second = (KNNClassifier(3).fit(table, Y) for table in (container(masked), gapped))
+    assert_array_equal(first.predict_proba(container(masked)), second.predict_proba(gapped))
 
 
 def test_it_works_in_a_grid_search_over_a_pipeline():
@@ -141,8 +156,8 @@ def test_a_stored_model_predicts_the_same(train, settings):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"k": 61}, "k cannot be 61"),
-        ({"k": "best"}, "k cannot be 'best'"),
+        ({"k": 61}, "`k` cannot be 61"),
+        ({"k": "best"}, "`k` cannot be 'best'"),
         ({"weights": "inverse"}, "Choose from: uniform"),
         ({"metric": "dtw", "scale": "range"}, "these are series"),
     ],

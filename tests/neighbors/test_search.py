@@ -81,7 +81,7 @@ def test_threads_and_a_trip_to_a_worker_change_nothing(metric):
 
 @pytest.mark.parametrize("k", [0, 4, 1.5, "2", True])
 def test_an_impossible_k_is_refused(k):
-    with pytest.raises(InputError, match="k cannot be"):
+    with pytest.raises(InputError, match="`k` cannot be"):
         Search(np.eye(3)).nearest(np.eye(3), k)
 
 

@@ -2,6 +2,15 @@
 
 from finmine._core.lazy import lazy_exports
 
-__all__ = ["WEIGHTS", "KNNClassifier", "KNNRegressor", "Neighbors", "Search", "Votes", "vote"]
+__all__ = [
+    "KNNClassifier",
+    "KNNRegressor",
+    "NeighborSelection",
+    "Neighbors",
+    "Search",
+    "Votes",
+    "select_neighbors",
+    "vote",
+]
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

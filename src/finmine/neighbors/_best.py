@@ -1,4 +1,4 @@
-"""Each query's nearest members, and how a search keeps them in order as it goes."""
+"""What every search shares: the nearest members so far, and rows laid out for a vector kernel."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,21 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
+from finmine._core.simd import LANES, empty_vectors
 
 NOBODY = np.iinfo(np.int64).max
 
 
 class Neighbors(NamedTuple):
-    """Rows of the members, and their distances: both are queries × k, the nearest first."""
+    """The nearest members of each query, the nearest first.
+
+    Attributes
+    ----------
+    indices : ndarray of int
+        Rows of the members, queries × k.
+    distances : ndarray
+        Their distances, queries × k.
+    """
 
     indices: Ints
     distances: Floats
@@ -41,3 +50,17 @@ def offer(best: Neighbors, query: int, member: int, distance: float) -> None:
         indices[place], distances[place] = indices[place - one], distances[place - one]
         place -= one
     indices[place], distances[place] = member, distance
+
+
+def tiled(rows: Floats, multiple: int = LANES) -> Floats:
+    """Rows a lane each, so that a kernel measures a whole vector of them at once.
+
+    Vector `t × columns + c` holds column c of the rows of tile t.
+    The last row is repeated until the count of rows is a `multiple`.
+    """
+    count, columns = rows.shape
+    if extra := -count % multiple:
+        rows = np.concatenate([rows, np.repeat(rows[-1:], extra, axis=0)])
+    tiles = empty_vectors(rows.size // LANES)
+    tiles.reshape(-1, columns, LANES)[:] = rows.reshape(-1, LANES, columns).mT
+    return tiles

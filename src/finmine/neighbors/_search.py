@@ -1,4 +1,4 @@
-"""The one neighbour search. It picks a way by the metric, and never holds a full matrix."""
+"""The one neighbour search. It picks a strategy by the metric, and never holds a full matrix."""
 
 from functools import cached_property
 from numbers import Integral
@@ -6,20 +6,32 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from finmine._core.arrays import Ints
+from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice
-from finmine._core.parallel import parallel_map
+from finmine._core.kernel import kernel
+from finmine._core.parallel import parallel_map, spans
 from finmine._core.simd import LANES
 from finmine._core.stored import State, stored_array
 from finmine._series import PackedSeries, pack, require_same_variables
-from finmine.distance import METRICS, MetricParams, Window, empty_matrix, require_window
-from finmine.neighbors._best import Neighbors
-from finmine.neighbors._bounded import BoundedSearch
-from finmine.neighbors._boxes import BoxSearch
-from finmine.neighbors._scans import RowScan, WarpScan
+from finmine.distance import (
+    METRICS,
+    Banded,
+    MetricParams,
+    PreparedMetric,
+    Warp,
+    Window,
+    banded,
+    empty_matrix,
+    require_window,
+)
+from finmine.neighbors._best import Neighbors, none_yet, offer
+from finmine.neighbors._kd_leaves import KDLeafSearch
+from finmine.neighbors._lb_keogh import LBKeoghSearch
+
+_QUERIES, _MEMBERS = 128, 512  # a block of distances that stays in the cache
 
 
-class _Way(Protocol):
+class _Strategy(Protocol):
     def divide(self, queries: PackedSeries) -> tuple[Any, list[Ints]]:
         """The queries in the form that `find` takes, and their rows in blocks."""
 
@@ -28,10 +40,23 @@ class _Way(Protocol):
 
 
 class Search:
-    """An exact search among `members`, under any metric of `pairwise`, with the same settings.
+    """An exact search for the nearest members, under any metric of `pairwise`.
 
-    Members and queries take the forms that `pairwise` does, and nothing is scaled. Of equally near
-    members, the lower row comes first.
+    Nothing is scaled. Of equally near members, the lower row comes first.
+
+    Parameters
+    ----------
+    members : array, frame or list
+        The series or rows to search among, in any form that `pairwise` takes.
+    metric : str, default "euclidean"
+        One of `finmine.distance.METRICS`.
+    window : int, float or None, default None
+        How far DTW and "cross_correlation" may shift a series, as for `pairwise`.
+    **settings
+        `p`, `weights` or `covariance`, as for `pairwise`.
+
+    Examples
+    --------
 
     >>> search = Search([[0, 3, 0, 0], [5, 5, 5, 5], [0, 0, 4, 0]], metric="dtw", window=1)
     >>> found = search.nearest([[0, 4, 0, 0]], k=2)
@@ -48,32 +73,47 @@ class Search:
         require_window(window)
         self.members, self.metric = pack(members, "training data"), metric
         self.settings = MetricParams(window, **settings)
-        self._general: _Way
+        self._general: _Strategy
         if warp := METRICS[metric].warp:
-            self._general = WarpScan(self.members, window, warp)
+            self._general = _WarpScan(self.members, window, warp)
         elif prepare := METRICS[metric].prepare:
             prepared = prepare(self.members, self.settings)
             if prepared.term is None:
-                self._general = RowScan(self.members, prepared)
+                self._general = _RowScan(self.members, prepared)
             else:
-                self._general = BoxSearch(self.members, prepared, prepared.term)
+                self._general = KDLeafSearch(self.members, prepared, prepared.term)
 
     def __len__(self) -> int:
         return len(self.members)
 
     def nearest(self, queries: Any, k: int = 1, n_jobs: int | None = None) -> Neighbors:
-        """The k nearest members of each query."""
+        """Find the nearest members of each query.
+
+        Parameters
+        ----------
+        queries : array, frame or list
+            Series or rows like the members.
+        k : int, default 1
+            How many neighbours.
+        n_jobs : int, optional
+            How many threads to use. The default is every core.
+
+        Returns
+        -------
+        Neighbors
+            Their rows and distances, each queries × k.
+        """
         require_k(k, len(self))
         asked = pack(queries, "X")
         require_same_variables(asked, self.members)
         distances = empty_matrix(len(asked), k)
         indices = np.empty(distances.shape, np.int64)
-        way = self._bounded if self._bounds_pay(asked, k) else self._general
-        prepared, blocks = way.divide(asked)
+        strategy = self._lb_keogh if self._bounds_pay(asked, k) else self._general
+        prepared, blocks = strategy.divide(asked)
         answers = parallel_map(
             _find,
             blocks,
-            way,
+            strategy,
             prepared,
             int(k),
             n_jobs=n_jobs,
@@ -87,9 +127,23 @@ class Search:
     def nearest_others(
         self, k: int = 1, n_jobs: int | None = None, *, first: int | None = None
     ) -> Neighbors:
-        """The k nearest other members of each member, or of the `first` so many.
+        """Find the nearest other members of each member.
 
         A member is left out by its row, so a duplicate of it is a neighbour like any other.
+
+        Parameters
+        ----------
+        k : int, default 1
+            How many neighbours.
+        n_jobs : int, optional
+            How many threads to use. The default is every core.
+        first : int, optional
+            Answer only for so many members, from the first.
+
+        Returns
+        -------
+        Neighbors
+            Their rows and distances, each members × k.
         """
         require_k(k, len(self) - 1)
         count = len(self) if first is None else min(first, len(self))
@@ -116,18 +170,65 @@ class Search:
         return self.metric == "dtw" and not np.ptp(lengths) and len(self) > 4 * (k + LANES)
 
     @cached_property
-    def _bounded(self) -> _Way:
-        return BoundedSearch(self.members, self.settings.window)
+    def _lb_keogh(self) -> _Strategy:
+        return LBKeoghSearch(self.members, self.settings.window)
 
 
-def _find(block: Ints, way: _Way, queries: Any, k: int) -> Neighbors:
-    return way.find(block, queries, k)
+def _find(block: Ints, strategy: _Strategy, queries: Any, k: int) -> Neighbors:
+    return strategy.find(block, queries, k)
 
 
 def require_k(k: object, most: int) -> None:
     """Refuse a number of neighbours that is not whole, or cannot be had."""
     if not isinstance(k, Integral) or isinstance(k, bool) or not 1 <= int(k) <= most:
         raise InputError(
-            f"k cannot be {k!r}, with {most:,} rows to choose from. "
+            f"`k` cannot be {k!r}, with {most:,} rows to choose from. "
             "Give a whole number, from 1 up to that many."
         )
+
+
+# Brute force, a block at a time, for the metrics with no useful bound
+
+
+class _RowScan:
+    """The members, as the rows that a metric compares."""
+
+    def __init__(self, members: PackedSeries, metric: PreparedMetric) -> None:
+        self._metric, self._rows = metric, metric.rows(members)
+
+    def divide(self, queries: PackedSeries) -> tuple[Floats, list[Ints]]:
+        return self._metric.rows(queries), _runs(np.arange(len(queries)), _QUERIES)
+
+    def find(self, block: Ints, queries: Floats, k: int) -> Neighbors:
+        best, rows = none_yet(len(block), k), queries[block]
+        for members in _runs(np.arange(len(self._rows)), _MEMBERS):
+            _offer_all(best, members, self._metric.measure(rows, self._rows[members]))
+        return best
+
+
+class _WarpScan:
+    """The members of a DTW search. Series of like length share a block."""
+
+    def __init__(self, members: PackedSeries, window: Window, warp: Warp) -> None:
+        self._members, self._window, self._warp = banded(members, window), window, warp
+
+    def divide(self, queries: PackedSeries) -> tuple[Banded, list[Ints]]:
+        return banded(queries, self._window), _runs(np.argsort(queries.lengths), _QUERIES // 4)
+
+    def find(self, block: Ints, queries: Banded, k: int) -> Neighbors:
+        best = none_yet(len(block), k)
+        for members in _runs(np.argsort(self._members.lengths), _MEMBERS):
+            _offer_all(best, members, self._warp(queries, block, self._members, members))
+        return best
+
+
+def _runs(rows: Ints, size: int) -> list[Ints]:
+    return [rows[span] for span in spans(len(rows), size)]
+
+
+@kernel(_nrt=False)
+def _offer_all(best: Neighbors, members: Ints, distances: Floats) -> None:
+    for query in range(len(distances)):
+        for m in range(len(members)):
+            if not distances[query, m] > best.distances[query, -1]:
+                offer(best, query, members[m], distances[query, m])

@@ -13,7 +13,15 @@ WEIGHTS = ("uniform", "distance", "exponential")
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """Each query's class, and the `shares` of its vote: queries × classes."""
+    """The outcome of a vote among each query's neighbours.
+
+    Attributes
+    ----------
+    winners : ndarray of int
+        Each query's class.
+    shares : ndarray
+        Each class's share of the vote, queries × classes.
+    """
 
     winners: Ints
     shares: Floats
@@ -40,11 +48,29 @@ def weigh(distances: Floats, weights: str) -> Floats:
 
 
 def vote(labels: Ints, distances: Floats, n_classes: int, weights: str = "uniform") -> Votes:
-    """Count the classes of each query's neighbours, given nearest first as numbers from 0.
+    """Count the classes of each query's neighbours.
 
     Of classes that tie, the one with the nearest neighbour wins, and its share is raised by one
     rounding step so that it is the greatest.
 
+    Parameters
+    ----------
+    labels : ndarray of int
+        The neighbours' classes as numbers from 0, queries × k, the nearest first.
+    distances : ndarray
+        The neighbours' distances, in the same shape.
+    n_classes : int
+        How many classes there are.
+    weights : {"uniform", "distance", "exponential"}, default "uniform"
+        A neighbour at distance d counts 1, 1 / d or exp(-d).
+
+    Returns
+    -------
+    Votes
+        The winners, and the shares.
+
+    Examples
+    --------
     >>> votes = vote(np.array([[1, 0, 0, 1]]), np.array([[1.0, 2, 3, 4]]), n_classes=2)
     >>> votes.winners.tolist(), votes.shares.round(9).tolist()
     ([1], [[0.5, 0.5]])

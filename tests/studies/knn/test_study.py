@@ -14,6 +14,7 @@ from finmine import InputError, studies
 from finmine.cli import main
 from finmine.datasets import make_patterns
 from finmine.io import SeriesSet
+from finmine.neighbors import select_neighbors
 from tests.browser import opened
 
 
@@ -182,8 +183,8 @@ def test_ordinary_whole_numbers_are_not_taken_for_ids(data):
         (flats(30, 0).with_columns(dear=pl.lit("no")), {"target": "dear"}, "nothing to learn"),
         (flats(30, 0)["id", "dear"], {"target": "dear"}, "No column is left"),
         (flats(30, 0), {"target": "dear", "task": "regress"}, "no numbers to average"),
-        (flats(30, 0), {"target": "dear", "k": 30}, "k cannot be 30"),
-        (flats(30, 0), {"target": "dear", "k": 0}, "k cannot be 0"),
+        (flats(30, 0), {"target": "dear", "k": 30}, "`k` cannot be 30"),
+        (flats(30, 0), {"target": "dear", "k": 0}, "`k` cannot be 0"),
         (flats(30, 0), {"target": "dear", "metric": "near"}, "Choose from"),
         (flats(30, 0), {"target": "dear", "test": flats(5, 1).drop("age")}, 'uses: "age"'),
     ],
@@ -227,6 +228,20 @@ def test_a_column_that_settles_the_outcome_leads_the_findings(target, leak):
     table = flats(200, 0).select("area", "age", target, later=leak)
     assert studies.knn(table, target=target).summary["findings"][0].startswith('"later" alone')
     assert "alone" not in studies.knn(table.drop("later"), target=target).summary["findings"][0]
+
+
+def test_a_column_filled_in_only_for_one_of_two_classes_is_a_suspect_as_for_loans():
+    table = flats(400, 0).select("area", "age", late=pl.int_range(400) % 5 == 0)
+    table = table.with_columns(fee=pl.when(pl.col("late") & (pl.col("age") > 0.5)).then("area"))
+    assert studies.knn(table, target="late").summary["doubts"]["leaks"] == ["fee"]
+
+
+def test_the_command_and_the_library_make_the_same_choice():
+    X, y = make_patterns(80, 40)
+    result = studies.knn(SeriesSet(X[:50], y[:50]), test=X[50:])
+    selection = select_neighbors(X[:50], y[:50], form="series")
+    assert result.summary["left_out"]["error"] == selection.score.error
+    assert result.tables["predictions"]["prediction"].to_list() == list(selection.predict(X[50:]))
 
 
 def test_rows_entered_twice_lead_the_findings_but_rows_alike_by_chance_do_not():

@@ -1,46 +1,40 @@
-"""The rows or series to learn from, and what was left out of them."""
+"""The rows or series to learn from, their outcomes, and what was left out of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import InputError, require_choice
+from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
-from finmine._tabular.frames import category_key
+from finmine._settings.knn import KNNSettings
+from finmine._tabular.columns import Columns
+from finmine._tabular.frames import as_column, category_key
 from finmine._tabular.ids import sign_of_an_id
 from finmine._tabular.names import find_column, find_columns
-from finmine.io import Reading, SeriesSet, Source, Table, load_series, load_table, read_any
-from finmine.studies._knn.leaks import restates, settles
-from finmine.studies._knn.target import learn_target
-from finmine.studies._series import Filled
+from finmine._tabular.numbers import parse_numbers
+from finmine.credit import screen
+from finmine.distance import METRICS
+from finmine.io import SeriesSet, Table, load_series, load_table, read_any
+from finmine.neighbors import Z_NORMALIZE
+from finmine.studies._inputs.series import FilledSeries, series_in_memory
 
-FORMS = ("table", "series")
 _FEWEST_ROWS, _FEWEST_STEPS = 3, 20
+_MOST_CLASSES = 1000
 _MOST_CODES, _MOST_CODES_OF_SERIES = 20, 100  # more whole numbers than this are amounts
+_FEWEST_FOR_A_LEAK = 30
+_ROWS_A_VALUE = 10  # with fewer, a value's rows could share their outcome by luck
 
 
-@dataclass(frozen=True)
-class Roles:
-    """The user's word on columns: to leave out, to keep whatever they seem, or as codes."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class KNNTraining:
+    """Examples with known outcomes. Example i is row `row_numbers[i]` of the file, from 1.
 
-    exclude: str | Sequence[str] = ()
-    include: str | Sequence[str] = ()
-    categorical: str | Sequence[str] = ()
-
-    def __bool__(self) -> bool:
-        return bool(self.exclude or self.include or self.categorical)
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """TrainingTable with known outcomes. Example i is row `row_numbers[i]` of the file, from 1.
-
-    `suspects` are columns that were kept, though each alone settles the outcome.
+    `suspects` are columns that were kept, though each alone gives the outcome away.
     """
 
     X: pl.DataFrame | Floats | list[Floats]
@@ -61,7 +55,7 @@ class Training:
             )
         if (self.y == self.y[0]).all():
             raise InputError(
-                f'Every outcome is "{self.y[0]}", so there is nothing to learn. Check --target.'
+                f'Every outcome is "{self.y[0]}", so there is nothing to learn. Check `target`.'
             )
 
     @property
@@ -69,38 +63,52 @@ class Training:
         return not isinstance(self.X, pl.DataFrame)
 
 
-def load_training(
-    source: Source | SeriesSet,
-    target: str | None,
-    form: str | None,
-    task: str | None,
-    roles: Roles,
-    **reading: Unpack[Reading],
-) -> Training:
-    """Read a table or series. With no `form`, the file's layout tells which it is."""
-    if form is not None:
-        require_choice("form", form, FORMS)
-    found: object
-    if isinstance(source, SeriesSet):
-        found = source
-    elif form == "series":
-        found = load_series(source, target=target, **reading)
-    elif form == "table":
-        found = load_table(source, **reading)
+def load_training(settings: KNNSettings) -> KNNTraining:
+    """Read a table or series. Where the settings do not say which, the file's layout tells."""
+    data = _read(settings)
+    if isinstance(data, Table):
+        return _from_table(data, settings)
+    if _names_columns(settings):
+        raise InputError("`exclude`, `include` and `categorical` are for tables, not series.")
+    return _from_series(data, settings.target, settings.task)
+
+
+def _read(settings: KNNSettings) -> SeriesSet | Table:
+    source, target, reading = settings.data, settings.target, settings.reading
+    if series := series_in_memory(source, target):
+        return series
+    assert not isinstance(source, SeriesSet)
+    form = settings.form or _implied_form(settings)
+    if form == "series":
+        return load_series(source, target=target, **reading)
+    if form == "table":
+        return load_table(source, **reading)
+    data = read_any(source, target=target, **reading)
+    if not isinstance(data, SeriesSet | Table):
+        raise InputError(
+            "These are dated prices. For the stocks nearest to one, use `finmine similar`. "
+            "To predict a column, name it with `target`."
+        )
+    if target is not None and isinstance(data, SeriesSet) and _may_be_columns(data):
+        return load_table(source, **reading)
+    return data
+
+
+def _implied_form(settings: KNNSettings) -> str | None:
+    """The form that the other settings make sense for, if they suit only one."""
+    if settings.metric is None:
+        warps = settings.window is not None
     else:
-        found = read_any(source, target=target, **reading)
-        if target is not None and isinstance(found, SeriesSet) and _may_be_columns(found):
-            found = load_table(source, **reading)
-    if isinstance(found, SeriesSet):
-        if roles:
-            raise InputError("--exclude, --include and --categorical are for tables, not series.")
-        return _from_series(found, target, task)
-    if isinstance(found, Table):
-        return _from_table(found, target, task, roles)
-    raise InputError(
-        "These are dated prices. For the stocks nearest to one, use `finmine similar`. "
-        "To predict a column, name it with --target."
-    )
+        warps = settings.metric in METRICS and METRICS[settings.metric].needs_order
+    if warps or settings.scale == Z_NORMALIZE:
+        return "series"
+    if _names_columns(settings) or settings.scale not in ("auto", "none"):
+        return "table"
+    return None
+
+
+def _names_columns(settings: KNNSettings) -> bool:
+    return bool(settings.exclude or settings.include or settings.categorical)
 
 
 def _may_be_columns(series: SeriesSet) -> bool:
@@ -108,50 +116,139 @@ def _may_be_columns(series: SeriesSet) -> bool:
     return all(values.ndim == 1 and len(values) < _FEWEST_STEPS for values in series.X)
 
 
-def _from_series(series: SeriesSet, target: str | None, task: str | None) -> Training:
+def _from_series(series: SeriesSet, target: str | None, task: str | None) -> KNNTraining:
     if series.y is None:
         raise InputError(
-            "The series have no labels. Name the column that holds them with --target."
+            "The series have no labels. Name the column that holds them with `target`."
         )
-    filled = Filled.of(series)
-    labels = pl.Series(target or "label", np.asarray(series.y)[filled.usable])
-    y, known = learn_target(labels, task, _MOST_CODES_OF_SERIES)
-    X = filled.X if known.all() else [filled.X[row] for row in np.flatnonzero(known)]
-    empty = {f"series {row + 1}": "it has no values" for row in np.flatnonzero(~filled.usable)}
-    return Training(X, y, target, np.flatnonzero(filled.usable)[known] + 1, filled.notes, empty)
-
-
-def _from_table(table: Table, target: str | None, task: str | None, roles: Roles) -> Training:
-    names = table.frame.columns
-    if target is None:
-        raise InputError(f"Name the column to predict with --target: {listed(names, 30)}.")
-    target = find_column(target, names, "--target")
-    exclude, include, categorical = (
-        find_columns(given, names, f"--{flag}") for flag, given in vars(roles).items()
+    filled = FilledSeries.of(series)
+    labels = as_column(series.y[filled.usable], target or "label")
+    y, known = _outcomes(labels, task, _MOST_CODES_OF_SERIES)
+    empty = np.flatnonzero(~filled.usable)
+    return KNNTraining(
+        X=filled.X if known.all() else [filled.X[row] for row in np.flatnonzero(known)],
+        y=y,
+        target=target,
+        row_numbers=np.flatnonzero(filled.usable)[known] + 1,
+        notes=filled.notes,
+        excluded={f"series {row + 1}": "it has no values" for row in empty},
     )
-    y, known = learn_target(table.frame[target], task, _MOST_CODES)
+
+
+def _from_table(table: Table, settings: KNNSettings) -> KNNTraining:
+    names = table.frame.columns
+    if settings.target is None:
+        raise InputError(f"Name the column to predict with `target`: {listed(names, 30)}.")
+    target = find_column(settings.target, names, "target")
+    exclude = find_columns(settings.exclude, names, "exclude")
+    include = find_columns(settings.include, names, "include")
+    categorical = find_columns(settings.categorical, names, "categorical")
+    y, known = _outcomes(table.frame[target], settings.task, _MOST_CODES)
     frame = table.frame.filter(known)
-    excluded, ids, suspects = dict.fromkeys(exclude, "left out by --exclude"), [], []
-    for cells in (cells for cells in frame if cells.name not in {target, *exclude, *include}):
-        values = cells if cells.dtype != pl.String else pl.select(category_key(pl.lit(cells)))[:, 0]
+    excluded, ids, kept = dict.fromkeys(exclude, "left out by --exclude"), [], []
+    for cells in frame:
+        if cells.name in {target, *exclude, *include}:
+            continue
+        values = _in_one_spelling(cells)
         if values.n_unique() == 1:
             excluded[cells.name] = "constant" if values.count() else "empty: every value is missing"
-        elif sign := sign_of_an_id(values.rename(cells.name)):
+        elif sign := sign_of_an_id(values):
             excluded[cells.name] = f"an id: {sign}"
             ids.append(cells.name)
-        elif restates(values, y):
+        elif _restates(values, y):
             excluded[cells.name] = "the outcome under other names: keep it with --include"
-        elif settles(values, y):
-            suspects.append(cells.name)
+        else:
+            kept.append(values)
     features = pl.DataFrame([cells for cells in frame if cells.name not in {target, *excluded}])
     if not features.width:
         raise InputError(
             f'No column is left to predict "{target}" from, since ids, constants and copies of it '
-            "are left out. Add columns, or keep one with --include."
+            "are left out. Add columns, or keep one with `include`."
         )
     notes = list(table.notes)
     if not known.all():
         notes.append(f'Left out {counted(int((~known).sum()), "row")} where "{target}" is missing.')
-    codes = [name for name in categorical if name in features.columns] or None
-    row_numbers = np.flatnonzero(known) + 1
-    return Training(features, y, target, row_numbers, notes, excluded, ids, codes, suspects)
+    return KNNTraining(
+        X=features,
+        y=y,
+        target=target,
+        row_numbers=np.flatnonzero(known) + 1,
+        notes=notes,
+        excluded=excluded,
+        ids=ids,
+        categorical=[name for name in categorical if name in features.columns] or None,
+        suspects=_suspects(kept, y),
+    )
+
+
+def _in_one_spelling(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells
+    return pl.select(category_key(pl.lit(cells)).alias(cells.name)).to_series()
+
+
+def _outcomes(cells: pl.Series, task: str | None, most_codes: int) -> tuple[NDArray[Any], Flags]:
+    """The known outcomes, and which rows have one. Floats are numbers, and all else is classes.
+
+    With no `task`, text is classes, and so are up to `most_codes` whole numbers that repeat.
+
+    >>> _outcomes(pl.Series(["BAD ", "good", None, "bad", "bad"]), None, 20)[0].tolist()
+    ['bad', 'good', 'bad', 'bad']
+    """
+    if task == "regress" or (task is None and _are_amounts(cells, most_codes)):
+        if not cells.dtype.is_numeric():
+            raise InputError(f'"{cells.name}" holds no numbers to average. Use `task="classify"`.')
+        numbers = parse_numbers(cells).to_numpy()
+        return numbers[~np.isnan(numbers)], ~np.isnan(numbers)
+    column = Columns.learn(cells.to_frame(), cells.name)[0]
+    if len(column.labels) > _MOST_CLASSES:
+        raise InputError(
+            f'"{cells.name}" has {len(column.labels):,} classes, and the limit is '
+            f'{_MOST_CLASSES:,}. Choose another `target`, or for amounts `task="regress"`.'
+        )
+    codes, labels = column.read(cells)[0], pl.Series(column.labels, dtype=pl.String)
+    whole = labels.cast(pl.Int64, strict=False)
+    classes = np.array((whole if whole.cast(pl.String).equals(labels) else labels).to_list())
+    return classes[codes[~np.isnan(codes)].astype(np.int64)], ~np.isnan(codes)
+
+
+def _are_amounts(cells: pl.Series, most_codes: int) -> bool:
+    if not cells.dtype.is_numeric():
+        return False
+    values = cells.drop_nulls().unique()
+    if len(values) <= 2:
+        return False
+    return bool((values % 1 != 0).any()) or len(values) > min(most_codes, cells.count() / 2)
+
+
+def _suspects(columns: Sequence[pl.Series], y: NDArray[Any]) -> list[str]:
+    """The columns that alone give the outcome away. Two classes are screened as loans are."""
+    leaks = set()
+    classes, counts = np.unique(y, return_counts=True)
+    if columns and y.dtype.kind != "f" and len(classes) == 2:
+        screened = screen(pl.DataFrame(columns), y == classes[counts.argmin()])
+        leaks = {name for name, exclusion in screened.items() if exclusion.kind == "leak"}
+    return [values.name for values in columns if values.name in leaks or _settles(values, y)]
+
+
+def _restates(values: pl.Series, y: NDArray[Any]) -> bool:
+    """Whether a column is the classes under other names: a value for each, and a class for each.
+
+    >>> import numpy as np
+    >>> _restates(pl.Series(["paid", "lost"] * 20), np.array([0, 1] * 20))
+    True
+    """
+    return y.dtype.kind != "f" and _settles(values, y) and values.n_unique() == len(set(y.tolist()))
+
+
+def _settles(values: pl.Series, y: NDArray[Any]) -> bool:
+    """Whether a column's few values each have one class, or its numbers rank as the outcomes do."""
+    if len(y) < _FEWEST_FOR_A_LEAK:
+        return False
+    pairs = pl.DataFrame({"value": values, "outcome": y})
+    if y.dtype.kind != "f":
+        distinct = values.n_unique()
+        return distinct * _ROWS_A_VALUE <= len(y) and pairs.n_unique() == distinct
+    if not values.dtype.is_numeric() or values.null_count():
+        return False
+    return bool(abs(pairs.select(pl.corr("value", "outcome", method="spearman")).item()) > 0.99999)

@@ -26,15 +26,14 @@ from finmine._core.simd import (
 )
 from finmine._series import PackedSeries
 from finmine.distance import Banded, Scratch, Window, banded, part, scratch_for, several, warp_all
-from finmine.neighbors._best import Neighbors, none_yet, offer
-from finmine.neighbors._tiles import tiled
+from finmine.neighbors._best import Neighbors, none_yet, offer, tiled
 
 _BLOCK = 32
 _RUNS_IN_A_RADIUS, _LONGEST_RUN = 6, 8
 _ROUNDING = 1e-12  # of a series' norm: a bound sums in another order, and so rounds differently
 
 
-class _Outline(NamedTuple):
+class _Envelopes(NamedTuple):
     """Series a lane each, and the range of values within the band, averaged over runs of steps."""
 
     tiles: Floats
@@ -43,45 +42,45 @@ class _Outline(NamedTuple):
     largest_norm: float
 
 
-class _Work(NamedTuple):
+class _Candidates(NamedTuple):
     order: Ints  # for each query, the members by rising bound
     bounds: Floats  # squared, in that order
     slack: float
     costs: Floats  # room for one vector
 
 
-class BoundedSearch:
+class LBKeoghSearch:
     """The members, with their envelopes."""
 
     def __init__(self, members: PackedSeries, window: Window) -> None:
         self._window = window
         self._members = banded(members, window)
-        self._outline = _outline(self._members, slice(None))
+        self._envelopes = _envelopes_of(self._members, slice(None))
 
     def divide(self, queries: PackedSeries) -> tuple[Banded, list[Ints]]:
         rows = np.arange(len(queries))
         return banded(queries, self._window), [rows[span] for span in spans(len(rows), _BLOCK)]
 
     def find(self, block: Ints, queries: Banded, k: int) -> Neighbors:
-        members, outline = self._members, _outline(queries, block)
-        one_way, other_way = _outside(self._outline, outline), _outside(outline, self._outline)
+        members, asked = self._members, _envelopes_of(queries, block)
+        one_way, other_way = _outside(self._envelopes, asked), _outside(asked, self._envelopes)
         order, bounds = _ranked(np.maximum(one_way, other_way.T, order="C"))
-        slack = _ROUNDING * (outline.largest_norm + self._outline.largest_norm)
-        work = _Work(order, bounds, slack, np.empty((1, LANES)))
+        slack = _ROUNDING * (asked.largest_norm + self._envelopes.largest_norm)
+        candidates = _Candidates(order, bounds, slack, np.empty((1, LANES)))
         scratch = scratch_for(queries, block, members, np.arange(1))
         best = none_yet(len(block), k)
-        _warp_in_order(queries, block, members, several(members), work, scratch, best)
+        _warp_in_order(queries, block, members, several(members), candidates, scratch, best)
         return best
 
 
-def _outline(series: Banded, chosen: Ints | slice) -> _Outline:
+def _envelopes_of(series: Banded, chosen: Ints | slice) -> _Envelopes:
     rows = series.values.reshape(len(series.lengths), -1)[chosen]
     lows, highs = rows.copy(), rows.copy()
     radius, variables = int(series.radii[0]), series.variables
     _widen(rows, radius, variables, lows, highs)
     run = min(max(radius // _RUNS_IN_A_RADIUS, 1), _LONGEST_RUN)
     means, lows, highs = (_over_runs(table, run, variables) for table in (rows, lows, highs))
-    return _Outline(tiled(means), lows, highs, float(np.sqrt(np.vecdot(rows, rows).max())))
+    return _Envelopes(tiled(means), lows, highs, float(np.sqrt(np.vecdot(rows, rows).max())))
 
 
 def _over_runs(table: Floats, run: int, variables: int) -> Floats:
@@ -115,7 +114,7 @@ def _widen(rows: Floats, radius: int, variables: int, lows: Floats, highs: Float
                     below[i], above[i] = min(below[i], values[i]), max(above[i], values[i])
 
 
-def _outside(series: _Outline, envelopes: _Outline) -> Floats:
+def _outside(series: _Envelopes, envelopes: _Envelopes) -> Floats:
     """How far each series lies outside each envelope, as a sum of squares: envelopes × series."""
     sums = np.empty((len(envelopes.lows), len(series.tiles) // series.lows.shape[1] * LANES))
     _sum_outside(series.tiles, envelopes.lows, envelopes.highs, sums)
@@ -149,12 +148,12 @@ def _warp_in_order(
     block: Ints,
     members: Banded,
     variables: int | None,
-    work: _Work,
+    candidates: _Candidates,
     scratch: Scratch,
     best: Neighbors,
 ) -> None:
     """Fill `best` for each query of the block."""
-    order, bounds, slack, costs = work
+    order, bounds, slack, costs = candidates
     for q in range(len(block)):
         for first in range(0, order.shape[1], LANES):
             if np.sqrt(bounds[q, first]) - slack > best.distances[q, -1]:

@@ -28,12 +28,11 @@ from finmine._core.simd import (
 )
 from finmine._series import PackedSeries
 from finmine.distance import PreparedMetric, Term, part
-from finmine.neighbors._best import NOBODY, Neighbors, none_yet, offer
-from finmine.neighbors._tiles import tiled
+from finmine.neighbors._best import NOBODY, Neighbors, none_yet, offer, tiled
 
 _LEAF = 128  # members in a leaf
-_FLOCK = 128  # queries that lie close together, and visit the leaves in one order
-_BLOCK = 4 * _FLOCK
+_GROUP = 128  # queries that lie close together, and visit the leaves in one order
+_BLOCK = 4 * _GROUP
 _SAMPLE = 64  # rows that tell which column to split by
 _SQUARE, _ABSOLUTE = int(Term.SQUARE), int(Term.ABSOLUTE)
 
@@ -46,7 +45,7 @@ class _Leaves(NamedTuple):
     term: int
 
 
-class _Flock(NamedTuple):
+class _QueryGroup(NamedTuple):
     rows: Floats
     tiles: Floats
     limits: Floats  # the distance of each query's last neighbour so far
@@ -54,7 +53,7 @@ class _Flock(NamedTuple):
     visitors: Ints  # room for the queries that must look into a leaf
 
 
-class BoxSearch:
+class KDLeafSearch:
     """The members, in leaves."""
 
     def __init__(self, members: PackedSeries, metric: PreparedMetric, term: Term) -> None:
@@ -71,18 +70,20 @@ class BoxSearch:
 
     def divide(self, queries: PackedSeries) -> tuple[Floats, list[Ints]]:
         rows = self._metric.rows(queries)
-        order = _close_together(rows, _FLOCK)
+        order = _close_together(rows, _GROUP)
         return rows, [order[span] for span in spans(len(order), _BLOCK)]
 
     def find(self, block: Ints, queries: Floats, k: int) -> Neighbors:
         indices, sums = none_yet(len(block), k)
-        for span in spans(len(block), _FLOCK):
+        for span in spans(len(block), _GROUP):
             rows = queries[block[span]]
-            limits = np.full(_FLOCK, -np.inf)
+            limits = np.full(_GROUP, -np.inf)
             limits[: len(rows)] = np.inf
-            flock = _Flock(rows, tiled(rows), limits, empty_vectors(1), np.empty(_FLOCK, np.int64))
+            group = _QueryGroup(
+                rows, tiled(rows), limits, empty_vectors(1), np.empty(_GROUP, np.int64)
+            )
             nearest_first = np.argsort(self._offsets - self._centres @ rows.mean(axis=0))
-            _visit(self._leaves, nearest_first, flock, Neighbors(indices[span], sums[span]))
+            _visit(self._leaves, nearest_first, group, Neighbors(indices[span], sums[span]))
         return Neighbors(indices, self._metric.finish(sums))
 
 
@@ -104,30 +105,30 @@ def _close_together(rows: Floats, size: int) -> Ints:
 
 
 @kernel(_nrt=False)
-def _visit(leaves: _Leaves, order: Ints, flock: _Flock, best: Neighbors) -> None:
+def _visit(leaves: _Leaves, order: Ints, group: _QueryGroup, best: Neighbors) -> None:
     """Offer each query the members of every leaf that might hold one of its neighbours."""
     last = best.indices.shape[1] - 1
     for leaf in order:
         count = 0
-        for tile in range(-(-len(flock.rows) // LANES)):
-            bounds = _to_box(flock, tile, leaves, leaf)
-            if any_within(bounds, load(flock.limits, tile)):
-                store(flock.sums, 0, bounds)
-                for query in range(tile * LANES, min((tile + 1) * LANES, len(flock.rows))):
-                    bound, limit = flock.sums[0, query - tile * LANES], flock.limits[query]
+        for tile in range(-(-len(group.rows) // LANES)):
+            bounds = _to_box(group, tile, leaves, leaf)
+            if any_within(bounds, load(group.limits, tile)):
+                store(group.sums, 0, bounds)
+                for query in range(tile * LANES, min((tile + 1) * LANES, len(group.rows))):
+                    bound, limit = group.sums[0, query - tile * LANES], group.limits[query]
                     wins_ties = leaves.members[leaf, 0] < best.indices[query, last]
-                    flock.visitors[count] = query
+                    group.visitors[count] = query
                     count += (bound < limit) | ((bound == limit) & wins_ties)
         for first in range(0, count, 4):
-            _measure_four(leaves, leaf, flock, first, min(count - first, 4), best)
+            _measure_four(leaves, leaf, group, first, min(count - first, 4), best)
 
 
 @part
-def _to_box(flock: _Flock, tile: int, leaves: _Leaves, leaf: int) -> Vector:
+def _to_box(group: _QueryGroup, tile: int, leaves: _Leaves, leaf: int) -> Vector:
     """The least that each query of a tile can be from a member of a leaf."""
-    columns, term, sums = flock.rows.shape[1], leaves.term, splat(0.0)
+    columns, term, sums = group.rows.shape[1], leaves.term, splat(0.0)
     for c in range(columns):
-        values = load(flock.tiles, tile * columns + c)
+        values = load(group.tiles, tile * columns + c)
         low = broadcast(leaves.lows, leaf * columns + c)
         high = broadcast(leaves.highs, leaf * columns + c)
         if term in (_SQUARE, _ABSOLUTE):
@@ -139,10 +140,10 @@ def _to_box(flock: _Flock, tile: int, leaves: _Leaves, leaf: int) -> Vector:
 
 @part
 def _measure_four(
-    leaves: _Leaves, leaf: int, flock: _Flock, first: int, count: int, best: Neighbors
+    leaves: _Leaves, leaf: int, group: _QueryGroup, first: int, count: int, best: Neighbors
 ) -> None:
     """Measure up to four visitors against a leaf. They share each load, and hide each wait."""
-    rows, visitors, term, columns = flock.rows, flock.visitors, leaves.term, flock.rows.shape[1]
+    rows, visitors, term, columns = group.rows, group.visitors, leaves.term, group.rows.shape[1]
     a, b = visitors[first], visitors[first + min(1, count - 1)]
     c, d = visitors[first + min(2, count - 1)], visitors[first + count - 1]
     for tile in range(_LEAF // LANES):
@@ -155,13 +156,13 @@ def _measure_four(
             to_c = _add(to_c, broadcast(rows, c * columns + column), values, term)
             to_d = _add(to_d, broadcast(rows, d * columns + column), values, term)
         members = leaves.members[leaf, tile * LANES :]
-        _keep(best, a, members, to_a, flock)
+        _keep(best, a, members, to_a, group)
         if count > 1:
-            _keep(best, b, members, to_b, flock)
+            _keep(best, b, members, to_b, group)
         if count > 2:
-            _keep(best, c, members, to_c, flock)
+            _keep(best, c, members, to_c, group)
         if count > 3:
-            _keep(best, d, members, to_d, flock)
+            _keep(best, d, members, to_d, group)
 
 
 @part
@@ -174,10 +175,10 @@ def _add(sums: Vector, a: Vector, b: Vector, term: int) -> Vector:
 
 
 @part
-def _keep(best: Neighbors, query: int, members: Ints, sums: Vector, flock: _Flock) -> None:
-    if any_within(sums, broadcast(flock.limits, query)):
-        store(flock.sums, 0, sums)
+def _keep(best: Neighbors, query: int, members: Ints, sums: Vector, group: _QueryGroup) -> None:
+    if any_within(sums, broadcast(group.limits, query)):
+        store(group.sums, 0, sums)
         for lane in range(LANES):
-            if flock.sums[0, lane] <= flock.limits[query] and members[lane] != NOBODY:
-                offer(best, query, members[lane], flock.sums[0, lane])
-                flock.limits[query] = best.distances[query, -1]
+            if group.sums[0, lane] <= group.limits[query] and members[lane] != NOBODY:
+                offer(best, query, members[lane], group.sums[0, lane])
+                group.limits[query] = best.distances[query, -1]
