@@ -4,9 +4,9 @@ from ._dtw import (
     Scratch as Scratch,
     Warp as Warp,
     banded as banded,
-    part as part,
+    kernel_part as kernel_part,
     scratch_for as scratch_for,
-    several as several,
+    several_variables as several_variables,
     warp_all as warp_all,
 )
 from ._eros import EROS_WEIGHTINGS as EROS_WEIGHTINGS, eros_weights as eros_weights

@@ -46,7 +46,7 @@ _STRIP_ROWS = 512
 _MARGIN = LANES  # a vector may begin before the first cell, or end after the last
 
 # Parts of a larger kernel. They allocate nothing, so they need no reference counts.
-part = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
+kernel_part = kernel(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False)
 
 
 class Banded(NamedTuple):
@@ -103,7 +103,7 @@ def scratch_for(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Scratc
     )
 
 
-def several(x: Banded) -> int | None:
+def several_variables(x: Banded) -> int | None:
     """The count of variables, or None for one, which then gets code with no loop over them."""
     return x.variables if x.variables > 1 else None
 
@@ -201,7 +201,15 @@ def warp_distances(x: Banded, queries: Ints, y: Banded, candidates: Ints) -> Flo
     It is fastest when both are in order of length, and the candidates fill whole vectors.
     """
     costs = np.empty((len(queries), len(candidates)))
-    warp_all(x, queries, y, candidates, several(x), scratch_for(x, queries, y, candidates), costs)
+    warp_all(
+        x,
+        queries,
+        y,
+        candidates,
+        several_variables(x),
+        scratch_for(x, queries, y, candidates),
+        costs,
+    )
     return np.sqrt(costs, out=costs)
 
 
@@ -232,7 +240,7 @@ def warp_all(
                 costs[q, first + lane] = scratch.row[y.lengths[lanes[lane]] - 1, lane]
 
 
-@part
+@kernel_part
 def _gather(y: Banded, lanes: Ints, tile: Floats) -> int:
     """Copy series into the lanes of a tile, padded with zeros. Returns the greatest length."""
     longest = 0
@@ -247,7 +255,7 @@ def _gather(y: Banded, lanes: Ints, tile: Floats) -> int:
     return longest
 
 
-@part
+@kernel_part
 def _build_fence(n: int, radius: int, y: Banded, lanes: Ints, scratch: Scratch) -> _Band:
     """Fence each lane's band against a query of n steps."""
     diagonal, size = scratch.diagonal, len(scratch.fence)
@@ -274,7 +282,7 @@ def band_limits(n: int, m: int, radius: int) -> tuple[int, int]:
     return max(min(m - n, 0) - radius, 1 - n), min(max(m - n, 0) + radius, m - 1)
 
 
-@part
+@kernel_part
 def _sweep_table(n: int, m: int, band: _Band, variables: int | None, scratch: Scratch) -> None:
     """Leave the last row of the n × m table in `scratch.row`."""
     width = 1 if variables is None else variables
@@ -299,7 +307,7 @@ def _sweep_table(n: int, m: int, band: _Band, variables: int | None, scratch: Sc
         _sweep_columns(strip, clear_stop, stop, band, variables, scratch)
 
 
-@part
+@kernel_part
 def _sweep_columns(
     strip: tuple[int, Any, Any],
     start: int,

@@ -123,7 +123,7 @@ def _require_one_variable(reference: PackedSeries) -> None:
     if reference.variables > 1:
         raise InputError(
             f"{reference.name} has {reference.variables} variables, and correlation compares one. "
-            "Choose a variable, or use the metric dtw, eros or euclidean."
+            "Choose a variable, or a `metric` such as dtw, eros or euclidean."
         )
 
 
@@ -141,7 +141,7 @@ def _table(reference: str, length: int, transform: _Transform, series: PackedSer
     if len(odd := np.flatnonzero(series.lengths != length)):
         raise InputError(
             f"{series.name}, series {odd[0]} has length {series.lengths[odd[0]]}, but {reference}, "
-            f"series 0 has length {length}. Cut them to one length, or use the metric dtw."
+            f'series 0 has length {length}. Cut them to one length, or use `metric="dtw"`.'
         )
     return transform(series.values.reshape(len(series), -1))
 

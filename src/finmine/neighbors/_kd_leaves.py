@@ -27,7 +27,7 @@ from finmine._core.simd import (
     store,
 )
 from finmine._series import PackedSeries
-from finmine.distance import PreparedMetric, Term, part
+from finmine.distance import PreparedMetric, Term, kernel_part
 from finmine.neighbors._best import NOBODY, Neighbors, none_yet, offer, tiled
 
 _LEAF = 128  # members in a leaf
@@ -123,7 +123,7 @@ def _visit(leaves: _Leaves, order: Ints, group: _QueryGroup, best: Neighbors) ->
             _measure_four(leaves, leaf, group, first, min(count - first, 4), best)
 
 
-@part
+@kernel_part
 def _to_box(group: _QueryGroup, tile: int, leaves: _Leaves, leaf: int) -> Vector:
     """The least that each query of a tile can be from a member of a leaf."""
     columns, term, sums = group.rows.shape[1], leaves.term, splat(0.0)
@@ -138,7 +138,7 @@ def _to_box(group: _QueryGroup, tile: int, leaves: _Leaves, leaf: int) -> Vector
     return sums
 
 
-@part
+@kernel_part
 def _measure_four(
     leaves: _Leaves, leaf: int, group: _QueryGroup, first: int, count: int, best: Neighbors
 ) -> None:
@@ -165,7 +165,7 @@ def _measure_four(
             _keep(best, d, members, to_d, group)
 
 
-@part
+@kernel_part
 def _add(sums: Vector, a: Vector, b: Vector, term: int) -> Vector:
     if term == _SQUARE:
         return square_plus(a - b, sums)
@@ -174,7 +174,7 @@ def _add(sums: Vector, a: Vector, b: Vector, term: int) -> Vector:
     return sums - a * b
 
 
-@part
+@kernel_part
 def _keep(best: Neighbors, query: int, members: Ints, sums: Vector, group: _QueryGroup) -> None:
     if any_within(sums, broadcast(group.limits, query)):
         store(group.sums, 0, sums)

@@ -25,7 +25,16 @@ from finmine._core.simd import (
     store,
 )
 from finmine._series import PackedSeries
-from finmine.distance import Banded, Scratch, Window, banded, part, scratch_for, several, warp_all
+from finmine.distance import (
+    Banded,
+    Scratch,
+    Window,
+    banded,
+    kernel_part,
+    scratch_for,
+    several_variables,
+    warp_all,
+)
 from finmine.neighbors._best import Neighbors, none_yet, offer, tiled
 
 _BLOCK = 32
@@ -69,7 +78,9 @@ class LBKeoghSearch:
         candidates = _Candidates(order, bounds, slack, np.empty((1, LANES)))
         scratch = scratch_for(queries, block, members, np.arange(1))
         best = none_yet(len(block), k)
-        _warp_in_order(queries, block, members, several(members), candidates, scratch, best)
+        _warp_in_order(
+            queries, block, members, several_variables(members), candidates, scratch, best
+        )
         return best
 
 
@@ -137,7 +148,7 @@ def _sum_outside(tiles: Floats, lows: Floats, highs: Floats, sums: Floats) -> No
             store(sums, b * tile_count + tile, to_b)
 
 
-@part
+@kernel_part
 def _excess(values: Vector, lows: Floats, highs: Floats, at: int) -> Vector:
     return values - lesser(greater(values, broadcast(lows, at)), broadcast(highs, at))
 

@@ -80,7 +80,7 @@ class TableSpace:
 class TrainingSet:
     """Member i is row `rows[i]` of the training set.
 
-    The rows are sorted by their contents and then shuffled in a fixed strategy. So the search's rule
+    The rows are sorted by their contents and then shuffled in a fixed way. So the search's rule
     for ties favours no row, class or value, and the first members are a fair sample.
     """
 
