@@ -93,7 +93,8 @@ def _dtw_peers(members: Floats, radius: int) -> dict[str, Callable[[Floats], obj
 def _prediction(name: str, X: Floats, y: Ints) -> Row:
     queries, train = X[::5], np.arange(len(X)) % 5 > 0
     ours, theirs = (
-        model.fit(X[train], y[train]) for model in (KNNClassifier(5), KNeighborsClassifier(5))
+        model.fit(X[train], y[train])
+        for model in (KNNClassifier(5, scale="none"), KNeighborsClassifier(5))
     )
     sample = queries[:_PEER_ROWS]
     agree = (ours.predict(sample) == theirs.predict(sample)).mean()
@@ -104,7 +105,7 @@ def _prediction(name: str, X: Floats, y: Ints) -> Row:
 
 
 def _choice_of_k(X: Floats, y: Ints) -> Row:
-    choice = best_time(partial(KNNClassifier().fit, X, y))
+    choice = best_time(partial(KNNClassifier(scale="none").fit, X, y))
     work = f"Choice of k from 1 to 50, {len(X):,} × {X.shape[1]}"
     search = best_time(lambda: Search(X).nearest_others(50))
     theirs = best_time(lambda: NearestNeighbors(n_neighbors=50).fit(X).kneighbors())
