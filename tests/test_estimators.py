@@ -1,109 +1,129 @@
-"""What holds for every public estimator, and the names that outside scripts rely on."""
+"""What holds for every public estimator."""
 
-import ast
 import inspect
-import re
-from functools import cache
+import pickle
+import warnings
 from operator import attrgetter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import clone
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import finmine
-from finmine._core.parallel import workers
-from finmine.cli import main
+from finmine import cluster, credit, envelopes, forecast, neural, rules, tree, workers
+from tests.public import PUBLIC
 
-TESTS = Path(__file__).parent
-PACKAGES = [getattr(finmine, name) for name in finmine._PACKAGES]
-EXPORTS = [getattr(package, name) for package in PACKAGES for name in package.__all__]
-ESTIMATORS = [each for each in EXPORTS if inspect.isclass(each) and hasattr(each, "get_params")]
+KINDS = [each for each in PUBLIC.values() if inspect.isclass(each) and hasattr(each, "get_params")]
 
-FIXED_NAMES = {
-    "read_prices": "",
-    "read_table": "",
-    "read_series": "",
-    "load": "",
-    "distance.pairwise": "X Y metric window n_jobs",
-    "cluster.AffinityPropagation": "preference damping n_clusters metric",
-    "neighbors.KNNClassifier": "k metric window weights",
-    "neighbors.KNNRegressor": "k metric window weights",
-    "forecast.AutoETS": "",
-    "forecast.AutoARIMA": "",
-    "binning.WOEBinner": "",
-    "credit.Scorecard": "",
-    "tree.HuntTree": "",
-    "tree.CHAID": "",
-    "rules.RIPPER": "",
-    "envelopes.EnvelopeClassifier": "",
-}
+# These stand in for their defaults, which would be slow or need more than the checks' few rows.
+SMALL = [
+    cluster.Agglomerative(3),
+    cluster.KMeans(3, n_init=2),
+    cluster.KMedians(3, n_init=2),
+    cluster.KMedoids(3),
+    credit.AdaBoost(rounds=4),
+    credit.Bagging(samples=3),
+    credit.Vote(["hunt", "bayes"]),
+    envelopes.Aggregation(2),
+    envelopes.Envelope(2),
+    envelopes.EssentialAttributes(2, epochs=5),
+    forecast.LinearLags(lags=3),
+    forecast.SVRLags(lags=3),
+    neural.MaxoutNet(max_epochs=60),
+    neural.NeuralNet(max_epochs=60),
+    tree.BoostedTrees(8, learning_rate=0.5, min_leaf=5),
+    tree.RandomForest(8),
+]
+# These take another path than their defaults do.
+VARIANTS = [
+    cluster.AffinityPropagation(n_clusters=3),
+    cluster.KMeans(3, metric="dtw", n_init=2),
+    credit.Scorecard("woe"),
+    forecast.ARIMA((1, 1, 1)),
+    forecast.AutoARIMA(season=4),
+    forecast.AutoETS(season=4),
+    rules.RIPPER("information"),
+    rules.RIPPER(order="vote"),
+]
+DEFAULTS = [kind() for kind in KINDS if kind not in map(type, SMALL)]
+
+WEIGHTS_AS_COPIES = "check_sample_weight_equivalence_on_dense_data"
+SAMPLING = (
+    *(credit.AdaBoost, credit.Bagging, credit.SVM, credit.Vote, rules.RIPPER),
+    *(neural.MaxoutNet, neural.NeuralNet, tree.BoostedTrees, tree.RandomForest),
+)
 
 
-@pytest.mark.parametrize("kind", ESTIMATORS, ids=attrgetter("__name__"))
-def test_numpy_pandas_and_polars_give_the_same_result(kind):
+def is_forecaster(model):
+    return model.__module__.startswith("finmine.forecast")
+
+
+def expected_failures(model):
+    if is_forecaster(model):
+        return {
+            "check_dtype_object": "a cell that is no number is an InputError, not a TypeError",
+            "check_fit1d": "a flat array is one series",
+            "check_fit2d_predict1d": "a flat array is one series",
+            "check_n_features_in_after_fitting": "series of any length can be forecast",
+            "check_estimators_empty_data_messages": "the message speaks of series, not features",
+        }
+    if isinstance(model, SAMPLING):
+        return {WEIGHTS_AS_COPIES: "a weighted row is drawn whole, where its copies would part"}
+    if isinstance(model, credit.Logistic):
+        return {WEIGHTS_AS_COPIES: "the columns' scales go by rows"}
+    return {}
+
+
+# The forecasters do not inherit from BaseEstimator, which saves them importing scikit-learn.
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", ".*does not inherit")
+    each_check = parametrize_with_checks(
+        [*DEFAULTS, *SMALL, *VARIANTS], expected_failed_checks=expected_failures
+    )
+
+
+@each_check
+def test_scikit_learns_checks_pass(estimator, check):
+    with workers(1):
+        check(estimator)
+
+
+@pytest.fixture(scope="module")
+def walks():
     rng = np.random.default_rng(0)
     X = 100 + rng.normal(size=(60, 40)).cumsum(axis=1)
-    y = (X[:, 20] + rng.normal(size=60) > 100).astype(int)
-    names = [f"x{column}" for column in range(40)]
-    model = kind()
-    if "scale" in model.get_params():  # the default scales a frame, and leaves an array alone
-        model.set_params(scale="standard")
-    expected = result(model, X, y)
+    return X, (X[:, 20] + rng.normal(size=60) > 100).astype(int)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=attrgetter("__name__"))
+def test_numpy_pandas_and_polars_give_the_same_answer_by_default(kind, walks):
+    X, y = walks
+    names = [f"x{column}" for column in range(X.shape[1])]
+    expected = answer(fitted(kind(), X, y), X)
     assert np.ptp(expected) > 0
     for library, frame in ((pd, pd.DataFrame(X, columns=names)), (pl, pl.DataFrame(X, names))):
-        np.testing.assert_allclose(result(model, frame, library.Series(y)), expected, rtol=1e-9)
+        model = fitted(kind(), frame, library.Series(y))
+        np.testing.assert_allclose(answer(model, frame), expected, rtol=1e-9)
 
 
-def result(model, X, y):
-    model = clone(model)
+@pytest.mark.parametrize("model", [*DEFAULTS, *SMALL], ids=repr)
+def test_a_fitted_estimator_pickles(model, walks):
+    X, y = walks
+    model = fitted(model, X, y)
+    np.testing.assert_array_equal(answer(pickle.loads(pickle.dumps(model)), X), answer(model, X))
+
+
+def fitted(model, X, y):
     with workers(1):
-        if model.__module__.startswith("finmine.forecast"):
-            return model.fit(X).predict(3)
-        if hasattr(model, "fit_predict"):
-            return model.fit_predict(X)
-        method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
-        return np.asarray(getattr(model.fit(X, y), method)(X))
+        return clone(model).fit(X) if is_forecaster(model) else clone(model).fit(X, y)
 
 
-@pytest.mark.parametrize("kind", ESTIMATORS, ids=attrgetter("__name__"))
-def test_some_package_test_puts_the_estimator_through_scikit_learns_checks(kind):
-    assert re.search(rf"\b{kind.__name__}\(", checking_code())
-
-
-@cache
-def checking_code():
-    """The source of each test that runs scikit-learn's checks, with the lists that feed it."""
-    found = []
-    for path in TESTS.glob("*/test_*.py"):
-        if "sklearn.utils.estimator_checks" not in (source := path.read_text("utf-8")):
-            continue
-        for node in ast.parse(source).body:
-            code = ast.unparse(node)
-            is_list = isinstance(node, ast.Assign) and isinstance(node.value, ast.List)
-            if is_list or "check_estimator(" in code or "parametrize_with_checks(" in code:
-                found.append(code)
-    return "\n".join(found)
-
-
-@pytest.mark.parametrize(("name", "keywords"), FIXED_NAMES.items())
-def test_a_fixed_name_keeps_its_keywords(name, keywords):
-    named = attrgetter(name)(finmine)
-    assert set(keywords.split()) <= inspect.signature(named).parameters.keys()
-    assert inspect.isfunction(named) or named in ESTIMATORS
-
-
-def test_pairwise_keeps_its_defaults():
-    call = inspect.signature(finmine.distance.pairwise).bind("X", metric="dtw")
-    call.apply_defaults()
-    assert [call.arguments[name] for name in ("Y", "window", "n_jobs")] == [None, None, None]
-
-
-@pytest.mark.parametrize("command", main.commands.values(), ids=attrgetter("name"))
-def test_each_flag_is_a_keyword_of_its_study(command):
-    keywords = inspect.signature(getattr(finmine.studies, command.name)).parameters.keys()
-    of_the_terminal = {"out", "xlsx", "quiet", "as_json"}
-    flags = {flag.name for flag in command.params} - of_the_terminal
-    assert flags <= keywords | finmine.io.Reading.__annotations__.keys()
+def answer(model, X):
+    if is_forecaster(model):
+        return model.predict(3)
+    if hasattr(model, "fit_predict"):
+        return model.labels_
+    method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
+    return np.asarray(getattr(model, method)(X))
