@@ -67,7 +67,7 @@ def test_a_column_of_another_type_is_read_sensibly(trained, later, values, unkno
 def test_numbers_are_categories_when_named_or_typed_so():
     table = pd.DataFrame({"a": [2.0, 1.0], "b": pd.Categorical([5, 6]), "c": [1, 2]})
     assert [column.labels for column in Columns.learn(table, ["a"])] == [("1", "2"), ("5", "6"), ()]
-    with pytest.raises(InputError, match="no column 'z'"):
+    with pytest.raises(InputError, match='no column "z"'):
         Columns.learn(table, ["z"])
 
 
@@ -123,3 +123,15 @@ def test_an_array_of_numbers_is_read_like_the_same_frame():
     bare, framed = columns.encode(array), columns.encode(pl.DataFrame(array, orient="row"))
     np.testing.assert_array_equal(bare.values, framed.values)
     np.testing.assert_array_equal(bare.unknown, framed.unknown)
+
+
+def test_a_masked_number_is_missing():
+    table = np.ma.array([[1.0], [999.0]], mask=[[0], [1]])
+    np.testing.assert_array_equal(Columns.learn(table).encode(table).values, [[1, np.nan]])
+
+
+def test_a_models_dates_may_come_in_any_form_that_has_one_meaning():
+    columns = Columns.learn({"day": np.array(["1970-01-01"], "datetime64[D]")})
+    later = columns.encode({"day": ["1970-01-14", "14 Jan 1970", "14/01/1970", "02/01/1970"]})
+    np.testing.assert_array_equal(later.values, [[13, 13, 13, np.nan]])
+    assert later.unknown_counts() == {"day": 1}

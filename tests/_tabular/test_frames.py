@@ -53,3 +53,18 @@ def test_python_dates_and_times_stay_dates_and_times():
     day, noon = date(2024, 1, 2), datetime(2024, 1, 2, 12)
     frame = as_frame({"day": [day, None], "time": [noon.replace(tzinfo=UTC), None]})
     assert frame.rows() == [(day, noon), (None, None)]
+
+
+@pytest.mark.parametrize("dtype", [int, float, str, object, "datetime64[D]"])
+@pytest.mark.parametrize(
+    "container", [lambda table: table, list, lambda table: {"x0": table[:, 0]}]
+)
+def test_a_masked_cell_is_missing(dtype, container):
+    plain = np.array([[1], [999], [3]]).astype(dtype)
+    cells = as_frame(container(np.ma.array(plain, mask=[[0], [1], [0]])))["x0"]
+    assert cells.is_null().to_list() == [False, True, False]
+    assert cells.drop_nulls().to_list() == as_frame(container(plain[[0, 2]]))["x0"].to_list()
+
+
+def test_a_column_may_be_masked_whole():
+    assert as_frame(np.ma.masked_all((2, 1)))["x0"].to_list() == [None, None]

@@ -160,6 +160,59 @@ def test_the_order_of_rows_and_files_makes_no_difference(saved):
         assert read_prices(parts).close.tolist() == [CLOSE[0], [20.000001, 21.75]]
 
 
+def test_files_that_write_dates_and_numbers_differently_are_typed_apart(saved):
+    files = [
+        saved("date;close\n13/01/2024;1,5\n02/01/2024;2,5\n", "A.csv"),
+        saved("date;close\n01/13/2024;3.5\n01/02/2024;4.5\n", "B.csv"),
+        saved("date;close\n2024-01-13;5.5\n2024-01-02;6.5\n", "C.csv"),
+    ]
+    panel = read_prices(files)
+    assert panel.dates.astype(str).tolist() == ["2024-01-02", "2024-01-13"]
+    assert panel.close.tolist() == [[2.5, 1.5], [4.5, 3.5], [6.5, 5.5]]
+
+
+@pytest.mark.parametrize("name", ["A.csv", "C.csv", "E.csv"])
+def test_a_files_place_among_others_that_disagree_never_settles_its_dates(saved, name):
+    files = [
+        saved("date,close\n13/01/2024,1\n", "B.csv"),
+        saved("date,close\n01/13/2024,2\n", "D.csv"),
+        saved("date,close\n02/01/2024,3\n", name),
+    ]
+    with pytest.raises(InputError, match=f"{name}.*fits both day/month and month/day"):
+        read_prices(files)
+
+
+def test_files_that_differ_only_in_their_decimal_mark_still_settle_each_others_dates(saved):
+    files = [
+        saved("date;close\n13/01/2024;1,5\n", "A.csv"),
+        saved("date;close\n02/01/2024;2.5\n", "B.csv"),
+    ]
+    assert read_prices(files).dates.astype(str).tolist() == ["2024-01-02", "2024-01-13"]
+
+
+def test_the_file_without_dates_is_named_among_others(saved):
+    files = [saved("date,close\n2024-01-12,1\n", f"{name}.csv") for name in "AB"]
+    files.append(saved("date,close\nsoon,1\nlater,2\nnever,3\n", "C.csv"))
+    with pytest.raises(InputError, match=r'^C\.csv, column "date": 3 cells of 3'):
+        read_prices(files)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("Price,Close,Close\nTicker,A,B\nDate,,\n2024-01-12,1,2\n", "a row above the data has"),
+        ("2024-01-12,2,4,1,3\n", "the values fit open, high, low and close"),
+        ("date,close,volume\n2024-01-12,1,2\n", "its name says"),
+        ("date,ticker,quote\n2024-01-12,A,1\n", "no other column could be prices"),
+        ("date,A_Close,B_Close\n2024-01-12,1,2\n", "the names join tickers to fields"),
+        ("date,LOW,LAST\n2024-01-12,1,2\n", "no column is named for tickers or a close"),
+        ("date,open,high,low,last\n2024-01-12,2,4,1,3\n", "no column has a plainer name"),
+    ],
+)
+def test_each_layout_gives_its_reason(saved, text, reason):
+    assert f", as {reason}" in " ".join(read_prices(saved(text)).notes)
+
+
 def test_the_adjusted_close_is_kept_apart(saved):
     panel = read_prices(saved("Date,Adj Close**,Close*,Prev Close\n2024-01-12,9,10,11\n"))
     assert (panel.close.item(), panel.adjusted.item()) == (10, 9)
@@ -216,11 +269,11 @@ def test_start_and_end_are_included(saved):
         ("date,close\n", {}, "no rows|no column"),
         ("date,close\n2024-01-12,abc\n", {}, 'no close that can be read.*"abc"'),
         ("date,close\nsoon,1\n", {}, "cannot be read as a date"),
-        ("a,b\n1,2\n", {}, "--column date=NAME"),
-        ("date,open,high,low\n2024-01-12,1,2,1\n", {}, "--column close=NAME"),
-        ("2024-01-12,1,2\n", {}, "--column close=NAME"),
+        ("a,b\n1,2\n", {}, '`columns={"date": "NAME"}`'),
+        ("date,open,high,low\n2024-01-12,1,2,1\n", {}, '`columns={"close": "NAME"}`'),
+        ("2024-01-12,1,2\n", {}, '`columns={"close": "NAME"}`'),
         ("date,close,close\n2024-01-12,1,2\n", {}, "several closes"),
-        ("date;close\n2024-01-12;1,234\n", {}, '"1,234" could have decimals.*--decimal'),
+        ("date;close\n2024-01-12;1,234\n", {}, '"1,234" could have decimals.*`decimal'),
         ("date,close\n2024-01-12,12,5\n2024-01-15,13,5\n", {}, "line 2: 3 cells under 2 names"),
         (
             LONG + "2024-01-12,B,22\n",
@@ -229,9 +282,13 @@ def test_start_and_end_are_included(saved):
         ),
         (LONG + "9999-12-31,B,22\n", {}, "9999-12-31, outside the years"),
         (LONG + "2024-01-16,B", {}, "line 6, as if it were cut off"),
-        (LONG, {"columns": {"close": "Last"}}, 'no column "Last". It has date, ticker and close'),
+        (
+            LONG,
+            {"columns": {"close": "Last"}},
+            'no column "Last". Its columns are "date", "ticker"',
+        ),
         (LONG, {"columns": {"colour": "x"}}, "role cannot be 'colour'"),
-        (LONG, {"encoding": "klingon"}, "not an encoding"),
+        (LONG, {"encoding": "klingon"}, "`encoding` cannot be 'klingon'"),
         (LONG, {"start": "2025"}, "run from 2024-01-12 to 2024-01-15"),
         (LONG, {"end": "later"}, "`end` cannot be 'later'"),
     ],

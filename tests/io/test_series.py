@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
 from finmine import InputError
-from finmine.io import SeriesSet, load_series, read_any, read_series
+from finmine.io import SeriesSet, load_new_series, load_series, read_any, read_series
 
 X = np.random.default_rng(0).normal(size=(4, 10)).round(4)
 Y = [1, -1, 1, -1]
@@ -55,6 +57,35 @@ def test_series_without_labels(saved, values):
 def test_a_file_sorted_by_class_has_labels(saved):
     rows = [[label, -0.5 - row / 1000, 0.25, 0.75] for label in (0, 1) for row in range(40)]
     assert read_series(saved(lines(rows)))[1].tolist() == [0] * 40 + [1] * 40
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("read", [read_any, load_series])
+@pytest.mark.parametrize("first", [Y, [20240102, 20240103, 20240104, 20240105]])
+def test_a_whole_first_step_in_memory_is_no_label_and_no_date(container, read, first):
+    values = np.column_stack([first, X])
+    found = read(container(values))
+    assert_array_equal(found.X, values)
+    assert found.y is None
+
+
+def test_a_masked_step_is_missing():
+    found = load_series(np.ma.array([[1.5, 999, 2.5]], mask=[[0, 1, 0]]))
+    assert_array_equal(found.X, [[1.5, np.nan, 2.5]])
+
+
+@pytest.mark.parametrize("target", [None, "1", "kind"])
+def test_a_models_length_tells_a_first_step_from_a_label(saved, target):
+    path = saved(lines(FIRST))
+    assert load_new_series(path, target=target, length=10).y.tolist() == Y
+    unlabelled = load_new_series(path, target=target, length=11)
+    assert_array_equal(unlabelled.X, FIRST)
+    assert unlabelled.y is None
+
+
+def test_a_named_label_is_never_taken_for_a_step(saved):
+    path = saved(lines([["kind", *"abcdefghij"], *FIRST]))
+    assert load_new_series(path, target="kind", length=11).y.tolist() == Y
 
 
 def test_the_target_can_be_given(saved):

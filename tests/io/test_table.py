@@ -7,8 +7,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from finmine import InputError
-from finmine.io import Table, load_table, read_any, read_table, table_batches
-from finmine.io._csv_out import write_csv
+from finmine.io import TypedTable, load_table, read_any, read_table, table_batches
+from finmine.io._table_output import write_csv
 
 
 def column(saved, cells, name="x", **reading):
@@ -74,7 +74,7 @@ def test_a_name_is_never_taken_for_a_pattern(saved):
 
 def test_a_few_numbered_columns_beside_a_target_are_a_table(saved):
     names = ",".join(f"x{n}" for n in range(10))
-    assert isinstance(read_any(saved(f"{names},y\n" + "0.5," * 10 + "1\n"), target="y"), Table)
+    assert isinstance(read_any(saved(f"{names},y\n" + "0.5," * 10 + "1\n"), target="y"), TypedTable)
 
 
 def test_of_two_rows_of_names_the_fuller_is_used(saved):
@@ -105,7 +105,7 @@ def test_an_accent_late_in_a_long_file_is_read(saved, text, encoding):
 def test_the_encoding_can_be_given(saved):
     path = saved("name,n\nЖизнь,1\n", encoding="cp1251")
     assert read_table(path, encoding="cp1251").row(0) == ("Жизнь", 1)
-    with pytest.raises(InputError, match=r"not valid utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"not valid utf-8 text.*`encoding"):
         read_table(path, encoding="utf-8")
 
 
@@ -132,7 +132,7 @@ def test_a_workbook_keeps_digits_zeros_and_dates(workbook):
 
 def test_two_sheets_of_data_need_the_flag(workbook):
     path = workbook(Old=[["x"], [1]], New=[["x"], [2]])
-    with pytest.raises(InputError, match=r"Old and New.*--sheet"):
+    with pytest.raises(InputError, match=r"Old and New.*`sheet"):
         read_table(path)
     assert [read_table(path, sheet=sheet).item() for sheet in ("new", 1)] == [2, 1]
 
@@ -162,8 +162,8 @@ def test_batches_add_up_to_the_whole_table(saved, monkeypatch):
     rows = [f'{n};"é\n{n}";{n}.000;01/02/2024\n' for n in range(1, 300)]
     path = saved("id;note;x;day\n" + "".join(rows) + "007;é;1,5;13/02/2024\n", encoding="cp1252")
     whole = load_table(path)
-    monkeypatch.setattr("finmine.io._body.BLOCK_CHARS", 997)
-    monkeypatch.setattr("finmine.io._files._HELD_IN_BATCHES", 2000)
+    monkeypatch.setattr("finmine.io._cells.delimited.BLOCK_CHARS", 997)
+    monkeypatch.setattr("finmine.io._cells.files._HELD_IN_BATCHES", 2000)
     batches = list(table_batches(path))
     assert len(batches) > 5
     assert_frame_equal(pl.concat(batch.frame for batch in batches), whole.frame)
@@ -171,9 +171,9 @@ def test_batches_add_up_to_the_whole_table(saved, monkeypatch):
 
 
 def test_an_accent_past_what_batches_hold_is_never_garbled(saved, monkeypatch):
-    monkeypatch.setattr("finmine.io._files._HELD_IN_BATCHES", 2000)
+    monkeypatch.setattr("finmine.io._cells.files._HELD_IN_BATCHES", 2000)
     path = saved("name,n\n" + "plain,1\n" * 3000 + "Zürich,2\n")
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="`encoding"):
         list(table_batches(path))
     assert list(table_batches(path, encoding="utf-8"))[-1].frame.row(-1) == ("Zürich", 2)
 
@@ -181,7 +181,7 @@ def test_an_accent_past_what_batches_hold_is_never_garbled(saved, monkeypatch):
 @pytest.mark.parametrize("block_chars", [97, 10**6])
 @pytest.mark.parametrize("late", ["007", "1234567890123456789", "3+"])
 def test_a_late_code_leaves_its_column_as_written(saved, monkeypatch, late, block_chars):
-    monkeypatch.setattr("finmine.io._body.BLOCK_CHARS", block_chars)
+    monkeypatch.setattr("finmine.io._cells.delimited.BLOCK_CHARS", block_chars)
     cells = [*["1.50", "2"] * 99, late]
     frame = read_table(saved("a,b\n" + "".join(f"{cell},5e+05\n" for cell in cells)))
     assert frame["a"].to_list() == cells
@@ -202,7 +202,7 @@ def test_a_readme_in_a_folder_is_not_part_of_the_table(saved, tmp_path):
 
 
 def test_a_late_cell_changes_the_type_of_every_batch(saved, monkeypatch):
-    monkeypatch.setattr("finmine.io._body.BLOCK_CHARS", 97)
+    monkeypatch.setattr("finmine.io._cells.delimited.BLOCK_CHARS", 97)
     path = saved("a,b,c\n" + "".join(f"{n},{n},{n}\n" for n in range(99)) + "07,0.5,lots\n")
     batches = list(table_batches(path))
     assert batches[0].frame.dtypes == [pl.String, pl.Float64, pl.Int64]
@@ -217,7 +217,7 @@ def test_a_late_cell_changes_the_type_of_every_batch(saved, monkeypatch):
     ],
 )
 def test_loans_with_dates_are_not_taken_for_prices(saved, text):
-    assert isinstance(read_any(saved(text)), Table)
+    assert isinstance(read_any(saved(text)), TypedTable)
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_bars_under_unknown_names_are_not_taken_for_stocks(saved):
     days = np.datetime64("2024-01-01") + np.arange(30)
     bars = {"Luk": ticks[:, -1], "Åbning": ticks[:, 0], "Høj": ticks.max(1), "Lav": ticks.min(1)}
     path = saved(pl.DataFrame({"Dag": days, "Antal": range(900, 930), **bars}).write_csv())
-    with pytest.raises(InputError, match="--column close=NAME"):
+    with pytest.raises(InputError, match=r'`columns={"close": "NAME"}`'):
         read_prices(path)
     assert_array_equal(read_prices(path, columns={"close": "luk"}).close[0], ticks[:, -1])
 

@@ -13,7 +13,9 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State
 from finmine._core.words import counted, listed
+from finmine._tabular.dates import unambiguous_dates
 from finmine._tabular.frames import as_frame, category_key
+from finmine._tabular.names import find_column
 from finmine._tabular.numbers import is_missing, parse_numbers
 
 Kind: TypeAlias = Literal["number", "date", "category"]
@@ -227,14 +229,15 @@ def has_names(table: Any) -> bool:
 
 
 def _chosen(names: list[str], wanted: Sequence[str | int] | str | None) -> set[str]:
+    """The columns that `categorical` names, or numbers from 0."""
+    if wanted is None:
+        return set()
     chosen = set()
-    for one in [wanted] if isinstance(wanted, str) else () if wanted is None else wanted:
-        if one not in names and one not in range(len(names)):
-            raise InputError(
-                f"There is no column {one!r} to take as categories. "
-                f"The table has {listed(names, 20)}."
-            )
-        chosen.add(one if isinstance(one, str) else names[one])
+    for one in [wanted] if isinstance(wanted, str) else wanted:
+        if not isinstance(one, str) and one in range(len(names)):
+            chosen.add(names[one])
+        else:
+            chosen.add(find_column(str(one), names, "categorical"))
     return chosen
 
 
@@ -262,12 +265,7 @@ def _learn(cells: pl.Series, forced: bool, named: bool) -> Column:
 
 
 def _days(cells: pl.Series) -> pl.Series:
-    if cells.dtype not in (pl.Date, pl.Datetime):
-        text = pl.lit(cells.cast(pl.String).str.strip_chars().str.replace("T", " "))
-        forms = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M")
-        readings = [text.str.to_datetime(form, time_unit="us", strict=False) for form in forms]
-        cells = pl.select(pl.coalesce(readings)).to_series()
-    return cells.dt.epoch("us") / _MICROSECONDS_A_DAY
+    return unambiguous_dates(cells).dt.epoch("us") / _MICROSECONDS_A_DAY
 
 
 Encoded = EncodedTable

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from finmine._core.arrays import Dates
+from finmine._core.arrays import Dates, Flags
 from finmine._core.errors import InputError
 from finmine._tabular.numbers import is_missing
 
@@ -59,6 +59,10 @@ _PERIOD_FORMS = {
 }
 _SPREADSHEET_DAYS_BEFORE_1970 = 25_569
 _CENTURY_TURNS = 50
+
+
+class MixedDatesError(InputError):
+    """The dates of a column are not all written in one order."""
 
 
 def read_dates(column: pl.Series, order: str | None, place: str) -> Dates:
@@ -119,6 +123,24 @@ def read_date(value: object, setting: str, order: str | None = None) -> np.datet
     return day if day == moment else moment
 
 
+def unambiguous_dates(cells: pl.Series) -> pl.Series:
+    """Each cell's moment, or null if it could be two. No cell depends on the others in its batch.
+
+    >>> unambiguous_dates(pl.Series(["13/04/2021", "03/04/2021", "2021-04-03"])).dt.day().to_list()
+    [13, None, 3]
+    """
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return cells
+    text = cells.cast(pl.String)
+    written = text.unique().drop_nulls()
+    # A bare number could be a spreadsheet's serial, or the days since any other origin.
+    spelt = written.to_frame().select(_rewritten(pl.first(), _DAY_FORMS | _MONTH_FORMS)).to_series()
+    readings = pl.DataFrame({order: parse_dates(spelt, order) for order in DATE_ORDERS})
+    earliest, latest = pl.min_horizontal(pl.all()), pl.max_horizontal(pl.all())
+    moments = readings.select(pl.when(earliest == latest).then(earliest)).to_series()
+    return text.replace_strict(written, moments, default=None, return_dtype=moments.dtype)
+
+
 def spell_out(text: pl.Series) -> pl.Series:
     """Rewrite what is a date only in a column of dates: YYYYMMDD, months, serials, Unix time.
 
@@ -154,7 +176,7 @@ def settle_order(text: pl.Series, place: str) -> str:
     if ymd.count() > max(dmy.count(), mdy.count()):
         return "ymd"
     if only_dmy.any() and only_mdy.any():
-        raise InputError(
+        raise MixedDatesError(
             f"{place}: some dates put the day first ({text.filter(only_dmy)[0]}) and others the "
             f"month ({text.filter(only_mdy)[0]}). Write them all one way."
         )
@@ -174,12 +196,18 @@ def settle_order(text: pl.Series, place: str) -> str:
         )
     converted = ymd.filter(parts["a"].str.len_chars() == 4).dt.day()
     if len(converted) > 1 and (converted <= 12).all() and not either.any():
-        raise InputError(
+        raise MixedDatesError(
             f"{place}: a spreadsheet seems to have swapped day and month up to the 12th, and left "
             f"the other dates as text (such as {text.filter(only_dmy | only_mdy)[0]}). Use the "
             f'original file, or keep the dates as they stand with `date_order="{order}"`.'
         )
     return order
+
+
+def orders_told(text: pl.Series) -> tuple[Flags, Flags]:
+    """The cells that are dates only with the day first, and only with the month first."""
+    dmy, mdy = (parse_dates(text, order).is_not_null().to_numpy() for order in ("dmy", "mdy"))
+    return dmy & ~mdy, mdy & ~dmy
 
 
 def parse_dates(text: pl.Series, order: str) -> pl.Series:

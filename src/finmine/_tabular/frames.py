@@ -11,7 +11,7 @@ from finmine._tabular.numbers import is_missing
 
 
 def as_frame(data: Any) -> pl.DataFrame:
-    """Any table as a Polars frame, with null for NaN and categories as text.
+    """Any table as a Polars frame, with null for NaN or a masked cell, and categories as text.
 
     An array's columns are named x0, x1 and so on. A pandas index is left out, and its times become
     local ones.
@@ -45,13 +45,15 @@ def literal_name(name: str) -> str:
 
 
 def as_column(values: Any, name: str = "") -> pl.Series:
-    """One column of any library as a Polars series. Mixed values become text.
+    """One column of any library as a Polars series. Mixed values become text, and masked ones null.
 
     >>> as_column(np.array([1, "a", None], dtype=object)).to_list()
     ['1', 'a', None]
     """
     if isinstance(values, pl.Series):
         return values.alias(name)
+    if isinstance(values, np.ma.MaskedArray):
+        return _without_masked(values, name)
     array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
     if array.dtype.kind == "M":
         return pl.Series(name, array.astype("datetime64[us]"))
@@ -97,7 +99,7 @@ def _named_columns(data: Any) -> list[tuple[str, Any]]:
         return [(str(column.name), column.to_numpy()) for column in local]
     if isinstance(data, dict):
         return [(str(name), values) for name, values in data.items()]
-    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    array = _as_array(data)
     if array.ndim != 2:
         raise InputError(
             f"Expected a 2D table of rows × columns, not an array of shape {array.shape}. "
@@ -106,9 +108,25 @@ def _named_columns(data: Any) -> list[tuple[str, Any]]:
     return [(f"x{index}", values) for index, values in enumerate(array.T)]
 
 
+def _as_array(data: Any) -> np.ndarray:
+    """An array that keeps any mask, whether the table has it or its rows do."""
+    if not isinstance(data, list | tuple):
+        return data if isinstance(data, np.ma.MaskedArray) else np.asarray(data)
+    if any(isinstance(row, np.ma.MaskedArray) for row in data):
+        return np.ma.array(data, dtype=object)
+    return np.asarray(data, dtype=object)
+
+
+def _without_masked(values: np.ma.MaskedArray, name: str) -> pl.Series:
+    """What lies under a mask has no say, not even in the column's type."""
+    shown = ~np.ma.getmaskarray(values)
+    places = pl.Series(np.cumsum(shown) - 1).set(pl.Series(~shown), None)
+    return as_column(values.data[shown], name).gather(places)
+
+
 def _plain(cell: Any) -> Any:
-    """A Python value, with None for NaN and for pandas' NA and NaT."""
-    if type(cell).__name__ in ("NAType", "NaTType"):
+    """A Python value, with None for NaN, for NumPy's `masked` and for pandas' NA and NaT."""
+    if type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
     cell = cell.item() if isinstance(cell, np.generic) else cell
     return None if isinstance(cell, float) and cell != cell else cell

@@ -1,18 +1,18 @@
-"""Files to prices, tables and series, through one reader.
+"""Files to prices, tables and series, through one reader, and results back to files.
 
-Bytes become text (`_files`), text and other containers become a grid of cells under a header
-(`_containers`), and whole columns are then typed as prices, a table or series.
+Bytes become a grid of cells under a header (`_cells`), and whole columns are then typed as prices
+(`_prices`), a table (`_tables`) or series (`_series`). `_detect` tells which of the three a source
+holds, and `_vendors` has the words that they all go by.
 """
 
 from finmine._core.lazy import lazy_exports
 
 __all__ = [
     "Labels",
-    "Layout",
     "Reading",
     "SeriesSet",
     "Source",
-    "Table",
+    "TypedTable",
     "load_series",
     "load_table",
     "read_actions",
@@ -21,7 +21,6 @@ __all__ = [
     "read_prices",
     "read_series",
     "read_table",
-    "read_with_layouts",
     "table_batches",
 ]
 

@@ -32,13 +32,13 @@ def check_folder(folder: Path, inputs: Iterable[Path], names: Iterable[str] = (S
             if any(_same(path, place) for place in [folder, *(folder / name for name in own)]):
                 raise InputError(
                     f"{path} is an input, and writing to {folder} would change it. "
-                    "Choose another folder with --out."
+                    "Choose another folder."
                 )
         for name in names:
             if name not in own and os.path.lexists(folder / name):
                 raise InputError(
                     f"{folder / name} was not written by finmine, and this run would replace it. "
-                    "Move it, or choose another folder with --out."
+                    "Move it, or choose another folder."
                 )
 
 
@@ -98,8 +98,7 @@ def _staging(folder: Path) -> Iterator[Path]:
             yield Path(staging)
     except OSError as error:
         raise InputError(
-            f"Cannot write to {folder}: {error.strerror or error}. "
-            "Choose another folder with --out."
+            f"Cannot write to {folder}: {error.strerror or error}. Choose another folder."
         ) from error
 
 

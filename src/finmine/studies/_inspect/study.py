@@ -2,19 +2,27 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from finmine.io import Reading, SeriesSet, Source, Table, read_with_layouts
+from finmine._settings.reading import InspectSettings
+from finmine.io import SeriesSet, TypedTable, read_with_layouts
 from finmine.prices import Panel
-from finmine.studies._inspect.text import as_text
+from finmine.studies._inspect.page import as_text
+from finmine.studies._study import keywords_of
 
 
 @dataclass(frozen=True, repr=False)
 class Inspection:
-    """`summary` is what `finmine inspect --json` prints. Printed, it reads as the command does."""
+    """How some files were read. Printed, it reads as the command does.
+
+    Attributes
+    ----------
+    summary : dict
+        What `finmine inspect --json` prints.
+    """
 
     summary: dict[str, Any]
 
@@ -22,20 +30,28 @@ class Inspection:
         return "\n".join(as_text(self.summary))
 
 
-def inspect(files: Source, *, target: str | None = None, **reading: Unpack[Reading]) -> Inspection:
+@keywords_of(InspectSettings)
+def inspect(settings: InspectSettings) -> Inspection:
     """Say whether files hold prices, series or a table, and how each column is read.
 
+    Returns
+    -------
+    Inspection
+        The layout, the columns, and every line or cell that was left out.
+
+    Examples
+    --------
     >>> inspect(pl.DataFrame({"id": ["007", "012"], "rate": ["10.5%", "n/a"]})).summary["columns"]
     [{'name': 'id', 'type': 'text', 'missing': 0, 'unreadable': 0, 'distinct': 2},
      {'name': 'rate', 'type': 'number', 'missing': 1, 'unreadable': 0, 'distinct': 1}]
     """
-    found, layouts = read_with_layouts(files, target=target, **reading)
+    found, layouts = read_with_layouts(settings.files, target=settings.target, **settings.reading)
     match found:
         case Panel():
             facts = _prices(found)
         case SeriesSet():
             facts = _series(found)
-        case Table():
+        case TypedTable():
             facts = _table(found)
     if layouts:
         facts["layouts"] = [asdict(layout) for layout in layouts]
@@ -87,7 +103,7 @@ def _series(found: SeriesSet) -> dict[str, Any]:
     }
 
 
-def _table(table: Table) -> dict[str, Any]:
+def _table(table: TypedTable) -> dict[str, Any]:
     columns = [
         {
             "name": column.name,

@@ -1,0 +1,1 @@
+"""From bytes to cells: files, their formats, their headers and the marks in their numbers."""

@@ -1,0 +1,250 @@
+"""A table's cells before they are typed, less the blank rows, notes and totals among them."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from finmine._core.errors import InputError
+from finmine._core.words import counted
+from finmine.io._cells.header import (
+    DAY,
+    EMPTY,
+    GUARD,
+    NUMBER,
+    SAMPLE_ROWS,
+    WORD,
+    Header,
+    Row,
+    cell_kind,
+    column_kinds,
+    find_header,
+)
+from finmine.io._errors import check_shape, excerpt, named_together, no_rows
+from finmine.io._vendors import SUMMARY, TOTAL
+
+_FEW_ROWS = 20
+_NOT_IN_AN_ID = r"[\s:\uff1a`*#]"
+
+
+@dataclass
+class Skipped:
+    """A running count of the lines that were not whole rows of data."""
+
+    lines: int = 0
+    example: str = ""
+    short_lines: int = 0
+
+    def add(self, rows: Sequence[Sequence[object]] = (), blank: int = 0) -> None:
+        self.lines += len(rows) + blank
+        for row in rows:
+            self.example = self.example or " ".join(str(cell) for cell in row if cell).strip()
+
+    def notes(self, place: str) -> list[str]:
+        such_as = f", such as {excerpt(self.example)}" if self.example else ""
+        counts = {
+            f"skipped {counted(self.lines, 'line')} outside the data{such_as}": self.lines,
+            f"{counted(self.short_lines, 'line')} had fewer cells than the header, and the last "
+            "ones were taken as missing": self.short_lines,
+        }
+        return [f"{place}: {sentence}." for sentence, count in counts.items() if count]
+
+
+Parse: TypeAlias = Callable[[Skipped, Collection[int], bool], Iterator[pl.DataFrame]]
+
+
+@dataclass(frozen=True, eq=False)
+class CellGrid:
+    """One table: its header, and a way to go through its rows in blocks, any number of times.
+
+    A block's columns are named "0", "1" and so on. They hold text, unless the source has types.
+    `parse` may return as floats the columns that it is told are numbers. If those are only
+    `guessed`, it does so only where no code, such as 007, would lose its spelling.
+    """
+
+    name: str
+    form: str
+    header: Header
+    parse: Parse
+    separator: str | None = None
+    is_tidy: bool = False  # a frame or the like, in which every row is data
+    in_memory: bool = False  # a frame or an array, whose values never tell a column's role
+    categories: Collection[int] = field(default_factory=frozenset)
+
+    def blocks(
+        self, skipped: Skipped, numbers: Collection[int] = (), *, guessed: bool = False
+    ) -> Iterator[pl.DataFrame]:
+        """The rows of data, without the blank rows, notes and totals among and below them."""
+        if not self.is_tidy:
+            skipped.add(self.header.others)
+        blocks = self.parse(skipped, numbers, guessed)
+        block = next(blocks, None)
+        while block is not None:
+            following = next(blocks, None)
+            if not self.is_tidy:
+                block = _without_notes(block, self.header, skipped)
+                block = _without_totals(block, self.header, skipped) if following is None else block
+            yield block
+            block = following
+
+    def cells(
+        self, skipped: Skipped, numbers: Collection[int] = (), *, required: bool = True
+    ) -> pl.DataFrame:
+        """All the blocks as one. Unless rows are `required`, there may be none."""
+        blocks = list(within_limits(self.name, self.blocks(skipped, numbers)))
+        if required and not any(map(len, blocks)):
+            raise no_rows(self.name)
+        return joined(blocks or [pl.DataFrame()])
+
+
+def within_limits(place: str, blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Pass blocks on, for as long as all of them could be held."""
+    rows = 0
+    for block in blocks:
+        rows += block.height
+        check_shape(place, rows, block.width)
+        yield block
+
+
+def sheet_grid(name: str, form: str, cells: pl.DataFrame) -> CellGrid:
+    """A grid from text cells that still have their titles and names among them."""
+    header = find_header(_text_rows(cells))
+    body = _numbered(cells).slice(header.start)
+    return CellGrid(name, form, header, one_block(body))
+
+
+def tidy_grid(
+    name: str, form: str, cells: pl.DataFrame, names: Row, others: Sequence[Row] = ()
+) -> CellGrid:
+    """A grid from rows that are all data."""
+    check_shape(name, *cells.shape)
+    for column_name, dtype in zip(names or cells.columns, cells.dtypes, strict=True):
+        if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration):
+            raise InputError(f'{name}, column "{column_name}": cannot read {dtype}. Drop it.')
+    sample = _text_rows(cells)
+    by_text = column_kinds(sample[-9:], cells.width)
+    kinds = "".join(
+        _typed_kind(column) or kind for column, kind in zip(cells, by_text, strict=True)
+    )
+    header = Header(names, others, 0, kinds, sample)
+    return CellGrid(name, form, header, one_block(_numbered(cells)), is_tidy=True)
+
+
+def one_block(cells: pl.DataFrame) -> Parse:
+    return lambda *_: iter([cells])
+
+
+def joined(blocks: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Blocks one under another. A column that is text in any of them is text."""
+    return blocks[0] if len(blocks) == 1 else pl.concat(blocks, how="diagonal_relaxed")
+
+
+def unguarded(text: pl.Expr) -> pl.Expr:
+    """Text without the apostrophe, or the ="…", that keeps a spreadsheet from changing it."""
+    bare = text.str.replace(r"""^'([0-9]+)$|^="([^"]*)"$""", "$1$2")
+    return bare.str.replace(GUARD, "$1")
+
+
+def read_as(grids: Sequence[CellGrid]) -> list[str]:
+    """A sentence for each form, such as an encoding and a separator, that these files have."""
+    names: dict[str, list[str]] = {}
+    for grid in grids:
+        names.setdefault(grid.form, []).append(grid.name)
+    return [f"{named_together(files)}: read as {form}." for form, files in names.items() if form]
+
+
+def _typed_kind(column: pl.Series) -> str | None:
+    """What a column holds, if its type says so."""
+    if not column.count():
+        return None
+    if column.dtype.is_numeric():
+        return NUMBER
+    return DAY if column.dtype in (pl.Date, pl.Datetime) else None
+
+
+def _numbered(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.rename({name: str(place) for place, name in enumerate(cells.columns)})
+
+
+def _text_rows(cells: pl.DataFrame) -> list[Row]:
+    top = cells.head(SAMPLE_ROWS).select(pl.all().cast(pl.String).fill_null(""))
+    return [list(row) for row in top.iter_rows()]
+
+
+def is_prose(row: Row) -> bool:
+    """Whether a row has no number, date or time in it."""
+    return all(cell_kind(cell) in WORD + EMPTY for cell in row)
+
+
+def _without_notes(block: pl.DataFrame, header: Header, skipped: Skipped) -> pl.DataFrame:
+    """Drop blank rows, the header when it comes again, and lines of prose."""
+    # None of these has data in the last column, so that one column clears most blocks.
+    last = max(len(header.kinds.rstrip(EMPTY)), 1) - 1
+    probe = block.to_series(last)
+    if probe.dtype == pl.String:
+        suspect = probe.str.strip_chars().is_in(["", *header.written[last : last + 1]])
+        places = suspect.fill_null(True).arg_true()
+    elif probe.has_nulls():
+        places = probe.is_null().arg_true()
+    else:
+        return block
+    if places.is_empty():
+        return block
+    if len(places) > _FEW_ROWS:
+        blank, places = _sifted(block, places, header)
+    else:
+        blank = places.clear()
+    strays = {}
+    for place, cells in zip(places, block[places].iter_rows(), strict=True):
+        row = ["" if cell is None else str(cell).strip() for cell in cells]
+        if _is_stray(row, header):
+            strays[place] = row
+    skipped.add(list(strays.values()), blank=len(blank))
+    keep = np.ones(block.height, dtype=np.bool_)
+    keep[blank.to_numpy()] = keep[list(strays)] = False
+    return block if keep.all() else block.filter(keep)
+
+
+def _without_totals(block: pl.DataFrame, header: Header, skipped: Skipped) -> pl.DataFrame:
+    """Drop last rows that have a word such as Total, as no other row has, and then numbers."""
+    while block.height > 1:
+        filled = [(place, str(cell).strip()) for place, cell in enumerate(block.row(-1)) if cell]
+        if len(filled) < 2:
+            break
+        (place, word), *sums = filled
+        among_values = header.kinds[place : place + 1] in (NUMBER, DAY)
+        if not (TOTAL.match(word) or (among_values and SUMMARY.match(word))):
+            break
+        once = (block.to_series(place).str.strip_chars() == word).sum() == 1
+        if not once or any(cell_kind(cell) not in NUMBER + EMPTY for _, cell in sums):
+            break
+        skipped.add([block.row(-1)])
+        block = block.head(-1)
+    return block
+
+
+def _sifted(block: pl.DataFrame, places: pl.Series, header: Header) -> tuple[pl.Series, pl.Series]:
+    """Of many rows, the blank ones, and the few others that are worth a closer look."""
+    rows = block[places].select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
+    filled, first = rows.select(pl.sum_horizontal(pl.all() != "")).to_series(), rows.to_series()
+    sparse = (first != "") & (filled <= _most_in_a_note(header))
+    return places.filter(filled == 0), places.filter(sparse | first.is_in(header.written[:1]))
+
+
+def _is_stray(row: Row, header: Header) -> bool:
+    filled = len(row) - row.count("")
+    if not filled or (header.written and row[: len(header.written)] == header.written):
+        return True
+    if not row[0] or filled > _most_in_a_note(header):
+        return False
+    could_be_id = header.kinds[0] not in NUMBER + DAY and not re.search(_NOT_IN_AN_ID, row[0])
+    return not could_be_id and cell_kind(row[0]) == WORD and is_prose(row)
+
+
+def _most_in_a_note(header: Header) -> int:
+    """A note's commas may spread it over cells. Among rows of text alone, that would be a row."""
+    width = len(header.kinds)
+    return width // 2 if header.kinds.strip(WORD + EMPTY) else min(width - 1, 1)

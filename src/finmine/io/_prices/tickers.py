@@ -1,0 +1,89 @@
+"""Tickers and dates in the names of files, and tickers that are spelt in more than one way."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePath
+
+import polars as pl
+
+from finmine._tabular.dates import COMPACT_DATE, RUN_TOGETHER
+from finmine.io._cells.files import SUFFIXES
+from finmine.io._cells.grid import unguarded
+from finmine.io._vendors import AROUND_TICKER, DAY_IN_FILE_NAME, EXCHANGE
+
+
+def tickers_in_names(files: Iterable[str]) -> dict[str, str]:
+    """The ticker that each file is named after.
+
+    >>> tickers_in_names(["AAPL Historical Data.csv", "SH#600000.txt", "BRK.B_2024.csv.gz"])
+    {'AAPL Historical Data.csv': 'AAPL', 'SH#600000.txt': '600000', 'BRK.B_2024.csv.gz': 'BRK.B'}
+    """
+    full = {file: AROUND_TICKER.sub("", _stem(file)[:100]) or _stem(file) for file in files}
+    listings = _grouped(set(full.values()), lambda ticker: ticker.rpartition("#")[2] or ticker)
+    bare = {tickers[0]: code for code, tickers in listings.items() if len(tickers) == 1}
+    return {file: bare.get(ticker, ticker) for file, ticker in full.items()}
+
+
+def date_in_name(file: str) -> str | None:
+    """The date in a file's name, as it is written there."""
+    dates = rf"(?<!\d)(?:{DAY_IN_FILE_NAME}|{COMPACT_DATE}|{RUN_TOGETHER})(?!\d)"
+    found = re.search(dates, re.sub(r"(?<=\d)[_.](?=\d\d)", "-", _stem(file)), re.IGNORECASE)
+    return found[0] if found else None
+
+
+def as_tickers(cells: pl.Series) -> pl.Series:
+    """Cells as tickers: always text, with null only for an empty one."""
+    text = pl.first().cast(pl.String).str.strip_chars()
+    if cells.dtype.is_float():
+        text = text.str.strip_suffix(".0")
+    return cells.to_frame().select(unguarded(text).replace("", None)).to_series()
+
+
+def match_tickers(names: Iterable[str], tickers: Sequence[str]) -> dict[str, str]:
+    """The ticker that each name stands for, where exactly one fits.
+
+    Each looser spelling is tried only on the names and tickers that are still unmatched.
+
+    >>> match_tickers(["1", "brk-b", "600000.SH", "X"], ["000001", "600000", "BRK.B"])
+    {'1': '000001', 'brk-b': 'BRK.B', '600000.SH': '600000'}
+    """
+    names = list(dict.fromkeys(names))
+    matched: dict[str, str] = {}
+    for spelling in (str, str.casefold, _plain, _unlisted):
+        taken = set() if spelling is str.casefold else set(matched.values())
+        free = _grouped((ticker for ticker in tickers if ticker not in taken), spelling)
+        for key, alike in _grouped((n for n in names if n not in matched), spelling).items():
+            if len(free.get(key, ())) != 1:
+                continue
+            ticker = free[key][0]
+            if spelling is not _unlisted or (
+                len(alike) == 1 and key in map(_plain, (ticker, *alike))
+            ):
+                matched |= dict.fromkeys(alike, ticker)
+    return matched
+
+
+def _plain(ticker: str) -> str:
+    """Without case, the kind of punctuation, or what a spreadsheet does to a number."""
+    ticker = re.sub(r"^0*(\d+?)(?:\.0+)?$", r"\1", ticker.strip().casefold())
+    return re.sub(r"[-./_\s]+", ".", ticker)
+
+
+def _unlisted(ticker: str) -> str:
+    return _plain(EXCHANGE.sub("", ticker.casefold()))
+
+
+def _grouped(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[key(name)].append(name)
+    return groups
+
+
+def _stem(file: str) -> str:
+    stem = PurePath(file).name
+    for suffixes in ((".gz",), SUFFIXES):
+        if stem.lower().endswith(suffixes):
+            stem = stem.rpartition(".")[0]
+    return stem

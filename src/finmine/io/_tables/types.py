@@ -1,0 +1,255 @@
+"""The type of each column of a table, decided once from all of its blocks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from finmine._core.arrays import Floats
+from finmine._core.errors import InputError
+from finmine._tabular.dates import (
+    CLOCK,
+    COMPACT_DATE,
+    DATE,
+    RUN_TOGETHER,
+    parse_dates,
+    settle_order,
+    spell_out,
+)
+from finmine._tabular.numbers import is_missing, parse_numbers
+from finmine.io._cells.decimal_mark import (
+    COMMA,
+    POINT,
+    UNMARKED,
+    both_ways,
+    count_marks,
+    either_way,
+    settle_marks,
+)
+from finmine.io._cells.grid import CellGrid, unguarded
+from finmine.io._errors import no_rows
+from finmine.io._options import Reading
+from finmine.io._vendors import SAYS_DATE, chosen_columns, role_of
+
+Kind = Literal["empty", "integer", "number", "date", "time", "text", "name", "raw", "typed"]
+
+_CODE = r"^\s*(?:0[0-9]+|[0-9]{16,})\s*$"  # as a number, it would lose zeros or digits
+_DATE_LIKE = f"(?i){DATE}|^{RUN_TOGETHER}"
+_DECIMAL_POINT = r"\.(?:[0-9]{1,2}|[0-9]{4,})$"
+_NOT_A_NUMBER = ["none", "nil", "inf", "-inf", "+inf", "infinity", "-infinity"]
+_FEW = 10
+_STRAY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """How to read one column. A "name" is text in which even NA is a value."""
+
+    kind: Kind
+    decimal: str = "."
+    order: str = "dmy"
+    is_compact: bool = False
+    doubt: str = ""
+
+    def read(self, cells: pl.Series) -> pl.Series:
+        if self.kind == "typed":
+            return cells
+        if self.kind in ("integer", "number"):
+            numbers = parse_numbers(cells, self.decimal)
+            return numbers.cast(pl.Int64) if self.kind == "integer" else numbers
+        cells = cells.cast(pl.String)
+        if self.kind in ("date", "time"):
+            distinct = cells.drop_nulls().unique()
+            dates = parse_dates(spell_out(distinct) if self.is_compact else distinct, self.order)
+            dates = dates.dt.date() if self.kind == "date" else dates
+            return cells.replace_strict(distinct, dates, default=None, return_dtype=dates.dtype)
+        text = (
+            pl.first().str.strip_chars_start(" ")
+            if self.kind == "raw"
+            else pl.first().str.strip_chars()
+        )
+        known = text != "" if self.kind in ("raw", "name") else ~is_missing(text)
+        return cells.to_frame().select(pl.when(known).then(unguarded(text))).to_series()
+
+
+@dataclass
+class _ColumnTally:
+    """What a column's cells have been so far. The sets stop growing once they hold a few."""
+
+    votes: np.ndarray = field(default_factory=lambda: np.zeros(4, dtype=np.int64))
+    fractional: set[str] = field(default_factory=set)
+    has_code: bool = False
+    numbers: set[float] = field(default_factory=set)
+    words: set[str] = field(default_factory=set)
+    word_count: int = 0
+    days: set[str] = field(default_factory=set)
+    day_count: int = 0
+    has_time: bool = False
+    example: str = ""
+
+    def add_numbers(self, values: Floats) -> None:
+        for some in (values[:200], values):
+            if len(self.numbers) <= _FEW:
+                new = np.isfinite(some)
+                for known in self.numbers:
+                    new &= some != known
+                self.numbers.update(np.unique(some[new])[: _FEW + 1].tolist())
+
+    def add_plain(self, values: Floats, pointed: int = 0) -> None:
+        """Count bare numbers, of which some were seen to be written with a decimal point."""
+        self.votes[[POINT, UNMARKED]] += pointed, np.count_nonzero(np.isfinite(values)) - pointed
+        self.fractional |= {".", ","} if _has_fraction(values) else set()
+        self.add_numbers(values)
+
+    @property
+    def is_numeric(self) -> bool:
+        """Stray words are blanked only where a column is plainly a measure: not in 0, 1, 2, 3+."""
+        count = int(self.votes.sum())
+        if self.has_code or count <= self.word_count:
+            return False
+        varied = len(self.numbers) > min(_FEW, count / 2)
+        rare = self.word_count <= max(1, _STRAY_SHARE * count)
+        placeholders = len(self.words) <= 3 and len(self.numbers) > _FEW
+        return not self.word_count or (varied and rare) or placeholders
+
+
+def column_types(
+    grid: CellGrid, blocks: Iterable[pl.DataFrame], raw: Collection[int], reading: Reading
+) -> list[ColumnType]:
+    """Go through the blocks once, and settle every column."""
+    names = grid.header.names
+    ticker = chosen_columns(reading.get("columns"), names).get("ticker")
+    types = dict.fromkeys(grid.categories, ColumnType("text"))
+    for at, name in enumerate(names):
+        if at == ticker or role_of(name) == "ticker":
+            types[at] = ColumnType("name")
+    compact = {at for at in range(len(names)) if at not in types and _is_compact(grid, at)}
+    tallies = _tallies(grid, blocks, types.keys(), compact)
+    places = {at: f'{grid.name}, column "{names[at]}"' for at in tallies}
+    numeric = {at: tally for at, tally in tallies.items() if tally.is_numeric}
+    marks = [reading.get("decimal") or "."] * len(numeric)
+    if numeric and not reading.get("decimal"):
+        votes = np.array([tally.votes for tally in numeric.values()])
+        examples = [tally.example for tally in numeric.values()]
+        marks = settle_marks(votes, examples, [places[at] for at in numeric], grid.separator)
+    for (at, tally), mark in zip(numeric.items(), marks, strict=True):
+        types[at] = ColumnType("number" if mark in tally.fractional else "integer", mark)
+    for at in tallies.keys() - numeric.keys():
+        order = reading.get("date_order")
+        types[at] = _dates_or_text(tallies[at], order, places[at], at in compact)
+    # A raw column has voted all the same, since a saved model may read numbers from it.
+    types |= {at: ColumnType("raw", types[at].decimal if at in types else ".") for at in raw}
+    return [types.get(at, ColumnType("typed")) for at in range(len(names))]
+
+
+def _tallies(
+    grid: CellGrid,
+    blocks: Iterable[pl.DataFrame],
+    settled: Collection[int],
+    compact: Collection[int],
+) -> dict[int, _ColumnTally]:
+    tallies: dict[int, _ColumnTally] = defaultdict(_ColumnTally)
+    rows = 0
+    for block in filter(len, blocks):
+        rows += block.height
+        if block.width > len(grid.header.kinds):
+            raise InputError(f"{grid.name} has no header, and its rows differ in length. Add one.")
+        columns = {}
+        for at, column in enumerate(block):
+            if at in compact:
+                columns[at] = spell_out(column.cast(pl.String))
+            elif at not in settled and column.dtype == pl.String:
+                columns[at] = column
+            elif at not in settled and not grid.is_tidy:  # already cut from the text as floats
+                tallies[at].add_plain(column.to_numpy())
+        if columns:
+            _add(pl.DataFrame(list(columns.values())), [tallies[at] for at in columns])
+    if not rows:
+        raise no_rows(grid.name)
+    return tallies
+
+
+def _is_compact(grid: CellGrid, place: int) -> bool:
+    """YYYYMMDD is a date only under a name that says so."""
+    if not SAYS_DATE.search(grid.header.names[place]):
+        return False
+    cells = grid.header.column(place)
+    return bool(cells) and all(re.fullmatch(rf"{COMPACT_DATE}(?:\.0)?", cell) for cell in cells)
+
+
+def _add(text: pl.DataFrame, tallies: list[_ColumnTally]) -> None:
+    rest = [at for at, column in enumerate(text) if not _add_plain(column, tallies[at])]
+    if not rest:
+        return
+    text = text[:, rest]
+    point, comma = both_ways(text)
+    votes = count_marks(point, comma)
+    for at, column in enumerate(text):
+        tally = tallies[rest[at]]
+        tally.votes += votes[at]
+        tally.example = tally.example or either_way(column, point[at], comma[at])
+        tally.fractional |= {m for m, own in ((".", point), (",", comma)) if _has_fraction(own[at])}
+        if votes[at].any():
+            tally.has_code |= column.str.contains(_CODE).any()
+            tally.add_numbers(comma[at] if votes[at, COMMA] > votes[at, POINT] else point[at])
+        if votes[at].sum() < column.count():
+            _add_words(column.filter(np.isnan(point[at]) & np.isnan(comma[at])), tally)
+
+
+def _add_plain(column: pl.Series, tally: _ColumnTally) -> bool:
+    """A short cut for the usual column: bare numbers, whose point, if any, is plainly decimal."""
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() > column.null_count():
+        others = column.filter(numbers.is_null()).unique()
+        if not pl.select(is_missing(pl.lit(others)).all()).item():
+            return False
+    pointed = int((column.str.contains(".", literal=True) & numbers.is_not_null()).sum())
+    if pointed and not column.head(200).str.contains(_DECIMAL_POINT).any():
+        return False
+    tally.add_plain(numbers.to_numpy(), pointed)
+    length = column.str.len_bytes()
+    suspects = column.filter((column.str.starts_with("0") & (length > 1)) | (length > 15))
+    tally.has_code |= suspects.str.contains(_CODE).any()
+    return True
+
+
+def _has_fraction(values: Floats) -> bool:
+    """Whether these are not all whole numbers that a float holds exactly."""
+    return bool((np.floor(values) < values).any() or (np.abs(values) > 2**53).any())
+
+
+def _add_words(cells: pl.Series, tally: _ColumnTally) -> None:
+    word = pl.col("word")
+    words = cells.alias("word").value_counts().select(word.str.strip_chars(), "count")
+    words = words.filter(~is_missing(word), ~word.str.to_lowercase().is_in(_NOT_A_NUMBER))
+    tally.word_count += int(words["count"].sum())
+    if len(tally.words) <= _FEW:
+        tally.words.update(words["word"].head(_FEW + 1))
+    dated = words.filter(word.str.contains(_DATE_LIKE), word.str.contains(r"[^0-9,\s]"))
+    if dated.is_empty():
+        return
+    day_first, month_first = (parse_dates(dated["word"], order) for order in ("dmy", "mdy"))
+    dates = day_first.fill_null(month_first).fill_null(parse_dates(dated["word"], "ymd"))
+    dated = dated.filter(dates.is_not_null())
+    tally.day_count += int(dated["count"].sum())
+    tally.days.update(dated["word"].str.replace(rf"(?i)[t\s,_]+{CLOCK}.*", "").unique())
+    tally.has_time |= bool((dates != dates.dt.truncate("1d")).any())
+
+
+def _dates_or_text(
+    tally: _ColumnTally, order: str | None, place: str, is_compact: bool
+) -> ColumnType:
+    filled = tally.word_count + int(tally.votes.sum())
+    if not filled:
+        return ColumnType("empty")
+    if tally.day_count < (1 - _STRAY_SHARE) * filled:
+        return ColumnType("text")
+    try:
+        order = order or settle_order(pl.Series(list(tally.days)), place)
+    except InputError as error:  # few studies need a table's dates, so this stops none of them
+        return ColumnType("text", doubt=f"{error} Until then the column is text.")
+    return ColumnType("time" if tally.has_time else "date", order=order, is_compact=is_compact)

@@ -1,0 +1,278 @@
+"""The words that vendors and languages use in their files, and the role that each stands for.
+
+A new vendor is a new entry in these tables, and no code elsewhere.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+from finmine._tabular.names import column_place
+
+ROLES = (
+    *("date", "time", "ticker", "series", "open", "high", "low", "close", "adjusted"),
+    *("volume", "amount", "label", "ratio"),
+)
+
+# Each source's names for a role, as `name_key` spells them. An earlier name beats a later one.
+_COLUMN_NAMES: dict[str, dict[str, str]] = {
+    "English": {
+        "date": "date tradedate tradingdate datetime pricedate",
+        "time": "time",
+        "ticker": "ticker tickers symbol symbols tickersymbol stockcode",
+        "open": "open openprice openingprice",
+        "high": "high highprice",
+        "low": "low lowprice",
+        "close": "close closeprice closingprice closing",
+        "adjusted": "adjclose adjustedclose closeadj closeadjusted adjcloseprice adjusted adjprice "
+        "adjustedprice adjustedcloseprice",
+        "volume": "volume totalvolume vol",
+        "amount": "amount turnover totalturnover",
+        "label": "sector gicssector sectorname label class classlabel target cluster industry "
+        "industryname group category",
+        "ratio": "ratio splitratio split splits stocksplits splitfactor factor",
+    },
+    "Nasdaq": {"close": "closelast"},
+    "NSE and BSE India": {
+        "date": "date1 traddt",
+        "ticker": "tckrsymb",
+        "series": "series sctysrs",
+        "open": "opnpric",
+        "high": "hghpric",
+        "low": "lwpric",
+        "close": "clspric",
+        "volume": "tottrdqty ttltrdqnty ttltradgvol totaltradedquantity sharestraded noofshares",
+        "amount": "tottrdval ttltrfval turnoverlacs",
+    },
+    "Bloomberg": {
+        "open": "pxopen",
+        "high": "pxhigh",
+        "low": "pxlow",
+        "close": "pxlast",
+        "volume": "pxvolume",
+    },
+    "CRSP": {
+        "date": "dlycaldt",
+        "open": "openprc dlyopen",
+        "high": "askhi dlyhigh",
+        "low": "bidlo dlylow",
+        "close": "dlyclose dlyprc",
+        "volume": "dlyvol",
+    },
+    "Compustat": {
+        "date": "datadate",
+        "open": "prcod",
+        "high": "prchd",
+        "low": "prcld",
+        "close": "prccd",
+        "volume": "cshtrd",
+    },
+    "Tushare": {"ticker": "tscode"},
+    "CSMAR": {
+        "date": "trddt",
+        "ticker": "stkcd",
+        "open": "opnprc",
+        "high": "hiprc",
+        "low": "loprc",
+        "close": "clsprc",
+        "volume": "dnshrtrd",
+    },
+    "FRED": {"date": "observationdate"},
+    "MetaStock": {"date": "dtyyyymmdd"},
+    "Nixtla": {"ticker": "uniqueid"},
+    "German": {
+        "date": "datum",
+        "open": "eröffnung eröffn erster",
+        "high": "hoch",
+        "low": "tief",
+        "close": "schluss schlusskurs",
+        "volume": "stück stuecke volumen",
+        "label": "sektor branche",
+    },
+    "French": {
+        "ticker": "symbole mnémo",
+        "open": "ouverture ouv",
+        "high": "haut plushaut",
+        "low": "bas plusbas",
+        "close": "clôture cloture coursdeclôture",
+        "label": "secteur",
+    },
+    "Spanish and Portuguese": {
+        "date": "fecha",
+        "open": "apertura abertura",
+        "high": "máximo máxima",
+        "low": "mínimo mínima",
+        "close": "cierre fechamento",
+        "label": "setor",
+    },
+    "Italian": {
+        "high": "massimo",
+        "low": "minimo",
+        "close": "chiusura",
+        "volume": "volumi",
+        "label": "settore",
+    },
+    "Polish": {
+        "open": "otwarcie",
+        "high": "najwyzszy",
+        "low": "najnizszy",
+        "close": "zamkniecie",
+        "volume": "wolumen",
+    },
+    "Dutch": {"close": "slotkoers"},
+    "Chinese": {
+        "date": "日期 交易日期 交易日 交易时间",
+        "time": "时间",
+        "ticker": "股票代码 证券代码 代码 交易代码 證券代號 股票代號",
+        "open": "开盘 开盘价 開盤價",
+        "high": "最高 最高价 最高價",
+        "low": "最低 最低价 最低價",
+        "close": "收盘 收盘价 收盤價",
+        "adjusted": "复权收盘价 前复权收盘价 后复权收盘价 复权价",
+        "volume": "成交量 成交股數",
+        "amount": "成交额 成交金额 成交金額",
+        "label": "行业 所属行业 行业名称 申万一级行业 板块 產業別 类别 标签",
+        "ratio": "比例",
+    },
+    "Japanese": {
+        "date": "日付",
+        "ticker": "銘柄コード コード",
+        "open": "始値",
+        "high": "高値",
+        "low": "安値",
+        "close": "終値",
+        "adjusted": "調整後終値",
+        "volume": "出来高",
+        "label": "業種 33業種区分",
+    },
+    "Korean": {
+        "date": "일자 날짜",
+        "ticker": "종목코드",
+        "open": "시가",
+        "high": "고가",
+        "low": "저가",
+        "close": "종가",
+        "volume": "거래량",
+        "label": "업종",
+    },
+    "feeds and trading platforms": {
+        "date": "timestamp tradetime gmttime localtime opentime windowstart",
+        "ticker": "sourcekey",
+        "close": "price",
+        "volume": "tickvol tickvolume",
+    },
+}
+# These are also tickers or mean other things, so they count only where nothing else fits.
+_LOOSE_NAMES = {
+    "date": "day ds dt month period exdate effectivedate splitdate time 时间",
+    "ticker": "code tic ric sccode stock instrument security asset isin permno name company id "
+    "股票名称 名称",
+    "close": "last lastprice ltp settle nav prc px value y kurs cours zuletzt dernier "
+    "último ultimo 最新价 单位净值",
+    "amount": "value",
+    "label": "y",
+}
+# A lone column of numbers is taken for prices, and several for stocks, unless named like these.
+_NO_PRICE = re.compile(r"dividends?|returns?|change|weights?|shares|marketcap|unnamed\d+|level0")
+_PERCENT_CHANGES = ("", "var", "chg", "variation")
+
+GENERIC_CLOSES = ("price", "value", "y")
+"""Names of a close that a table of loans or of sales may have too."""
+FIELDS_THAT_ARE_TICKERS = frozenset({"open", "low"})
+JOINED_FIELD = r"adj(?:usted)?[ _.]?close|adjusted|open|high|low|close|volume"
+"""A field in a name that it shares with a ticker, such as AAPL_Close."""
+SHARE_SERIES = ("EQ", "BE", "BZ", "SM", "ST", "SZ")
+"""NSE India's series of shares. Its others are mostly bonds."""
+EXCHANGE = re.compile(
+    r"^(?:sh|sz|bj)[#.]?(?=\d)|^[a-z]+:| [a-z]{2} equity$"
+    r"|\.(?:sh|sz|bj|ss|xshg|xshe|hk|us|ns|bo|de|pa|to|ax|jp|uk)$"
+)
+"""The exchange before or after a ticker in lower case."""
+
+DAY_IN_FILE_NAME = r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}"
+_FILLER = "historical[ _-]?(?:data|prices|quotes)|history|stock[ _-]price|prices?|data|daily|ohlcv?"
+_PERIOD = "weekly|monthly|1d|d1|h[14]|m(?:1|5|15|30)|(?-i:d)"
+AROUND_TICKER = re.compile(
+    rf"^(?:{_FILLER}|quote-equity|weekly|monthly)(?:_adjusted)?[ _-]+"
+    r"|-\d+[smhdw]o?-\d{4}(?:-\d\d){1,2}$"  # Binance appends the bar's length and the month
+    rf"|(?:[ _]+(?:{_FILLER}|{_PERIOD}|\d{{8,13}}|(?:19|20)\d\d)|\s*\(\d+\)"
+    rf"|(?:-EQ)?[ _-]+(?:{DAY_IN_FILE_NAME})(?:[ _-]+to)?)+$"
+    r"|(?<=^[A-Z]{6})(?:1440|10080|43200)$",  # MetaTrader appends the minutes in a bar
+    re.IGNORECASE,
+)
+"""What a file's name has besides its ticker."""
+
+TOTAL = re.compile(
+    r"(?:(?:grand |sub)?totals?|summe|gesamt|合计|总计|合計)\s*(?:\(.*\))?:?$", re.IGNORECASE
+)
+"""The first cell of a row of totals."""
+SUMMARY = re.compile(
+    r"(?:total|sum|average|avg|mean|median|min|max|count|mittelwert|moyenne|平均)\b", re.IGNORECASE
+)
+"""The same in a column of numbers or dates. Among words, these could be a ticker or a category."""
+SAYS_DATE = re.compile("date|datum|日期", re.IGNORECASE)
+"""Part of a name under which a table's 20240131 is a date, and not a number."""
+
+
+def _ranks(role: str, sources: Iterable[Mapping[str, str]]) -> dict[str, int]:
+    names = [name for source in sources for name in source.get(role, "").split()]
+    return {name: rank for rank, name in enumerate(names)}
+
+
+_RANKS = {role: _ranks(role, _COLUMN_NAMES.values()) for role in ROLES}
+_LOOSE_RANKS = {role: _ranks(role, [_LOOSE_NAMES]) for role in ROLES}
+_ROLE_OF = {name: role for role, ranks in _RANKS.items() for name in ranks}
+
+
+@lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """A column's name without what varies: case, punctuation, a number before, a unit after.
+
+    >>> [name_key(name) for name in ("<CLOSE>", "4. close", "Close (USD)", "Close (adj)")]
+    ['close', 'close', 'close', 'closeadj']
+    """
+    name = re.sub(r"^\d\. ", "", unicodedata.normalize("NFKC", name).casefold().strip())
+    whole, unitless = (re.sub(r"[\W_]", "", text) for text in (name, re.split(r"[(\[]", name)[0]))
+    return unitless if whole not in _ROLE_OF and unitless in _ROLE_OF else whole
+
+
+def role_of(name: str) -> str | None:
+    """The role that a name plainly stands for."""
+    return _ROLE_OF.get(name_key(name))
+
+
+def is_no_price(name: str) -> bool:
+    """Whether a name says that its numbers are something other than prices."""
+    key = name_key(name)
+    is_change = "%" in name and key in _PERCENT_CHANGES
+    return is_change or role_of(name) == "ratio" or _NO_PRICE.fullmatch(key) is not None
+
+
+def find_role(role: str, names: Sequence[str], *, loose: bool = False) -> int | None:
+    """The place of the best name for a role.
+
+    >>> find_role("close", ["Date", "Price", "Closing price"])
+    2
+    """
+    ranks = (_LOOSE_RANKS if loose else _RANKS)[role]
+    found = [(ranks[key], place) for place, key in enumerate(map(name_key, names)) if key in ranks]
+    return min(found)[1] if found else None
+
+
+def chosen_place(wanted: str, names: Sequence[str]) -> int | None:
+    """The place of a column that a user names or numbers, with or without the vendor's unit.
+
+    >>> [chosen_place(name, ["Date", "Close (USD)"]) for name in ("close", "1", "last")]
+    [1, 0, None]
+    """
+    place = column_place(wanted, names, numbered=True)
+    if place is None and name_key(wanted):
+        place = column_place(name_key(wanted), [name_key(name) for name in names])
+    return place
+
+
+def chosen_columns(columns: Mapping[str, str] | None, names: Sequence[str]) -> dict[str, int]:
+    """The place of each role that the `columns` setting gives, if this file has that column."""
+    places = {role: chosen_place(name, names) for role, name in (columns or {}).items()}
+    return {role: place for role, place in places.items() if place is not None}
