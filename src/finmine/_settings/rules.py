@@ -94,6 +94,7 @@ class RuleScoringSettings(Settings):
         "Score on this many random splits, and not on five folds.",
         default=None,
         least=1,
+        most=1_000,
         metavar="N",
     )
     train_size: float | None = setting(

@@ -6,9 +6,9 @@ from ._essential import (
     envelope as envelope,
     extremes as extremes,
 )
-from ._measures import LEVELS as LEVELS, Measure as Measure, Measures as Measures
+from ._measures import Measure as Measure
 from ._series_rules import RuleParams as RuleParams, SeriesRules as SeriesRules
-from ._shape import SeriesShape as SeriesShape, content_order as content_order
+from ._shape import SeriesShape as SeriesShape
 from ._transformers import (
     Aggregation as Aggregation,
     Envelope as Envelope,

@@ -31,7 +31,7 @@ _KINDS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
     "fall": ("the largest one-step fall in", lambda block: -np.diff(block, axis=0).min(axis=0)),
     "move": ("the mean one-step move in", lambda block: abs(np.diff(block, axis=0)).mean(axis=0)),
 }
-LEVELS = ("high", "low", "mean")
+_LEVELS = ("high", "low", "mean")
 _COURSES = ("channel", "rise", "fall", "move")
 _OF_ENVELOPE = {"upper": ("high",), "lower": ("low",), "both": tuple(_KINDS)}
 _SCALES = (1, 2, 4, 8, 16, 32)
@@ -53,6 +53,11 @@ class Measure:
     earlier: int | None = None
     variable: int = 0
 
+    @property
+    def is_level(self) -> bool:
+        """Whether the figure is a level of the series, and no change, width or move."""
+        return self.kind in _LEVELS and self.earlier is None
+
     def words(self, step_names: Sequence[str] = ()) -> str:
         def span(start: int, stop: int) -> str:
             if step_names:
@@ -72,7 +77,7 @@ class Measure:
             and 0 <= self.start < self.stop - (self.kind in _COURSES)
             and self.stop <= shape.length
             and self.variable in range(shape.variables)
-            and (self.earlier is None or (self.kind in LEVELS and 0 <= self.earlier < self.start))
+            and (self.earlier is None or (self.kind in _LEVELS and 0 <= self.earlier < self.start))
         )
 
 
@@ -154,5 +159,5 @@ def _on(edges: list[int], kinds: Sequence[str]) -> Iterator[Measure]:
         for kind in kinds:
             if stop - start >= (_SHORTEST_COURSE if kind in _COURSES else 2) or kind == kinds[0]:
                 yield Measure(kind, start, stop)
-            if kind in LEVELS and earlier is not None and (stop - earlier > 2 or kind == kinds[0]):
+            if kind in _LEVELS and earlier is not None and (stop - earlier > 2 or kind == kinds[0]):
                 yield Measure(kind, start, stop, earlier)

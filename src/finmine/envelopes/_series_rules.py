@@ -16,12 +16,13 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.parallel import parallel_map
 from finmine._core.stored import State
+from finmine._series import canonical_order
 from finmine._tabular.columns import Column, Columns
 from finmine._tabular.conditions import Condition, Interval
 from finmine._tabular.folds import fold_splits, stratified_folds
 from finmine.envelopes._essential import SIDES, Essentials
 from finmine.envelopes._measures import Measures
-from finmine.envelopes._shape import SeriesShape, content_order
+from finmine.envelopes._shape import SeriesShape
 from finmine.rules import (
     CONDITIONS,
     NearestRules,
@@ -136,7 +137,7 @@ class SeriesRules:
         return cls(shape, attributes, nearest, names)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RuleParams:
     """`EnvelopeClassifier` describes the settings. None leaves one to `attributes` or the data."""
 
@@ -183,7 +184,7 @@ class RuleParams:
         if len(y) != len(series):
             raise InputError(f"There are {len(series):,} series, and {len(y):,} labels.")
         require_few_classes(len(classes))
-        order = content_order(series, y)
+        order = canonical_order(series, classes=y)
         series, y = series[order], y[order]
 
         attributes = self._attributes(series, y)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import counted
@@ -68,11 +68,3 @@ class SeriesShape:
         if not 0 < shape.length <= _MOST_STEPS or shape.variables < 1:
             raise ValueError("the series have an impossible shape")
         return shape
-
-
-def content_order(X: Floats, y: Ints) -> Ints:
-    """An order of the series that does not depend on the order in which they came."""
-    flat = np.ascontiguousarray(X.reshape(len(X), -1))
-    by_label = np.argsort(y, kind="stable")
-    keys = flat.view(f"V{flat.shape[1] * flat.itemsize}").ravel()
-    return by_label[np.argsort(keys[by_label], kind="stable")]

@@ -8,6 +8,7 @@ from finmine import studies
 from finmine._core.errors import InputError
 from finmine.cli import main
 from finmine.datasets import make_control_charts, make_market
+from finmine.envelopes import EnvelopeClassifier
 from finmine.io import SeriesSet
 from finmine.studies._rules.model import RulesModel
 from tests.browser import opened
@@ -95,6 +96,19 @@ def test_a_series_without_values_keeps_its_row_and_gaps_are_bridged(tested):
     assert tested.model.predict(new)["prediction"].is_null().to_list() == [True, False, False]
 
 
+def test_a_label_that_is_nan_or_masked_is_no_class():
+    numbers = np.unique(Y, return_inverse=True)[1] % 2
+    is_unknown = np.arange(120) < 10
+    for y in (np.where(is_unknown, np.nan, numbers), np.ma.masked_where(is_unknown, numbers)):
+        result = studies.rules(SeriesSet(X, y), splits=1, **QUICK)
+        assert result.summary["classes"] == [0, 1]
+        assert result.tables["excluded"].height == 10
+
+
+def test_the_study_learns_the_rules_of_the_classifier(tested):
+    assert str(tested.model) == str(EnvelopeClassifier().fit(X[:60], Y[:60]))
+
+
 def test_labels_come_by_row_or_from_a_file_and_classes_can_be_chosen(tmp_path):
     order = np.argsort(Y)
     path = written(tmp_path / "charts.csv", X[order])
@@ -149,7 +163,9 @@ def test_a_table_of_clusters_gives_its_clusters_and_not_the_sectors_beside_them(
         ({"classes": "normal,odd"}, "no series has the label odd"),
         ({"data": SeriesSet(X, np.arange(120))}, "not ids or amounts"),
         ({"train_size": 15, "test_size": 15}, "each split needs 30"),
-        ({"splits": 3, "test": X}, "take the place of --test"),
+        ({"train_size": 1.5}, "`train_size` cannot be 1.5"),
+        ({"splits": 1001}, "`splits` cannot be 1001"),
+        ({"splits": 3, "test": X}, "take the place of `test`"),
         ({"test": X[:, :20]}, "has 20 steps"),
         ({"start": "2020-01-01"}, "no dates"),
     ],

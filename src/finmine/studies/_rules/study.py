@@ -1,88 +1,182 @@
 """Learn a few rules from labelled series, and say how well they hold on others."""
 
-from collections.abc import Sequence
-from typing import Unpack
+from dataclasses import dataclass
 
+import numpy as np
+
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
+from finmine._core.parallel import parallel_map
 from finmine._core.progress import stage
 from finmine._core.words import items_of
+from finmine._series import canonical_order
+from finmine._settings.rules import RuleScoringSettings, RulesSettings
+from finmine._tabular.folds import Split, fold_splits, random_splits, stratified_folds
 from finmine.distance import Window
 from finmine.envelopes import RuleParams
-from finmine.io import Reading, SeriesSet, Source
-from finmine.prices import MAX_MISSING, Cleaning
-from finmine.studies._inputs.prices import Day
+from finmine.neighbors import Search
+from finmine.prices import Cleaning
 from finmine.studies._result import Result
 from finmine.studies._rules import page
-from finmine.studies._rules.labels import LabelSource
-from finmine.studies._rules.model import RulesModel
-from finmine.studies._rules.training import Training, read_collection, relabelled
-from finmine.studies._rules.trials import Plan, Yardstick, held_out, tested
-from finmine.studies._study import study
+from finmine.studies._rules.model import ClassifiedSeries, RulesModel
+from finmine.studies._rules.result import (
+    AppliedRules,
+    RuleScores,
+    RulesResult,
+    RuleStages,
+    RuleTrial,
+)
+from finmine.studies._rules.training import LabelledSeries, read_test, read_training, series_target
+from finmine.studies._study import study_of
+
+_FOLDS = 5
+_DEFAULT_SPLITS, _DEFAULT_TRAIN_SHARE = 10, 0.5
+_DTW_CELLS, _FEWEST_DTW_ROWS = 1e11, 20
 
 
-@study
-def rules(
-    data: Source | SeriesSet,
-    *,
-    test: Source | SeriesSet | None = None,
-    target: str | None = None,
-    labels: LabelSource | None = None,
-    row_labels: str | Sequence[str] = (),
-    classes: str | Sequence[object] = (),
-    attributes: str = "envelopes",
-    envelope: str = "both",
-    m: int | None = None,
-    q: int | None = None,
-    conditions: str | None = None,
-    consistent: bool | None = None,
-    max_rules: int | None = None,
-    splits: int | None = None,
-    train_size: float | None = None,
-    test_size: int | None = None,
-    window: Window = 0.1,
-    start: Day | None = None,
-    end: Day | None = None,
-    actions: Source | None = None,
-    max_missing: float = MAX_MISSING,
-    repair: bool = True,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **reading: Unpack[Reading],
-) -> Result:
-    """Learn rules from series, or from prices with `labels`, and score them on held-out series.
+@study_of(RulesSettings)
+def rules(settings: RulesSettings) -> Result:
+    """Learn a few IF-THEN rules that tell classes of series, or of stocks, apart.
 
-    Those are `test`, or `splits` random draws with `train_size` and `test_size` of each class, or
-    else five folds. `row_labels` reads like "1-100=normal", and `classes` keeps only some.
-    `window` is the band of the yardstick, 1-NN DTW. `EnvelopeClassifier` has the other settings.
+    The rules are scored on series that they were not learnt from, beside 1-NN DTW and the
+    commonest class. Those are the `test` series, or random `splits`, or else five folds.
 
+    Returns
+    -------
+    Result
+        It has the tables "rules", "conditions" and "trials", and with `test` also "predictions".
+        Its model classifies new series.
+
+    Examples
+    --------
     >>> from finmine.datasets import make_control_charts
+    >>> from finmine.io import SeriesSet
     >>> result = rules(SeriesSet(*make_control_charts(90)), classes="normal,cyclic")
     >>> sorted(result.tables["rules"]["class"]), result.summary["cross_validation"]["accuracy"]
     (['cyclic', 'normal'], 1.0)
     """
-    recipe = RuleParams(attributes, envelope, m, q, conditions, consistent, max_rules, seed)
-    plan = Plan(splits, train_size, test_size)
-    if plan and test is not None:
-        raise InputError("--splits, --train-size and --test-size take the place of --test.")
-    label_column = target or (reading.get("columns") or {}).get("label")
-    if labels is not None:  # the column is then one of that file's
-        roles = {k: v for k, v in (reading.get("columns") or {}).items() if k != "label"}
-        target, reading = None, reading | {"columns": roles or None}
-    cleaning = Cleaning(max_missing, repair)
-    with stage("Reading series"):
-        source = read_collection(data, target, (start, end), actions, cleaning, **reading)
-        source = relabelled(source, labels, label_column, items_of(row_labels))
-    training = Training.of(source, items_of(classes))
+    return page.learned(_learn(settings))
 
-    learnt = recipe.learn(
-        training.X, training.classes[training.y], training.step_names, training.shape
+
+def _learn(settings: RulesSettings) -> RulesResult:
+    params = RuleParams(
+        attributes=settings.attributes,
+        envelope=settings.envelope,
+        m=settings.m,
+        q=settings.q,
+        conditions=settings.conditions,
+        consistent=settings.consistent,
+        max_rules=settings.max_rules,
+        seed=settings.seed,
     )
-    model = RulesModel(learnt, target, cleaning if source.market else None)
-    answers = trials = None
-    if test is not None:
-        new = model.read(test, **reading)
-        answers = model.answer(relabelled(new, labels, label_column, ()) if new.market else new)
-        trials = tested(training, answers, Yardstick(window), only_known=bool(items_of(classes)))
-    trials = trials or held_out(training, recipe, plan, window)
-    return page.learned(training, model, trials, answers)
+    if _wants_random_splits(settings) and settings.test is not None:
+        raise InputError("`splits`, `train_size` and `test_size` take the place of `test`.")
+    with stage("Reading series"):
+        training = read_training(settings)
+
+    labels = training.classes[training.y]
+    learnt = params.learn(training.X, labels, training.step_names, training.shape)
+    cleaning = Cleaning(settings.max_missing, settings.repair) if training.source.market else None
+    model = RulesModel(learnt, series_target(settings), cleaning)
+
+    test = scores = None
+    if (source := read_test(settings, model)) is not None:
+        test = AppliedRules.of(model.classify(source))
+        scores = _test_scores(training, test.series, settings)
+    ruled_classes = [rule.label for rule in learnt.rules]
+    return RulesResult(
+        training=training,
+        model=model,
+        stages=RuleStages.of(learnt, training),
+        classes_without_rule=np.delete(learnt.classes, ruled_classes).tolist(),
+        scores=scores or _held_out_scores(training, params, settings),
+        test=test,
+    )
+
+
+@dataclass(frozen=True)
+class _DTWBaseline:
+    """1-NN DTW with a band of `window`, and an equal share of its work for each of `trials`."""
+
+    window: Window
+    trials: int = 1
+
+    def is_right(self, members: Floats, labels: Ints, X: Floats, truth: Ints) -> Flags:
+        """Whether the nearest member has the true class, for X or for a sample of it."""
+        cells = self.trials * members.size * members.shape[1]
+        count = max(int(_DTW_CELLS / cells), _FEWEST_DTW_ROWS)
+        sample = np.random.default_rng(0).permutation(len(X))[:count]
+        rows = canonical_order(X, classes=truth)[sample]
+        nearest = Search(members, metric="dtw", window=self.window).nearest(X[rows]).indices[:, 0]
+        return labels[nearest] == truth[rows]
+
+
+def _test_scores(
+    training: LabelledSeries, test: ClassifiedSeries, settings: RulesSettings
+) -> RuleScores | None:
+    """The scores on the test series that have a label, if any do."""
+    scored = test.truth >= 0
+    if items_of(settings.classes):  # the other classes were left out on purpose
+        scored &= test.truth < len(training.classes)
+    if not scored.any():
+        return None
+    truth, dtw = test.truth[scored], _DTWBaseline(settings.window)
+    trial = RuleTrial(
+        truth=truth,
+        predicted=test.predictions.labels[scored],
+        covered=test.predictions.covered[scored],
+        dtw_right=dtw.is_right(training.X, training.y, test.X[scored], truth),
+        commonest=test.rules.nearest.rule_set.default.label,
+        n_rules=len(test.rules.rules),
+    )
+    return RuleScores.of("test", [trial], training)
+
+
+def _held_out_scores(
+    training: LabelledSeries, params: RuleParams, settings: RulesSettings
+) -> RuleScores:
+    """Learn afresh for each split, and score on the series that it holds out."""
+    is_random = _wants_random_splits(settings)
+    if is_random:
+        splits = _random_splits(training, settings)
+    else:
+        splits = fold_splits(stratified_folds(training.y, _FOLDS, settings.seed))
+    shared = training.X, training.y, params, _DTWBaseline(settings.window, len(splits))
+    trials = parallel_map(_trial, splits, *shared, description="Testing the rules", remote=True)
+    return RuleScores.of("splits" if is_random else "cross_validation", list(trials), training)
+
+
+def _trial(split: Split, X: Floats, y: Ints, params: RuleParams, dtw: _DTWBaseline) -> RuleTrial:
+    train, test = split
+    learnt = params.learn(X[train], y[train])
+    predictions = learnt.decide(X[test])
+    return RuleTrial(
+        truth=y[test],
+        predicted=learnt.classes[predictions.labels],
+        covered=predictions.covered,
+        dtw_right=dtw.is_right(X[train], y[train], X[test], y[test]),
+        # Among near-equal classes, the commonest of a training part is the rarest of the rest.
+        commonest=int(np.bincount(y).argmax()),
+        n_rules=len(learnt.rules),
+    )
+
+
+def _wants_random_splits(settings: RuleScoringSettings) -> bool:
+    return (settings.splits, settings.train_size, settings.test_size) != (None, None, None)
+
+
+def _random_splits(training: LabelledSeries, settings: RulesSettings) -> list[Split]:
+    size = _DEFAULT_TRAIN_SHARE if settings.train_size is None else settings.train_size
+    is_share, is_count = 0 < size < 1, size >= 1 and size % 1 == 0
+    if not (is_share or is_count):
+        raise InputError(f"`train_size` cannot be {size}. Give a share such as 0.5, or a count.")
+    sizes = np.bincount(training.y)
+    learnt = max(round(size * sizes.min()), 1) if is_share else int(size)
+    if (needed := learnt + (settings.test_size or 1)) > sizes.min():
+        raise InputError(
+            f'The class "{training.classes[sizes.argmin()]}" has '
+            f"{training.source.count(sizes.min())}, and each split needs {needed:,}. "
+            "Lower `train_size` or `test_size`."
+        )
+    count = settings.splits or _DEFAULT_SPLITS
+    return random_splits(training.y, count, size, settings.test_size, settings.seed)

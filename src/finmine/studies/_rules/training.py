@@ -1,67 +1,36 @@
-"""The labelled series that a study learns from."""
+"""The series that the study learns from, each with its class.
 
-from collections.abc import Sequence
+A class comes from the series' own file, from a file of labels, or from a range of rows.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine.envelopes import SeriesShape, content_order
-from finmine.io import Reading, SeriesSet, Source, Table, load_series, read_any
+from finmine._core.words import items_of, listed
+from finmine._series import canonical_order, pack
+from finmine._settings.rules import RulesSettings
+from finmine.envelopes import SeriesShape
+from finmine.io import Reading, Source, read_labels, read_prices
 from finmine.prices import Cleaning, Panel
-from finmine.studies._inputs.prices import Day, read_splits
-from finmine.studies._rules import labels as labelling
-from finmine.studies._rules.intake import Collection, in_memory
+from finmine.studies._inputs.prices import read_splits
+from finmine.studies._inputs.series import require_no_dates, series_or_prices
+from finmine.studies._rules.model import NamedSeries, RulesModel, class_keys
+
+_CLUSTER, _NO_GROUP = "cluster", "-1"
+_RANGE = re.compile(r"\s*(\d{1,12})\s*(?:-\s*(\d{1,12})\s*)?=\s*(\S.*?)\s*")
 
 
-def read_collection(
-    data: Source | SeriesSet,
-    target: str | None,
-    period: tuple[Day | None, Day | None],
-    actions: Source | None,
-    cleaning: Cleaning,
-    **reading: Unpack[Reading],
-) -> Collection:
-    """Read prices if the data has dates and closes, and otherwise a series from each row."""
-    start, end = period
-    found: Panel | SeriesSet | Table
-    if isinstance(data, SeriesSet):
-        found = data
-    else:
-        found = in_memory(data) or read_any(data, target=target, start=start, end=end, **reading)
-        if isinstance(found, Table):
-            found = load_series(data, target=target, **reading)
-    if isinstance(found, Panel):
-        splits = None if actions is None else read_splits(actions, found, reading)
-        return Collection.of_prices(found, replace(cleaning, actions=splits))
-    if start or end or actions is not None:
-        raise InputError("--start, --end and --actions are for prices. These series have no dates.")
-    return Collection.of_series(found)
-
-
-def relabelled(
-    collection: Collection,
-    labels: labelling.LabelSource | None,
-    column: str | None,
-    ranges: Sequence[str],
-) -> Collection:
-    """The collection with the labels of a file or of ranges of rows, if either is given."""
-    if ranges and (labels is not None or collection.market):
-        raise InputError("--row-labels is for series in rows, and takes the place of --labels.")
-    if ranges:
-        return replace(collection, labels=labelling.by_rows(ranges, len(collection.names)))
-    if labels is None:
-        return collection
-    found, notes = labelling.from_file(labels, collection.names, column)
-    return replace(collection, labels=found, notes=(*collection.notes, *notes))
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    """Series × time × variables, in an order that owes nothing to the file's.
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LabelledSeries:
+    """Series × time × variables, in canonical order.
 
     `y` is each one's place in `classes`, and `reasons` says why the others are left out.
     """
@@ -71,12 +40,13 @@ class Training:
     classes: NDArray[Any]
     names: list[str]
     shape: SeriesShape
-    source: Collection
+    source: NamedSeries
     reasons: dict[str, str]
 
     @classmethod
-    def of(cls, source: Collection, classes: Sequence[str]) -> Self:
-        is_chosen = labelling.among(source.labels, classes)
+    def of(cls, source: NamedSeries, classes: Sequence[str]) -> Self:
+        """The usable series that have a label, of the chosen `classes` if any are named."""
+        is_chosen = _is_chosen(source.labels, classes)
         reasons, kept = dict(source.reasons), []
         for at, row in enumerate(source.usable):
             if source.labels[row] is None:
@@ -86,30 +56,140 @@ class Training:
             else:
                 kept.append(at)
         rows = source.usable[kept]
-        found, y = np.unique(labelling.typed([source.labels[r] for r in rows]), return_inverse=True)
-        _check(found, y, source)
-        series = (
-            source.X[kept] if isinstance(source.X, np.ndarray) else [source.X[at] for at in kept]
-        )
+        labels, y = np.unique(_typed([source.labels[r] for r in rows]), return_inverse=True)
+        _require_classes(labels, y, source)
+        series = pack(source.X).take(np.array(kept))
         shape = SeriesShape.of(series)
-        order = content_order(X := shape.conform(series), y)
+        X = shape.conform(series)
+        order = canonical_order(X, classes=y)
         names = [source.names[row] for row in rows[order]]
-        return cls(X[order], y[order], found, names, shape, source, reasons)
+        return cls(
+            X=X[order],
+            y=y[order],
+            classes=labels,
+            names=names,
+            shape=shape,
+            source=source,
+            reasons=reasons,
+        )
 
     @property
     def step_names(self) -> list[str]:
+        """The dates, if the series are prices."""
         return [] if self.source.dates is None else [str(day) for day in self.source.dates]
 
 
-def _check(classes: NDArray[Any], y: Ints, source: Collection) -> None:
+def read_training(settings: RulesSettings) -> LabelledSeries:
+    """Read prices if the data has dates and closes, and otherwise a series from each row."""
+    reading = _reading(settings)
+    data = series_or_prices(settings.data, series_target(settings), otherwise="series", **reading)
+    if isinstance(data, Panel):
+        raw = read_prices(data, start=settings.start, end=settings.end)
+        splits = None if settings.actions is None else read_splits(settings.actions, raw, reading)
+        source = NamedSeries.of_prices(raw, Cleaning(settings.max_missing, settings.repair, splits))
+    else:
+        require_no_dates(settings)
+        source = NamedSeries.of_series(data)
+    if ranges := items_of(settings.row_labels):
+        if settings.labels is not None or source.market:
+            raise InputError("`row_labels` is for series in rows, and takes the place of `labels`.")
+        source = replace(source, labels=_labels_by_row(ranges, len(source.names)))
+    return LabelledSeries.of(_with_given_labels(source, settings), items_of(settings.classes))
+
+
+def read_test(settings: RulesSettings, model: RulesModel) -> NamedSeries | None:
+    """The test series, if any. A file of labels names tickers, and so serves test stocks too."""
+    if settings.test is None:
+        return None
+    source = model.read(settings.test, **_reading(settings))
+    return _with_given_labels(source, settings) if source.market else source
+
+
+def series_target(settings: RulesSettings) -> str | None:
+    """The column of labels in the file of series. With `labels`, `target` is one of that file's."""
+    return settings.target if settings.labels is None else None
+
+
+def _reading(settings: RulesSettings) -> Reading:
+    """How to read the series. With `labels`, the role "label" is for that file alone."""
+    if settings.labels is None:
+        return settings.reading
+    roles = {role: name for role, name in (settings.columns or {}).items() if role != "label"}
+    return replace(settings, columns=roles or None).reading
+
+
+def _with_given_labels(source: NamedSeries, settings: RulesSettings) -> NamedSeries:
+    if settings.labels is None:
+        return source
+    column = settings.target or (settings.columns or {}).get("label")
+    labels, notes = _labels_from_file(settings.labels, source.names, column)
+    return replace(source, labels=labels, notes=(*source.notes, *notes))
+
+
+def _labels_from_file(
+    source: Source | Mapping[Any, Any], names: Sequence[str], column: str | None
+) -> tuple[list[str | None], list[str]]:
+    """A label or None for each name, and notes.
+
+    A table of clusters gives those, though it may repeat the sectors, and its -1 is no label.
+    """
+    if column is None and not isinstance(source, Mapping):
+        with suppress(InputError):  # it has no such column
+            return _labels_from_file(source, names, _CLUSTER)
+    given = read_labels(source, names, columns=None if column is None else {"label": column})
+    labels, notes = given.labels, list(given.notes)
+    if given.unmatched:
+        notes.append(f"Given a label, but not in this study: {listed(given.unmatched)}.")
+    if column == _CLUSTER:
+        labels = [None if label == _NO_GROUP else label for label in labels]
+    return labels, notes
+
+
+def _labels_by_row(ranges: Sequence[str], count: int) -> list[str | None]:
+    """A label or None for each of `count` series, from ranges of rows that are numbered from 1.
+
+    >>> _labels_by_row(["1-2=flat", "4=up"], 4)
+    ['flat', 'flat', None, 'up']
+    """
+    labels: list[str | None] = [None] * count
+    for text in ranges:
+        if not (match := _RANGE.fullmatch(text)):
+            raise InputError(f"`row_labels`: {text!r} is not ROWS=LABEL, such as 1-100=normal.")
+        first, last = int(match[1]), int(match[2] or match[1])
+        if not 1 <= first <= last <= count:
+            raise InputError(f"`row_labels`: in {text!r}, give rising rows from 1 to {count:,}.")
+        if any(labels[first - 1 : last]):
+            raise InputError(f"`row_labels`: {text!r} labels a row again. Give each row one label.")
+        labels[first - 1 : last] = [match[3]] * (last - first + 1)
+    return labels
+
+
+def _is_chosen(labels: Sequence[Any], classes: Sequence[str]) -> list[bool]:
+    """Which labels are of the chosen classes, each of which must occur. None chosen means all."""
+    keys, wanted = class_keys(labels), class_keys(classes)
+    if absent := [name for name, key in zip(classes, wanted, strict=True) if key not in keys]:
+        known = sorted({str(label) for label in labels if label is not None})
+        raise InputError(
+            f"`classes`: no series has the label {listed(absent)}. There are {listed(known, 20)}."
+        )
+    return [not classes or key in wanted for key in keys]
+
+
+def _typed(labels: Sequence[Any]) -> NDArray[Any]:
+    """Labels as an array, of whole numbers if each is written as one, so that 10 follows 9."""
+    is_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,15}", str(label)) for label in labels)
+    return np.array([int(label) for label in labels] if is_whole else labels)
+
+
+def _require_classes(classes: NDArray[Any], y: Ints, source: NamedSeries) -> None:
     if not len(y) and source.market:
         raise InputError(
-            "No stock has a label. Give --labels a sectors file or clusters.csv of these tickers."
+            "No stock has a label. Give `labels` a sectors file or clusters.csv of these tickers."
         )
     if not len(y):
         raise InputError(
-            "No series has a label. Name their column with --target, or give --labels FILE or "
-            "--row-labels, such as 1-100=normal,101-200=cyclic."
+            "No series has a label. Name their column with `target`, or give `labels` or "
+            "`row_labels`, such as 1-100=normal,101-200=cyclic."
         )
     if len(classes) == 1:
         raise InputError(f'Every series is of the class "{classes[0]}". Give at least two classes.')

@@ -1,0 +1,260 @@
+"""The report of the rules study, and of applying its model: scores, predictions and data."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Ints
+from finmine._core.words import counted
+from finmine.report import (
+    Block,
+    Bullets,
+    Chart,
+    Finding,
+    Grid,
+    Headline,
+    Preformatted,
+    Section,
+    Table,
+    charts,
+)
+from finmine.report.charts import Axis
+from finmine.studies._classes_page import missed_classes
+from finmine.studies._inputs.page import cleaning_part, extent
+from finmine.studies._result import Part, Result, excluded_table
+from finmine.studies._rules.model import BASE, NamedSeries
+from finmine.studies._rules.page.rules import rules_part, stages_part
+from finmine.studies._rules.result import AppliedRules, RuleScores, RulesResult
+from finmine.studies._rules.training import LabelledSeries
+
+_DRAWN_CLASSES = 40
+_BARS = {
+    "accuracy": "Rules",
+    "accuracy_without_nearest": "Rules, without the nearest",
+    "dtw_accuracy": "1-NN DTW",
+    "baseline_accuracy": "Commonest class",
+}
+
+
+def learned(result: RulesResult) -> Result:
+    """The rules, how well they hold, the pictures of the method, and what was read."""
+    training, test = result.training, result.test
+    source, shape = training.source, training.shape
+    subtitle = f"{source.count(len(training.X))} of {counted(shape.length, 'step')}"
+    parts, notes = [rules_part(result)], list(source.notes)
+    if source.market:
+        subtitle = extent(source.market.cleaned.panel)
+        text = (
+            f"The rules read each stock's closes rebased to {BASE:g} on {training.step_names[0]}."
+        )
+        parts.append(Part(findings=[Finding(text)]))
+    if shape.stretches:
+        notes.append(f"The series differ in length. Each is stretched to {shape.length:,} steps.")
+    parts += [_scores_part(training, result.scores), stages_part(result)]
+    if test is not None:
+        parts.append(_predictions_part(test, is_scored=result.scores.kind == "test"))
+    parts += _data_parts(source, training.reasons, notes)
+    if test is not None:
+        parts.append(_intake_part("The test series", test.series.source.notes, {}))
+    classes = counted(len(training.classes), "class", "classes")
+    return Result("Rules for series", f"{subtitle}, in {classes}", parts)
+
+
+def applied(answers: AppliedRules) -> Result:
+    """The predictions of a saved model."""
+    source = answers.series.source
+    parts = [
+        _predictions_part(answers, is_scored=False),
+        Part(sections=partial(_listing_sections, str(answers.series.rules))),
+        *_data_parts(source, source.reasons, list(source.notes)),
+    ]
+    return Result("Predictions by rule", source.count(len(source.names)), parts)
+
+
+def _listing_sections(rules: str) -> list[Section]:
+    return [Section("The rules", [Preformatted(rules)])]
+
+
+def _scores_part(training: LabelledSeries, scores: RuleScores) -> Part:
+    """Accuracy beside 1-NN DTW and the commonest class, and the table `trials`."""
+    overall, (low, high) = scores.overall, scores.interval
+    table = pl.DataFrame(
+        {"trial": number, "series": len(trial.truth), "rules": trial.n_rules, **asdict(shares)}
+        for number, (trial, shares) in enumerate(
+            zip(scores.trials, scores.by_trial, strict=True), 1
+        )
+    )
+    facts = {
+        "series": scores.size,
+        **asdict(overall),
+        "beats_baseline": scores.beats_baseline,
+        "far_behind_dtw": scores.far_behind_dtw,
+        "mostly_uncovered": scores.mostly_uncovered,
+        "mean_rules": table["rules"].mean(),
+        "most_rules": table["rules"].max(),
+    }
+    return Part(
+        findings=_score_findings(training, scores),
+        headlines=[
+            Headline(
+                "Accuracy", f"{overall.accuracy:.1%}", f"95% interval: {low:.1%} to {high:.1%}"
+            ),
+            Headline(
+                "1-NN DTW", f"{overall.dtw_accuracy:.1%}", "the yardstick, which gives no reasons"
+            ),
+        ],
+        facts={scores.kind: facts},
+        tables={"trials": table},
+        sections=partial(_score_sections, training, scores, table),
+    )
+
+
+def _score_findings(training: LabelledSeries, scores: RuleScores) -> list[Finding]:
+    overall, most_rules = scores.overall, max(trial.n_rules for trial in scores.trials)
+    if scores.kind == "test":
+        where = f"On the test set of {training.source.count(scores.size)}"
+    elif scores.kind == "splits":
+        where = f"Over {len(scores.trials):,} random splits, with at most {most_rules} rules in any"
+    else:
+        where = f"In {len(scores.trials)}-fold cross-validation"
+    text = (
+        f"{where}, the rules get {overall.accuracy:.1%} right, against {overall.dtw_accuracy:.1%} "
+        f"for 1-NN DTW and {overall.baseline_accuracy:.1%} for always saying the commonest class."
+    )
+    if scores.beats_baseline:
+        findings = [Finding(text, "good")]
+    else:
+        findings = [Finding(f"{text} That is no clear gain.", "caution")]
+    if overall.uncovered and most_rules:
+        text = (
+            f"{overall.uncovered:.1%} met no rule, and took the nearest. With those counted as "
+            f"wrong, the accuracy is {overall.accuracy_without_nearest:.1%}."
+        )
+        findings.append(Finding(text, "caution" if scores.mostly_uncovered else "neutral"))
+    findings += missed_classes(scores.confusion, training.classes, "The rules find")
+    if scores.far_behind_dtw:
+        text = "A few rules miss much of what sets these classes apart. Try finmine knn."
+        findings.append(Finding(text, "caution"))
+    return findings
+
+
+def _score_sections(
+    training: LabelledSeries, scores: RuleScores, table: pl.DataFrame
+) -> list[Section]:
+    lead = "These series had no part in the rules."
+    if scores.kind != "test":
+        lead = (
+            "Each trial learns rules of its own, and is scored on series that it did not see. "
+            "The rules above are learnt from all the series."
+        )
+    if training.source.market:
+        lead += " The rules describe this period: they forecast nothing."
+    caption = "1-NN DTW gives each series the class of the training series that it is most like."
+    if scores.dtw_size < scores.size:
+        caption += f" It answered for a sample of {scores.dtw_size:,}."
+    bars = charts.bars(
+        list(_BARS.values()),
+        {"Accuracy": [getattr(scores.overall, name) for name in _BARS]},
+        axis=Axis("Share right", ".1%", (0, 1.15)),
+        baselines=list(_BARS.values())[2:],
+        horizontal=True,
+        height=240,
+    )
+    matrix = _confusion_blocks(scores.confusion, training.classes)
+    blocks: list[Block] = [Grid([Chart(bars, "Accuracy", caption), *matrix])]
+    if len(scores.trials) > 1:
+        labels = _BARS | {"trial": "Trial", "series": "Scored", "rules": "Rules"}
+        labels |= {"accuracy": "Accuracy", "accuracy_without_nearest": "Without the nearest"}
+        formats = dict.fromkeys(_BARS, ".1%")
+        shown = table.drop("uncovered")
+        blocks.append(
+            Table(
+                shown, "Each trial", labels=labels, formats=formats, max_rows=20, rest="trials.csv"
+            )
+        )
+    return [Section("How well they hold", blocks, lead)]
+
+
+def _confusion_blocks(counts: Ints, classes: NDArray[Any]) -> list[Block]:
+    """The confusion matrix, or for many classes a table."""
+    names = [str(name) for name in classes]
+    if len(names) > _DRAWN_CLASSES:
+        sizes = counts[:-1].sum(axis=1)
+        table = pl.DataFrame({"Class": names, "Series": sizes, "Right": counts.diagonal()})
+        return [Table(table, "By class", max_rows=len(names))]
+    actual = [*names, "(another)"] if counts[-1].any() else names
+    figure = charts.confusion_matrix(counts[: len(actual)], actual, names)
+    return [Chart(figure, "Confusion matrix", "The diagonal holds the right answers.")]
+
+
+def _predictions_part(answers: AppliedRules, *, is_scored: bool) -> Part:
+    """The table `predictions`. The scores of a study's test have a part of their own."""
+    source, count = answers.series.source, len(answers.series.X)
+    facts: dict[str, float] = {
+        "rows": count,
+        "uncovered": answers.uncovered,
+        "mostly_uncovered": answers.mostly_uncovered,
+    }
+    findings, headlines, confusion = [], [], None
+    if not is_scored:
+        text = "Each met a rule."
+        if answers.uncovered:
+            text = f"{answers.uncovered:,} met no rule, and took the nearest."
+        text = f"Classified {source.count(count)}. {text}"
+        findings.append(Finding(text, "caution" if answers.mostly_uncovered else "neutral"))
+    if lacking := len(source.names) - count:
+        findings.append(Finding(f"There is no prediction for {source.count(lacking)}.", "caution"))
+    if not is_scored and answers.accuracy is not None:
+        facts["accuracy"], confusion = answers.accuracy, answers.confusion
+        findings.append(Finding(f"Of those with a label, {answers.accuracy:.1%} are right."))
+        labelled = source.count(int(confusion.sum()))
+        headlines.append(Headline("Accuracy", f"{answers.accuracy:.1%}", f"on {labelled}"))
+    table = answers.series.table()
+    return Part(
+        findings=findings,
+        headlines=headlines,
+        facts={"predictions": facts},
+        tables={"predictions": table},
+        sections=partial(_prediction_sections, table, confusion, answers.series.rules.classes),
+    )
+
+
+def _prediction_sections(
+    table: pl.DataFrame, confusion: Ints | None, classes: NDArray[Any]
+) -> list[Section]:
+    blocks = [] if confusion is None else _confusion_blocks(confusion, classes)
+    blocks.append(Table(table, max_rows=20, rest="predictions.csv"))
+    lead = (
+        'Where "covered" is no, the series met no rule, and took the one that it missed by least.'
+    )
+    return [Section("Predictions", blocks, lead)]
+
+
+def _data_parts(source: NamedSeries, reasons: dict[str, str], notes: list[str]) -> list[Part]:
+    cleaning = [] if source.market is None else [cleaning_part(source.market)]
+    return [*cleaning, _intake_part("The series", notes, reasons)]
+
+
+def _intake_part(title: str, notes: Sequence[str], reasons: dict[str, str]) -> Part:
+    findings = []
+    if reasons:
+        text = f"{len(reasons):,} took no part, for the reasons in excluded.csv."
+        findings.append(Finding(text))
+    return Part(
+        findings=findings,
+        tables={"excluded": excluded_table(reasons)},
+        preparation=partial(_intake_sections, title, notes, reasons),
+    )
+
+
+def _intake_sections(title: str, notes: Sequence[str], reasons: dict[str, str]) -> list[Section]:
+    blocks: list[Block] = [Bullets(notes)] if notes else []
+    if reasons:
+        labels = {"name": "Series", "reason": "Reason"}
+        table = excluded_table(reasons)
+        blocks.append(Table(table, "Took no part", labels=labels, max_rows=10, rest="excluded.csv"))
+    return [Section(title, blocks)] if blocks else []
