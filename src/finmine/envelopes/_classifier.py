@@ -141,9 +141,9 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
         series = pack(X)
         if not series.is_ragged:
             return validate_data(self, series.to_array(), reset=reset, allow_nd=True)
-        if reset:
-            for name in ("n_features_in_", "feature_names_in_"):
-                vars(self).pop(name, None)
+        for name in ("n_features_in_", "feature_names_in_"):
+            if reset and hasattr(self, name):
+                delattr(self, name)
         return series
 
 
