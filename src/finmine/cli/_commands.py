@@ -55,7 +55,8 @@ def saving_command(name: str, settings: type[Settings]) -> click.Command:
             with stage("Writing the report"):
                 result.save(folder, xlsx=xlsx)
         if not quiet:
-            show_findings(result.summary["findings"], folder / "report.html")
+            findings = [as_flags(text, settings.declared()) for text in result.summary["findings"]]
+            show_findings(findings, folder / "report.html")
 
     return _command(name, settings, OutputSettings, run)
 
@@ -69,7 +70,10 @@ def printing_command(name: str, settings: type[Settings]) -> click.Command:
         from finmine import studies
 
         found = getattr(studies, name)(**given)
-        click.echo(dumps(found.summary, indent=2) if json else printable(str(found)))
+        if json:
+            click.echo(dumps(found.summary, indent=2))
+        else:
+            click.echo(printable(as_flags(str(found), settings.declared())))
 
     return _command(name, settings, PrintingSettings, run)
 
