@@ -13,10 +13,10 @@ from benchmarks import public_data
 from benchmarks._forecast_cases import HORIZON, LENGTH, cases
 from finmine import forecast, read_prices, studies
 from finmine._core.parallel import workers
-from finmine.forecast._backtest.config import BacktestConfig
-from finmine.forecast._backtest.data import Prices, record_of
-from finmine.forecast._backtest.scores import Scores
-from finmine.forecast._backtest.walk import OnlineCombiner, Origins, walk
+from finmine.forecast._backtest.config import BacktestConfig, Origins
+from finmine.forecast._backtest.data import PriceSource, observed_field
+from finmine.forecast._backtest.scores import BacktestScores
+from finmine.forecast._backtest.walk import OnlineCombiner, walk
 from finmine.metrics._forecasts import interval_score
 from finmine.prices import clean
 
@@ -54,20 +54,22 @@ def markets() -> None:
     for name in MARKETS:
         if not (path := public_data(f"markets/{name}.csv.gz")):
             continue
-        raw, plan, rng = read_prices(path), BacktestConfig(), np.random.default_rng(0)
-        source, truth = Prices(raw, clean), record_of(clean(raw), "close")
-        origins = Origins.choose(*raw.close.shape, plan)
-        scores, pairs = Scores(plan, truth, len(raw.tickers)), []
-        for made in walk(source, [*origins.warm_up, *origins.scored], plan, OnlineCombiner(plan)):
+        raw, config, rng = read_prices(path), BacktestConfig(), np.random.default_rng(0)
+        source, truth = PriceSource(raw, clean), observed_field(clean(raw), "close")
+        origins = Origins.choose(*raw.close.shape, config)
+        scores, pairs = BacktestScores(config, truth, len(raw.tickers)), []
+        for made in walk(
+            source, [*origins.warm_up, *origins.scored], config, OnlineCombiner(config)
+        ):
             if (origin := made.origin).day not in origins.scored:
                 continue
             scores.add(made)
-            history = source.past(origin.day, LENGTH).record.values
-            actual = truth.after(origin.day, origin.recent.rows, origin.last, plan.horizon)
+            history = source.past(origin.day, LENGTH).observed.values
+            actual = truth.after(origin.day, origin.recent.rows, origin.last, config.horizon)
             whole = np.flatnonzero(np.isfinite(np.hstack([history, actual])).all(axis=1))
             low, high = (end[0, -1] for end in made.bounds())
             for row in rng.choice(whole, PEER_FITS // len(origins.scored), replace=False):
-                peer = models.AutoETS().forecast(history[row], plan.horizon, level=[80])
+                peer = models.AutoETS().forecast(history[row], config.horizon, level=[80])
                 ends = (low[row], high[row]), (peer["lo-80"], peer["hi-80"])
                 y = actual[row]
                 pairs.append([(interval_score(y, *end, 80) / y).mean() for end in ends])

@@ -1,19 +1,23 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from scipy.optimize import minimize
+from sklearn.base import clone
+from sklearn.linear_model import LinearRegression
 
-from finmine import InputError, forecast
+from finmine import InputError, forecast, studies
 from finmine.datasets import make_market
 from finmine.forecast._backtest.config import BacktestConfig
-from finmine.forecast._backtest.data import Prices
+from finmine.forecast._backtest.data import PriceSource
 from finmine.forecast._backtest.intervals import ErrorQuantiles
 from finmine.forecast._backtest.walk import OnlineCombiner, walk
 from finmine.forecast._backtest.weights import _on_simplex
 from finmine.prices import clean
 from tests.forecast.simulated import arma, structured, walks
+from tests.prices.panels import blank, scale, sound
 
 
 def _everything(made):
@@ -36,9 +40,9 @@ def test_changing_every_value_after_an_origin_changes_nothing_forecast_there(fie
         later = values[:, origin + 1 :]
         later *= rng.lognormal(size=later.shape)
         later[3], later[4] = np.nan, -1
-    plan = BacktestConfig(horizon=7, models=models)
+    config = BacktestConfig(horizon=7, models=models)
     real, changed = (
-        list(walk(Prices(prices, clean, field), days, plan, OnlineCombiner(plan)))
+        list(walk(PriceSource(prices, clean, field), days, config, OnlineCombiner(config)))
         for prices in (panel, replace(panel, **fields))
     )
     count = days.index(origin) + 1
@@ -150,3 +154,114 @@ def test_a_long_horizon_on_a_few_years_of_months_still_follows_the_season():
     seen = truth[:60] * np.random.default_rng(0).lognormal(0, 0.02, 60)
     made = forecast.Combination(season=12, horizon=12).fit(seen).predict(12)[0]
     assert np.abs(made / truth[60:] - 1).mean() < np.abs(seen[-1] / truth[60:] - 1).mean() / 3
+
+
+class Mean:
+    """A user's own forecaster, which knows nothing of gaps and writes to its input."""
+
+    def fit(self, Y):
+        self.mean = Y.mean(axis=1, keepdims=True)
+        Y[:] = 0
+
+    def predict(self, horizon):
+        return self.mean.repeat(horizon, axis=1)
+
+
+class Silent(Mean):
+    def predict(self, horizon):
+        return np.nan * super().predict(horizon)
+
+
+class OneStep(Mean):
+    def predict(self, horizon):
+        return self.mean
+
+
+def test_a_users_own_forecaster_is_scored_as_a_plain_loop_scores_it():
+    series, own = walks(5, 130), Mean()
+    tested = forecast.backtest(series, 3, models={"mean": own}, history=40, every=7)
+    errors = [
+        series[:, t + 1 : t + 4] - series[:, t - 39 : t + 1].mean(axis=1, keepdims=True)
+        for t in range(39, 127, 7)
+    ]
+    assert tested.models == ["last", "mean"]
+    assert tested.scores.by_model["mae"][1] == pytest.approx(np.abs(errors).mean())
+    assert vars(own) == {}
+
+
+def test_a_users_own_forecaster_earns_its_weight_in_a_combination_despite_gaps():
+    noise = 50 + np.random.default_rng(0).normal(size=(20, 200))
+    noise[0, 100], noise[1, :30] = np.nan, np.nan
+    model = clone(forecast.Combination([Mean(), "drift"])).fit(noise)
+    assert model.weights_["Mean"] > 0.8
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(model)).predict(2), 50, atol=0.7)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("drift", forecast.Drift()),
+        ("ets", forecast.AutoETS()),
+        ("holt_winters", forecast.AutoETS(5, "linear", "multiplicative")),
+        ("svr", forecast.SVRLags()),
+    ],
+)
+def test_a_model_scores_alike_by_name_and_as_an_object(name, model):
+    named, given = (forecast.backtest(walks(3, 80), models=m, origins=3) for m in (name, model))
+    np.testing.assert_array_equal(named.scores.by_model["mae"], given.scores.by_model["mae"])
+    np.testing.assert_array_equal(named.final.bounds(), given.final.bounds())
+
+
+def test_objects_of_one_class_are_numbered_and_can_be_given_weights():
+    models, weights = [forecast.LinearLags(1), forecast.LinearLags(2)], {"LinearLags_2": 1.0}
+    tested = forecast.backtest(walks(3, 60), models=models, weights=weights, origins=2)
+    assert tested.weights == {"last": 0, "LinearLags": 0, "LinearLags_2": 1}
+
+
+def test_a_backtest_says_when_the_last_value_stood_in_for_a_model():
+    with pytest.warns(RuntimeWarning, match="Silent gave no finite forecast"):
+        tested = forecast.backtest(walks(2, 60), models=Silent())
+    assert tested.fallbacks["Silent"] >= 2 * len(tested.scores.days)
+    np.testing.assert_array_equal(*tested.scores.by_model["mae"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"models": [forecast.Drift]}, r"an instance: Drift\(\)"),
+        ({"models": [LinearRegression()]}, "no forecaster"),
+        ({"models": 3}, "no forecaster"),
+        ({"models": {"last": Mean()}}, "another name"),
+        ({"models": OneStep()}, "series × horizon"),
+        ({"field": "volume"}, "are for prices"),
+        ({"n_jobs": 0}, "cannot be 0"),
+    ],
+)
+def test_bad_settings_name_their_cause(settings, message):
+    with pytest.raises(InputError, match=message):
+        forecast.backtest(walks(2, 60), **settings)
+
+
+def test_a_panel_is_cleaned_at_each_origin_with_the_settings_that_came_with_it():
+    panel = sound(6)
+    before = forecast.backtest(panel.close, models="last").scores.by_model["mape"][0]
+    scale(panel, 0, slice(200), price=4, volume=0.25)
+    mended, left = (
+        forecast.backtest(prices, models="last").scores.by_model["mape"][0]
+        for prices in (panel, clean(panel, repair=False))
+    )
+    assert mended == pytest.approx(before, rel=0.005)
+    assert left > 1.1 * before
+
+
+def test_the_backtest_of_a_panel_gives_what_the_study_gives():
+    panel = sound(5)
+    blank(panel, 2, slice(-8, None))
+    tested = pickle.loads(pickle.dumps(forecast.backtest(panel, 3, origins=5)))
+    tables = studies.forecast(panel, horizon=3, origins=5).tables
+    (group,) = tested.forecasts
+    assert tested.left_out == {"GEN003": "it ends before the others"}
+    assert group.tickers == tables["forecast"].filter(step=1)["ticker"].to_list()
+    assert group.future.dates.tolist() == tables["forecast"]["date"][:3].to_list()
+    np.testing.assert_allclose(group.low[1].ravel(), tables["forecast"]["lo_95"])
+    np.testing.assert_allclose(tested.scores.by_model["mape"], tables["backtest"]["mape"])

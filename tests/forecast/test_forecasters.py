@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import InputError, forecast
-from finmine._core.parallel import workers
 from tests.forecast.simulated import arma, structured, walks
 
 SINGLE = [
@@ -62,10 +62,9 @@ def test_bad_series_do_not_sink_the_batch(model):
 @pytest.mark.parametrize("model", SINGLE, ids=repr)
 def test_a_series_is_forecast_alike_alone_in_company_and_on_any_threads(model):
     series = walks(140, 60)
-    with workers(1):
-        together = clone(model).fit(series).predict(3)
-    with workers(2):
-        np.testing.assert_array_equal(clone(model).fit(series[::-1]).predict(3)[::-1], together)
+    together = clone(model).set_params(n_jobs=1).fit(series).predict(3)
+    on_two = clone(model).set_params(n_jobs=2).fit(series[::-1]).predict(3)
+    np.testing.assert_array_equal(on_two[::-1], together)
     np.testing.assert_allclose(clone(model).fit(series[135]).predict(3)[0], together[135])
 
 
@@ -119,10 +118,13 @@ def test_the_columns_of_a_frame_with_dated_rows_are_its_series():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: forecast.AutoETS().fit([["a", "b"]]), "more than numbers"),
+        (lambda: forecast.AutoETS().fit([["a", "b"]]), "other than real numbers"),
         (lambda: forecast.AutoETS().fit(np.ones((2, 2, 2))), "series × time"),
         (lambda: forecast.AutoETS().fit(arma()).predict(0), "`horizon` cannot be 0"),
-        (lambda: forecast.AutoETS(seasonality="additive").fit(arma()), "needs a season"),
+        (lambda: forecast.AutoETS(seasonality="additive").fit(arma()), "needs a `season`"),
+        (lambda: forecast.Drift().fit(arma()).predict(2, horizon=7), "given twice"),
+        (lambda: forecast.Drift(n_jobs=0).fit(arma()), "cannot be 0"),
+        (lambda: forecast.Drift().fit([]), "series × time"),
         (lambda: forecast.ARIMA((1, 1)).fit(arma()), "Give three"),
         (lambda: forecast.ARIMA((1, 9, 1)).fit(arma()), "order's d cannot be 9"),
         (lambda: forecast.SVRLags(kernel="sigmoid").fit(arma()), "polynomial, rbf"),
@@ -134,3 +136,39 @@ def test_the_columns_of_a_frame_with_dated_rows_are_its_series():
 def test_bad_input_names_its_cause(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("model", EVERY, ids=repr)
+def test_a_masked_value_is_a_gap(model):
+    series = walks(2, 60)
+    series[:, [20, -1]] = np.nan
+    masked = np.ma.masked_array(np.nan_to_num(series, nan=1e6), np.isnan(series))
+    expected = model.forecast(series, 2)
+    np.testing.assert_array_equal(model.forecast(masked, 2), expected)
+    np.testing.assert_array_equal(model.forecast(list(masked), 2), expected)
+    np.testing.assert_array_equal(model.forecast(masked[0], 2), model.forecast(series[0], 2))
+
+
+def test_forecasting_other_series_leaves_the_fit_alone():
+    model = forecast.Drift().fit([[1, 2, 3]])
+    assert model.predict([[9, 8, 7]], horizon=2).tolist() == [[6, 5]]
+    for horizon in (2, np.int64(2), np.array(2)):
+        assert model.predict(horizon).tolist() == [[4, 5]]
+
+
+@pytest.mark.parametrize("horizon", [3, 23, 24, 100])
+def test_nearest_windows_follow_a_cycle_for_longer_than_they_have_seen_it(horizon):
+    made = forecast.NearestWindows(window=4, k=1).forecast(np.tile([1, 2, 6], 9), horizon)
+    np.testing.assert_allclose(made[0], np.resize([1, 2, 6], horizon))
+
+
+def test_a_forecast_that_fails_says_that_the_last_value_stands_in():
+    model = forecast.Drift().fit([[1, 2], [0, 1e308]])
+    with pytest.warns(RuntimeWarning, match="for the series 1, so the last value"):
+        assert model.predict(2).tolist() == [[3, 4], [1e308, 1e308]]
+
+
+@pytest.mark.parametrize("name", ["models_", "coefficients_"])
+def test_what_a_fit_finds_is_not_there_before_it(name):
+    with pytest.raises(NotFittedError):
+        getattr(forecast.ARIMA(), name)

@@ -33,3 +33,10 @@ def test_a_constant_row_normalizes_to_zero(level, n_days):
 
 def test_an_empty_row_stays_empty():
     assert_array_equal(prices.z_normalize([[np.nan, np.nan], [1, 3]]), [[np.nan, np.nan], [-1, 1]])
+
+
+def test_a_masked_price_is_a_gap():
+    masked = np.ma.masked_equal([[1.0, 99, 3]], 99)
+    assert_array_equal(prices.z_normalize(masked), [[-1, np.nan, 1]])
+    days = np.arange("2024-03-04", "2024-03-07", dtype="datetime64[D]")
+    assert_array_equal(prices.Panel(["A"], days, masked).close, [[1, np.nan, 3]])

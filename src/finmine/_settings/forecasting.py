@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from finmine._settings.cleaning import PricesSettings
 from finmine._settings.family import Settings, family, setting
 from finmine._settings.running import RunningSettings
+
+if TYPE_CHECKING:
+    from finmine.forecast import Models
 
 DEFAULT_MODELS = ("drift", "ets", "arima", "linear")
 OTHER_MODELS = (
@@ -20,7 +24,7 @@ class ForecastingSettings(Settings):
     """What `market` and `forecast` share."""
 
     horizon: int = setting("Steps to forecast.", default=5, metavar="H")
-    models: str | Sequence[str] | None = setting(
+    models: str | Models = setting(
         f"The models to combine: {', '.join(DEFAULT_MODELS)} (these by default), "
         f"{', '.join(OTHER_MODELS)}. One alone gives its own forecast.",
         default=None,

@@ -1,29 +1,15 @@
-from ._backtest.config import (
-    BASELINE as BASELINE,
-    MEMBERS as MEMBERS,
-    TITLES as TITLES,
-    BacktestConfig as BacktestConfig,
+from ._backtest.calendars import CalendarGroup as CalendarGroup
+from ._backtest.config import BacktestConfig as BacktestConfig, Models as Models
+from ._backtest.data import FIELDS as FIELDS, PRICE_FIELDS as PRICE_FIELDS
+from ._backtest.lag_inputs import SQUARE_SIDE as SQUARE_SIDE, compare_inputs as compare_inputs
+from ._backtest.run import (
+    Backtest as Backtest,
+    NothingToForecast as NothingToForecast,
+    PriceBacktest as PriceBacktest,
+    backtest as backtest,
 )
-from ._backtest.data import (
-    FIELDS as FIELDS,
-    PRICE_FIELDS as PRICE_FIELDS,
-    Prices as Prices,
-    past_of as past_of,
-    record_of as record_of,
-    unfit as unfit,
-)
-from ._backtest.lag_inputs import (
-    SIDE as SIDE,
-    VARIANTS as VARIANTS,
-    compare_inputs as compare_inputs,
-)
-from ._backtest.run import Backtest as Backtest, backtest as backtest, run as run
-from ._backtest.walk import (
-    Origins as Origins,
-    clusters_of as clusters_of,
-    fit_members as fit_members,
-    spacing as spacing,
-)
+from ._backtest.scores import BacktestScores as BacktestScores
+from ._backtest.walk import clusters_of as clusters_of
 from ._combination import Combination as Combination
 from ._diagnostics import (
     KPSS_LIMIT as KPSS_LIMIT,

@@ -1,17 +1,26 @@
-"""What a series is made of: memory, a unit root, a trend and a season. Time is the last axis."""
+"""Diagnostics of a series: autocorrelation, stationarity, trend and season."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats
+from finmine._core.errors import require_count
+from finmine._series import as_floats
 
 KPSS_LIMIT = 0.463  # the 5% point, from Kwiatkowski, Phillips, Schmidt and Shin (1992)
 
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
-    """Three parts that add up to the series. Trend and residual are NaN near either end."""
+    """Three parts that add up to a series.
+
+    Attributes
+    ----------
+    trend, season, residual : ndarray
+        Each has the shape of the series. Trend and residual are NaN near either end.
+    """
 
     trend: Floats
     season: Floats
@@ -25,19 +34,49 @@ class Decomposition:
         return np.fmax(1 - residual.var(axis=-1) / (residual + season).var(axis=-1), 0)
 
 
-def acf(series: Floats, lags: int) -> Floats:
+def acf(series: ArrayLike, lags: int) -> Floats:
     """The autocorrelations at lags 1 to `lags`.
 
+    Parameters
+    ----------
+    series : array-like
+        One series, or series × time.
+    lags : int
+        The longest lag.
+
+    Returns
+    -------
+    ndarray
+        A value for each lag, along the last axis. NaN for a series with a gap.
+
+    Examples
+    --------
     >>> acf(np.array([1.0, -1, 1, -1]), 2).tolist()
     [-0.75, 0.5]
     """
+    series = as_floats(series, "`series`")
+    require_count("lags", lags, 0, series.shape[-1])
     sums = _lagged_products(series - series.mean(axis=-1, keepdims=True), lags)
     return sums[..., 1:] / sums[..., :1]
 
 
-def pacf(series: Floats, lags: int) -> Floats:
+def pacf(series: ArrayLike, lags: int) -> Floats:
     """The partial autocorrelations of one series at lags 1 to `lags`, by Durbin and Levinson.
 
+    Parameters
+    ----------
+    series : array-like
+        One series.
+    lags : int
+        The longest lag.
+
+    Returns
+    -------
+    ndarray
+        A value for each lag. NaN for a series with a gap.
+
+    Examples
+    --------
     >>> pacf(np.array([1.0, -1, 1, -1]), 2).round(2).tolist()
     [-0.75, -0.14]
     """
@@ -48,12 +87,30 @@ def pacf(series: Floats, lags: int) -> Floats:
     return partial
 
 
-def kpss(series: Floats) -> Floats:
+def kpss(series: ArrayLike) -> Floats:
     """The KPSS statistic. Above 0.463, a series is not stationary about a level, at 5%.
 
+    Parameters
+    ----------
+    series : array-like
+        One series, or series × time.
+
+    Returns
+    -------
+    float or ndarray
+        The statistic of each series. NaN for one with a gap.
+
+    References
+    ----------
+    Kwiatkowski, Phillips, Schmidt and Shin (1992). Testing the null hypothesis of stationarity
+    against the alternative of a unit root. Journal of Econometrics 54.
+
+    Examples
+    --------
     >>> bool(kpss(np.arange(50.0)) > 0.463)
     True
     """
+    series = as_floats(series, "`series`")
     n = series.shape[-1]
     lags = int(3 * np.sqrt(n) / 13)
     centred = series - series.mean(axis=-1, keepdims=True)
@@ -62,16 +119,32 @@ def kpss(series: Floats) -> Floats:
     return np.vecdot(walk, walk) / (n * np.vecdot(_lagged_products(centred, lags), bartlett))
 
 
-def decompose(series: Floats, period: int, cycles: int | None = None) -> Decomposition:
+def decompose(series: ArrayLike, period: int, cycles: int | None = None) -> Decomposition:
     """Split into a moving average over one `period`, a season and a residual.
 
-    The season is the same throughout, or follows the `cycles` on either side of each time.
+    Parameters
+    ----------
+    series : array-like
+        One series, or series × time.
+    period : int
+        The steps in a season.
+    cycles : int, optional
+        Let the season follow this many periods on either side of each time. By default it is the
+        same throughout.
 
+    Returns
+    -------
+    Decomposition
+
+    Examples
+    --------
     >>> decompose(np.arange(6.0) + [1, -1, 1, -1, 1, -1], 2).season.tolist()
     [1.0, -1.0, 1.0, -1.0, 1.0, -1.0]
     """
+    series = as_floats(series, "`series`")
+    require_count("period", period)
     n, lead = series.shape[-1], series.shape[:-1]
-    trend = moving_average(series, period)
+    trend = _moving_average(series, period)
     by_cycle = np.full((*lead, -(-n // period) * period), np.nan)
     by_cycle[..., :n] = series - trend
     by_cycle = by_cycle.reshape(*lead, -1, period)
@@ -81,7 +154,7 @@ def decompose(series: Floats, period: int, cycles: int | None = None) -> Decompo
     return Decomposition(trend, season, series - trend - season)
 
 
-def moving_average(series: Floats, width: int) -> Floats:
+def _moving_average(series: Floats, width: int) -> Floats:
     """The centred mean of `width` values. An even width takes half of the value at either end."""
     sums = np.concatenate([np.zeros_like(series[..., :1]), series.cumsum(axis=-1)], axis=-1)
     means = (sums[..., width:] - sums[..., :-width]) / width

@@ -3,7 +3,6 @@
 from finmine._core.lazy import lazy_exports
 
 __all__ = [
-    "FIELDS",
     "Cleaned",
     "Panel",
     "clean",

@@ -1,4 +1,4 @@
-"""Exchanges' holidays, and telling from the days that prices lack where they were made."""
+"""Trading calendars: whose holidays some prices keep, the dates to come, and calendar periods."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -9,10 +9,10 @@ from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine.prices._gaps import first_and_last
 
-RECENT = np.timedelta64(3 * 365, "D")  # holidays change, so only the latest years are matched
+_RECENT = np.timedelta64(3 * 365, "D")  # holidays change, so only the latest years are matched
 _LEAST_MATCH = 0.7  # the share of the closed days and of the holidays that must be both
 # Of calendars that fit alike, the larger market is the likelier.
-LARGEST = {
+_LARGEST = {
     "XNYS": "NYSE",
     "XSHG": "Shanghai",
     "XJPX": "Tokyo",
@@ -24,6 +24,12 @@ LARGEST = {
     "ENX": "Euronext",
 }
 _SPELLINGS = {"NASDAQ": "XNAS", "XETRA": "XETR", "EURONEXT": "ENX"}
+_DAY = np.timedelta64(1, "D")
+_MONTH = np.timedelta64(1, "M")
+PERIODS = {"year": (12, ""), "half": (6, "-H"), "quarter": (3, "-Q")}  # months, and the mark
+_WHOLE_PERIOD = 0.75  # of the longest period's days
+_FEWEST_IN_PERIOD = 10
+_SESSIONS = 10  # days whose bars show the times of a session
 
 
 def exchange_code(name: str) -> str:
@@ -41,12 +47,12 @@ def exchange_code(name: str) -> str:
     return code
 
 
-def holidays_of(exchange: str, first: np.datetime64, last: np.datetime64) -> Dates:
+def _holidays_of(exchange: str, first: np.datetime64, last: np.datetime64) -> Dates:
     """An exchange's holidays, in the years from one day to another."""
     return _holidays(exchange, range(int(str(first)[:4]), int(str(last)[:4]) + 1))
 
 
-def matching_exchange(days: Dates, week: str) -> str | None:
+def _matching_exchange(days: Dates, week: str) -> str | None:
     """The exchange whose holidays are the days of the `week` mask that rising `days` lack."""
     span = np.arange(days[0], days[-1])
     span = span[np.is_busday(span, week)]
@@ -69,10 +75,9 @@ def calendars(dates: Dates, traded: Flags, is_open: Flags) -> Ints:
     [0, 1, 0]
     """
     days = dates.astype("datetime64[D]")
-    if np.median(np.diff(days)) != np.timedelta64(1, "D") or (traded == is_open).all():
+    if np.median(np.diff(days)) != _DAY or (traded == is_open).all():
         return _are_out_of_step(traded).astype(np.int64)
-    day = np.timedelta64(1, "D")
-    span = np.arange(max(days[0], days[-1] - RECENT), days[-1] + day, day)
+    span = np.arange(max(days[0], days[-1] - _RECENT), days[-1] + _DAY, _DAY)
     has = np.zeros((1 + len(traded), len(span)), bool)  # the market itself is the first row
     is_recent = days >= span[0]
     has[:, np.searchsorted(span, days[is_recent])] = np.vstack([is_open, traded])[:, is_recent]
@@ -99,7 +104,7 @@ def _are_out_of_step(traded: Flags) -> Flags:
 def _matches(days: Dates, is_closed: Flags, is_listed: Flags) -> Floats:
     """Rows × exchanges: of the days that are closed or holidays, the share that are both."""
     is_holiday = np.array(
-        [np.isin(days, holidays_of(code, days[0], days[-1])) for code in _exchanges()], float
+        [np.isin(days, _holidays_of(code, days[0], days[-1])) for code in _exchanges()], float
     ).T
     both = is_closed @ is_holiday
     return both / np.maximum(is_closed.sum(axis=1)[:, None] + is_listed @ is_holiday - both, 1)
@@ -109,7 +114,7 @@ def _matches(days: Dates, is_closed: Flags, is_listed: Flags) -> Floats:
 def _exchanges() -> list[str]:
     import holidays
 
-    codes = dict.fromkeys([*LARGEST, *holidays.list_supported_financial(include_aliases=False)])
+    codes = dict.fromkeys([*_LARGEST, *holidays.list_supported_financial(include_aliases=False)])
     return [code for code in codes if code in holidays.list_supported_financial()]
 
 
@@ -118,14 +123,6 @@ def _holidays(exchange: str, years: range) -> Dates:
     import holidays
 
     return np.array(list(holidays.financial_holidays(exchange, years=years)), "datetime64[D]")
-
-
-_DAY = np.timedelta64(1, "D")
-_MONTH = np.timedelta64(1, "M")
-PERIODS = {"year": (12, ""), "half": (6, "-H"), "quarter": (3, "-Q")}  # months, and the mark
-_WHOLE_PERIOD = 0.75  # of the longest period's days
-_FEWEST_IN_PERIOD = 10
-_SESSIONS = 10  # days whose bars show the times of a session
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,7 +145,7 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> FutureD
     ['2024-04-01', '2024-04-02']
     """
     exchange = None if exchange is None else exchange_code(exchange)
-    dates = dates[dates >= min(dates[-1] - RECENT, dates[-min(len(dates), 13)])]
+    dates = dates[dates >= min(dates[-1] - _RECENT, dates[-min(len(dates), 13)])]
     days = np.unique(dates.astype("datetime64[D]"))
     gaps = np.sort(np.diff(dates))
     step = gaps[(len(gaps) - 1) // 2]
@@ -162,10 +159,10 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> FutureD
     week = seen > seen.max() / 4
     if len(days) < 10:
         week[:5] = True
-    exchange = exchange or (None if week.all() else matching_exchange(days, _mask(week)))
+    exchange = exchange or (None if week.all() else _matching_exchange(days, _mask(week)))
     calendar = _calendar(days[-1], count, _mask(week), exchange)
     later = np.busday_offset(days[-1], np.arange(1, count + 1), "backward", busdaycal=calendar)
-    rule = f"the trading days of {LARGEST.get(exchange, exchange)}" if exchange else "every day"
+    rule = f"the trading days of {_LARGEST.get(exchange, exchange)}" if exchange else "every day"
     if not exchange and not week.all():
         rule = "weekdays, since no exchange's holidays match the data's"
     if step >= np.timedelta64(23, "h"):
@@ -179,7 +176,7 @@ def _calendar(
 ) -> np.busdaycalendar:
     if exchange is None:
         return np.busdaycalendar(week)
-    return np.busdaycalendar(week, holidays_of(exchange, first, first + (2 * days + 40) * _DAY))
+    return np.busdaycalendar(week, _holidays_of(exchange, first, first + (2 * days + 40) * _DAY))
 
 
 def _mask(week: Flags) -> str:

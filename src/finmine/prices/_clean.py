@@ -1,4 +1,4 @@
-"""Cleaned prices, and the account of what was done to them."""
+"""From prices as the files have them to prices that a study can use, with an account of it."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -10,11 +10,17 @@ import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
-from finmine._core.parallel import spans
 from finmine._core.words import counted, listed
+from finmine._settings.cleaning import MAX_MISSING
 from finmine.prices._coverage import Selection, core_stocks, select_usable
 from finmine.prices._gaps import fill_gaps
-from finmine.prices._jumps import ABSURD, Change, Jumps, find_jumps, find_spikes
+from finmine.prices._jumps import (
+    Change,
+    blank_absurd_bars,
+    blank_spikes,
+    find_jumps,
+    suspects,
+)
 from finmine.prices._panel import Panel
 from finmine.prices._splits import find_splits, split, use_actions, use_adjusted
 
@@ -24,7 +30,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Cleaning:
-    """The settings of `clean`, to apply to any prices."""
+    """The settings of `clean`, to apply to any prices. `clean` explains them."""
 
     max_missing: float
     repair: bool
@@ -37,14 +43,29 @@ class Cleaning:
         return clean(panel, **(vars(self) | changed))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Cleaned:
-    """What `clean` returns. The two listings are built on first use.
+    """Cleaned prices, with the account of what was done to them.
 
-    `panel` holds the kept stocks and dates, which are at the positions `stocks` and `days` of
-    `source`. `observed` (stocks × days) flags the real prices, and `suspect` the huge jumps that
-    were left alone. The stocks flagged `is_core` have no NaN in any field that they have. The
-    others have NaN before their first price, after their last, and in long gaps.
+    Attributes
+    ----------
+    panel : Panel
+        The stocks and dates that were kept, restated for splits and with their gaps filled.
+    observed : ndarray of bool, stocks × days
+        The real prices, as against the filled and the missing ones.
+    is_core : ndarray of bool
+        The stocks that have no NaN in any of their fields. The others have NaN before their first
+        price, after their last, and in long gaps.
+    suspect : ndarray of bool, stocks × days
+        The huge jumps that were left alone.
+    notes : tuple of str
+        What was done, in sentences.
+    source : Panel
+        The prices before cleaning.
+    stocks, days : ndarray of int
+        The positions in `source` of the stocks and dates of `panel`.
+    cleaning : Cleaning
+        The settings. `cleaning(other)` cleans another panel alike.
     """
 
     panel: Panel
@@ -116,12 +137,6 @@ class Cleaned:
         )
 
 
-if TYPE_CHECKING:
-    import polars as pl
-
-MAX_MISSING = 0.04
-
-
 def clean(
     panel: Panel,
     *,
@@ -133,21 +148,42 @@ def clean(
 ) -> Cleaned:
     """Leave out the stocks that cannot be used, adjust for splits, and fill the gaps.
 
-    A stock that lacks more than `max_missing` of the days, holidays apart, is kept but is not
-    core. One with under `min_days` prices is left out; a short file asks only for half of its
-    days. `actions` has the columns `ticker`, `date` and `ratio` (new shares for each old one).
-    With `repair=False` no price is judged to be a split or bad: gaps are still filled, and the
-    file's adjusted close and the actions still apply. `panel` is not changed, and nothing outside
-    it is used, so cleaning `panel.select(days=slice(t))` knows the past alone. Dates that few
-    stocks have are dropped, unless `keep_days` says that the calendar is already settled.
+    `panel` is not changed, and nothing outside it is used, so cleaning
+    `panel.select(days=slice(t))` knows the past alone.
 
+    Parameters
+    ----------
+    panel : Panel
+        The prices as the files have them.
+    max_missing : float, default 0.04
+        The share of the days, holidays apart, that a core stock may lack. One that lacks more is
+        kept, but its long gaps are not filled.
+    min_days : int, default 60
+        A stock with fewer prices is left out. A shorter file asks only for half of its days.
+    repair : bool, default True
+        Whether to look for splits and bad prices. If False, gaps are still filled, and the file's
+        adjusted close and the `actions` still apply.
+    keep_days : bool, default False
+        Whether to keep the dates that few stocks have, because the calendar is already settled.
+    actions : polars.DataFrame, optional
+        Known splits, in the columns `ticker`, `date` and `ratio` (new shares for each old one).
+
+    Returns
+    -------
+    Cleaned
+        The cleaned panel, each repair, and the reason for each stock that was left out.
+
+    Examples
+    --------
     >>> days = np.arange("2024-03-01", "2024-03-13", dtype="datetime64[D]")
     >>> close = np.array([[10, 11, 0, 12, 12.1, 1220, 12.3, 12.2, 12.4, 12.3, 12.5, 12.4]])
     >>> clean(Panel(["A"], days, close)).repairs["kind", "before", "after"].rows()
     [('gap', 0.0, 11.5), ('spike', 1220.0, 12.2)]
     """
     if not 0 <= max_missing <= 1:
-        raise InputError(f"max_missing cannot be {max_missing}. Give a share, such as 0.04 for 4%.")
+        raise InputError(
+            f"`max_missing` cannot be {max_missing}. Give a share, such as 0.04 for 4%."
+        )
     source = _with_close(panel)
     usable = select_usable(source, min_days, keep_days=keep_days)
     notes = list(usable.notes)
@@ -163,7 +199,7 @@ def clean(
         notes += skipped
     is_raw = ~is_adjusted
     is_raw[[change.stock for change in changes]] = False
-    changes += mend_jumps(work, is_raw, repair)
+    changes += _mend_jumps(work, is_raw, repair)
 
     observed = ~np.isnan(work.close)
     n_figures = fill_gaps(work, observed, is_core)
@@ -217,6 +253,27 @@ def _cut(values: Floats, stocks: Ints, days: Ints) -> Floats:
     return np.ascontiguousarray(part, dtype=np.float64)
 
 
+def _mend_jumps(panel: Panel, is_raw: Flags, repair: bool) -> list[Change]:
+    """Blank bad prices and restate splits, if asked, and list the huge jumps that remain."""
+    jumps = find_jumps(panel.close)
+    changes = []
+    if repair and len(jumps):
+        if changes := blank_spikes(panel, jumps):
+            jumps = find_jumps(panel.close)  # a bad price may have hidden a split
+        ratio, has_volume = find_splits(jumps, panel, is_raw)
+        for at in np.flatnonzero(~np.isnan(ratio)):
+            reason = "the price moved by that ratio"
+            if has_volume[at]:
+                reason += ", and so did volume"
+            changes.append(
+                split(panel, int(jumps.stock[at]), int(jumps.day[at]), ratio[at], reason)
+            )
+        jumps = jumps[np.isnan(ratio)]
+    if repair:
+        changes += blank_absurd_bars(panel)
+    return changes + suspects(panel, jumps, repair)
+
+
 def _summary(
     panel: Panel, observed: Flags, is_core: Flags, is_adjusted: Flags, changes: list[Change]
 ) -> list[str]:
@@ -236,74 +293,3 @@ def _summary(
         count = counted(len(partial), "stock")
         notes.append(f"Too many days are missing for {count} to shape groups: {listed(partial)}.")
     return notes
-
-
-_HUGE = np.log(4 / 3)  # a fall of a quarter, or a rise of a third
-_UNUSUAL = 4  # ordinary moves; a halving or a doubling is huge for any stock
-
-
-def mend_jumps(panel: Panel, is_raw: Flags, repair: bool) -> list[Change]:
-    """Blank bad prices and restate splits, if asked, and list the huge jumps that remain."""
-    jumps = find_jumps(panel.close)
-    changes = []
-    if repair and len(jumps):
-        if changes := _blank_spikes(panel, jumps):
-            jumps = find_jumps(panel.close)  # a bad price may have hidden a split
-        ratio, has_volume = find_splits(jumps, panel, is_raw)
-        for at in np.flatnonzero(~np.isnan(ratio)):
-            reason = "the price moved by that ratio" + ", and so did volume" * bool(has_volume[at])
-            changes.append(
-                split(panel, int(jumps.stock[at]), int(jumps.day[at]), ratio[at], reason)
-            )
-        jumps = jumps[np.isnan(ratio)]
-    if repair:
-        changes += _blank_absurd_bars(panel)
-    return changes + _suspects(panel, jumps, repair)
-
-
-def _blank_spikes(panel: Panel, jumps: Jumps) -> list[Change]:
-    """Remove each bad close, and the open, high or low that went wrong with it."""
-    stocks, days, errors = find_spikes(jumps, panel)
-    bad = panel.close[stocks, days]
-    for values in (panel.open, panel.high, panel.low, panel.close):
-        if values is not None:
-            share = values[stocks, days] / bad
-            is_wrong = np.where(
-                errors > 0, share > np.exp(-errors / 2), share < np.exp(-errors / 2)
-            )
-            values[stocks[is_wrong], days[is_wrong]] = np.nan
-    reason = "A one-day bad price, {:.3g} times its neighbour: filled from the nearest prices."
-    return [
-        Change(int(stock), int(day), "spike", float(price), np.nan, reason.format(np.exp(error)))
-        for stock, day, price, error in zip(stocks, days, bad, errors, strict=True)
-    ]
-
-
-def _blank_absurd_bars(panel: Panel) -> list[Change]:
-    """Remove each open, high or low that is out of all proportion to its close."""
-    changes = []
-    for name in ("open", "high", "low"):
-        if (values := getattr(panel, name)) is None:
-            continue
-        for block in spans(len(values), 64):
-            share = values[block] / panel.close[block]
-            is_absurd = (share > ABSURD) | ((share < 1 / ABSURD) & (share > 0))
-            for cell in np.flatnonzero(is_absurd).tolist():
-                stock, day = divmod(block.start * len(panel.dates) + cell, len(panel.dates))
-                reason = f"The {name} is {share.flat[cell]:.3g} times the close: replaced."
-                changes.append(
-                    Change(stock, day, "spike", values[stock, day], np.nan, reason, name)
-                )
-                values[stock, day] = np.nan
-    return changes
-
-
-def _suspects(panel: Panel, jumps: Jumps, repair: bool) -> list[Change]:
-    jumps = jumps[np.abs(jumps.size) > np.clip(_UNUSUAL * jumps.ordinary, _HUGE, np.log(1.9))]
-    why = "no strong sign of a split or a bad price" if repair else "repairs are off"
-    changes = []
-    for stock, previous, day in np.transpose([jumps.stock, jumps.previous, jumps.day]).tolist():
-        before, after = panel.close[stock, [previous, day]].tolist()
-        reason = f"A move of {after / before - 1:+.0%}, left as it is: {why}."
-        changes.append(Change(stock, day, "suspect", before, after, reason))
-    return changes

@@ -1,4 +1,4 @@
-"""Which stocks can be studied at all, and why the others cannot."""
+"""Which dates the stocks share, which stocks can be studied, and which have enough of the dates."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,9 @@ from finmine.prices._panel import Panel
 
 _FEWEST_DAYS = 10
 _MOST_NEGATIVE = 0.05  # with more, the series is a spread, a rate or a return, and not a price
+_STRAY_SHARE = 0.1  # a date that at most this share of the listed stocks has is a stray
+_OVERHANG = 5  # bars by which a minority may start before the rest, or end after them
+_HOLIDAY_SHARE = 0.1  # no exchange closes on more of another's weekdays
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +59,11 @@ def select_usable(panel: Panel, min_days: int, *, keep_days: bool = False) -> Se
     has_say = is_kept & (n_prices >= _days_needed(int(n_prices[is_kept].max()), min_days))
     if 2 * has_say.sum() < (is_kept & (n_prices >= fewest)).sum():
         has_say = is_kept
-    is_shared, notes = shared_days(quoted[has_say], panel.dates)
+    is_shared, notes = _shared_days(quoted[has_say], panel.dates)
     if keep_days:
         is_shared, notes = np.ones_like(is_shared), []
     own_calendar = np.zeros_like(is_kept)
-    own_calendar[is_kept] = keeps_own_calendar(priced[is_kept])
+    own_calendar[is_kept] = _keeps_own_calendar(priced[is_kept])
 
     priced &= is_shared
     n_prices = priced.sum(axis=1)
@@ -82,12 +85,7 @@ def _days_needed(n_days: int, min_days: int) -> int:
     return max(needed, min(_FEWEST_DAYS, min_days), 2)
 
 
-_STRAY_SHARE = 0.1  # a date that at most this share of the listed stocks has is a stray
-_OVERHANG = 5  # bars by which a minority may start before the rest, or end after them
-_HOLIDAY_SHARE = 0.1  # no exchange closes on more of another's weekdays
-
-
-def shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
+def _shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
     """Flag the dates to keep, and say which were dropped. Every row of `quoted` has a True."""
     count, n_listed = quoted.sum(axis=0), _listed(quoted)
     busy = np.flatnonzero(2 * n_listed >= n_listed.max())
@@ -115,7 +113,7 @@ def shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
     return ~(is_stray | is_cut), notes
 
 
-def keeps_own_calendar(priced: Flags) -> Flags:
+def _keeps_own_calendar(priced: Flags) -> Flags:
     """Flag the stocks that trade on several days when most of the others do not."""
     is_unusual = 2 * priced.sum(axis=0) <= _listed(priced)
     return priced[:, is_unusual].sum(axis=1) >= 2

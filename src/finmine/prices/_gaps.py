@@ -1,4 +1,4 @@
-"""Runs of days with no value, and filling them from their neighbours."""
+"""Runs of days with no value, and filling them, in one array or in every field of a panel."""
 
 from dataclasses import dataclass
 from typing import Self

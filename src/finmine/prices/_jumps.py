@@ -1,4 +1,4 @@
-"""Large moves between one price and the next, and the facts that tell their causes apart."""
+"""Large moves from one price to the next: finding them, and telling bad prices from real moves."""
 
 from dataclasses import dataclass, fields
 from typing import NamedTuple, Self
@@ -17,6 +17,14 @@ _MARKET_SAMPLE = 100  # stocks whose median move stands for the market's
 _FEWEST_FOR_MARKET = 5
 _MEDIAN_TO_DEVIATION = 1.4826
 _CALMEST = 0.01  # even a calm stock moves this much on an ordinary day
+
+ABSURD = 60  # two prices of one day cannot both be right if one is this many times the other
+_FAR = 8  # ordinary moves that a bad price lies from its neighbours, at least
+_NEAR = 5  # ordinary moves that two days' real change stays within
+_QUIET, _SURGE = 1.5, 3  # times the usual volume: a day like any other, and a day of news
+_HABIT, _HABIT_SHARE = 3, 0.015  # peaks that come this often are a season, not bad prices
+_HUGE = np.log(4 / 3)  # a fall of a quarter, or a rise of a third
+_UNUSUAL = 4  # ordinary moves; a halving or a doubling is huge for any stock
 
 
 class Change(NamedTuple):
@@ -136,14 +144,7 @@ def _median(rows: Floats) -> Floats:
     return np.take_along_axis(np.sort(rows, axis=1), middle, axis=1).mean(axis=1)
 
 
-ABSURD = 60  # two prices of one day cannot both be right if one is this many times the other
-_FAR = 8  # ordinary moves that a bad price lies from its neighbours, at least
-_NEAR = 5  # ordinary moves that two days' real change stays within
-_QUIET, _SURGE = 1.5, 3  # times the usual volume: a day like any other, and a day of news
-_HABIT, _HABIT_SHARE = 3, 0.015  # peaks that come this often are a season, not bad prices
-
-
-def find_spikes(jumps: Jumps, panel: Panel) -> tuple[Ints, Ints, Floats]:
+def _find_spikes(jumps: Jumps, panel: Panel) -> tuple[Ints, Ints, Floats]:
     """The stock and the day of each bad close, and the log of how many times too large it is."""
     size = np.abs(jumps.size)
     is_absurd = size > np.log(ABSURD)
@@ -192,3 +193,52 @@ def _is_off_range(panel: Panel, stock: Ints, day: Ints, error: Floats) -> Flags:
     bound = np.where(error > 0, panel.high[stock, day], panel.low[stock, day])
     beyond = np.log(panel.close[stock, day] / np.where(bound > 0, bound, np.nan)) / error
     return (beyond > 0.5) & (beyond < 1.5)
+
+
+def blank_spikes(panel: Panel, jumps: Jumps) -> list[Change]:
+    """Remove each bad close, and the open, high or low that went wrong with it."""
+    stocks, days, errors = _find_spikes(jumps, panel)
+    bad = panel.close[stocks, days]
+    for values in (panel.open, panel.high, panel.low, panel.close):
+        if values is not None:
+            share = values[stocks, days] / bad
+            is_wrong = np.where(
+                errors > 0, share > np.exp(-errors / 2), share < np.exp(-errors / 2)
+            )
+            values[stocks[is_wrong], days[is_wrong]] = np.nan
+    reason = "A one-day bad price, {:.3g} times its neighbour: filled from the nearest prices."
+    return [
+        Change(int(stock), int(day), "spike", float(price), np.nan, reason.format(np.exp(error)))
+        for stock, day, price, error in zip(stocks, days, bad, errors, strict=True)
+    ]
+
+
+def blank_absurd_bars(panel: Panel) -> list[Change]:
+    """Remove each open, high or low that is out of all proportion to its close."""
+    changes = []
+    for name in ("open", "high", "low"):
+        if (values := getattr(panel, name)) is None:
+            continue
+        for block in spans(len(values), 64):
+            share = values[block] / panel.close[block]
+            is_absurd = (share > ABSURD) | ((share < 1 / ABSURD) & (share > 0))
+            for cell in np.flatnonzero(is_absurd).tolist():
+                stock, day = divmod(block.start * len(panel.dates) + cell, len(panel.dates))
+                reason = f"The {name} is {share.flat[cell]:.3g} times the close: replaced."
+                changes.append(
+                    Change(stock, day, "spike", values[stock, day], np.nan, reason, name)
+                )
+                values[stock, day] = np.nan
+    return changes
+
+
+def suspects(panel: Panel, jumps: Jumps, repair: bool) -> list[Change]:
+    """The jumps that are huge for their stock, for the user to check."""
+    jumps = jumps[np.abs(jumps.size) > np.clip(_UNUSUAL * jumps.ordinary, _HUGE, np.log(1.9))]
+    why = "no strong sign of a split or a bad price" if repair else "repairs are off"
+    changes = []
+    for stock, previous, day in np.transpose([jumps.stock, jumps.previous, jumps.day]).tolist():
+        before, after = panel.close[stock, [previous, day]].tolist()
+        reason = f"A move of {after / before - 1:+.0%}, left as it is: {why}."
+        changes.append(Change(stock, day, "suspect", before, after, reason))
+    return changes

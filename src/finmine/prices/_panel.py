@@ -8,6 +8,7 @@ import numpy as np
 
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.words import counted
+from finmine._series import as_floats
 
 FIELDS = ("open", "high", "low", "close", "adjusted", "volume", "amount")
 
@@ -16,10 +17,27 @@ FIELDS = ("open", "high", "low", "close", "adjusted", "volume", "amount")
 class Panel:
     """Stocks × days, as the files have them, with NaN in the gaps.
 
-    `tickers` are sorted. `dates` rise, in days, or in seconds for intraday bars. `adjusted` is the
-    vendor's adjusted close. A field that no file has is None. `notes` say how the files were read,
-    and `excluded` gives the reason for each ticker that could not be.
+    A masked value is a gap too.
 
+    Parameters
+    ----------
+    tickers : list of str
+        The stocks, sorted.
+    dates : ndarray of datetime64
+        Rising dates, in days, or in seconds for intraday bars.
+    close : ndarray, stocks × days
+        The closing prices.
+    open, high, low, volume, amount : ndarray, stocks × days, optional
+        The rest of each bar, where `amount` is the money traded. None if no file has the field.
+    adjusted : ndarray, stocks × days, optional
+        The vendor's adjusted close.
+    notes : tuple of str
+        How the files were read.
+    excluded : mapping of str to str
+        The reason for each ticker that could not be read.
+
+    Examples
+    --------
     >>> days = np.array(["2024-01-02", "2024-01-03"], "datetime64[D]")
     >>> Panel(["A"], days, np.array([[10.0, 11.0]]))
     <Panel of 1 stock × 2 days, 2024-01-02 to 2024-01-03: close>
@@ -37,6 +55,11 @@ class Panel:
     notes: tuple[str, ...] = ()
     excluded: Mapping[str, str] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        for name, values in self.fields.items():
+            if np.ma.isMaskedArray(values):
+                object.__setattr__(self, name, as_floats(values, f"`{name}`"))
+
     @property
     def fields(self) -> dict[str, Floats]:
         """The fields that are present, by name."""
@@ -47,7 +70,13 @@ class Panel:
         stocks: slice | Ints | Flags | Sequence[int] = slice(None),
         days: slice | Ints | Flags = slice(None),
     ) -> Self:
-        """The panel of some stocks and days, by position."""
+        """The panel of some stocks and days.
+
+        Parameters
+        ----------
+        stocks, days : slice, or array of int or bool
+            The positions to keep. By default, all.
+        """
         cut: dict[str, Any] = {
             name: values[stocks][:, days] for name, values in self.fields.items()
         }

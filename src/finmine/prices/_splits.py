@@ -1,4 +1,8 @@
-"""Telling a split from a crash, by how much likelier one is than the other."""
+"""Splits: telling an unannounced one from a crash, and restating the prices before any.
+
+A split is known from the vendor's adjusted close or the user's actions. Otherwise it is found by
+its odds against a real move, to which each kind of evidence gives one factor.
+"""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -34,6 +38,12 @@ _WITHOUT_VOLUME = 5  # a split is this many times less likely if the volume does
 _ROUND_TRIP = 5  # bars
 _HALVING, _BEYOND_NEWS = 1.9, 2.9  # ratios, with room for rounding
 _SURGE = 3  # times the volume that the new shares explain
+_TRADED_SHARE = 0.6  # of a jump: if the bar's own range covers more, the move was traded
+_FEWEST_DAILY_BARS = 100  # in a year
+_WILD = 2.5  # ordinary moves: the size of a move on a wild day
+_WILD_AFTER_SPLIT, _WILD_AFTER_NEWS = 0.1, 0.7  # the chance that wild days follow
+_PRICES = ("open", "high", "low", "close")
+_VISIBLE = np.log(1.2)  # a smaller split can hide in an ordinary move
 
 
 def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flags]:
@@ -43,35 +53,59 @@ def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flag
     """
     years = (panel.dates[-1] - panel.dates[0]) / np.timedelta64(365, "D")
     bars_a_year = min(len(panel.dates) / years, 252)
-    ratio, odds = _nearest_ratio(jumps, bars_a_year)
+    ratio, ratio_odds = _nearest_ratio(jumps, bars_a_year)
 
-    on_the_day, afterwards = jumps.volumes(panel.volume)
-    is_news = on_the_day > _SURGE * np.maximum(ratio, 1)
-    days = panel.dates.astype("datetime64[D]")
-    is_real = is_news | (days[jumps.day] == days[jumps.previous])
-    if bars_a_year > 100:  # the range of a week or a month spans its split
-        traded = np.log(jumps.on_the_day(panel.high) / jumps.on_the_day(panel.low))
-        is_real |= traded > 0.6 * np.abs(jumps.size)
-    odds[is_real | _is_round_trip(jumps) | ~is_raw[jumps.stock]] = 0
+    volume_on_day, volume_after = jumps.volumes(panel.volume)
+    volume_follows = np.abs(np.log(volume_after / ratio)) < np.abs(np.log(ratio)) / 2
+    volume_stays = ~volume_follows & ~np.isnan(volume_after)
+    # No real leap in price thins the volume, as a reverse split does.
+    volume_thins = volume_follows & (ratio < 1) & (volume_on_day < 1)
 
-    # Falls of a third or less are too common to speak for themselves.
-    is_large = np.abs(np.log(ratio)) > np.log(_HALVING)
-    has_volume = np.abs(np.log(afterwards / ratio)) < np.abs(np.log(ratio)) / 2
-    odds[has_volume & (ratio < 1) & (on_the_day < 1)] *= _STRONG  # no real leap thins the volume
-    is_split = is_large & (odds > np.where(has_volume, _STRONG / 2, _OVERWHELMING))
-
-    odds *= _calm_afterwards(jumps, panel.close)
-    odds[~has_volume & ~np.isnan(afterwards)] /= _WITHOUT_VOLUME
+    is_real = (
+        (volume_on_day > _SURGE * np.maximum(ratio, 1))
+        | _was_traded(jumps, panel, bars_a_year)
+        | _is_round_trip(jumps)
+        | ~is_raw[jumps.stock]
+    )
+    own_odds = np.where(is_real, 0, ratio_odds) * np.where(volume_thins, _STRONG, 1)
+    odds_with_aftermath = (
+        own_odds * _calm_afterwards(jumps, panel.close) / np.where(volume_stays, _WITHOUT_VOLUME, 1)
+    )
     stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
-    if _may_be_unadjusted(ratio[odds > _LIKELY]):
-        is_split |= odds * _splitting_habit(odds, stock_years) > _LIKELY
-    return np.where(is_split, ratio, np.nan), has_volume
+    is_split = _is_clear_alone(ratio, own_odds, volume_follows)
+    is_split |= _is_likely_in_file(ratio, odds_with_aftermath, stock_years)
+    return np.where(is_split, ratio, np.nan), volume_follows
+
+
+def _is_clear_alone(ratio: Floats, odds: Floats, volume_follows: Flags) -> Flags:
+    """Splits that need no others beside them. Falls of a third or less are too common for that."""
+    is_large = np.abs(np.log(ratio)) > np.log(_HALVING)
+    return is_large & (odds > np.where(volume_follows, _STRONG / 2, _OVERWHELMING))
+
+
+def _is_likely_in_file(ratio: Floats, odds: Floats, stock_years: float) -> Flags:
+    """Splits that are likely once the jumps together show that the file is unadjusted."""
+    if not _may_be_unadjusted(ratio[odds > _LIKELY]):
+        return np.zeros(len(odds), bool)
+    return odds * _splitting_habit(odds, stock_years) > _LIKELY
 
 
 def _may_be_unadjusted(likely_ratios: Floats) -> bool:
     """Stocks do halve and double on news, so one such ratio says nothing of its file."""
     largest = np.maximum(likely_ratios, 1 / likely_ratios).max(initial=1)
-    return len(likely_ratios) >= (1 if largest > _BEYOND_NEWS else 2 if largest > _HALVING else 3)
+    if largest > _BEYOND_NEWS:
+        return True
+    return len(likely_ratios) >= (2 if largest > _HALVING else 3)
+
+
+def _was_traded(jumps: Jumps, panel: Panel, bars_a_year: float) -> Flags:
+    """Whether the price moved during a session. A split falls between two."""
+    days = panel.dates.astype("datetime64[D]")
+    is_same_day = days[jumps.day] == days[jumps.previous]
+    if bars_a_year <= _FEWEST_DAILY_BARS:  # the range of a week or a month spans its split
+        return is_same_day
+    bar_range = np.log(jumps.on_the_day(panel.high) / jumps.on_the_day(panel.low))
+    return is_same_day | (bar_range > _TRADED_SHARE * np.abs(jumps.size))
 
 
 def _nearest_ratio(jumps: Jumps, bars_a_year: float) -> tuple[Floats, Floats]:
@@ -97,8 +131,10 @@ def _is_round_trip(jumps: Jumps) -> Flags:
 def _calm_afterwards(jumps: Jumps, close: Floats) -> Floats:
     """How much the next bars favour a split: wild days follow most real news."""
     moves, ordinary = jumps.aftermath(close), jumps.ordinary[:, None]
-    wild = np.nanprod(_density(moves, 2.5 * ordinary) / _density(moves, ordinary), axis=1)
-    return (0.9 + 0.1 * wild) / (0.3 + 0.7 * wild)
+    wild = np.nanprod(_density(moves, _WILD * ordinary) / _density(moves, ordinary), axis=1)
+    after_split = 1 - _WILD_AFTER_SPLIT + _WILD_AFTER_SPLIT * wild
+    after_news = 1 - _WILD_AFTER_NEWS + _WILD_AFTER_NEWS * wild
+    return after_split / after_news
 
 
 def _density(move: Floats, scale: Floats) -> Floats:
@@ -118,9 +154,6 @@ def _splitting_habit(odds: Floats, stock_years: float) -> float:
 
 if TYPE_CHECKING:
     import polars as pl
-
-_PRICES = ("open", "high", "low", "close")
-_VISIBLE = np.log(1.2)  # a smaller split can hide in an ordinary move
 
 
 def rescale(panel: Panel, where: tuple[int, slice], factor: float | Floats) -> None:
@@ -199,16 +232,19 @@ def use_actions(
 
 def _checked(actions: "pl.DataFrame") -> Iterable[tuple[str, np.datetime64, float]]:
     """The distinct actions, in order of ticker and date."""
+    from finmine._tabular.dates import read_dates  # Polars is slow to import
+
     columns = ["ticker", "date", "ratio"]
     if absent := [name for name in columns if name not in actions.columns]:
         raise InputError(f"The actions lack {listed(absent)}. Give the columns {listed(columns)}.")
     ratios: dict[tuple[str, np.datetime64], float] = {}
-    for row, (ticker, date, ratio) in enumerate(actions.select(columns).iter_rows(), start=1):
-        day: np.datetime64
+    days = read_dates(actions["date"], None, 'Actions, column "date"').astype("datetime64[D]")
+    rows = zip(actions.select(columns).iter_rows(), days, strict=True)
+    for row, ((ticker, date, ratio), day) in enumerate(rows, start=1):
         try:
-            day, shares = np.datetime64(str(date)[:10], "D"), float(ratio)
+            shares = float(ratio)
         except (TypeError, ValueError):
-            day, shares = np.datetime64("NaT", "D"), np.nan
+            shares = np.nan
         if ticker is None or np.isnat(day) or not 0 < shares < np.inf:
             raise InputError(
                 f"Actions, row {row}: cannot use {ticker}, {date}, {ratio}. Give a ticker, a date "

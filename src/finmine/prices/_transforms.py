@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats
+from finmine._series import as_floats
 
 _ROUNDING = 1e-13  # a deviation this small beside the mean is what summing equal numbers leaves
 
@@ -11,11 +12,22 @@ _ROUNDING = 1e-13  # a deviation this small beside the mean is what summing equa
 def z_normalize(prices: ArrayLike) -> Floats:
     """Give each row mean 0 and deviation 1 over the days that it has. A constant row becomes 0.
 
+    Parameters
+    ----------
+    prices : array-like, stocks × days
+        A row for each stock, with NaN or a mask in the gaps.
+
+    Returns
+    -------
+    ndarray, stocks × days
+
+    Examples
+    --------
     >>> z_normalize([[1, np.nan, 3], [5, 5, 5]])
     array([[-1., nan,  1.],
            [ 0.,  0.,  0.]])
     """
-    values = np.asarray(prices, dtype=np.float64)
+    values = as_floats(prices, "`prices`")
     known = np.isfinite(values)
     count = np.maximum(known.sum(axis=-1, keepdims=True), 1)
     centred = np.where(known, values, 0.0)
@@ -32,29 +44,62 @@ def z_normalize(prices: ArrayLike) -> Floats:
 def log_prices(prices: ArrayLike) -> Floats:
     """Natural logs, with NaN for a price that is not above zero.
 
+    Parameters
+    ----------
+    prices : array-like, stocks × days
+        A row for each stock, with NaN or a mask in the gaps.
+
+    Returns
+    -------
+    ndarray, stocks × days
+
+    Examples
+    --------
     >>> log_prices([[1, 0, np.e]])
     array([[ 0., nan,  1.]])
     """
-    values = np.asarray(prices, dtype=np.float64)
+    values = as_floats(prices, "`prices`")
     return np.log(values, out=np.full(values.shape, np.nan), where=values > 0)
 
 
 def differences(prices: ArrayLike) -> Floats:
-    """Each day's change from the day before: stocks × (days − 1).
+    """Each day's change from the day before.
 
+    Parameters
+    ----------
+    prices : array-like, stocks × days
+        A row for each stock, with NaN or a mask in the gaps.
+
+    Returns
+    -------
+    ndarray, stocks × (days − 1)
+
+    Examples
+    --------
     >>> differences([[10, 12, 11]])
     array([[ 2., -1.]])
     """
-    return np.diff(np.asarray(prices, dtype=np.float64))
+    return np.diff(as_floats(prices, "`prices`"))
 
 
 def returns(prices: ArrayLike) -> Floats:
-    """Simple returns: stocks × (days − 1), with NaN beside a price that is not above zero.
+    """Simple returns, with NaN beside a price that is not above zero.
 
+    Parameters
+    ----------
+    prices : array-like, stocks × days
+        A row for each stock, with NaN or a mask in the gaps.
+
+    Returns
+    -------
+    ndarray, stocks × (days − 1)
+
+    Examples
+    --------
     >>> returns([[10, 12, 6, 0]])
     array([[ 0.2, -0.5,  nan]])
     """
-    values = np.asarray(prices, dtype=np.float64)
+    values = as_floats(prices, "`prices`")
     positive = np.where(values > 0, values, np.nan)
     changes = differences(positive)
     changes /= positive[..., :-1]
@@ -62,8 +107,19 @@ def returns(prices: ArrayLike) -> Floats:
 
 
 def log_returns(prices: ArrayLike) -> Floats:
-    """Differences of the logs: stocks × (days − 1), with NaN beside a price not above zero.
+    """Differences of the logs, with NaN beside a price that is not above zero.
 
+    Parameters
+    ----------
+    prices : array-like, stocks × days
+        A row for each stock, with NaN or a mask in the gaps.
+
+    Returns
+    -------
+    ndarray, stocks × (days − 1)
+
+    Examples
+    --------
     >>> log_returns([[10, 20, 10]]).round(3)
     array([[ 0.693, -0.693]])
     """

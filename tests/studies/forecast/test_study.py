@@ -127,9 +127,34 @@ def test_a_stock_on_another_calendar_does_not_shorten_the_steps_of_the_rest(othe
 
 def test_says_that_prices_cannot_be_beaten_and_that_volume_can():
     panel = sound(20, 400)
-    assert studies.forecast(panel).summary["findings"][0].startswith("No model beat the last price")
-    volume = studies.forecast(panel, field="volume").summary["findings"][0]
-    assert volume.startswith("The forecast beat the last volume")
+    prices, volume = (studies.forecast(panel, field=field).summary for field in ("close", "volume"))
+    assert prices["forecast"]["point_verdict"] in ("no_better", "within_chance")
+    assert prices["findings"][0].startswith("No model beat the last price")
+    assert volume["forecast"]["point_verdict"] == "better"
+    assert volume["findings"][0].startswith("The forecast beat the last volume")
+    assert prices["forecast"]["range_verdict"] == "held"
+
+
+class Zero:
+    def fit(self, Y):
+        self.count = len(Y)
+
+    def predict(self, horizon):
+        return np.zeros((self.count, horizon))
+
+
+def test_a_users_own_forecaster_gets_its_verdict_and_its_place_on_the_page():
+    result = studies.forecast(sound(3), models={"Ruin": Zero()}, origins=8)
+    facts = result.summary["forecast"]
+    assert (facts["point_verdict"], facts["range_verdict"]) == ("worse", "few_trials")
+    assert "Ruin" in result.to_html()
+
+
+def test_drawing_the_report_fits_nothing(monkeypatch):
+    result = studies.forecast(sound(30), origins=3)
+    monkeypatch.setattr("finmine.cluster.group", None)
+    monkeypatch.setattr("finmine.forecast._models.base.Forecaster.fit", None)
+    assert "stocks of one cluster" in result.to_html()
 
 
 def test_the_output_does_not_depend_on_the_threads():
@@ -140,6 +165,7 @@ def test_the_output_does_not_depend_on_the_threads():
 
 def test_one_stock_with_a_short_history_is_forecast_and_called_untested():
     result = studies.forecast(sound(2, 12).select([0]))
+    assert result.summary["forecast"]["point_verdict"] == "untested"
     assert "untested" in result.summary["findings"][0]
     assert result.tables["forecast"].null_count().sum_horizontal()[0] == 0
     assert "Forecast and ranges" in result.to_html()

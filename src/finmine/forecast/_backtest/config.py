@@ -1,14 +1,18 @@
-"""The models that a backtest knows by name, and the plan of which to run."""
+"""What a backtest runs: its members, their combinations, and the origins to forecast from."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import inspect
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from numbers import Real
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.words import items_of
+from finmine._settings.forecasting import DEFAULT_MODELS
 from finmine.forecast._models.arima import ARIMA, AutoARIMA
 from finmine.forecast._models.base import Drift, Forecaster, LastValue
 from finmine.forecast._models.ets import AutoETS
@@ -16,75 +20,88 @@ from finmine.forecast._models.lags import LinearLags, SVRLags
 from finmine.forecast._models.windows import NearestWindows
 
 BASELINE, COMBINATION, FIXED_COMBINATION = "last", "combination", "fixed_combination"
-DEFAULT_MODELS = ("drift", "ets", "arima", "linear")
 FIXED_WEIGHTS = {"ets": 0.35, "arima": 0.35, "cluster_svr": 0.25, "cluster_linear": 0.05}
 CLUSTER_LAGS = 2
+_COMBINATION_TITLES = {COMBINATION: "Combination", FIXED_COMBINATION: "Fixed combination"}
+
+_WARM_UP = 30  # origins before the first that is scored, from which weights and quantiles start
+_FEWEST_DAYS = 12
+_MOST_ORIGINS, _FEWEST_ORIGINS = 250, 12
+_FITS, _SLOW_FITS = 400_000, 10_000  # series × origins
+
+
+class AnyForecaster(Protocol):
+    """All that a backtest asks of a forecaster."""
+
+    def fit(self, Y: Any, /) -> Any:
+        """Learn from series × time."""
+
+    def predict(self, horizon: int, /) -> Any:
+        """Series × horizon."""
+
+
+Models: TypeAlias = (
+    str | AnyForecaster | Sequence[str | AnyForecaster] | Mapping[str, AnyForecaster] | None
+)
 
 
 @dataclass(frozen=True)
 class Member:
-    """A named model. Those `on_levels` see prices, and the others their logs."""
+    """A model of a backtest. A copy of it is fitted at each origin."""
 
     title: str
-    make: Callable[["BacktestConfig"], Forecaster]
-    on_levels: bool = False
+    model: AnyForecaster
     on_clusters: bool = False
-    is_slow: bool = False
+
+    @property
+    def on_logs(self) -> bool:
+        """Whether it is given the logs of a positive series."""
+        if self.on_clusters or not isinstance(self.model, Forecaster):
+            return False
+        return self.model._suits_logs()
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it may take milliseconds for a series."""
+        return self.on_clusters or not (isinstance(self.model, Forecaster) and self.model._is_quick)
 
 
-def _arima(plan: "BacktestConfig") -> Forecaster:
-    if plan.order is None:
-        return AutoARIMA(plan.season)
-    return ARIMA(plan.order[:3], plan.order[3:] or (0, 0, 0), plan.season)
+def named_members(season: int = 1, order: Sequence[int] | None = None) -> dict[str, Member]:
+    """The models that have a name, set up for a season and for ARIMA's orders."""
+    arima = AutoARIMA(season) if order is None else ARIMA(order[:3], order[3:] or (0, 0, 0), season)
+    holt_winters = AutoETS(season if season > 1 else 5, "linear", "multiplicative")
+    lags = max(12, season + 1)
+    return {
+        BASELINE: Member("Last value", LastValue()),
+        "drift": Member("Drift", Drift()),
+        "ets": Member("Exponential smoothing", AutoETS(season)),
+        "single": Member("Single smoothing", AutoETS(trend="none")),
+        "double": Member("Double smoothing", AutoETS(trend="linear")),
+        "damped": Member("Damped smoothing", AutoETS(trend="damped")),
+        "holt_winters": Member("Holt-Winters", holt_winters),
+        "arima": Member("ARIMA", arima),
+        "linear": Member("Linear, own lags", LinearLags(lags)),
+        "svr": Member("SVR, own lags", SVRLags(lags)),
+        "svr_rbf": Member("SVR, RBF kernel", SVRLags(lags, kernel="rbf")),
+        "cluster_linear": Member("Linear, cluster's lags", LinearLags(CLUSTER_LAGS), True),
+        "cluster_svr": Member("SVR, cluster's lags", SVRLags(CLUSTER_LAGS), True),
+        "neighbors": Member("Nearest windows", NearestWindows()),
+    }
 
 
-def _holt_winters(plan: "BacktestConfig") -> Forecaster:
-    return AutoETS(plan.season if plan.season > 1 else 5, "linear", "multiplicative")
-
-
-def _lags(plan: "BacktestConfig") -> int:
-    return max(12, plan.season + 1)
-
-
-MEMBERS = {
-    BASELINE: Member("Last value", lambda _: LastValue(), on_levels=True),
-    "drift": Member("Drift", lambda _: Drift()),
-    "ets": Member("Exponential smoothing", lambda plan: AutoETS(plan.season)),
-    "single": Member("Single smoothing", lambda _: AutoETS(trend="none")),
-    "double": Member("Double smoothing", lambda _: AutoETS(trend="linear")),
-    "damped": Member("Damped smoothing", lambda _: AutoETS(trend="damped")),
-    "holt_winters": Member("Holt-Winters", _holt_winters, on_levels=True),
-    "arima": Member("ARIMA", _arima),
-    "linear": Member("Linear, own lags", lambda plan: LinearLags(_lags(plan))),
-    "svr": Member("SVR, own lags", lambda plan: SVRLags(_lags(plan)), True, is_slow=True),
-    "svr_rbf": Member(
-        "SVR, RBF kernel", lambda plan: SVRLags(_lags(plan), kernel="rbf"), True, is_slow=True
-    ),
-    "cluster_linear": Member(
-        "Linear, cluster's lags", lambda _: LinearLags(CLUSTER_LAGS), True, True, True
-    ),
-    "cluster_svr": Member("SVR, cluster's lags", lambda _: SVRLags(CLUSTER_LAGS), True, True, True),
-    "neighbors": Member("Nearest windows", lambda _: NearestWindows(), is_slow=True),
-}
-TITLES = {
-    **{name: member.title for name, member in MEMBERS.items()},
-    COMBINATION: "Combination",
-    FIXED_COMBINATION: "Fixed combination",
-}
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class BacktestConfig:
     """What to forecast at each origin, and how. `backtest` explains the settings."""
 
     horizon: int = 5
-    models: str | Sequence[str] | None = None
+    models: Models = None
     weights: str | Mapping[str, float] = "learned"
     levels: Sequence[float] = (80, 95)
     season: int = 1
     order: Sequence[int] | None = None
     history: int | None = None
     every: int = 5
+    origins: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -92,16 +109,22 @@ class BacktestConfig:
         require_count("season", self.season, most=400)
         require_count("every", self.every, most=10_000)
         require_count("history", self.length, 20, 100_000)
+        if self.origins is not None:
+            require_count("origins", self.origins, most=100_000)
         if not self.levels or not all(isinstance(x, Real) and 1 <= x <= 99.9 for x in self.levels):
             raise InputError(
-                f"levels cannot be {list(self.levels)}. Give percentages from 1 to 99.9, such as "
-                "80,95."
+                f"`levels` cannot be {list(self.levels)}. Give percentages from 1 to 99.9, such "
+                "as 80,95."
             )
-        for name in self.members:
-            require_choice("A model", name, MEMBERS)
-            MEMBERS[name].make(self)._check_settings()
+        for member in self.members.values():
+            if isinstance(member.model, Forecaster):
+                member.model._check_settings()
         if self.order is not None and "arima" not in self.members:
-            raise InputError("An order is for the model arima. Add that to the models.")
+            raise InputError("`order` is for the model arima. Add that to `models`.")
+
+    def spaced(self, n_days: int, every: int | None) -> "BacktestConfig":
+        """With origins `every` so many days: by default 5, or fewer in a short history."""
+        return replace(self, every=min(max(n_days // 50, 1), 5) if every is None else every)
 
     @property
     def length(self) -> int:
@@ -114,41 +137,39 @@ class BacktestConfig:
         return (self.horizon - 1) // self.every
 
     @property
-    def telling_steps(self) -> int:
+    def weighed_steps(self) -> int:
         """The steps that weights learn from: more would leave few origins that share no days."""
         return min(self.horizon, 5)
 
     @cached_property
-    def named(self) -> list[str]:
-        """The models that were asked for."""
-        names = list(dict.fromkeys(name.lower() for name in items_of(self.models)))
-        return list(MEMBERS) if "all" in names else names
-
-    @cached_property
-    def fixed(self) -> Mapping[str, float] | None:
+    def fixed_weights(self) -> Mapping[str, float] | None:
         """The combination's weights, unless they are learned."""
         if isinstance(self.weights, str):
             require_choice("weights", self.weights, ("learned", "fixed"))
             return FIXED_WEIGHTS if self.weights == "fixed" else None
         shares = np.array(list(self.weights.values()), float)
         if not (np.all(shares >= 0) and np.isclose(shares.sum(), 1)):
-            raise InputError(f"weights cannot be {self.weights}. Give shares that sum to 1.")
+            raise InputError(f"`weights` cannot be {self.weights}. Give shares that sum to 1.")
         return self.weights
 
     @cached_property
-    def members(self) -> list[str]:
-        """The models to fit. The baseline is first."""
-        wanted = self.named or (() if self.fixed else DEFAULT_MODELS)
-        return list(dict.fromkeys([BASELINE, *wanted, *(self.fixed or ())]))
+    def members(self) -> dict[str, Member]:
+        """The models to fit, by name. The baseline is first."""
+        known = self._named | self._asked
+        wanted = self._asked or (() if self.fixed_weights else DEFAULT_MODELS)
+        names = [BASELINE, *wanted, *(self.fixed_weights or ())]
+        for name in names:
+            require_choice("A model", name, known)
+        return {name: known[name] for name in names}
 
     @cached_property
     def combinations(self) -> dict[str, Mapping[str, float] | None]:
         """The weights of each combination, or None for learned ones."""
-        if self.fixed is None and len(self.named) == 1:
+        if self.fixed_weights is None and len(self._asked) == 1:
             return {}
-        if self.fixed is None and set(FIXED_WEIGHTS) <= set(self.members):
+        if self.fixed_weights is None and FIXED_WEIGHTS.keys() <= self.members.keys():
             return {FIXED_COMBINATION: FIXED_WEIGHTS, COMBINATION: None}
-        return {COMBINATION: self.fixed}
+        return {COMBINATION: self.fixed_weights}
 
     @property
     def names(self) -> list[str]:
@@ -156,6 +177,98 @@ class BacktestConfig:
         return [*self.members, *self.combinations]
 
     @property
-    def is_slow(self) -> bool:
-        """Whether some model takes milliseconds for a series."""
-        return self.order is not None or any(MEMBERS[name].is_slow for name in self.members)
+    def titles(self) -> dict[str, str]:
+        """What a reader calls each model."""
+        return {name: member.title for name, member in self.members.items()} | _COMBINATION_TITLES
+
+    @property
+    def has_every_model(self) -> bool:
+        """Whether all the models that have a name are among the members."""
+        return self._named.keys() <= self.members.keys()
+
+    @cached_property
+    def _named(self) -> dict[str, Member]:
+        return named_members(self.season, self.order)
+
+    @cached_property
+    def _asked(self) -> dict[str, Member]:
+        """The members that `models` gives."""
+        if isinstance(self.models, Mapping):
+            return {name: _own_member(name, model) for name, model in self.models.items()}
+        asked: dict[str, Member] = {}
+        for model in _each_model(self.models):
+            if not isinstance(model, str):
+                name = _unused(type(model).__name__, asked)
+                asked[name] = _own_member(name, model)
+            elif model == "all":
+                asked = self._named | asked
+            else:
+                require_choice("A model", model, self._named)
+                asked[model] = self._named[model]
+        return asked
+
+
+def _each_model(models: Any) -> Iterator[Any]:
+    """The names and the forecasters in one of them, in "a,b" or in a list."""
+    if isinstance(models, str):
+        yield from items_of(models.lower())
+    elif isinstance(models, Iterable):
+        for model in models:
+            yield from _each_model(model)
+    elif models is not None:
+        yield models
+
+
+def _unused(name: str, taken: Mapping[str, Member]) -> str:
+    numbered = (name if number == 1 else f"{name}_{number}" for number in count(1))
+    return next(each for each in numbered if each not in taken)
+
+
+def _own_member(name: str, model: Any) -> Member:
+    """A forecaster that was given as an object."""
+    if not isinstance(name, str) or name in (BASELINE, *_COMBINATION_TITLES):
+        raise InputError(f"`models` cannot call a forecaster {name!r}. Give it another name.")
+    if isinstance(model, type):
+        raise InputError(f"`models` holds a class. Give an instance: {model.__name__}().")
+    try:
+        for method in (model.fit, model.predict):
+            inspect.signature(method).bind(None)
+    except (AttributeError, TypeError):
+        raise InputError(
+            f"`models` holds {model!r}, which is no forecaster. It needs fit(Y), for series × "
+            "time, and predict(horizon)."
+        ) from None
+    return Member(name, model)
+
+
+@dataclass(frozen=True)
+class Origins:
+    """The days to forecast from. Those before the `scored` and those `after` only teach."""
+
+    warm_up: range
+    scored: range
+    after: range
+
+    @classmethod
+    def choose(cls, n_series: int, n_days: int, config: BacktestConfig) -> "Origins":
+        """The latest origins after the config's history, or after half of the days.
+
+        The choice depends on the shape of the data alone, never on its values.
+        """
+        if (most := config.origins) is None:
+            is_slow = any(member.is_slow for member in config.members.values())
+            affordable = (_SLOW_FITS if is_slow else _FITS) // n_series
+            most = min(max(affordable, _FEWEST_ORIGINS), _MOST_ORIGINS)
+        first = max(min(config.length, n_days // 2), _FEWEST_DAYS) - 1
+        scored = range(first, n_days - config.horizon, config.every)[-most:]
+        start = scored[0] if scored else min(first, n_days - 1)
+        earlier = range(start - config.every, max(first // 2, _FEWEST_DAYS - 2), -config.every)
+        resume = scored[-1] + config.every if scored else start
+        later = range(resume, n_days - config.weighed_steps, config.every)
+        teaching = min(_WARM_UP, max(most // 2, _FEWEST_ORIGINS // 2))
+        return cls(earlier[:teaching][::-1], scored, later[:teaching])
+
+    @property
+    def days(self) -> list[int]:
+        """All of them, in order."""
+        return [*self.warm_up, *self.scored, *self.after]

@@ -1,6 +1,8 @@
-"""What is known at an origin. A backtest's models see this, and nothing else."""
+"""What is known at an origin. A backtest's models see this, and nothing else.
 
-from collections.abc import Callable
+Prices are cleaned again for each origin, from the days up to it alone.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, Self
@@ -9,7 +11,13 @@ import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
-from finmine.prices import Cleaned, Panel
+from finmine.prices import Cleaned, Cleaning, Panel
+
+PRICE_FIELDS = ("close", "open", "high", "low")
+FIELDS = (*PRICE_FIELDS, "volume", "amount")
+_MOST_MISSED = 5  # days, after which a stock counts as delisted or suspended
+_FEWEST_VALUES = 10
+_MOST_JUMPS = 3  # a series with more is simply one that jumps
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +35,7 @@ class Observed:
     def after(self, day: int, rows: Ints, last: Floats, horizon: int) -> Floats | None:
         """What followed `day`, in the units in which its values were `last`: rows × horizon.
 
-        A split may have changed the units since. None if the record lacks some of the days.
+        A split may have changed the units since. None if some of the days are lacking.
         """
         at = int(np.searchsorted(self.days, day))
         if at + horizon >= len(self.days) or self.days[at] != day:
@@ -41,12 +49,12 @@ class Observed:
 
 @dataclass(frozen=True, eq=False)
 class TrainingWindow:
-    """The `record` up to an origin, and the same as the models should see it.
+    """The `observed` values up to an origin, and the same as the models should see it.
 
     `history` has no suspect jumps. `ranges` are each day's log of high over low, if known.
     """
 
-    record: Observed
+    observed: Observed
     history: Floats
     ranges: Floats | None = None
 
@@ -54,8 +62,8 @@ class TrainingWindow:
     def of(cls, values: Floats, first_day: int = 0) -> Self:
         """The past of the series that have a value in `values`."""
         rows = np.flatnonzero(~np.isnan(values).all(axis=1))
-        record = Observed(rows, first_day + np.arange(values.shape[1]), values[rows])
-        return cls(record, record.values)
+        observed = Observed(rows, first_day + np.arange(values.shape[1]), values[rows])
+        return cls(observed, observed.values)
 
     @cached_property
     def missed(self) -> Ints:
@@ -78,7 +86,7 @@ class TrainingWindow:
         return logged(self.history, self.is_log)
 
 
-class Source(Protocol):
+class WindowSource(Protocol):
     """Series that can be seen as they were known on any day."""
 
     def past(self, origin: int, length: int) -> TrainingWindow | None:
@@ -86,7 +94,7 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Plain:
+class ArraySource:
     """Series × time that need no cleaning."""
 
     values: Floats
@@ -111,19 +119,12 @@ def unlogged(values: Floats, is_log: Flags) -> Floats:
     return powers if is_log.all() else np.where(is_log[:, None], powers, values)
 
 
-PRICE_FIELDS = ("close", "open", "high", "low")
-FIELDS = (*PRICE_FIELDS, "volume", "amount")
-_MOST_MISSED = 5  # days, after which a stock counts as delisted or suspended
-_FEWEST_VALUES = 10
-_MOST_JUMPS = 3  # a series with more is simply one that jumps
-
-
 @dataclass(frozen=True, eq=False)
-class Prices:
+class PriceSource:
     """One `field` of a panel as the files have it. Rows and days are positions in that panel."""
 
     raw: Panel
-    clean: Callable[[Panel], Cleaned]
+    clean: Cleaning
     field: str = "close"
 
     def past(self, origin: int, length: int) -> TrainingWindow | None:
@@ -132,11 +133,11 @@ class Prices:
             cleaned = self.clean(self.raw.select(days=slice(start, origin + 1)))
         except InputError:  # no stock could be used yet
             return None
-        past = past_of(cleaned, self.field, length, start)
-        return past if len(past.history) and past.record.days[-1] == origin else None
+        past = training_window(cleaned, self.field, length, start)
+        return past if len(past.history) and past.observed.days[-1] == origin else None
 
 
-def record_of(
+def observed_field(
     cleaned: Cleaned, field: str, length: int | None = None, first_day: int = 0
 ) -> Observed:
     """The real values of a field, adjusted for splits. A day without trade has none."""
@@ -146,7 +147,7 @@ def record_of(
     return Observed(cleaned.stocks, first_day + cleaned.days[days], values)
 
 
-def unfit(values: Floats) -> dict[int, str]:
+def unfit_rows(values: Floats) -> dict[int, str]:
     """The rows of a history that cannot be forecast, each with its reason."""
     known, days = ~np.isnan(values), values.shape[1]
     faults = {
@@ -158,16 +159,18 @@ def unfit(values: Floats) -> dict[int, str]:
     return {int(row): why for why, has in faults.items() for row in np.flatnonzero(has)}
 
 
-def past_of(cleaned: Cleaned, field: str, length: int, first_day: int = 0) -> TrainingWindow:
+def training_window(
+    cleaned: Cleaned, field: str, length: int, first_day: int = 0
+) -> TrainingWindow:
     """The last `length` days of the stocks that can be forecast from them."""
-    record = record_of(cleaned, field, length, first_day)
-    kept = np.delete(np.arange(len(record.rows)), list(unfit(record.values)))
-    record = Observed(record.rows[kept], record.days, record.values[kept])
+    observed = observed_field(cleaned, field, length, first_day)
+    kept = np.delete(np.arange(len(observed.rows)), list(unfit_rows(observed.values)))
+    observed = Observed(observed.rows[kept], observed.days, observed.values[kept])
     if field not in PRICE_FIELDS:
-        return TrainingWindow(record, record.values)
+        return TrainingWindow(observed, observed.values)
 
     # Whether a suspect jump is a split or a crash, it says nothing of the days to come.
-    history, jumps = record.values.copy(), cleaned.suspect[kept, -length:]
+    history, jumps = observed.values.copy(), cleaned.suspect[kept, -length:]
     jumps[jumps.sum(axis=1) > _MOST_JUMPS] = False
     for stock, day in zip(*np.nonzero(jumps), strict=True):
         earlier = history[stock, :day]
@@ -175,6 +178,6 @@ def past_of(cleaned: Cleaned, field: str, length: int, first_day: int = 0) -> Tr
             earlier *= history[stock, day] / known[-1]
     high, low = cleaned.panel.high, cleaned.panel.low
     if high is None or low is None:
-        return TrainingWindow(record, history)
+        return TrainingWindow(observed, history)
     ranges = np.abs(np.log(high[kept, -length:] / low[kept, -length:]))
-    return TrainingWindow(record, history, np.where(np.isnan(history), np.nan, ranges))
+    return TrainingWindow(observed, history, np.where(np.isnan(history), np.nan, ranges))

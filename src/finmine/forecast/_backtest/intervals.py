@@ -1,4 +1,4 @@
-"""How far each series is likely to move next: the scale of its intervals."""
+"""Prediction intervals: each series' volatility, times a pooled quantile of the scaled errors."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,16 @@ _MEMORIES = np.array([[0.8], [0.97]])  # a day's weight beside the next's: quick
 _OUTLYING = 6  # mean moves, at which a single day's move is cut off
 _CROWD = 20  # series that are enough to show how nervous the whole market is
 _OWN_SHARE, _CROWD_SHARE = 0.65, 0.15
+
+# Errors are counted in bins of equal width in logs, so memory does not grow with their number.
+_EDGES = np.geomspace(1e-3, 1e4, 401)
+_WIDTH = np.log(_EDGES[1] / _EDGES[0])
+_FORGETTING, _MANY_SERIES = (
+    0.02,
+    100,
+)  # the share forgotten at each origin that brings so many series
+_SIZE_PRIOR, _SHAPE_PRIOR = 5, 25  # how many errors each guess is worth
+_MEDIAN = 0.7407  # of the absolute value of Student's t with 4 degrees of freedom; its mean is 1
 
 
 def volatility(past: TrainingWindow) -> Floats:
@@ -51,17 +61,6 @@ def _across_gaps(logs: Floats) -> Floats:
         days = np.flatnonzero(~np.isnan(values))
         row[days[1:] - 1] = np.abs(np.diff(values[days])) / np.sqrt(np.diff(days))
     return moves
-
-
-# Errors are counted in bins of equal width in logs, so memory does not grow with their number.
-_EDGES = np.geomspace(1e-3, 1e4, 401)
-_WIDTH = np.log(_EDGES[1] / _EDGES[0])
-_FORGETTING, _MANY_SERIES = (
-    0.02,
-    100,
-)  # the share forgotten at each origin that brings so many series
-_SIZE_PRIOR, _SHAPE_PRIOR = 5, 25  # how many errors each guess is worth
-_MEDIAN = 0.7407  # of the absolute value of Student's t with 4 degrees of freedom; its mean is 1
 
 
 class ErrorQuantiles:

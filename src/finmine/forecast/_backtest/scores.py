@@ -26,36 +26,45 @@ class Outcome:
     actual: Floats
 
 
-class Scores:
-    """Each measure is a mean over the forecasts whose actual value is known.
+class BacktestScores:
+    """The errors of a backtest. Each measure is a mean over the forecasts whose outcome is known.
 
-    MAPE is in percent, coverage is a share, and `winkler` is the interval score in percent of the
-    actual value. `days` are the origins that were scored, and `latest` is the last of them.
+    The measures are `mape` in percent, `mae`, and for each level, such as 80, the share
+    `coverage_80` and the interval score `winkler_80`, in percent of the actual value.
+
+    Attributes
+    ----------
+    measures : list of str
+        The keys of `by_model`, `by_step`, `by_series` and `by_origin`.
+    days : list of int
+        The origins that were scored, as positions in time.
+    latest : Outcome or None
+        The forecasts of the last of them, beside what followed.
     """
 
-    def __init__(self, plan: BacktestConfig, truth: Observed, n_series: int) -> None:
-        self.plan, self.days = plan, list[int]()
+    def __init__(self, config: BacktestConfig, truth: Observed, n_series: int) -> None:
+        self.days: list[int] = []
         self.latest: Outcome | None = None
         self.measures = ["mape", "mae"] + [
-            f"{measure}_{level:g}" for measure in ("coverage", "winkler") for level in plan.levels
+            f"{measure}_{level:g}" for measure in ("coverage", "winkler") for level in config.levels
         ]
-        shape = (2, len(self.measures), len(plan.names))  # sums, then counts
-        self._truth = truth
+        shape = (2, len(self.measures), len(config.names))  # sums, then counts
+        self._config, self._truth = config, truth
         self._by_series, self._by_step = (
             np.zeros((*shape, n_series)),
-            np.zeros((*shape, plan.horizon)),
+            np.zeros((*shape, config.horizon)),
         )
         self._by_origin: list[Floats] = []
 
     def add(self, made: Forecast) -> None:
         """Score a forecast against what followed it."""
         origin, rows = made.origin, made.origin.recent.rows
-        actual = self._truth.after(origin.day, rows, origin.last, self.plan.horizon)
+        actual = self._truth.after(origin.day, rows, origin.last, self._config.horizon)
         if actual is None or np.isnan(actual).all():
             return
         low, high = made.bounds()
         percent = 100 / np.where(actual == 0, np.nan, np.abs(actual))
-        ends = zip(low, high, self.plan.levels, strict=True)
+        ends = zip(low, high, self._config.levels, strict=True)
         scores = np.array(
             [
                 percentage_error(actual, made.points),
@@ -66,7 +75,7 @@ class Scores:
         )
         known = ~np.isnan(scores)
         totals = np.array([np.where(known, scores, 0), known])
-        self._by_series[..., rows] += totals @ np.ones(self.plan.horizon)
+        self._by_series[..., rows] += totals @ np.ones(self._config.horizon)
         by_step = np.ones(len(rows)) @ totals
         self._by_step += by_step
         self._by_origin.append(by_step.sum(axis=-1))
@@ -103,7 +112,7 @@ class Scores:
     def against_last_value(self, measure: str = "mape") -> list[LossComparison]:
         """Each model's test against the last value."""
         losses = self.by_origin[measure]
-        return [compare_losses(loss, losses[0], self.plan.overlap) for loss in losses]
+        return [compare_losses(loss, losses[0], self._config.overlap) for loss in losses]
 
     def _means(self, totals: Floats) -> dict[str, Floats]:
         sums, counts = totals

@@ -1,19 +1,25 @@
-"""The work at one origin that needs no other: every member's forecast from one past."""
+"""The walk from origin to origin.
+
+The members' forecasts at an origin need no other origin, so they are made in parallel. The
+combination's weights and the quantiles are then carried from each origin to the next.
+"""
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine._core.errors import require_count
+from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
-from finmine.forecast._backtest.config import MEMBERS, BacktestConfig
-from finmine.forecast._backtest.data import Observed, Source, TrainingWindow, logged, unlogged
+from finmine._series import as_floats
+from finmine.forecast._backtest.config import AnyForecaster, BacktestConfig
+from finmine.forecast._backtest.data import Observed, TrainingWindow, WindowSource, logged, unlogged
 from finmine.forecast._backtest.intervals import ErrorQuantiles, volatility
 from finmine.forecast._backtest.weights import LearnedWeights
-from finmine.forecast._models.base import Forecaster
+from finmine.forecast._models.base import BaseForecaster, Forecaster
 from finmine.prices import Gaps
 
 _FEWEST_TO_CLUSTER = 30  # days
@@ -21,9 +27,12 @@ _MEMORY_TO_CLUSTER = "64MB"  # every thread clusters at its own origin
 _LEAST_SHARE = 0.01  # of its last value, below which a positive series is not forecast
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Origin:
-    """`points` are members × series × steps, for the series of `recent`, the last days known."""
+    """The members' forecasts from one day, for the series of `recent`, the last days known.
+
+    `points` are members × series × steps. They are the last value where a member `has_failed`.
+    """
 
     recent: Observed
     last: Floats
@@ -31,6 +40,7 @@ class Origin:
     is_log: Flags
     scale: Floats
     points: Floats
+    has_failed: Flags
 
     @property
     def day(self) -> int:
@@ -41,43 +51,68 @@ class Origin:
         return self.points[0] + np.tensordot(weights, self.points - self.points[0], 1)
 
 
-def forecast_origin(day: int, source: Source, plan: BacktestConfig) -> Origin | None:
+def _forecast_origin(day: int, source: WindowSource, config: BacktestConfig) -> Origin | None:
     """What the members forecast on a day, or None if nothing can be forecast from it."""
-    past = source.past(day, plan.length)
-    return None if past is None else from_fitted(past, fit_members(past, plan), plan)
+    past = source.past(day, config.length)
+    return None if past is None else from_fitted(past, fit_members(past, config), config)
 
 
-def fit_members(past: TrainingWindow, plan: BacktestConfig) -> dict[str, Forecaster]:
-    """Fit each of the plan's members to the past."""
-    members = {name: MEMBERS[name] for name in plan.members}
-    needs_clusters = any(member.on_clusters for member in members.values())
-    clusters = clusters_of(past.logs, plan.seed) if needs_clusters else None
-    return {
-        name: member.make(plan).fit(
-            past.history if member.on_levels else past.logs,
-            groups=clusters if member.on_clusters else None,
-        )
-        for name, member in members.items()
-    }
+def fit_members(past: TrainingWindow, config: BacktestConfig) -> dict[str, AnyForecaster]:
+    """Fit a copy of each member to the past."""
+    needs_clusters = any(member.on_clusters for member in config.members.values())
+    clusters = clusters_of(past.logs, config.seed) if needs_clusters else None
+    fitted = {}
+    for name, member in config.members.items():
+        fitted[name] = model = deepcopy(member.model)
+        series = past.logs if member.on_logs else past.history
+        if isinstance(model, Forecaster):
+            model.fit(series, groups=clusters if member.on_clusters else None)
+        elif isinstance(model, BaseForecaster):
+            model.fit(series)
+        else:  # a user's own may know nothing of gaps, and may write to its input
+            filled = series.copy()
+            Gaps.between(~np.isnan(filled)).fill(filled)
+            model.fit(filled)
+    return fitted
 
 
 def from_fitted(
-    past: TrainingWindow, fitted: Mapping[str, Forecaster], plan: BacktestConfig
+    past: TrainingWindow, fitted: Mapping[str, AnyForecaster], config: BacktestConfig
 ) -> Origin:
-    """The forecasts of models that were fitted to `past`."""
-    points = np.array(
-        [
-            _in_levels(past, model.predict(plan.horizon), MEMBERS[name].on_levels)
-            for name, model in fitted.items()
-        ]
+    """The forecasts of models that were fitted to `past`, with the last value where one fails."""
+    shape = (len(past.history), config.horizon)
+    points, has_failed = [], []
+    for name, member in config.members.items():
+        forecast = _member_forecast(name, fitted[name], shape)
+        has_failed.append(~np.isfinite(forecast).all(axis=1))
+        levels = _in_levels(past, forecast, member.on_logs)
+        points.append(np.where(has_failed[-1][:, None], past.last[:, None], levels))
+    return Origin(
+        recent=past.observed.tail(config.horizon + 3 * config.every + 1),
+        last=past.last,
+        missed=past.missed,
+        is_log=past.is_log,
+        scale=volatility(past),
+        points=np.array(points),
+        has_failed=np.array(has_failed),
     )
-    recent = past.record.tail(plan.horizon + 3 * plan.every + 1)
-    return Origin(recent, past.last, past.missed, past.is_log, volatility(past), points)
 
 
-def _in_levels(past: TrainingWindow, forecast: Floats, is_in_levels: bool) -> Floats:
+def _member_forecast(name: str, model: AnyForecaster, shape: tuple[int, int]) -> Floats:
+    if isinstance(model, Forecaster):
+        return model._unchecked(shape[1])
+    forecast = as_floats(model.predict(shape[1]), f"The forecast of {name}")
+    if forecast.shape != shape:
+        raise InputError(
+            f"The forecast of {name} has the shape {forecast.shape}. Its predict must return "
+            f"series × horizon, which here is {shape}."
+        )
+    return forecast
+
+
+def _in_levels(past: TrainingWindow, forecast: Floats, is_in_logs: bool) -> Floats:
     """A model's forecast in the series' own units, and above zero if the series is."""
-    levels = forecast if is_in_levels else unlogged(forecast, past.is_log)
+    levels = unlogged(forecast, past.is_log) if is_in_logs else forecast
     return np.maximum(levels, np.where(past.is_log, _LEAST_SHARE * past.last, -np.inf)[:, None])
 
 
@@ -99,7 +134,7 @@ def clusters_of(logs: Floats, seed: int) -> Ints:
 class Forecast:
     """All that is forecast at an origin.
 
-    `points` are models × series × steps, in the order of the plan's names. `weights` are the
+    `points` are models × series × steps, in the order of the backtest's `models`. `weights` are the
     members' in the last model, and `quantiles` (levels × models × steps) are in volatilities.
     """
 
@@ -115,35 +150,45 @@ class Forecast:
         centre, reach = logged(self.points, origin.is_log), self.quantiles[:, :, None] * scale
         return unlogged(centre - reach, origin.is_log), unlogged(centre + reach, origin.is_log)
 
+    def applied_to(self, origin: Origin) -> "Forecast":
+        """The last model's forecast at any origin, with these weights and quantiles.
+
+        Beyond the steps that were tested, the intervals widen as a random walk's do.
+        """
+        steps = np.arange(1, origin.points.shape[-1] + 1)
+        tested = np.minimum(steps, self.points.shape[-1])
+        quantiles = self.quantiles[:, -1:, tested - 1] * np.sqrt(steps / tested)
+        return Forecast(origin, origin.combined(self.weights)[None], self.weights, quantiles)
+
 
 class OnlineCombiner:
     """Takes origins in order. It learns how one turned out only from what a later one knows."""
 
-    def __init__(self, plan: BacktestConfig) -> None:
-        self._plan = plan
-        steps = plan.telling_steps
-        self._weights = LearnedWeights(len(plan.members) - 1, (steps - 1) // plan.every)
-        self._quantiles = ErrorQuantiles(len(plan.names), plan.horizon)
-        self._for_weights, self._for_quantiles = _Waiting(steps), _Waiting(plan.horizon)
+    def __init__(self, config: BacktestConfig) -> None:
+        self._config = config
+        steps = config.weighed_steps
+        self._weights = LearnedWeights(len(config.members) - 1, (steps - 1) // config.every)
+        self._quantiles = ErrorQuantiles(len(config.names), config.horizon)
+        self._for_weights, self._for_quantiles = _Waiting(steps), _Waiting(config.horizon)
         self._learned = self._weights.weights()
 
     def forecast(self, origin: Origin) -> Forecast:
         """Combine the members' forecasts at the next origin, and give every model its quantiles."""
         self._learn(origin.recent)
-        if None in self._plan.combinations.values():
+        if None in self._config.combinations.values():
             before, self._learned = self._learned, self._weights.weights()
             self._quantiles.inherit((self._learned - before).clip(0))
         self._for_weights.append(origin)
         self._for_quantiles.append(origin)
-        quantiles = self._quantiles.at(self._plan.levels)
-        if self._plan.season == 1:  # only chance could make a later step the surer
+        quantiles = self._quantiles.at(self._config.levels)
+        if self._config.season == 1:  # only chance could make a later step the surer
             quantiles.sort(axis=-1)
         return Forecast(origin, *self._combine(origin), quantiles)
 
     def _combine(self, origin: Origin) -> tuple[Floats, Floats]:
-        members, points = self._plan.members, [*origin.points]
+        members, points = self._config.members, [*origin.points]
         weights = np.eye(len(members))[-1]
-        for fixed in self._plan.combinations.values():
+        for fixed in self._config.combinations.values():
             weights = (
                 self._learned if fixed is None else np.array([fixed.get(m, 0.0) for m in members])
             )
@@ -179,58 +224,12 @@ def _scaled(values: Floats, origin: Origin) -> Floats:
     return logged(values, origin.is_log) / np.where(origin.scale > 0, origin.scale, np.nan)[:, None]
 
 
-_WARM_UP = 30  # origins before the first that is scored, from which weights and quantiles start
-_FEWEST_DAYS = 12
-_MOST_ORIGINS, _FEWEST_ORIGINS = 250, 12
-_FITS, _SLOW_FITS = 400_000, 10_000  # series × origins
-
-
-@dataclass(frozen=True)
-class Origins:
-    """The days to forecast from. Those before the `scored` and those `after` only teach."""
-
-    warm_up: range
-    scored: range
-    after: range
-
-    @classmethod
-    def choose(
-        cls, n_series: int, n_days: int, plan: BacktestConfig, most: int | None = None
-    ) -> "Origins":
-        """The latest `most` of the origins after the plan's history, or after half of the days.
-
-        The choice depends on the shape of the data alone, never on its values.
-        """
-        if most is None:
-            affordable = (_SLOW_FITS if plan.is_slow else _FITS) // n_series
-            most = min(max(affordable, _FEWEST_ORIGINS), _MOST_ORIGINS)
-        require_count("origins", most, most=100_000)
-        first = max(min(plan.length, n_days // 2), _FEWEST_DAYS) - 1
-        scored = range(first, n_days - plan.horizon, plan.every)[-most:]
-        start = scored[0] if scored else min(first, n_days - 1)
-        earlier = range(start - plan.every, max(first // 2, _FEWEST_DAYS - 2), -plan.every)
-        resume = scored[-1] + plan.every if scored else start
-        later = range(resume, n_days - plan.telling_steps, plan.every)
-        teaching = min(_WARM_UP, max(most // 2, _FEWEST_ORIGINS // 2))
-        return cls(earlier[:teaching][::-1], scored, later[:teaching])
-
-    @property
-    def days(self) -> list[int]:
-        """All of them, in order."""
-        return [*self.warm_up, *self.scored, *self.after]
-
-
-def spacing(n_days: int) -> int:
-    """The days between origins: five, or fewer where that would leave hardly any origins."""
-    return min(max(n_days // 50, 1), 5)
-
-
 def walk(
-    source: Source, days: Sequence[int], plan: BacktestConfig, learner: OnlineCombiner
+    source: WindowSource, days: Sequence[int], config: BacktestConfig, combiner: OnlineCombiner
 ) -> Iterator[Forecast]:
     """Forecast from each of some rising days. They are fitted in parallel, and learn in turn."""
     for origin in parallel_map(
-        forecast_origin, days, source, plan, description="Backtesting", remote=True
+        _forecast_origin, days, source, config, description="Backtesting", remote=True
     ):
         if origin is not None:
-            yield learner.forecast(origin)
+            yield combiner.forecast(origin)

@@ -1,4 +1,9 @@
-"""ARIMA by exact maximum likelihood, with given orders or automatic ones."""
+"""Seasonal ARIMA by exact maximum likelihood, with given orders or automatic ones.
+
+The classes take the differences, and the kernels below them fit ARMA models to what is left. A form
+is (p, q, P, Q, has a mean). Its parameters are the partial autocorrelations of the four
+polynomials, then the mean: every point of that box is a stationary and invertible model.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,17 +15,45 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_count
 from finmine._core.kernel import kernel
 from finmine.forecast._diagnostics import KPSS_LIMIT, decompose, kpss
-from finmine.forecast._models.base import Fit, Forecaster
+from finmine.forecast._models.base import BlockFit, Forecaster
 
 _STRONG_SEASON = 0.64  # the share of variance above which Hyndman's rule takes a difference
 _LONGEST_LAG = 800
 
+# Numba compiles a kernel again for each literal that it is given, so those are passed as NumPy's.
+Row: TypeAlias = int | np.int64
+
+# The rows of the workspace.
+FACTORS, AR, MA, AHEAD, _GAIN, _CHANGE, _PURE, _SPARE, _ERRORS, _TRIAL, _SLOPES = range(11)
+_EDGE = 0.9995
+_NUDGE = 1e-5
+_SETTLED = 1e-9
+_EXACT = 1e-12  # added to a mean square, so that the simplest form that fits exactly wins
+_ROUGH, _FINE = 0.05, 1e-4  # gains in twice the log-likelihood that are too small to go on for
+_MOVES = np.array(
+    [
+        *([1, 0, 0, 0, 0], [0, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 0, 1]),
+        *([-1, 0, 0, 0, 0], [0, -1, 0, 0, 0], [0, 0, -1, 0, 0], [0, 0, 0, -1, 0], [0, 0, 0, 0, -1]),
+        *([1, 1, 0, 0, 0], [2, 0, 0, 0, 0], [0, 0, 1, 1, 0]),
+        *([-1, -1, 0, 0, 0], [-1, 1, 0, 0, 0], [1, -1, 0, 0, 0], [0, 0, -1, 1, 0]),
+    ]
+)
+
 
 @dataclass(frozen=True)
 class Coefficients:
-    """One series' model. `mean` is that of the differences, and `variance` that of the errors.
+    """One series' ARIMA model, with the signs of y(t) = Σ ar y(t − j) + e(t) + Σ ma e(t − j).
 
-    Signs follow y(t) = Σ ar y(t − j) + e(t) + Σ ma e(t − j).
+    Attributes
+    ----------
+    order, seasonal_order : tuple of int
+        (p, d, q) and (P, D, Q).
+    ar, ma, seasonal_ar, seasonal_ma : tuple of float
+        The coefficients of each polynomial, from the first lag on.
+    mean : float
+        The mean of the differenced series, or 0 if the model has no constant.
+    variance : float
+        The variance of the errors.
     """
 
     order: tuple[int, int, int]
@@ -33,7 +66,7 @@ class Coefficients:
     variance: float
 
 
-class _Part(NamedTuple):
+class _Differenced(NamedTuple):
     """The rows of a block that take the same differences, and their ARMA models."""
 
     rows: Ints
@@ -43,18 +76,18 @@ class _Part(NamedTuple):
     size: Floats
     offset: Floats
     forms: Ints
-    found: Floats
+    fits: Floats
 
     def forecast(self, horizon: int) -> Floats:
-        _, ar, moments, ahead = self.found.transpose(1, 0, 2)
+        _, ar, moments, ahead = self.fits.transpose(1, 0, 2)
         changes = _continued(ahead, ar, np.zeros((len(ar), max(horizon - ar.shape[1], 0))))
         changes = (changes[:, :horizon] + moments[:, :1]) * self.size + self.offset
         return _continued(self.recent, -self.polynomial[1:], changes)[:, -horizon:]
 
     def coefficients(self, at: int) -> Coefficients:
         (p, q, P, Q, _), (d, D) = self.forms[at].tolist(), self.differences
-        ar, ma, sar, sma, _ = np.split(self.found[at, 0], np.cumsum([p, q, P, Q]))
-        (mean, variance), size = self.found[at, 2, :2], self.size[at, 0]
+        ar, ma, sar, sma, _ = np.split(self.fits[at, 0], np.cumsum([p, q, P, Q]))
+        (mean, variance), size = self.fits[at, 2, :2], self.size[at, 0]
         return Coefficients(
             (p, d, q),
             (P, D, Q),
@@ -68,8 +101,8 @@ class _Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Models:
-    parts: Sequence[_Part]
+class _ARIMAFit:
+    parts: Sequence[_Differenced]
     period: int
 
     @property
@@ -80,17 +113,19 @@ class _Models:
         return np.vstack([part.forecast(horizon) for part in self.parts])[self._order]
 
     def coefficients(self) -> list[Coefficients]:
-        found = [part.coefficients(at) for part in self.parts for at in range(len(part.rows))]
-        return [found[at] for at in self._order]
+        models = [part.coefficients(at) for part in self.parts for at in range(len(part.rows))]
+        return [models[at] for at in self._order]
 
     def names(self) -> list[str]:
-        return [
-            "ARIMA({},{},{})".format(*model.order)
-            + "({},{},{})[{}]".format(*model.seasonal_order, self.period)
-            * any(model.seasonal_order)
-            + " with drift" * bool(model.mean and model.order[1] + model.seasonal_order[1])
-            for model in self.coefficients()
-        ]
+        return [self._name(model) for model in self.coefficients()]
+
+    def _name(self, model: Coefficients) -> str:
+        name = "ARIMA({},{},{})".format(*model.order)
+        if any(model.seasonal_order):
+            name += "({},{},{})[{}]".format(*model.seasonal_order, self.period)
+        if model.mean and (model.order[1] or model.seasonal_order[1]):
+            name += " with drift"
+        return name
 
 
 @dataclass(eq=False)
@@ -98,15 +133,46 @@ class _Integrated(Forecaster):
     @property
     def coefficients_(self) -> list[Coefficients | None]:
         """Each series' model, or None for one that kept its last value."""
-        return self._by_row([getattr(fit, "coefficients", list)() for fit in self._fits])
+        self._require_fitted()
+        return self._by_row(
+            [fit.coefficients() if isinstance(fit, _ARIMAFit) else [] for fit in self._fits]
+        )
 
 
 @dataclass(eq=False)
 class ARIMA(_Integrated):
-    """ARIMA of the `order` (p, d, q), and `seasonal_order` (P, D, Q) at the period `season`.
+    """Seasonal ARIMA of given orders, by exact maximum likelihood.
 
-    There is a `constant` by default only if no difference is taken.
+    Parameters
+    ----------
+    order : sequence of int, default (0, 1, 1)
+        (p, d, q): the autoregressive lags, the differences and the moving-average lags.
+    seasonal_order : sequence of int, default (0, 0, 0)
+        (P, D, Q): the same, a season apart.
+    season : int, default 1
+        The steps in a season, or 1 for none.
+    constant : bool, optional
+        Whether the differenced series has a mean. By default, only if no difference is taken.
+    n_jobs : int, optional
+        The threads that fit the series. By default, one for each core.
 
+    Attributes
+    ----------
+    models_ : list of str
+        The name of each series' model. It is "Last value" for a constant or too short one.
+    coefficients_ : list of Coefficients
+        Each series' model, or None for one that kept its last value.
+    skipped_ : dict of int to str
+        The rows that are forecast as NaN, each with its reason.
+    n_features_in_ : int
+        The steps of time that were fitted.
+
+    References
+    ----------
+    Box and Jenkins (1970). Time Series Analysis: Forecasting and Control.
+
+    Examples
+    --------
     >>> ARIMA((0, 2, 0)).fit([[0, 3, 1, 4, 2, 5, 7, 9]]).predict(2).tolist()
     [[11.0, 13.0]]
     """
@@ -127,16 +193,16 @@ class ARIMA(_Integrated):
             for letter, value, most in zip("pdq", orders, limits, strict=True):
                 require_count(f"The {name}'s {letter}", value, 0, most)
         if self.season == 1 and any(self.seasonal_order):
-            raise InputError("A seasonal order needs a season, such as 12.")
+            raise InputError("A seasonal order needs a `season`, such as 12.")
 
     def _fewest_values(self) -> int:
         return sum(self.order) + self.season * sum(self.seasonal_order) + 5
 
-    def _fit(self, series: Floats, is_group: bool) -> Fit:
+    def _fit(self, series: Floats, is_group: bool) -> BlockFit:
         (p, d, q), (P, D, Q) = self.order, self.seasonal_order
         form = np.array([p, q, P, Q, d + D == 0 if self.constant is None else self.constant])
         rows = np.arange(len(series))
-        return _Models([_fit_part(series, rows, (d, D), self.season, form, form)], self.season)
+        return _ARIMAFit([_fit_part(series, rows, (d, D), self.season, form, form)], self.season)
 
 
 @dataclass(eq=False)
@@ -144,8 +210,35 @@ class AutoARIMA(_Integrated):
     """ARIMA with the orders that each series calls for.
 
     The season's strength decides on a seasonal difference, and KPSS tests on up to two plain ones.
-    A stepwise search by BIC then chooses p and q up to `max_order`, P and Q up to 2, and a drift.
+    A stepwise search by BIC then chooses p and q, P and Q up to 2, and a drift.
 
+    Parameters
+    ----------
+    season : int, default 1
+        The steps in a season, or 1 for none.
+    max_order : int, default 5
+        The largest p and q to try.
+    n_jobs : int, optional
+        The threads that fit the series. By default, one for each core.
+
+    Attributes
+    ----------
+    models_ : list of str
+        The name of each series' model. It is "Last value" for a constant or too short one.
+    coefficients_ : list of Coefficients
+        Each series' model, or None for one that kept its last value.
+    skipped_ : dict of int to str
+        The rows that are forecast as NaN, each with its reason.
+    n_features_in_ : int
+        The steps of time that were fitted.
+
+    References
+    ----------
+    Hyndman and Khandakar (2008). Automatic time series forecasting: the forecast package for R.
+    Journal of Statistical Software 27(3).
+
+    Examples
+    --------
     >>> noise = np.random.default_rng(0).normal(size=300)
     >>> AutoARIMA().fit([noise.cumsum(), noise[1:] + 0.8 * noise[:-1]]).models_
     ['ARIMA(0,1,0)', 'ARIMA(0,0,1)']
@@ -154,6 +247,8 @@ class AutoARIMA(_Integrated):
     season: int = 1
     max_order: int = 5
 
+    _is_quick = True
+
     def _check_settings(self) -> None:
         require_count("season", self.season, most=400)
         require_count("max_order", self.max_order, 0, 24)
@@ -161,7 +256,7 @@ class AutoARIMA(_Integrated):
     def _fewest_values(self) -> int:
         return 10
 
-    def _fit(self, series: Floats, is_group: bool) -> Fit:
+    def _fit(self, series: Floats, is_group: bool) -> BlockFit:
         n = series.shape[1]
         period = self.season if n >= 2 * self.season + 10 else 1
         D = np.zeros(len(series), np.int64)
@@ -179,7 +274,7 @@ class AutoARIMA(_Integrated):
             lowest = np.array([0, 0, 0, 0, sum(taken) == 0])
             highest = np.array([plain, plain, seasonal, seasonal, sum(taken) <= 1])
             parts.append(_fit_part(series[rows], rows, taken, period, lowest, highest))
-        return _Models(parts, period)
+        return _ARIMAFit(parts, period)
 
 
 def _differences_needed(series: Floats) -> Ints:
@@ -189,7 +284,7 @@ def _differences_needed(series: Floats) -> Ints:
 
 def _fit_part(
     series: Floats, rows: Ints, taken: tuple[int, int], period: int, lowest: Ints, highest: Ints
-) -> _Part:
+) -> _Differenced:
     changes, polynomial = series, np.ones(1)
     for lag in [1] * taken[0] + [period] * taken[1]:
         changes = changes[:, lag:] - changes[:, :-lag]
@@ -198,9 +293,9 @@ def _fit_part(
     changes = changes - offset
     size = np.abs(changes).mean(axis=1, keepdims=True)
     size[size == 0] = 1
-    forms, found = fit_forms(changes / size, period, lowest, highest, np.log(changes.shape[1]))
+    forms, fits = _fit_forms(changes / size, period, lowest, highest, np.log(changes.shape[1]))
     recent = series[:, series.shape[1] - len(polynomial) + 1 :].copy()
-    return _Part(rows, taken, polynomial, recent, size, offset, forms, found)
+    return _Differenced(rows, taken, polynomial, recent, size, offset, forms, fits)
 
 
 def _continued(past: Floats, weights: Floats, inputs: Floats) -> Floats:
@@ -209,34 +304,6 @@ def _continued(past: Floats, weights: Floats, inputs: Floats) -> Floats:
     for step in range(inputs.shape[1]):
         values[:, lags + step] += np.vecdot(values[:, step : lags + step], weights[..., ::-1])
     return values
-
-
-# MERGED DOCSTRING, to work into the one above:
-# Seasonal ARMA models of a stationary series: their exact likelihood, and a search among them.
-#
-# A form is (p, q, P, Q, has a mean). Its parameters are the partial autocorrelations of the four
-# polynomials, then the mean: every point of that box is a stationary and invertible model.
-# The kernels share one file because Numba's cache watches only the file that defines each.
-
-
-# Numba compiles a kernel again for each literal that it is given, so those are passed as NumPy's.
-Row: TypeAlias = int | np.int64
-
-# The rows of the workspace.
-FACTORS, AR, MA, AHEAD, _GAIN, _CHANGE, _PURE, _SPARE, _ERRORS, _TRIAL, _SLOPES = range(11)
-_EDGE = 0.9995
-_NUDGE = 1e-5
-_SETTLED = 1e-9
-_EXACT = 1e-12  # added to a mean square, so that the simplest form that fits exactly wins
-_ROUGH, _FINE = 0.05, 1e-4  # gains in twice the log-likelihood that are too small to go on for
-_MOVES = np.array(
-    [
-        *([1, 0, 0, 0, 0], [0, 1, 0, 0, 0], [0, 0, 1, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 0, 1]),
-        *([-1, 0, 0, 0, 0], [0, -1, 0, 0, 0], [0, 0, -1, 0, 0], [0, 0, 0, -1, 0], [0, 0, 0, 0, -1]),
-        *([1, 1, 0, 0, 0], [2, 0, 0, 0, 0], [0, 0, 1, 1, 0]),
-        *([-1, -1, 0, 0, 0], [-1, 1, 0, 0, 0], [1, -1, 0, 0, 0], [0, 0, -1, 1, 0]),
-    ]
-)
 
 
 @kernel
@@ -524,7 +591,7 @@ def search(
         found[row, 2, 0], found[row, 2, 1] = best[k], np.exp(misfit / n) / (scale * scale)
 
 
-def fit_forms(
+def _fit_forms(
     series: Floats, period: int, lowest: Ints, highest: Ints, penalty: float
 ) -> tuple[Ints, Floats]:
     """Each series' form, and its rows of `search`. The series have a variance near 1."""

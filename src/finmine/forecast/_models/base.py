@@ -1,61 +1,118 @@
-"""scikit-learn's conventions for a forecaster, without the time that it takes to import."""
+"""What every forecaster shares, and the two baselines that every other has to beat.
 
+The classes keep scikit-learn's conventions without its base class, which is slow to import.
+"""
+
+import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, Protocol, Self
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError, require_count
 from finmine._core.parallel import parallel_map, spans
+from finmine._core.words import counted, listed
+from finmine._series import pack
 from finmine.prices import Gaps, first_and_last
 
 _HELD_OUT = 5  # steps
+_BLOCK = 128  # series
 
 
 @dataclass(eq=False)
-class Estimator:
+class BaseForecaster:
     """A dataclass of settings, which is fitted to series × time."""
+
+    n_jobs: int | None = field(default=None, kw_only=True, repr=False)
 
     def fit(self, Y: Any, y: None = None) -> Self:
         """Fit every row."""
         raise NotImplementedError
 
-    def predict(self, Y: Any = None, horizon: int = 1, **fitting: Any) -> Floats:
-        """`predict(h)` gives the next h values of each fitted series: series × h.
+    def predict(self, Y: Any = None, horizon: int | None = None, **fitting: Any) -> Floats:
+        """Forecast the fitted series: `predict(h)` gives the next h values of each.
 
-        `predict(Y, horizon=h)` forecasts other series with the same settings, as a `Pipeline` asks.
+        Parameters
+        ----------
+        Y : int or array-like, optional
+            The horizon. A scikit-learn `Pipeline` passes series here instead, and gets their
+            `forecast`: the fitted model stays as it is, and has no part in that.
+        horizon : int, default 1
+            The steps to forecast, unless `Y` gives them.
+        **fitting
+            With series in `Y`, the other arguments of `fit`.
 
-        >>> from finmine.forecast import Drift
-        >>> model = Drift().fit([[1, 2, 3]])
-        >>> model.predict(2).tolist(), model.predict([[9, 8, 7]], horizon=2).tolist()
-        ([[4.0, 5.0]], [[6.0, 5.0]])
+        Returns
+        -------
+        ndarray, series × horizon
+
+        Examples
+        --------
+        >>> Drift().fit([[1, 2, 3]]).predict(2).tolist()
+        [[4.0, 5.0]]
         """
         self._require_fitted()
-        steps: Any = Y if np.isscalar(Y) else horizon
+        if np.isscalar(Y) or getattr(Y, "ndim", None) == 0:
+            if horizon is not None:
+                raise InputError(f"The horizon is given twice, as {Y} and {horizon}. Give one.")
+            Y, horizon = None, np.asarray(Y).item()
+        steps = 1 if horizon is None else horizon
+        if Y is not None:
+            return self.forecast(Y, steps, **fitting)
+        if fitting:
+            raise TypeError(f"predict() takes {listed(list(fitting))} only together with series.")
         require_count("horizon", steps, most=10_000)
-        is_fitted = Y is None or np.isscalar(Y)
-        return (self if is_fitted else replace(self).fit(Y, **fitting))._predict(steps)
+        return self._predict(steps)
+
+    def forecast(self, Y: Any, horizon: int = 1, **fitting: Any) -> Floats:
+        """Fit a copy with the same settings to some series, and forecast those.
+
+        Parameters
+        ----------
+        Y : array-like, series × time
+            The series, as for `fit`.
+        horizon : int, default 1
+            The steps to forecast.
+        **fitting
+            The other arguments of `fit`, such as `groups`.
+
+        Returns
+        -------
+        ndarray, series × horizon
+
+        Examples
+        --------
+        >>> Drift().forecast([[9, 8, 7]], 2).tolist()
+        [[6.0, 5.0]]
+        """
+        require_count("horizon", horizon, most=10_000)
+        return replace(self).fit(Y, **fitting)._predict(horizon)
 
     def score(self, Y: Any, y: None = None) -> float:
-        """Minus the mean absolute error on the last 5 steps of `Y`, forecast from those before."""
+        """Minus the mean absolute error on the last 5 steps, forecast from those before.
+
+        Parameters
+        ----------
+        Y : array-like, series × time
+            The series, as for `fit`.
+        y : None
+            Ignored.
+        """
         values = as_series(Y)
         steps = min(_HELD_OUT, values.shape[1] // 2)
         misses = self.predict(values[:, :-steps], steps) - values[:, -steps:]
         return -float(np.nanmean(np.abs(misses)))
 
-    def _predict(self, horizon: int) -> Floats:
-        raise NotImplementedError
-
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings, by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """The settings, by name. `deep` is ignored."""
+        return {setting.name: getattr(self, setting.name) for setting in fields(self)}
 
     def set_params(self, **params: Any) -> Self:
-        """Change some settings."""
-        for name in params.keys() - self.get_params().keys():
-            raise InputError(f"{type(self).__name__} has no setting {name!r}.")
+        """Change the settings that `params` name."""
+        if unknown := sorted(params.keys() - self.get_params().keys()):
+            raise InputError(f"{type(self).__name__} has no setting {unknown[0]!r}.")
         vars(self).update(params)
         return self
 
@@ -64,6 +121,9 @@ class Estimator:
 
         return Tags(None, TargetTags(required=False), input_tags=InputTags(allow_nan=True))
 
+    def _predict(self, horizon: int) -> Floats:
+        raise NotImplementedError
+
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
             from sklearn.exceptions import NotFittedError
@@ -71,10 +131,7 @@ class Estimator:
             raise NotFittedError(f"Call fit on this {type(self).__name__} first.")
 
 
-_BLOCK = 128
-
-
-class Fit(Protocol):
+class BlockFit(Protocol):
     """A model of each series of a block."""
 
     def forecast(self, horizon: int) -> Floats:
@@ -99,7 +156,7 @@ class Line:
         return [self.name] * len(self.last)
 
 
-class _Block(NamedTuple):
+class _SeriesBlock(NamedTuple):
     """Rows that have their first and last value on the same days."""
 
     rows: Ints
@@ -109,60 +166,96 @@ class _Block(NamedTuple):
 
 
 @dataclass(eq=False)
-class Forecaster(Estimator):
-    """Fits a model to each row of series × time.
+class Forecaster(BaseForecaster):
+    """Fits a model to each row of series × time. A subclass writes `_fit`."""
 
-    A series starts at its first value, its inner gaps are filled by straight lines, and if it ends
-    early it is forecast from its last value across the missing days. One that is constant or too
-    short for the model keeps its last value. An empty one is forecast as NaN, and is in `skipped_`.
-    """
+    _is_quick: ClassVar[bool] = False  # whether a fit takes well under a millisecond a series
 
     def fit(self, Y: Any, y: None = None, groups: Any = None) -> Self:
-        """Fit every row. `groups` has a number for each, or -1, for the models that use peers."""
+        """Fit a model to each series.
+
+        A series starts at its first value, and its inner gaps are filled by straight lines. If it
+        ends early, it is forecast from its last value across the missing steps. One that is
+        constant or too short for the model keeps its last value, as `models_` then says. An empty
+        one is forecast as NaN, and is in `skipped_`.
+
+        Parameters
+        ----------
+        Y : array-like, series × time
+            NaN or a mask marks a gap, and rows of unequal length end together. In a frame whose
+            rows are dated, the columns are the series.
+        y : None
+            Ignored.
+        groups : array-like of int, optional
+            A group for each series, or -1 for none, for the models that draw on a series' peers.
+
+        Returns
+        -------
+        self
+        """
         self._check_settings()
         values = as_series(Y)
         known = ~np.isnan(values)
         Gaps.between(known).fill(values)
         self._blocks = list(_blocks(values, known, self._groups(groups, len(values))))
-        self._fits = list(parallel_map(self._fit_block, self._blocks, values))
+        self._fits = list(parallel_map(self._fit_block, self._blocks, values, n_jobs=self.n_jobs))
         self._last = values[:, -1].copy()
         self.skipped_ = dict.fromkeys(np.flatnonzero(~known.any(axis=1)).tolist(), "It is empty.")
         self.n_features_in_ = values.shape[1]
         return self
 
+    @property
+    def models_(self) -> list[str | None]:
+        """The name of each series' model, such as `ARIMA(0,1,1)`."""
+        self._require_fitted()
+        return self._by_row([fit.names() for fit in self._fits])
+
     def _predict(self, horizon: int) -> Floats:
+        forecast = self._unchecked(horizon)
+        has_failed = ~np.isfinite(forecast).all(axis=1) & ~np.isnan(self._last)
+        if has_failed.any():
+            rows = np.flatnonzero(has_failed).tolist()
+            warnings.warn(
+                f"{type(self).__name__} has no finite forecast of {counted(horizon, 'step')} for "
+                f"the series {listed(rows)}, so the last value stands in.",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+        return np.where(has_failed[:, None], self._last[:, None], forecast)
+
+    def _unchecked(self, horizon: int) -> Floats:
+        """The models' own forecasts, which are not finite where a model fails."""
         forecast = np.full((len(self._last), horizon), np.nan)
         with np.errstate(all="ignore"):
             for block, fit in zip(self._blocks, self._fits, strict=True):
                 missed = self.n_features_in_ - block.days.stop
                 forecast[block.rows] = fit.forecast(missed + horizon)[:, missed:]
-        return np.where(np.isfinite(forecast).all(axis=1)[:, None], forecast, self._last[:, None])
-
-    @property
-    def models_(self) -> list[str | None]:
-        """The name of each series' model, such as `ARIMA(0,1,1)`."""
-        return self._by_row([fit.names() for fit in self._fits])
+        return forecast
 
     def _by_row(self, by_block: Sequence[Sequence[Any]]) -> list[Any]:
         items = [None] * len(self._last)
-        for block, found in zip(self._blocks, by_block, strict=True):
-            for row, item in zip(block.rows.tolist(), found, strict=False):
+        for block, block_items in zip(self._blocks, by_block, strict=True):
+            for row, item in zip(block.rows.tolist(), block_items, strict=False):
                 items[row] = item
         return items
 
-    def _fit_block(self, block: _Block, values: Floats) -> Fit:
+    def _fit_block(self, block: _SeriesBlock, values: Floats) -> BlockFit:
         series = values[block.rows, block.days]
         if block.is_flat or series.shape[1] < self._fewest_values():
             return Line(series[:, -1])
         with np.errstate(all="ignore"):
             return self._fit(np.ascontiguousarray(series), block.is_group)
 
-    def _fit(self, series: Floats, is_group: bool) -> Fit:
+    def _fit(self, series: Floats, is_group: bool) -> BlockFit:
         """Fit finite series of one length, none of them constant."""
         raise NotImplementedError
 
     def _fewest_values(self) -> int:
         return 2
+
+    def _suits_logs(self) -> bool:
+        """Whether a backtest should give it the logs of a positive series."""
+        return True
 
     def _check_settings(self) -> None:
         pass
@@ -178,11 +271,74 @@ class PeerForecaster(Forecaster):
     def _groups(self, groups: Any, n_series: int) -> Ints:
         labels = np.full(n_series, -1) if groups is None else np.asarray(groups)
         if labels.shape != (n_series,) or labels.dtype.kind not in "iu":
-            raise InputError(f"groups must be {n_series:,} whole numbers, one for each series.")
+            raise InputError(f"`groups` must be {n_series:,} whole numbers, one for each series.")
         return labels.astype(np.int64)
 
 
-def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[_Block]:
+@dataclass(eq=False)
+class LastValue(Forecaster):
+    """The naive forecast: each series stays where it is.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The threads that fit the series. By default, one for each core.
+
+    Attributes
+    ----------
+    models_ : list of str
+        The name of each series' model.
+    skipped_ : dict of int to str
+        The rows that are forecast as NaN, each with its reason.
+    n_features_in_ : int
+        The steps of time that were fitted.
+
+    Examples
+    --------
+    >>> LastValue().fit([[1, 2, 4]]).predict(2).tolist()
+    [[4.0, 4.0]]
+    """
+
+    _is_quick = True
+
+    def _suits_logs(self) -> bool:
+        return False
+
+    def _fit(self, series: Floats, is_group: bool) -> BlockFit:
+        return Line(series[:, -1])
+
+
+@dataclass(eq=False)
+class Drift(Forecaster):
+    """The random walk with drift: each series goes on by its mean change.
+
+    Parameters
+    ----------
+    n_jobs : int, optional
+        The threads that fit the series. By default, one for each core.
+
+    Attributes
+    ----------
+    models_ : list of str
+        The name of each series' model. It is "Last value" for a constant or too short one.
+    skipped_ : dict of int to str
+        The rows that are forecast as NaN, each with its reason.
+    n_features_in_ : int
+        The steps of time that were fitted.
+
+    Examples
+    --------
+    >>> Drift().fit([[1, 2, 4]]).predict(2).tolist()
+    [[5.5, 7.0]]
+    """
+
+    _is_quick = True
+
+    def _fit(self, series: Floats, is_group: bool) -> BlockFit:
+        return Line(series[:, -1], (series[:, -1] - series[:, 0]) / (series.shape[1] - 1), "Drift")
+
+
+def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[_SeriesBlock]:
     first, last = first_and_last(known)
     is_flat = values.max(axis=1) == values.min(axis=1)
     keys = np.column_stack([first, last, groups, is_flat])
@@ -192,7 +348,7 @@ def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[_Block]:
     for alike in filter(len, np.split(rows, changes)):
         start, end, group, flat = keys[alike[0]].tolist()
         for span in spans(len(alike), _BLOCK if group < 0 else len(alike)):
-            yield _Block(alike[span], slice(start, end + 1), group >= 0, bool(flat))
+            yield _SeriesBlock(alike[span], slice(start, end + 1), group >= 0, bool(flat))
 
 
 def as_series(Y: Any) -> Floats:
@@ -201,56 +357,21 @@ def as_series(Y: Any) -> Floats:
     >>> as_series([[1, 2, 3], [4, np.inf]]).tolist()
     [[1.0, 2.0, 3.0], [nan, 4.0, nan]]
     """
-    if hasattr(Y, "toarray"):
-        raise InputError("Sparse input cannot be forecast. Pass a dense array.")
-    if isinstance(Y, list | tuple) and len(Y) and all(np.ndim(row) == 1 for row in Y):
-        length = max(map(len, Y))
-        Y = [[np.nan] * (length - len(row)) + list(row) for row in Y]
-    given = _from_frame(Y) if hasattr(Y, "columns") else np.asarray(Y)
-    if given.dtype.kind in "cMm":
-        raise InputError("Complex data not supported, and nor are dates. Pass real numbers.")
-    try:
-        values = np.array(given, dtype=np.float64, order="C", ndmin=2)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The series hold more than numbers ({error}). Pass a row for each series, without "
-            "its name or its dates."
-        ) from None
+    if hasattr(Y, "columns"):
+        Y = _series_in_rows(Y)
+    elif isinstance(Y, list | tuple) or np.ndim(Y) == 1:
+        is_one_series = np.ndim(next(iter(Y), 0)) == 0
+        Y = [Y] if is_one_series else Y
+    values = pack(Y, "Y", gaps=True).padded(align="end")
     if values.ndim != 2 or not values.size:
-        raise InputError(f"Expected series × time, not an array of shape {given.shape}.")
-    values[np.isinf(values)] = np.nan
-    return values
+        raise InputError(f"Expected series × time, not an array of shape {values.shape}.")
+    return np.where(np.isinf(values), np.nan, values)
 
 
-def _from_frame(frame: Any) -> np.ndarray:
-    """A row for each series. Where the rows are dated, it is the columns that are series."""
+def _series_in_rows(frame: Any) -> Any:
+    """Where a frame's rows are dated, it is the columns that are series."""
     if (index := getattr(frame, "index", None)) is None:  # Polars, whose dates are a column
         dates = [column.name for column in frame if column.dtype.is_temporal()]
-        return np.asarray(frame.sort(dates).drop(dates)).T if dates else np.asarray(frame)
-    if index.inferred_type in ("datetime64", "datetime", "date", "period"):
-        frame = frame.sort_index().T
-    return np.where(frame.isna(), np.nan, frame)
-
-
-@dataclass(eq=False)
-class LastValue(Forecaster):
-    """Each series stays where it is.
-
-    >>> LastValue().fit([[1, 2, 4]]).predict(2).tolist()
-    [[4.0, 4.0]]
-    """
-
-    def _fit(self, series: Floats, is_group: bool) -> Fit:
-        return Line(series[:, -1])
-
-
-@dataclass(eq=False)
-class Drift(Forecaster):
-    """Each series goes on by its mean change.
-
-    >>> Drift().fit([[1, 2, 4]]).predict(2).tolist()
-    [[5.5, 7.0]]
-    """
-
-    def _fit(self, series: Floats, is_group: bool) -> Fit:
-        return Line(series[:, -1], (series[:, -1] - series[:, 0]) / (series.shape[1] - 1), "Drift")
+        return np.asarray(frame.sort(dates).drop(dates)).T if dates else frame
+    is_dated = index.inferred_type in ("datetime64", "datetime", "date", "period")
+    return frame.sort_index().T if is_dated else frame

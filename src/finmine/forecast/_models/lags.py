@@ -11,13 +11,17 @@ from numpy.lib.stride_tricks import sliding_window_view
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.kernel import kernel
-from finmine.forecast._models.base import Fit, PeerForecaster
+from finmine.forecast._models.base import BlockFit, PeerForecaster
 
 # From inputs (problems × inputs) to the next values (problems × members).
 Regression: TypeAlias = Callable[[Floats], Floats]
 
 _RIDGE = 1e-10  # only enough to settle inputs that repeat each other
 _REACH = 10  # ranges of its history by which a forecast that feeds on itself may stray
+_MOST_ROWS = 1024
+_TOLERANCE = 1e-3
+_SWEEPS = 400  # steps for each row, after which an ill-conditioned problem is left as it stands
+_ALL_BUT_SIGN = 2**63 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ class _OnLags(PeerForecaster):
     def _fewest_values(self) -> int:
         return 2 * self.lags + 5
 
-    def _fit(self, series: Floats, is_group: bool) -> Fit:
+    def _fit(self, series: Floats, is_group: bool) -> BlockFit:
         values = series[None] if is_group else series[:, None]
         low, span = values.min(axis=-1, keepdims=True), np.ptp(values, axis=-1, keepdims=True)
         if not self.normalize:
@@ -75,11 +79,35 @@ class _OnLags(PeerForecaster):
 
 @dataclass(eq=False)
 class LinearLags(_OnLags):
-    """Least squares on the last `lags` values of a series, or of every series in its group.
+    """Least squares of the next value on the latest ones, with each forecast fed back.
 
+    If `fit` is given `groups`, the inputs are the lags of every series in the group.
+
+    Parameters
+    ----------
+    lags : int, default 12
+        How many of the latest values are inputs.
+    normalize : bool, default True
+        Whether to scale each series to [0, 1] first.
+    n_jobs : int, optional
+        The threads that fit the series. By default, one for each core.
+
+    Attributes
+    ----------
+    models_ : list of str
+        The name of each series' model. It is "Last value" for a constant or too short one.
+    skipped_ : dict of int to str
+        The rows that are forecast as NaN, each with its reason.
+    n_features_in_ : int
+        The steps of time that were fitted.
+
+    Examples
+    --------
     >>> LinearLags(lags=2).fit([np.tile([1, 2, 6], 9)]).predict(3).round(3).tolist()
     [[1.0, 2.0, 6.0]]
     """
+
+    _is_quick = True
 
     def _regress(self, inputs: Floats, targets: Floats) -> tuple[str, Regression]:
         means = inputs.mean(axis=-1, keepdims=True)
@@ -94,12 +122,46 @@ class LinearLags(_OnLags):
 
 @dataclass(eq=False)
 class SVRLags(_OnLags):
-    """Support vector regression (SMOreg) on the lags of a series, or of its whole group.
+    """Support vector regression (SMOreg) of the next value on the latest ones.
 
-    The `kernel` is `polynomial`, (x·y + 1) to the `degree`, or `rbf`, exp(−`gamma` |x − y|²).
-    Errors within `epsilon` cost nothing. `normalize` scales each series to [0, 1] first. Only the
+    If `fit` is given `groups`, the inputs are the lags of every series in the group. Only the
     latest 1,024 values are learned from.
 
+    Parameters
+    ----------
+    lags : int, default 12
+        How many of the latest values are inputs.
+    normalize : bool, default True
+        Whether to scale each series to [0, 1] first.
+    kernel : {"polynomial", "rbf"}, default "polynomial"
+        (x·y + 1) to the `degree`, or exp(−`gamma` |x − y|²).
+    degree : int, default 1
+        The degree of the polynomial kernel.
+    gamma : float, default 0.1
+        How fast the RBF kernel falls with distance.
+    C : float, default 1.0
+        The cost of an error, against the size of the weights.
+    epsilon : float, default 0.001
+        Errors within this cost nothing.
+    n_jobs : int, optional
+        The threads that fit the series. By default, one for each core.
+
+    Attributes
+    ----------
+    models_ : list of str
+        The name of each series' model. It is "Last value" for a constant or too short one.
+    skipped_ : dict of int to str
+        The rows that are forecast as NaN, each with its reason.
+    n_features_in_ : int
+        The steps of time that were fitted.
+
+    References
+    ----------
+    Shevade, Keerthi, Bhattacharyya and Murthy (2000). Improvements to the SMO algorithm for SVM
+    regression. IEEE Transactions on Neural Networks 11(5).
+
+    Examples
+    --------
     >>> SVRLags(lags=2, C=10).fit([np.tile([1, 2, 6], 9)]).predict(3).round(1).tolist()
     [[1.0, 2.0, 6.0]]
     """
@@ -110,12 +172,17 @@ class SVRLags(_OnLags):
     C: float = 1.0
     epsilon: float = 0.001
 
+    def _suits_logs(self) -> bool:
+        return False
+
     def _check_settings(self) -> None:
         super()._check_settings()
         require_choice("kernel", self.kernel, ("polynomial", "rbf"))
         require_count("degree", self.degree, most=10)
         if not (self.C > 0 and self.gamma > 0 and self.epsilon >= 0):
-            raise InputError("C and gamma must be above zero, and epsilon cannot be below it.")
+            raise InputError(
+                "`C` and `gamma` must be above zero, and `epsilon` cannot be below it."
+            )
 
     def _regress(self, inputs: Floats, targets: Floats) -> tuple[str, Regression]:
         inputs, targets = inputs[..., -_MOST_ROWS:], targets[..., -_MOST_ROWS:].copy()
@@ -144,12 +211,6 @@ def _weighted(
     return (columns.mT @ weights)[:, 0] + bias
 
 
-_MOST_ROWS = 1024
-_TOLERANCE = 1e-3
-_SWEEPS = 400  # steps for each row, after which an ill-conditioned problem is left as it stands
-_ALL_BUT_SIGN = 2**63 - 1
-
-
 @kernel(inline="always")
 def _largest(bits: Ints) -> int:
     """Where the largest of some floats is, given their bits.
@@ -166,11 +227,11 @@ def _largest(bits: Ints) -> int:
 
 @kernel
 def _smo(gram: Floats, y: Floats, cost: float, epsilon: float, weights: Floats) -> float:
-    """Find the `weights` of at most `_MOST_ROWS` rows, which start at zero, and return the bias.
+    """Sequential minimal optimisation of `weights`, which start at zero. Returns the bias.
 
-    The weights sum to zero and lie within ±`cost`. They are optimal when the two thresholds of
-    Shevade and Keerthi meet: no weight gains more by falling than another loses by rising. Each
-    step moves the pair that gains most, judged by its curvature too.
+    The weights, of at most `_MOST_ROWS` rows, sum to zero and lie within ±`cost`. They are optimal
+    when the two thresholds of Shevade and Keerthi meet: no weight gains more by falling than
+    another loses by rising. Each step moves the pair that gains most, judged by its curvature too.
     """
     n = len(y)
     error, own, score = np.empty(n), np.empty(n), np.empty(n)

@@ -138,9 +138,7 @@ class StudyData:
         if isinstance(read, SeriesSet):
             require_no_dates(settings)
             return cls.of_series(read, settings.sectors)
-        names = ("start", "end", "sectors", "actions", "max_missing", "repair")
-        given = {name: getattr(settings, name) for name in names}
-        return cls.of_market(load_market(read, **given, **settings.reading))
+        return cls.of_market(load_market(replace(settings, prices=read)))
 
     @classmethod
     def of_market(cls, market: Market) -> Self:

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Any, TypeAlias, Unpack
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Ints
 from finmine._core.progress import stage
+from finmine._settings.cleaning import PricesSettings
 from finmine.io import Labels, Reading, Source, read_actions, read_labels, read_prices
 from finmine.prices import Cleaned, Cleaning, Panel
 
@@ -40,26 +41,18 @@ class Market:
         return np.array([-1 if name is None else codes[name] for name in self.sectors.labels])
 
 
-def load_market(
-    prices: Source,
-    *,
-    start: Day | None,
-    end: Day | None,
-    sectors: Sectors | None,
-    actions: Source | None,
-    max_missing: float,
-    repair: bool,
-    **reading: Unpack[Reading],
-) -> Market:
+def load_market(settings: PricesSettings) -> Market:
     """Read and clean the prices. The flags for reading are for them, not for the side files."""
+    reading = settings.reading
     with stage("Reading prices"):
-        raw = read_prices(prices, start=start, end=end, **reading)
-        splits = None if actions is None else read_splits(actions, raw, reading)
-    cleaner = Cleaning(max_missing, repair, splits)
+        raw = read_prices(settings.prices, start=settings.start, end=settings.end, **reading)
+        splits = None if settings.actions is None else read_splits(settings.actions, raw, reading)
+    cleaner = Cleaning(settings.max_missing, settings.repair, splits)
     with stage("Cleaning"):
         cleaned = cleaner(raw)
-    tickers, columns = cleaned.panel.tickers, reading.get("columns")
-    known = None if sectors is None else read_labels(sectors, tickers, columns=columns)
+    known = None
+    if settings.sectors is not None:
+        known = read_labels(settings.sectors, cleaned.panel.tickers, columns=reading.get("columns"))
     return Market(raw, cleaned, known, cleaner)
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._core.words import counted, listed
+from finmine._settings.cleaning import PricesSettings
 from finmine.cluster import as_rows
 from finmine.io import (
     Reading,
@@ -69,14 +70,16 @@ def take_in(
                 raise InputError(f"--{flag} needs dated prices, and these series have no dates.")
         return undated(found, sectors)
     market = load_market(
-        found,
-        start=start,
-        end=end,
-        sectors=sectors,
-        actions=actions,
-        max_missing=max_missing,
-        repair=repair,
-        **reading,
+        PricesSettings(
+            found,
+            start=start,
+            end=end,
+            sectors=sectors,
+            actions=actions,
+            max_missing=max_missing,
+            repair=repair,
+            **reading,
+        )
     )
     return dated(market)
 

@@ -6,12 +6,13 @@ from typing import Unpack
 
 from finmine._core.errors import InputError
 from finmine._core.memory import DEFAULT_MEMORY, Memory, memory_bytes
+from finmine._settings.cleaning import PricesSettings
+from finmine._settings.forecasting import ForecastingSettings
 from finmine.cluster import View
 from finmine.distance import Window
 from finmine.io import Reading, Source
 from finmine.prices import MAX_MISSING
-from finmine.studies._forecast.options import ForecastOptions, Numbers
-from finmine.studies._forecast.page import forecast_parts
+from finmine.studies._forecast.study import ForecastOptions, forecast_parts
 from finmine.studies._inputs.prices import Day, Sectors, load_market
 from finmine.studies._items.intake import dated, take_in
 from finmine.studies._items.items import FULL_BARS
@@ -39,7 +40,7 @@ def market(
     horizon: int = 5,
     models: str | Sequence[str] | None = None,
     weights: str | Mapping[str, float] = "learned",
-    levels: Numbers = (80, 95),
+    levels: str | float | Sequence[float] = (80, 95),
     field: str = "close",
     season: int = 1,
     exchange: str | None = None,
@@ -67,7 +68,7 @@ def market(
     (['returns', 'shape', 'bars'], ['ticker', 'cluster', 'silhouette'])
     """
     memory_bytes(memory)  # a mistake in it shows before a long read
-    request = ForecastOptions.of(
+    asked = ForecastingSettings(
         horizon=horizon,
         models=models,
         weights=weights,
@@ -76,17 +77,19 @@ def market(
         season=season,
         exchange=exchange,
         origins=origins,
-        seed=seed,
     )
+    request = ForecastOptions.of(asked, seed)
     loaded = load_market(
-        prices,
-        start=start,
-        end=end,
-        sectors=sectors,
-        actions=actions,
-        max_missing=max_missing,
-        repair=repair,
-        **reading,
+        PricesSettings(
+            prices,
+            start=start,
+            end=end,
+            sectors=sectors,
+            actions=actions,
+            max_missing=max_missing,
+            repair=repair,
+            **reading,
+        )
     )
     intake = dated(loaded)
     items = intake.items
