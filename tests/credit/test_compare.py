@@ -2,11 +2,11 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import f1_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from finmine import InputError
-from finmine._core.parallel import workers
 from finmine.credit import NaiveBayes, compare
 from finmine.credit._compare import HeldOut, choose_cutoffs
 from finmine.datasets import make_loans
@@ -33,10 +33,9 @@ def test_the_figures_are_those_of_scikit_learns_cross_validation():
 
 def test_row_order_and_threads_change_nothing():
     rows = np.random.default_rng(0).permutation(len(Y))
-    with workers(1):
-        first = compare(X, Y, "scorecard,logistic,hunt,bagging")
-    with workers(3):
-        second = compare(X[rows], Y[rows], "scorecard,logistic,hunt,bagging")
+    models = ["scorecard,logistic,hunt,bagging", RandomForestClassifier(5)]
+    first = compare(X, Y, models, n_jobs=1)
+    second = compare(X[rows], Y[rows], models, n_jobs=3)
     assert_frame_equal(first.table, second.table, check_exact=True)
     np.testing.assert_array_equal(first.probabilities("hunt")[rows], second.probabilities("hunt"))
 
@@ -99,3 +98,16 @@ def test_rules_learn_from_a_sample_of_a_large_table_and_score_it_all():
 def test_too_few_bads_are_refused():
     with pytest.raises(InputError, match="3 bad loans and 47 good ones"):
         compare(pl.DataFrame({"x": range(50)}), np.arange(50) < 3)
+
+
+@pytest.mark.parametrize(("setting", "value"), [("folds", 1), ("holdout", 2), ("cost", 0)])
+def test_an_error_names_the_keyword(setting, value):
+    with pytest.raises(InputError, match=f"^`{setting}` cannot be {value}"):
+        compare(X, Y, "bayes", **{setting: value})
+
+
+def test_only_a_model_of_the_true_outcomes_beats_chance():
+    twins = {"bayes": "bayes", "twin": NaiveBayes()}
+    comparison = compare(X, Y, twins)
+    assert (comparison.beats_chance, comparison.as_good) == (True, ["twin"])
+    assert not compare(X, np.random.default_rng(0).permutation(Y), twins).beats_chance

@@ -51,9 +51,31 @@ def test_an_unfinished_window_or_an_unknown_column_is_refused():
     table = history(a=(8, CLEAN))
     with pytest.raises(InputError, match="needs 2024-07 to 2025-01"):
         label_from_history(table, "2024-07-31")
-    with pytest.raises(InputError, match="is not a date"):
+    with pytest.raises(InputError, match="`as_of` cannot be 'June'"):
         label_from_history(table, "June")
     renamed = table.rename({"DPD": "atraso"})
-    with pytest.raises(InputError, match="--column dpd=NAME"):
+    with pytest.raises(InputError, match=r'`columns=\{"dpd": "NAME"\}`'):
         label_from_history(renamed, "2024-06")
     assert len(label_from_history(renamed, "2024-06", columns={"dpd": "atraso"}).loans) == 1
+
+
+@pytest.mark.parametrize("form", ["%b-%Y", "%b-%y", "%Y%m", "%m/%Y", "%d/%m/%Y", "%m/%d/%Y"])
+@pytest.mark.parametrize("as_of", ["30/06/2024", "Jun-2024", "20240630"])
+def test_dates_may_be_written_as_any_other_setting_takes_them(form, as_of):
+    table = history(paid=(8, CLEAN), late=(8, [*CLEAN[1:], 31]))
+    written = table.with_columns(pl.col("Month").dt.strftime(form))
+    assert label_from_history(written, as_of).loans["Loan ID", "bad"].rows() == [
+        ("late", 1),
+        ("paid", 0),
+    ]
+
+
+def test_an_ambiguous_date_needs_its_order_and_a_year_is_no_month():
+    table = history(a=(8, CLEAN))
+    with pytest.raises(InputError, match="date_order"):
+        label_from_history(table, "01/06/2024")
+    assert len(label_from_history(table, "01/06/2024", date_order="dmy").loans) == 1
+    with pytest.raises(InputError, match="whole year"):
+        label_from_history(table, "2024")
+    with pytest.raises(InputError, match="`window` cannot be 0"):
+        label_from_history(table, "2024-06", window=0)

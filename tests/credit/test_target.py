@@ -41,7 +41,7 @@ def test_bad_is_inferred_where_the_labels_or_the_name_say_it(name, values, bad):
     ],
 )
 def test_an_unclear_target_lists_its_values(name, values):
-    with pytest.raises(InputError, match=rf'"{values[0]}" \(1\) and "{values[1]}" \(1\).*--bad'):
+    with pytest.raises(InputError, match=rf'"{values[0]}" \(1\) and "{values[1]}" \(1\).*`bad`'):
         read_target(pl.Series(name, values))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
@@ -23,16 +24,49 @@ from finmine.binning._tally import Outcomes
 
 
 class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
-    """Bins every column of a table, and encodes it by weight of evidence. In `y`, 1 is bad.
+    """Bin every column of a table, and encode it by weight of evidence. In `y`, 1 is bad.
 
-    The "optimal" method finds the bins of greatest information value whose risk is monotone or
-    turns once, and "mdlp" cuts by entropy for as long as that shortens the description. Either
-    way categories merge in the order of their weights, and an ordinary bin holds at least
-    `min_share` of the rows. Missing cells have their own "bin", or are read as the "mode". Each
-    `special` code has a bin. `constraints` fix a column's cuts, direction or groups.
+    Categories merge in the order of their weights. A bin that training left empty weighs 0, which
+    is the average.
 
-    A bin that training left empty weighs 0, which is the average.
+    Parameters
+    ----------
+    method : {"optimal", "mdlp"}, default="optimal"
+        "optimal" finds the bins of greatest information value whose risk is monotone or turns once.
+        "mdlp" cuts by entropy for as long as that shortens the description of the classes.
+    max_bins : int, optional
+        The most ordinary bins of a variable. Special codes and missing cells come on top.
+    min_share : float, default=0.05
+        The least share of the rows in an ordinary bin.
+    missing : {"bin", "mode"}, default="bin"
+        Whether missing cells have a bin of their own, or are read as the commonest value.
+    special : float, sequence or mapping, optional
+        Codes such as 999 that each get a bin: for every numeric column, or by column.
+    categorical : sequence of str or int, optional
+        Columns of numbers that are really categories, by name or place.
+    constraints : mapping, optional
+        By column, any of fixed `cuts`, `groups` of categories, `special` codes, and the `direction`
+        of the risk: `{"age": {"cuts": [25, 40], "direction": "decreasing"}}`. The other directions
+        are "increasing", "monotone", "peak", "valley" and "auto".
 
+    Attributes
+    ----------
+    variables_ : list of Binned
+        Each column's bins, with their goods and bads.
+    iv_ : dict of str to float
+        Each column's information value.
+    columns_ : Columns
+        The name, kind and categories of each training column.
+
+    References
+    ----------
+    Siddiqi (2006), Credit Risk Scorecards, Wiley.
+
+    Fayyad and Irani (1993), "Multi-interval discretization of continuous-valued attributes for
+    classification learning", IJCAI.
+
+    Examples
+    --------
     >>> ages = {"age": [20, 21, 22, 23, 40, 41, 42, 43]}
     >>> binner = WOEBinner(min_share=0.5).fit(ages, [1, 1, 0, 1, 0, 0, 1, 0])
     >>> binner.table()["bin", "count", "bad_rate"].rows()
@@ -75,7 +109,7 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         require_choice("method", self.method, METHODS)
         labels = class_labels(y)
         categorical = categorical_among(self.categorical, self.constraints)
-        if is_plain_frame(X):
+        if _is_plain_frame(X):
             self.columns_ = Columns.learn(X, categorical)
         else:
             self._learn_columns(X, categorical)
@@ -107,10 +141,12 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     @property
     def iv_(self) -> dict[str, float]:
         """The information value of each column."""
+        check_is_fitted(self, "variables_")
         return {variable.name: variable.iv for variable in self.variables_}
 
     def table(self, variable: str | None = None) -> pl.DataFrame:
         """The bins of one variable or of all: counts, bad rate, `woe` and part of the `iv`."""
+        check_is_fitted(self, "variables_")
         if variable is not None:
             require_choice("variable", variable, self.columns_.names)
         tables = [one.table() for one in self.variables_ if variable in (None, one.name)]
@@ -124,6 +160,7 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         return table.values, len(table)
 
     def to_state(self) -> State:
+        check_is_fitted(self, "variables_")
         variables = [variable.to_state() for variable in self.variables_]
         return {"columns": self.columns_.to_state(), "variables": variables}
 
@@ -147,20 +184,20 @@ def checked_search(
     if max_bins is not None:
         require_count("max_bins", max_bins, least=2)
     if not (isinstance(min_share, Real) and 0 <= float(min_share) <= 0.5):
-        raise InputError(f"min_share cannot be {min_share!r}. Give a share from 0 to 0.5.")
+        raise InputError(f"`min_share` cannot be {min_share!r}. Give a share from 0 to 0.5.")
     first, is_other = labels[0], labels != labels[0]
     other = labels[is_other.argmax()]
     if (is_other & (labels != other)).any():
-        raise InputError("Only binary classification is supported. Give y as 1 for bad, else 0.")
+        raise InputError("Only binary classification is supported. Give `y` as 1 for bad, else 0.")
     is_bad = is_other if other > first else ~is_other
     weighed = is_bad if weight is None else is_bad[weight > 0]
     if weighed.all() or not weighed.any():
-        raise InputError("y holds one class only. Give both goods (0) and bads (1).")
+        raise InputError("`y` holds one class only. Give both goods (0) and bads (1).")
     most = None if max_bins is None else int(max_bins)
     return BinSearch(Outcomes.weighted(is_bad, weight), most, float(min_share), missing)
 
 
-def is_plain_frame(table: Any) -> bool:
+def _is_plain_frame(table: Any) -> bool:
     """Whether the table is a pandas or Polars frame with some cells, and no name twice."""
     if not (hasattr(table, "columns") and hasattr(table, "shape")):
         return False
@@ -169,11 +206,14 @@ def is_plain_frame(table: Any) -> bool:
 
 def can_read_columnwise(columns: Columns, table: Any) -> bool:
     """Whether the table is a plain frame that has every one of the columns by name."""
-    return columns.named and is_plain_frame(table) and set(table.columns) >= set(columns.names)
+    return columns.named and _is_plain_frame(table) and set(table.columns) >= set(columns.names)
 
 
 def columnwise(columns: Columns, table: Any) -> Iterable[Floats]:
-    """Each column's encoded values. An infinity stays, and the bins take it for missing."""
+    """Each column's encoded values in turn: encoding a whole frame costs more than binning it.
+
+    An infinity stays, and the bins take it for missing.
+    """
     return (_values(column, table[column.name]) for column in columns)
 
 

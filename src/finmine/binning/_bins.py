@@ -1,4 +1,7 @@
-"""The one definition of a variable's bins. Tables, transforms, points and SQL all follow it."""
+"""A variable's bins, and the weight of evidence and information value of their goods and bads.
+
+This is the one definition of a bin. Tables, transforms, points and SQL all follow it.
+"""
 
 import math
 import sys
@@ -27,7 +30,12 @@ _LARGEST = sys.float_info.max
 class Bins(ABC):
     """A column's bins, numbered from 0: the ordinary ones, those set apart, and the missing one.
 
-    If a missing cell is read as the value `fill`, there is no bin for missing cells.
+    Attributes
+    ----------
+    column : Column
+        The variable's name, its kind and any categories.
+    fill : float, optional
+        The encoded value that a missing cell is read as. With it, missing cells have no bin.
     """
 
     column: Column
@@ -101,10 +109,21 @@ class Bins(ABC):
 
 @dataclass(frozen=True)
 class NumericBins(Bins):
-    """Ranges between ascending `cuts`, then a bin for each `special` code.
+    """The ranges of a column of numbers or dates, then a bin for each special code.
 
-    A value on a cut belongs to the range above it.
+    Attributes
+    ----------
+    column : Column
+        The variable's name, its kind and any categories.
+    fill : float, optional
+        The encoded value that a missing cell is read as. With it, missing cells have no bin.
+    cuts : tuple of float
+        The ascending ends of the ranges. A value on a cut belongs to the range above it.
+    special : tuple of float
+        The codes that are set apart.
 
+    Examples
+    --------
     >>> bins = NumericBins(Column("age"), (25.0, 40.0), (99.0,))
     >>> bins.labels, bins.codes(np.array([24.9, 25, 99, np.nan])).tolist()
     (['< 25', '25 to < 40', '>= 40', '99 (special)', '(missing)'], [0, 1, 3, 4])
@@ -136,8 +155,19 @@ class NumericBins(Bins):
 
 @dataclass(frozen=True)
 class CategoryBins(Bins):
-    """`groups` of category codes, then a bin for any other category, whether rare or never seen.
+    """Groups of categories, then a bin for any other category, whether rare or never seen.
 
+    Attributes
+    ----------
+    column : Column
+        The variable's name, its kind and any categories.
+    fill : float, optional
+        The encoded value that a missing cell is read as. With it, missing cells have no bin.
+    groups : tuple of tuple of int
+        The codes of the categories in each bin.
+
+    Examples
+    --------
     >>> job = Column("job", "category", ("clerk", "cook", "pilot"), ("Clerk", "Cook", "Pilot"))
     >>> bins = CategoryBins(job, ((0, 1),))
     >>> bins.labels, bins.codes(np.array([1, 2, -1, np.nan])).tolist()
@@ -211,9 +241,19 @@ def _look_up_categories(codes: Floats, entries: Floats, missing: float, out: Flo
 
 @dataclass(frozen=True, eq=False)
 class Binned:
-    """`counts` is bins × (goods, bads), in rows that each weigh `unit` as the user gave it.
+    """A variable's bins with the goods and bads in each: the `table` that a credit analyst reads.
 
-    >>> from finmine.binning import NumericBins
+    Attributes
+    ----------
+    bins : Bins
+        What each bin holds.
+    counts : ndarray of shape (n_bins, 2)
+        The goods and the bads of each bin.
+    unit : float
+        The weight, as the user gave it, of a count of 1.
+
+    Examples
+    --------
     >>> counts = np.array([[10.0, 30], [90, 70], [0, 0]])
     >>> Binned(NumericBins(Column("age"), (25.0,)), counts).table()["bin", "woe"].rows()
     [('< 25', -1.098...), ('>= 25', 0.251...), ('(missing)', 0.0)]

@@ -65,15 +65,15 @@ def constraints_for(
                 f'There are settings for the bins of "{name}", which is not among the '
                 f"variables: {listed(columns.names, 30)}."
             )
-    found = []
+    by_column = []
     for column in columns:
         settings = dict(_checked(constraints).get(column.name, {}))
         shared = everywhere if column.kind == "number" else None
         given = (settings.get("special"), by_name.get(column.name), shared)
         if codes := [code for codes in given for code in _several(codes)]:
             settings["special"] = codes
-        found.append(_constraint(column, settings))
-    return found
+        by_column.append(_constraint(column, settings))
+    return by_column
 
 
 def categorical_among(categorical: Any, constraints: Constraints | None) -> list[str | int]:
@@ -101,10 +101,10 @@ def _checked(constraints: Constraints | None) -> Constraints:
 
 def _constraint(column: Column, settings: Mapping[str, Any]) -> Constraint:
     allowed = _SETTINGS[column.kind]
-    for name in sorted(settings.keys() - set(allowed)):
+    if unknown := settings.keys() - set(allowed):
         raise InputError(
-            f'"{column.name}" is a {column.kind} column, whose bins have no setting "{name}". '
-            f"It takes {listed(allowed)}."
+            f'"{column.name}" is a {column.kind} column, whose bins have no setting '
+            f'"{min(unknown)}". It takes {listed(allowed)}.'
         )
     direction = settings.get("direction", "auto")
     require_choice(f'The direction of "{column.name}"', direction, SHAPES)
@@ -138,7 +138,8 @@ def _groups(column: Column, given: Any) -> tuple[tuple[int, ...], ...]:
     groups, taken = [], set[str | None]()
     for group in given:
         keys = set(_keys(group))
-        for key in sorted(map(str, keys & taken)):
+        if twice := keys & taken:
+            key = min(map(str, twice))
             raise InputError(f'"{key}" is in two groups of "{column.name}". Leave it in one.')
         taken |= keys
         groups.append(tuple(sorted(code_of[key] for key in keys if key in code_of)))

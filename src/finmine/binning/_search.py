@@ -1,4 +1,7 @@
-"""Choosing a variable's bins: many fine ones first, then the best way to merge them."""
+"""Choosing a variable's bins: many fine ones first, then the best way to merge neighbours.
+
+The merge is exact, by dynamic programming, under a limit on the bins and a shape of the risk.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise

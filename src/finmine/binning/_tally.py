@@ -1,4 +1,8 @@
-"""Goods and bads counted once for each distinct value, which is all that a choice of cuts needs."""
+"""A column's goods and bads, counted once for each distinct value, and where to cut them.
+
+That tally is all that a choice of cuts needs: at quantiles, where a Gini tree would cut, or by
+description length.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +13,8 @@ import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.kernel import kernel
+
+TWENTIETHS = np.arange(1, 20) / 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,9 +165,6 @@ def _merge(
             good_sum, bad_sum, size = good_sum + good_run, bad_sum + bad_run, size + 1
     below[size, 0], below[size, 1] = good_sum, bad_sum
     return size
-
-
-TWENTIETHS = np.arange(1, 20) / 20
 
 
 def quantile_edges(tally: Tally, shares: Floats) -> Ints:

@@ -10,6 +10,7 @@ from ._models import (
     named_model as named_model,
     restore as restore,
 )
+from ._models.base import ForeignClassifier as ForeignClassifier
 from ._models.bayes import NaiveBayes as NaiveBayes
 from ._models.ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as Vote
 from ._models.logistic import Logistic as Logistic

@@ -1,10 +1,14 @@
-"""Several models, fitted and tested on the same rows, and tested against the best of them."""
+"""Several models, fitted and tested on the same rows, and tested against the best of them.
+
+The rows are put in canonical order and dealt into folds. Every pair of a model and a fold is one
+block of a parallel map. Each model's held-out probabilities then become an `Evaluation`.
+"""
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -14,19 +18,20 @@ from sklearn.base import clone
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
+from finmine._series import canonical_order
 from finmine._tabular.columns import Columns
 from finmine._tabular.estimator import TableClassifier
 from finmine._tabular.examples import TrainingTable, row_weights
+from finmine._tabular.folds import stratified_folds
 from finmine._tabular.frames import as_column
-from finmine.credit._models import MODELS, model_names, named_model
+from finmine.credit._models import MODELS, labelled, model_names, named_model
+from finmine.credit._models.base import as_table_classifier, nested_params
 from finmine.credit._splits import (
     TRAINING,
     copied_rows,
-    kept_together,
-    latest_holdout,
-    random_holdout,
+    out_of_time_folds,
+    random_folds,
     shared_ids,
-    stratified_folds,
 )
 from finmine.metrics import (
     Auc,
@@ -45,10 +50,16 @@ from finmine.metrics import (
     wilson,
 )
 
+_CLASSES = np.array(["good", "bad"])
+_LATEST_SHARE = 0.3
+_LEVEL = 0.05
 _STEPS = np.arange(-200, 201) / 10
 """The cut-offs to try, in log odds from the break-even point, which is the middle one."""
 _LEAST_EVIDENCE = 3.0
 _SLICES = 5
+
+_Task: TypeAlias = tuple[str, int | None]
+"""A model's name and the fold to leave out, or None to fit on every row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +75,33 @@ class HeldOut:
         """The parts that choose each other's cut-offs: the folds, or fifths of a single one."""
         if self.fold.any():
             return self.fold
-        return np.argsort(np.argsort(self.is_bad, kind="stable")) % _SLICES
+        return stratified_folds(self.is_bad, _SLICES, seed=0)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Evaluation:
-    """A model's held-out results. Arrays follow the comparison's `tested` rows.
+    """How one model did on rows that it was not fitted on. Arrays follow `Comparison.tested`.
 
-    `cutoff` is the probability of bad from which to refuse new borrowers. The rows in `refused`
-    were each judged by a cut-off that was chosen without them. `seconds` is one fit's CPU time.
+    Attributes
+    ----------
+    probability : ndarray of shape (n_tested,)
+        Each row's held-out probability of bad.
+    refused : ndarray of shape (n_tested,)
+        Each row's decision, by a cut-off that was chosen without it.
+    cutoff : float
+        The probability of bad from which to refuse new borrowers.
+    auc : Auc
+        The area under the ROC curve, as the mean over the folds, with its interval.
+    ks : float
+        The Kolmogorov-Smirnov statistic.
+    brier : float
+        The mean squared error of the probabilities.
+    decisions : Decisions
+        The confusion matrix of `refused`.
+    accuracy_interval : tuple of float
+        Wilson's 95% interval for the accuracy.
+    seconds : float
+        The CPU time of one fit.
     """
 
     probability: Floats
@@ -86,103 +115,29 @@ class Evaluation:
     seconds: float
 
 
-def evaluate(probability: Floats, test: HeldOut, cost: float, seconds: float) -> Evaluation:
-    """Measure held-out probabilities, where a missed bad costs `cost` refused goods."""
-    cutoff, refused = choose_cutoffs(probability, test, cost)
-    decided = decisions(test.is_bad, refused, test.weights)
-    return Evaluation(
-        probability,
-        refused,
-        cutoff,
-        auc(test.is_bad, probability, test.weights, test.fold),
-        roc_curve(test.is_bad, probability, test.weights).ks,
-        brier(test.is_bad, probability, test.weights),
-        decided,
-        wilson(decided.accuracy, effective_size(test.weights)),
-        seconds,
-    )
-
-
-def choose_cutoffs(probability: Floats, test: HeldOut, cost: float) -> tuple[float, Flags]:
-    """The cut-off that all the rows favour, and each row's decision by that of the other slices.
-
-    True probabilities break even at 1 / (1 + cost). That holds unless another cut-off is cheaper
-    by three standard errors, as it is for a model that is too sure of itself.
-    """
-    cutoffs = 1 / (1 + cost * np.exp(-_STEPS))
-    band, slices = cutoffs.searchsorted(probability, "right"), test.slices
-    # What approving a row costs, less what refusing it does.
-    regret = test.weights * np.where(test.is_bad, cost, -1.0)
-    shape = (int(slices.max()) + 1, len(cutoffs) + 1)
-    cell = np.ravel_multi_index((slices, band), shape)
-    sums, squares = (
-        np.bincount(cell, values, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)[:, :-1]
-        for values in (regret, regret**2)
-    )
-    others = zip(sums.sum(axis=0) - sums, squares.sum(axis=0) - squares, strict=True)
-    chosen = np.array([_cheapest(*pair) for pair in others])
-    return float(cutoffs[_cheapest(sums.sum(axis=0), squares.sum(axis=0))]), band > chosen[slices]
-
-
-def _cheapest(costs: Floats, squares: Floats) -> int:
-    even = len(_STEPS) // 2
-    best = int(np.lexsort((np.abs(_STEPS), costs.round(9)))[0])
-    error = np.sqrt(abs(squares[best] - squares[even]))
-    return best if costs[even] - costs[best] > _LEAST_EVIDENCE * error else even
-
-
-@dataclass(frozen=True, eq=False)
-class FoldFit:
-    """A fit's probabilities of bad on its fold, the model if it saw every row, or why it failed."""
-
-    probability: Floats | None = None
-    model: TableClassifier | None = None
-    seconds: float = 0.0
-    failure: str | None = None
-
-
-def run_trial(
-    block: tuple[str, int | None],
-    models: Mapping[str, TableClassifier],
-    examples: TrainingTable,
-    fold: Ints,
-) -> FoldFit:
-    """Fit the named model without one fold and score that fold, or with None fit it on all rows."""
-    name, left_out = block
-    rows = np.flatnonzero(fold != left_out) if left_out is not None else np.arange(len(fold))
-    most = MODELS[name].most_rows if name in MODELS else None
-    if most is not None and len(rows) > most:
-        rows = rows[np.linspace(0, len(rows) - 1, most).astype(np.int64)]
-    table = examples.table if len(rows) == len(fold) else examples.table.take(rows)
-    training = TrainingTable(table, examples.y[rows], examples.weights[rows], examples.classes)
-    started = time.thread_time()
-    try:
-        model = clone(models[name]).fit_examples(training)
-        seconds = time.thread_time() - started
-        if left_out is None:
-            return FoldFit(model=model)
-        probability = model.predict_proba(examples.table.take(fold == left_out))[:, 1]
-    except Exception as error:  # whatever sinks one model must not sink the rest
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
-        return FoldFit(failure=f"{kind}{error}".splitlines()[0])
-    if not np.isfinite(probability).all():
-        return FoldFit(failure="Some of its probabilities are not numbers.")
-    return FoldFit(probability.astype(np.float64), seconds=seconds)
-
-
-_CLASSES = np.array(["good", "bad"])
-_LATEST_SHARE = 0.3
-_LEVEL = 0.05
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Comparison:
-    """The `evaluations` from the highest AUC down, and the reason for each of the `failures`.
+    """What `compare` found. `table` has a row for each model, and `best` names the winner.
 
-    `order` lists the input's rows in an order of their own content, and `tested` those that were
-    held out, which `held_out` and each evaluation follow. `fitted` has the models that were also
-    fitted on every row. Their classes are "good" and "bad". `repeats` counts the rows that followed
-    another into its fold, as a copy of it or for having its id.
+    Attributes
+    ----------
+    evaluations : mapping of str to Evaluation
+        Each model's held-out results, from the highest AUC down.
+    failures : mapping of str to str
+        Why each of the other models could not be fitted.
+    order : ndarray of shape (n_rows,)
+        The input's rows in canonical order, which their contents alone decide.
+    tested : ndarray of shape (n_tested,)
+        The input's rows that were held out. `held_out` and each evaluation follow this order.
+    held_out : HeldOut
+        Their outcomes `is_bad`, their `weights` and their `fold`.
+    cost : float
+        The cost of approving a bad borrower, where refusing a good one costs 1.
+    fitted : mapping of str to classifier
+        The models of `refit`, fitted on every row. Their classes are "good" and "bad". Another
+        library's estimator is the `estimator_` of a `ForeignClassifier`.
+    repeats : int
+        How many rows followed another into its fold, as a copy of it or for having its id.
     """
 
     evaluations: Mapping[str, Evaluation]
@@ -220,7 +175,7 @@ class Comparison:
 
         The best of many is flattered by being picked, and this is not. A single split has none.
         """
-        areas = np.array([found.auc.by_fold for found in self.evaluations.values()])
+        areas = np.array([evaluation.auc.by_fold for evaluation in self.evaluations.values()])
         preferred = (areas.sum(axis=1, keepdims=True) - areas).argmax(axis=0)
         folds = np.arange(areas.shape[1])
         return float(areas[preferred, folds].mean()) if len(folds) > 1 else None
@@ -250,16 +205,26 @@ class Comparison:
                 for other in others
             ],
         }
-        rows = [_row(name, found, self.cost) for name, found in self.evaluations.items()]
+        rows = [_row(name, evaluation, self.cost) for name, evaluation in self.evaluations.items()]
         return pl.DataFrame(rows).with_columns(
             pl.Series(name, [None, *holm(raw)], pl.Float64) for name, raw in tests.items()
         )
 
 
+@dataclass(frozen=True, eq=False)
+class _FoldFit:
+    """A fit's probabilities of bad on its fold, the model if it saw every row, or why it failed."""
+
+    probability: Floats | None = None
+    model: TableClassifier | None = None
+    seconds: float = 0.0
+    failure: str | None = None
+
+
 def compare(
     X: Any,
     y: ArrayLike,
-    models: str | Iterable[str] | Mapping[str, TableClassifier] | None = None,
+    models: Any = None,
     *,
     sample_weight: ArrayLike | None = None,
     categorical: Sequence[str | int] | None = None,
@@ -270,118 +235,268 @@ def compare(
     cost: float = 5.0,
     refit: Collection[str] = (),
     seed: int = 0,
+    n_jobs: int | None = None,
 ) -> Comparison:
-    """Test models on rows that they have not seen. In `y`, 1 is bad.
+    """Test models on rows that they have not seen, and each against the best.
 
-    `models` are names from `MODELS`, "all", or finmine's estimators by name. They are tested on
-    stratified `folds`; or on a `holdout` share of the rows; or, given each row's `time`, on the
-    latest such share (30% unless given). Approving a bad borrower costs `cost` times as much as
-    refusing a good one. Those named in `refit`, which may hold "best", are also fitted on every
-    row. Unless the split is by time, rows with equal `ids` stay in one fold, or without ids, rows
-    that are copies. The order of the rows changes nothing.
+    Neither the order of the rows nor the number of threads changes the result. A model that fails
+    is reported, and the others go on.
 
+    Parameters
+    ----------
+    X : table of shape (n_rows, n_columns)
+        A frame, a dict of columns or an array. It may hold text, dates and gaps.
+    y : array-like of shape (n_rows,)
+        1 for bad and 0 for good.
+    models : str, classifier, sequence or mapping, optional
+        Names from `MODELS` (also as "a,b" or "all") and classifiers, in a list or under names of
+        your own. `ForeignClassifier` says what another library's classifier gets. The default is
+        the scorecard and the quick models.
+    sample_weight : array-like of shape (n_rows,), optional
+        A positive weight for each row, in fitting and in every measure.
+    categorical : sequence of str or int, optional
+        Columns of numbers that are really categories. This holds for every model, in place of its
+        own `categorical`.
+    folds : int, default=5
+        The number of stratified folds.
+    holdout : float, optional
+        Test once on this share of the rows, in place of folds.
+    time : array-like of shape (n_rows,), optional
+        Each row's date, or anything else that sorts by time. The test is then on the latest
+        `holdout` share, which is 30% unless given.
+    ids : array-like of shape (n_rows,), optional
+        Rows with equal ids stay in one fold. Without ids, rows that are copies do. A split by
+        `time` heeds neither.
+    cost : float, default=5.0
+        The cost of approving a bad borrower, where refusing a good one costs 1.
+    refit : collection of str, default=()
+        The models to fit on every row as well. "best" stands for the winner.
+    seed : int, default=0
+        Seeds the folds, and every model that has no seed of its own.
+    n_jobs : int, optional
+        The number of threads. The default is every core.
+
+    Returns
+    -------
+    Comparison
+        The measures, the tests against the best model, and the refitted models.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
     >>> from finmine.datasets import make_loans
     >>> loans = make_loans(2000).table
-    >>> compare(loans["rate", "worst_bucket"], loans["default"], "hunt,logistic").best
-    'logistic'
+    >>> models = {"tree": "hunt", "mine": LogisticRegression()}
+    >>> compare(loans["rate", "worst_bucket"], loans["default"], models).best
+    'mine'
     """
     if not 0 < cost < np.inf:
-        raise InputError(f"--cost cannot be {cost}. Give a number above 0, such as 5.")
-    if not isinstance(models, Mapping):
-        models = {name: named_model(name, seed) for name in model_names(models)}
-    examples, order, (times, owners) = _in_content_order(
-        X, y, sample_weight, categorical, time=time, id=ids
-    )
-    is_bad, repeats = examples.y == 1, 0
+        raise InputError(f"`cost` cannot be {cost}. Give a number above 0, such as 5.")
+    entrants = _entrants(models, seed)
+    refit = {refit} if isinstance(refit, str) else set(refit)
+    table = Columns.learn(X, categorical).encode(X)
+    is_bad, weights = checked_labels(y, len(table)), row_weights(sample_weight, len(table))
+    if not weights.all():
+        raise InputError("A row of weight 0 cannot be tested. Leave such rows out.")
+    times, id_ranks = _ranks(time, len(table), "time"), _ranks(ids, len(table), "ids")
+    marks = [ranks for ranks in (times, id_ranks) if ranks is not None]
+    order = canonical_order(table.values.T, is_bad, weights, *marks)
+    # The folds share the spellings of the categories, and nothing that is learned from `y`.
+    table, is_bad, weights = table.take(order), is_bad[order], weights[order]
+    examples = TrainingTable(table, is_bad.astype(np.int64), weights, _CLASSES)
+
+    repeats = 0
     if times is not None:
-        fold = latest_holdout(is_bad, _LATEST_SHARE if holdout is None else holdout, times)
+        share = _LATEST_SHARE if holdout is None else holdout
+        fold = out_of_time_folds(is_bad, times[order], share)
     else:
-        split = partial(stratified_folds, folds=folds, seed=seed)
-        if holdout is not None:
-            split = partial(random_holdout, share=holdout, seed=seed)
-        unit = copied_rows(examples.table.values, is_bad) if owners is None else shared_ids(owners)
-        fold, repeats = kept_together(split, is_bad, unit), len(unit) - int(unit.max()) - 1
+        if id_ranks is None:
+            groups = copied_rows(table.values, is_bad)
+        else:
+            groups = shared_ids(id_ranks[order])
+        fold = random_folds(is_bad, groups, folds, holdout, seed)
+        repeats = len(groups) - int(groups.max()) - 1
 
-    def run(blocks: list[tuple[str, int | None]]) -> dict[tuple[str, int | None], FoldFit]:
-        trials = parallel_map(
-            run_trial, blocks, models, examples, fold, description="Fitting models", remote=True
-        )
-        return dict(zip(blocks, trials, strict=True))
-
-    numbers: list[int | None] = list(range(fold.max() + 1))
+    numbers = range(fold.max() + 1)
+    tasks: list[_Task] = []
     # The slow models come last in `MODELS`, and go first here so that the threads end together.
-    trials = run(
-        [(name, k) for name in reversed(list(models)) for k in numbers + [None] * (name in refit)]
-    )
-    failures = {name: trial.failure for (name, _), trial in trials.items() if trial.failure}
-    if not (sound := [name for name in models if name not in failures]):
+    for name in reversed(entrants):
+        tasks += [(name, number) for number in numbers]
+        if name in refit:
+            tasks.append((name, None))
+    fits = _fit_all(tasks, entrants, examples, fold, n_jobs)
+    failures = {name: fit.failure for (name, _), fit in fits.items() if fit.failure}
+    sound = [name for name in entrants if name not in failures]
+    if not sound:
         reasons = " ".join(f"{name}: {reason}" for name, reason in failures.items())
         raise InputError(f"No model could be fitted. {reasons or 'Name at least one.'}")
 
     tested = np.flatnonzero(fold != TRAINING)
-    held_out = HeldOut(is_bad[tested], examples.weights[tested], fold[tested])
-    by_model = [[trials[name, k] for k in numbers] for name in sound]
-    found = zip(sound, parallel_map(_evaluated, by_model, held_out, cost), strict=True)
-    evaluations = dict(sorted(found, key=lambda item: -item[1].auc.value))
+    held_out = HeldOut(is_bad[tested], weights[tested], fold[tested])
+    by_model = [[fits[name, number] for number in numbers] for name in sound]
+    scored = parallel_map(_evaluate, by_model, held_out, cost, n_jobs=n_jobs)
+    evaluations = dict(sorted(zip(sound, scored, strict=True), key=lambda pair: -pair[1].auc.value))
     best = next(iter(evaluations))
     if "best" in refit and best not in refit:
-        trials |= run([(best, None)])
-    fitted = {name: t.model for (name, _), t in trials.items() if t.model and name in sound}
-    return Comparison(evaluations, failures, order, order[tested], held_out, cost, fitted, repeats)
-
-
-def _in_content_order(
-    X: Any, y: ArrayLike, sample_weight: ArrayLike | None, categorical: Any, **marks: Any
-) -> tuple[TrainingTable, Ints, list[Floats | None]]:
-    """The sorted examples, the input row that each came from, and the ranks of their `marks`.
-
-    Only the spelling of the categories is shared between the folds: nothing is learned from `y`.
-    """
-    table = Columns.learn(X, categorical).encode(X)
-    outcome = checked_labels(y, len(table))
-    weights = row_weights(sample_weight, len(table))
-    if not weights.all():
-        raise InputError("A row of weight 0 cannot be tested. Leave such rows out.")
-    ranks = [None if cells is None else _ranks(cells, len(table), n) for n, cells in marks.items()]
-    keys = [*table.values, outcome.astype(float), weights, *(r for r in ranks if r is not None)]
-    sort_keys = pl.DataFrame({str(place): key for place, key in enumerate(keys)})
-    order = sort_keys.select(pl.arg_sort_by(sort_keys.columns, maintain_order=True)).to_series()
-    rows = order.cast(pl.Int64).to_numpy()
-    examples = TrainingTable(
-        table.take(rows), outcome[rows].astype(np.int64), weights[rows], _CLASSES
+        fits |= _fit_all([(best, None)], entrants, examples, fold, n_jobs)
+    fitted = {
+        name: fit.model
+        for (name, _), fit in fits.items()
+        if fit.model is not None and name in sound
+    }
+    return Comparison(
+        evaluations=evaluations,
+        failures=failures,
+        order=order,
+        tested=order[tested],
+        held_out=held_out,
+        cost=cost,
+        fitted=fitted,
+        repeats=repeats,
     )
-    return examples, rows, [None if rank is None else rank[rows] for rank in ranks]
 
 
-def _ranks(cells: Any, count: int, noun: str) -> Floats:
+def _entrants(models: Any, seed: int) -> dict[str, TableClassifier]:
+    """An unfitted classifier for each model, by the name that it has in the results."""
+    if models is None or isinstance(models, str):
+        models = [models]
+    if not isinstance(models, Mapping) and not hasattr(models, "fit"):
+        spelled_out: list[Any] = []
+        for entry in models:
+            if entry is None or isinstance(entry, str):
+                spelled_out += [name for name in model_names(entry) if name not in spelled_out]
+            else:
+                spelled_out.append(entry)
+        models = spelled_out
+    entrants = {}
+    for name, model in labelled(models):
+        entrant = named_model(model, seed) if isinstance(model, str) else as_table_classifier(model)
+        seeds = nested_params(entrant, "random_state")
+        entrants[name] = entrant.set_params(**{path: seed for path in seeds if seeds[path] is None})
+    return entrants
+
+
+def _ranks(cells: Any, rows: int, name: str) -> Floats | None:
+    """Each cell's place among the distinct values, from 1, or NaN where it is missing."""
+    if cells is None:
+        return None
     column = as_column(cells)
-    if len(column) != count:
-        raise InputError(f"Give one {noun} for each of the {count:,} rows, not {len(column):,}.")
+    if len(column) != rows:
+        raise InputError(f"Give `{name}` for each of the {rows:,} rows, not {len(column):,}.")
     return column.rank("dense").cast(pl.Float64).to_numpy()
 
 
-def _evaluated(trials: Sequence[FoldFit], held_out: HeldOut, cost: float) -> Evaluation:
-    probability = np.empty(len(held_out.fold))
-    for number, trial in enumerate(trials):
-        probability[held_out.fold == number] = trial.probability
-    return evaluate(probability, held_out, cost, float(np.median([t.seconds for t in trials])))
+def _fit_all(
+    tasks: Sequence[_Task],
+    models: Mapping[str, TableClassifier],
+    examples: TrainingTable,
+    fold: Ints,
+    n_jobs: int | None,
+) -> dict[_Task, _FoldFit]:
+    shared = (models, examples, fold)
+    fits = parallel_map(
+        _fit_fold, tasks, *shared, n_jobs=n_jobs, description="Fitting models", remote=True
+    )
+    return dict(zip(tasks, fits, strict=True))
 
 
-def _row(name: str, found: Evaluation, cost: float) -> dict[str, object]:
-    decided = found.decisions
+def _fit_fold(
+    task: _Task,
+    models: Mapping[str, TableClassifier],
+    examples: TrainingTable,
+    fold: Ints,
+) -> _FoldFit:
+    """Fit the named model without one fold and score that fold, or with None fit it on all rows."""
+    name, left_out = task
+    rows = np.flatnonzero(fold != left_out) if left_out is not None else np.arange(len(fold))
+    most = MODELS[name].most_rows if name in MODELS else None
+    if most is not None and len(rows) > most:
+        rows = rows[np.linspace(0, len(rows) - 1, most).astype(np.int64)]
+    table = examples.table if len(rows) == len(fold) else examples.table.take(rows)
+    training = TrainingTable(table, examples.y[rows], examples.weights[rows], examples.classes)
+    started = time.thread_time()
+    try:
+        model = clone(models[name]).fit_examples(training)
+        seconds = time.thread_time() - started
+        if left_out is None:
+            return _FoldFit(model=model)
+        probability = model.predict_proba(examples.table.take(fold == left_out))[:, 1]
+    except Exception as error:  # whatever sinks one model must not sink the rest
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        return _FoldFit(failure=f"{kind}{error}".splitlines()[0])
+    if not np.isfinite(probability).all():
+        return _FoldFit(failure="Some of its probabilities are not numbers.")
+    # A sum of shares may be off by rounding.
+    return _FoldFit(probability.astype(np.float64).clip(0, 1), seconds=seconds)
+
+
+def _evaluate(fits: Sequence[_FoldFit], test: HeldOut, cost: float) -> Evaluation:
+    """Measure one model by its fit for each fold, where a missed bad costs `cost` refused goods."""
+    probability = np.empty(len(test.fold))
+    for number, fit in enumerate(fits):
+        probability[test.fold == number] = fit.probability
+    cutoff, refused = choose_cutoffs(probability, test, cost)
+    decided = decisions(test.is_bad, refused, test.weights)
+    return Evaluation(
+        probability=probability,
+        refused=refused,
+        cutoff=cutoff,
+        auc=auc(test.is_bad, probability, test.weights, test.fold),
+        ks=roc_curve(test.is_bad, probability, test.weights).ks,
+        brier=brier(test.is_bad, probability, test.weights),
+        decisions=decided,
+        accuracy_interval=wilson(decided.accuracy, effective_size(test.weights)),
+        seconds=float(np.median([fit.seconds for fit in fits])),
+    )
+
+
+def choose_cutoffs(probability: Floats, test: HeldOut, cost: float) -> tuple[float, Flags]:
+    """The cut-off that all the rows favour, and each row's decision by that of the other slices.
+
+    True probabilities break even at 1 / (1 + cost). That holds unless another cut-off is cheaper
+    by three standard errors, as it is for a model that is too sure of itself.
+    """
+    cutoffs = 1 / (1 + cost * np.exp(-_STEPS))
+    band, slices = cutoffs.searchsorted(probability, "right"), test.slices
+    # What approving a row costs, less what refusing it does.
+    regret = test.weights * np.where(test.is_bad, cost, -1.0)
+    shape = (int(slices.max()) + 1, len(cutoffs) + 1)
+    cell = np.ravel_multi_index((slices, band), shape)
+    sums, squares = (
+        np.bincount(cell, values, shape[0] * shape[1]).reshape(shape).cumsum(axis=1)[:, :-1]
+        for values in (regret, regret**2)
+    )
+    others = zip(sums.sum(axis=0) - sums, squares.sum(axis=0) - squares, strict=True)
+    chosen = np.array([_cheapest(*pair) for pair in others])
+    return float(cutoffs[_cheapest(sums.sum(axis=0), squares.sum(axis=0))]), band > chosen[slices]
+
+
+def _cheapest(costs: Floats, squares: Floats) -> int:
+    even = len(_STEPS) // 2
+    best = int(np.lexsort((np.abs(_STEPS), costs.round(9)))[0])
+    error = np.sqrt(abs(squares[best] - squares[even]))
+    return best if costs[even] - costs[best] > _LEAST_EVIDENCE * error else even
+
+
+def _row(name: str, evaluation: Evaluation, cost: float) -> dict[str, object]:
+    decided = evaluation.decisions
+    auc_low, auc_high = evaluation.auc.interval
+    accuracy_low, accuracy_high = evaluation.accuracy_interval
     return {
         "model": name,
-        "auc": found.auc.value,
+        "auc": evaluation.auc.value,
         "accuracy": decided.accuracy,
         "precision": decided.precision,
         "recall": decided.recall,
         "f1": decided.f1,
-        **dict(zip(("auc_low", "auc_high"), found.auc.interval, strict=True)),
-        **dict(zip(("accuracy_low", "accuracy_high"), found.accuracy_interval, strict=True)),
-        "gini": found.auc.gini,
-        "ks": found.ks,
-        "brier": found.brier,
-        "cutoff": found.cutoff,
+        "auc_low": auc_low,
+        "auc_high": auc_high,
+        "accuracy_low": accuracy_low,
+        "accuracy_high": accuracy_high,
+        "gini": evaluation.auc.gini,
+        "ks": evaluation.ks,
+        "brier": evaluation.brier,
+        "cutoff": evaluation.cutoff,
         "cost": decided.cost(cost),
         "bads_refused": decided.tp,
         "bads_approved": decided.fn,

@@ -59,8 +59,12 @@ class Target:
 
     def to_state(self) -> State:
         """The target as plain values."""
-        values = {"bad": self.bad, "good": self.good, "indeterminate": self.indeterminate}
-        return {"column": self.column} | {name: list(found) for name, found in values.items()}
+        return {
+            "column": self.column,
+            "bad": list(self.bad),
+            "good": list(self.good),
+            "indeterminate": list(self.indeterminate),
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -87,30 +91,35 @@ def read_target(
     >>> target.bad, target.good, target.indeterminate
     (('Charged Off',), ('Fully Paid',), ('Current',))
     """
-    found = _Values(values)
-    bads, goods = found.named(bad, "--bad"), found.named(good, "--good")
-    aside = found.named(indeterminate, "--indeterminate")
+    distinct = _DistinctOutcomes(values)
+    bads, goods = distinct.named(bad, "bad"), distinct.named(good, "good")
+    aside = distinct.named(indeterminate, "indeterminate")
     if twice := [key for key, times in Counter([*bads, *goods, *aside]).items() if times > 1]:
         raise InputError(
-            f"{quoted(found.shown(twice))} can be only one of --bad, --good and --indeterminate."
+            f"{quoted(distinct.shown(twice))} can be only one of `bad`, `good` and `indeterminate`."
         )
-    rest = _without(found.spelling, bads, goods, aside)
+    rest = _without(distinct.spelling, bads, goods, aside)
     why = "given"
     if not bads:
-        bads, why = (_bad_among(found, rest), why) if goods else _inferred(found, rest)
+        if goods:
+            bads = _plainest(distinct, rest, ("bad", "late"))
+        else:
+            bads, why = _inferred(distinct, rest)
         rest = _without(rest, bads)
-    goods = goods or _good_among(found, rest)
+    goods = goods or _plainest(distinct, rest, ("good", "running"))
     for side, keys in (("bad", bads), ("good", goods)):
         if not keys:
             raise InputError(
-                f'Column "{values.name}" has no {side} outcome: it holds {found.described()}. '
+                f'Column "{values.name}" has no {side} outcome: it holds {distinct.described()}. '
                 "A model needs both good and bad loans to learn from."
             )
-    neither = _without(found.spelling, bads, goods)
-    return Target(values.name, found.shown(bads), found.shown(goods), found.shown(neither), why)
+    neither = _without(distinct.spelling, bads, goods)
+    return Target(
+        values.name, distinct.shown(bads), distinct.shown(goods), distinct.shown(neither), why
+    )
 
 
-class _Values:
+class _DistinctOutcomes:
     """The distinct values of a column by their category key, the most frequent first."""
 
     def __init__(self, values: pl.Series) -> None:
@@ -125,17 +134,17 @@ class _Values:
             .sort("count", "key", descending=[True, False])
         )
         if distinct.is_empty():
-            raise InputError(f'Column "{values.name}" is empty. Name the outcome with --target.')
+            raise InputError(f'Column "{values.name}" is empty. Name another as the outcome.')
         self.column = values.name
         self.spelling: dict[str, str] = dict(distinct.select("key", "text").iter_rows())
         self.counts: dict[str, int] = dict(distinct.select("key", "count").iter_rows())
 
-    def named(self, wanted: Sequence[object], flag: str) -> list[str]:
+    def named(self, wanted: Sequence[object], setting: str) -> list[str]:
         keys = _keys(wanted)
         for value, key in zip(wanted, keys, strict=True):
             if key not in self.spelling:
                 raise InputError(
-                    f'{flag}: column "{self.column}" has no value "{value}". '
+                    f'`{setting}`: column "{self.column}" has no value "{value}". '
                     f"It holds {self.described()}."
                 )
         return list(dict.fromkeys(keys))
@@ -147,34 +156,26 @@ class _Values:
         return listed([f'"{self.spelling[key]}" ({n:,})' for key, n in self.counts.items()], 12)
 
 
-def _inferred(found: _Values, keys: list[str]) -> tuple[list[str], str]:
-    meanings = {key: _meaning(found.spelling[key]) for key in keys}
+def _inferred(distinct: _DistinctOutcomes, keys: list[str]) -> tuple[list[str], str]:
+    meanings = {key: _meaning(distinct.spelling[key]) for key in keys}
     worst = "bad" if "bad" in meanings.values() else "late"
     bads = [key for key in keys if meanings[key] == worst]
     if all(meanings.values()) or (bads and len(keys) == 2):
         return bads, "the labels say so"
-    if set(keys) <= {*YES, *NO} and (named := _meaning_of_name(found.column)):
+    if set(keys) <= {*YES, *NO} and (named := _meaning_of_name(distinct.column)):
         side = NO if named == "good" else YES
         return [key for key in keys if key in side], "the column's name says so"
     if len(keys) < 2:
         return [], ""
     raise InputError(
-        f'Column "{found.column}" holds {found.described()}, and nothing says which is bad. '
-        "Name each bad value with --bad VALUE."
+        f'Column "{distinct.column}" holds {distinct.described()}, and nothing says which is bad. '
+        "Name each bad value with `bad`."
     )
 
 
-def _good_among(found: _Values, keys: list[str]) -> list[str]:
-    return _plainest(found, keys, ("good", "running"))
-
-
-def _bad_among(found: _Values, keys: list[str]) -> list[str]:
-    return _plainest(found, keys, ("bad", "late"))
-
-
-def _plainest(found: _Values, keys: list[str], wanted: Sequence[str]) -> list[str]:
+def _plainest(distinct: _DistinctOutcomes, keys: list[str], wanted: Sequence[str]) -> list[str]:
     """The values of the first wanted meaning that any has, with those that say nothing."""
-    meanings = {key: _meaning(found.spelling[key]) for key in keys}
+    meanings = {key: _meaning(distinct.spelling[key]) for key in keys}
     for meaning in wanted:
         if meaning in meanings.values():
             return [key for key in keys if meanings[key] in (meaning, None)]

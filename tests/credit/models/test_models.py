@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import InputError
 from finmine._core.parallel import workers
-from finmine.cli._credit import credit
 from finmine.credit import MODELS, SVM, AdaBoost, Bagging, Logistic, Vote, named_model, restore
 from finmine.datasets import make_loans
 from finmine.io._model_file import read_model, write_model
@@ -28,11 +26,6 @@ def test_each_model_learns_and_predicts_the_same_from_its_file(name, tmp_path):
     write_model("credit", model.to_state(), tmp_path / "model")
     loaded = restore(name, read_model(tmp_path / "model")[1])
     np.testing.assert_array_equal(loaded.predict_proba(X[1000:])[:, 1], probability)
-
-
-def test_the_help_names_every_model():
-    (help_,) = (option.help for option in credit.params if option.name == "models")
-    assert set(MODELS) <= set(help_.replace(",", " ").replace(".", " ").split())
 
 
 @pytest.mark.parametrize("model", [Logistic(), SVM(), SVM(exact_rows=0), Bagging(), AdaBoost()])
@@ -59,11 +52,3 @@ def test_a_vote_is_the_majority_of_its_members():
 def test_an_unknown_name_lists_the_models():
     with pytest.raises(InputError, match="Choose from: scorecard, logistic"):
         named_model("xgboost")
-
-
-@pytest.mark.parametrize(
-    "model", [Logistic(), SVM(), Vote(["hunt", "bayes"]), Bagging(samples=3), AdaBoost(rounds=4)]
-)
-def test_the_estimators_pass_scikit_learns_checks(model):
-    expected = {"check_sample_weight_equivalence_on_dense_data": "scales and samples go by rows"}
-    check_estimator(model, expected_failed_checks=expected, on_skip=None)

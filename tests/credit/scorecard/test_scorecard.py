@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings, strategies as st
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
@@ -200,3 +201,19 @@ def test_among_many_useless_variables_hardly_any_keeps_points():
         kept += [one.binned.name for one in Scorecard().fit(X, y).card_.characteristics]
     assert kept.count("x0") == kept.count("x1") == 8
     assert len(kept) - 16 <= 8 * 20 / 16
+
+
+@pytest.mark.parametrize(
+    ("model", "of_the_model", "of_a_table"),
+    [
+        (Scorecard(), ["table", "to_sql", "to_state"], ["scores", "points", "reasons", "predict"]),
+        (WOEBinner(), ["table", "iv_", "to_state"], ["transform", "codes"]),
+    ],
+)
+def test_every_use_before_fit_says_so(model, of_the_model, of_a_table):
+    for name in of_the_model:
+        with pytest.raises(NotFittedError):
+            getattr(model, name)()
+    for name in of_a_table:
+        with pytest.raises(NotFittedError):
+            getattr(model, name)(pl.DataFrame({"age": [30]}))

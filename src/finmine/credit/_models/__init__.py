@@ -1,13 +1,15 @@
 """The credit models by name. Each is imported only when it is asked for."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from finmine._core.errors import require_choice
+from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State
 from finmine._core.words import items_of
+from finmine._settings.credit import QUICK_MODELS
 
 if TYPE_CHECKING:
     from finmine._tabular.estimator import TableClassifier
@@ -75,27 +77,66 @@ MODELS: Mapping[str, ModelSpec] = {
     ),
     "boosting": ModelSpec("Up to 100 gradient boosted trees", "tree.BoostedTrees"),
 }
-QUICK = ("scorecard", "logistic", "hunt", "chaid", "ripper", "bayes", "boosting")
 
 
-def model_names(models: str | Iterable[str] | None = None, flag: str = "--models") -> list[str]:
+def model_names(models: str | Iterable[str] | None = None, setting: str = "models") -> list[str]:
     """Checked names, from a list or "a,b". None is the quick models, and "all" is every one.
 
     >>> model_names("CHAID, deep-net")
     ['chaid', 'deep_net']
     """
-    given = items_of(QUICK if models is None else models)
+    given = items_of(("scorecard", *QUICK_MODELS) if models is None else models)
     names = [name.lower().replace("-", "_") for name in given]
     if "all" in names:
         return list(MODELS)
     for name in names:
-        require_choice(flag, name, MODELS)
+        require_choice(setting, name, MODELS)
     return list(dict.fromkeys(names))
+
+
+def label_of(model: Any) -> str:
+    """A name as it is, or an estimator's class in lower case, as a scikit-learn pipeline has it."""
+    return model if isinstance(model, str) else type(model).__name__.lower()
+
+
+def labelled(models: Any) -> list[tuple[str, Any]]:
+    """Names, estimators and pairs of a label and either, all as pairs. A mapping holds pairs.
+
+    Models that would share a label are numbered.
+
+    >>> models = ["hunt", ("mine", "bayes"), named_model("svm"), named_model("svm")]
+    >>> [label for label, _ in labelled(models)]
+    ['hunt', 'mine', 'svm', 'svm-2']
+    """
+    if isinstance(models, Mapping):
+        return list(models.items())
+    if isinstance(models, str) or hasattr(models, "fit"):
+        models = [models]
+    pairs, times = [], Counter[str]()
+    for entry in models:
+        label, model = entry if isinstance(entry, tuple) else (label_of(entry), entry)
+        times[label] += 1
+        pairs.append((label if times[label] == 1 else f"{label}-{times[label]}", model))
+    return pairs
 
 
 def named_model(name: str, seed: int | None = 0) -> "TableClassifier":
     """An unfitted estimator for a name in `MODELS`.
 
+    Parameters
+    ----------
+    name : str
+        The name, as `compare` and the command line take it.
+    seed : int or None, default=0
+        The estimator's `random_state`, if it has one.
+
+    Returns
+    -------
+    classifier
+        It has the settings that the name stands for, and may be given others.
+
+    Examples
+    --------
     >>> named_model("rule_induction")
     RIPPER(growth='information')
     """
@@ -108,3 +149,13 @@ def restore(name: str, state: State) -> "TableClassifier":
     """The named model again, from what its `to_state` gave."""
     require_choice("model", name, MODELS)
     return MODELS[name].kind.from_state(state)
+
+
+def name_of_kind(model: "TableClassifier") -> str:
+    """A name under which `restore` finds the model's class, whatever its settings."""
+    for name, spec in MODELS.items():
+        if spec.home.endswith(f".{type(model).__name__}") and spec.kind is type(model):
+            return name
+    raise InputError(
+        f"A model file cannot hold a {type(model).__name__}. Pickle the model instead."
+    )

@@ -20,18 +20,28 @@ class NearestLoans(BinaryClassifier):
     """
 
     def __init__(
-        self, k: int = 5, *, metric: str = "euclidean", random_state: int | None = 0
+        self,
+        k: int = 5,
+        *,
+        metric: str = "euclidean",
+        random_state: int | None = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.k = k
         self.metric = metric
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def _learn(self, examples: TrainingTable) -> None:
         rng = np.random.default_rng(self.random_state)
         rows = np.sort(rng.permutation(np.flatnonzero(examples.weights))[:_MOST_MEMBERS])
         y = examples.y[rows]
         self._voters = KNNClassifier(
-            min(self.k, len(rows)), metric=self.metric, weights="distance", scale="rank"
+            min(self.k, len(rows)),
+            metric=self.metric,
+            weights="distance",
+            scale="rank",
+            n_jobs=self.n_jobs,
         ).fit(examples.table.take(rows), y)
         goods, bads = examples.class_weights / np.bincount(y, minlength=2).clip(1)
         self._shift = float(np.log(bads / goods))

@@ -17,10 +17,28 @@ _MOST_CELLS = 20_000_000
 
 
 class Logistic(BinaryClassifier):
-    """Logistic regression with a ridge `penalty`, on normal scores and a flag for each category.
+    """Ridge logistic regression, on normal scores and a flag for each category.
 
     Of a table with over 20 million such cells, it learns from a sample.
 
+    Parameters
+    ----------
+    penalty : float, default=4.0
+        The strength of the ridge, which is 1 / C in scikit-learn's terms.
+    categorical : sequence of str or int, optional
+        Columns of numbers that are really categories, by name or place.
+    random_state : int or None, default=0
+        Seeds the sample of a large table.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels, sorted. The second is bad.
+    columns_ : Columns
+        The name, kind and categories of each training column.
+
+    Examples
+    --------
     >>> loans = {"income": [10, 20, None, 40, 50, 900_000] * 5}
     >>> Logistic().fit(loans, [1, 1, 1, 0, 0, 0] * 5).predict({"income": [12, 55]}).tolist()
     [1, 0]
@@ -42,9 +60,8 @@ class Logistic(BinaryClassifier):
         self._dense = DenseEncoder.learn(examples.table, "rank")
         rng = np.random.default_rng(self.random_state)
         sample = thinned(examples, _MOST_CELLS // self._dense.width, rng)
-        model = LogisticRegression(solver="newton-cholesky", tol=1e-6)
-        # Lighter rows are a stronger penalty, and every scikit-learn spells weights alike.
-        model.fit(self._dense.matrix(sample.table), sample.y, sample.weights / self.penalty)
+        model = LogisticRegression(C=1 / self.penalty, solver="newton-cholesky", tol=1e-6)
+        model.fit(self._dense.matrix(sample.table), sample.y, sample.weights)
         self._slopes, self._intercept = model.coef_[0].copy(), float(model.intercept_[0])
 
     def _log_odds(self, table: EncodedTable) -> Floats:

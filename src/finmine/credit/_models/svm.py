@@ -1,6 +1,6 @@
 """scikit-learn's support vector machines, searched, calibrated and kept as plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
@@ -16,6 +16,7 @@ from finmine._core.stored import State, stored_array
 from finmine._tabular.columns import EncodedTable
 from finmine._tabular.dense import DenseEncoder
 from finmine._tabular.examples import TrainingTable
+from finmine._tabular.folds import fold_splits, stratified_folds
 from finmine.credit._models.base import BinaryClassifier, thinned
 from finmine.metrics import auc
 
@@ -50,6 +51,13 @@ class _Expansion:
         heights = basis.normalization_.T @ svc.coef_[0]
         return cls(basis.components_, heights, float(svc.intercept_[0]), gamma)
 
+    def calibrated(self, margins: Floats, rows: TrainingTable) -> Self:
+        """The machine rescaled to give log odds, by Platt's sigmoid on the rows' margins."""
+        # Heavy rows leave the sigmoid all but free of its penalty.
+        sigmoid = LogisticRegression().fit(margins[:, None], rows.y, 100 * rows.weights)
+        slope, shift = float(sigmoid.coef_[0, 0]), float(sigmoid.intercept_[0])
+        return replace(self, heights=slope * self.heights, intercept=slope * self.intercept + shift)
+
     def __call__(self, X: Floats) -> Floats:
         return rbf_kernel(X, self.centres, self.gamma) @ self.heights + self.intercept
 
@@ -57,9 +65,32 @@ class _Expansion:
 class SVM(BinaryClassifier):
     """A support vector machine with a Gaussian kernel, whose width and cost are searched.
 
-    Up to `exact_rows` it is exact. Above that it is a linear machine on 300 Nyström features of at
-    most 30,000 rows. Platt's (1999) sigmoid turns its margins into probabilities.
+    Platt's sigmoid turns its margins into probabilities.
 
+    Parameters
+    ----------
+    exact_rows : int, default=3000
+        Up to this many rows the machine is exact. Above that it is a linear one on 300 Nyström
+        features, fitted on at most 30,000 rows.
+    categorical : sequence of str or int, optional
+        Columns of numbers that are really categories, by name or place.
+    random_state : int or None, default=0
+        Seeds the samples and the folds of the search.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2,)
+        The labels, sorted. The second is bad.
+    columns_ : Columns
+        The name, kind and categories of each training column.
+
+    References
+    ----------
+    Platt (1999), "Probabilistic outputs for support vector machines and comparisons to regularized
+    likelihood methods", in Advances in Large Margin Classifiers.
+
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(200, 2))
     >>> SVM().fit(X, np.hypot(*X.T) > 1).predict([[0, 0], [2, -2]]).tolist()
     [False, True]
@@ -83,30 +114,16 @@ class SVM(BinaryClassifier):
         is_exact = np.count_nonzero(examples.weights) <= self.exact_rows
         fit = _Expansion.exact if is_exact else _Expansion.approximate
         few = thinned(examples, _SEARCH_ROWS, rng)
-        X = self._dense.matrix(few.table)
-        gammas = np.divide(_WIDTHS, X.var(axis=0).sum() or 1.0).tolist()
-        gamma, cost, margins = gammas[1], _COSTS[0], None
-        if np.bincount(few.y).min() >= _SEARCH_FOLDS:
-            fold = np.argsort(np.lexsort((rng.random(len(few)), few.y))) % _SEARCH_FOLDS
-            trials = {pair: np.empty(len(few)) for pair in product(gammas, _COSTS)}
-            for (pair, found), k in product(trials.items(), range(_SEARCH_FOLDS)):
-                train = fold != k
-                found[~train] = fit(X[train], few.y[train], few.weights[train], *pair)(X[~train])
-            gamma, cost = max(trials, key=lambda pair: auc(few.y, trials[pair], few.weights).value)
-            margins = trials[gamma, cost]
+        gamma, cost, held_out = _search(fit, self._dense.matrix(few.table), few, self.random_state)
 
         many = thinned(examples, max(_MOST_ROWS, self.exact_rows), rng)
         X = self._dense.matrix(many.table)
         machine = fit(X, many.y, many.weights, gamma, cost)
         # An exact machine pins its own rows to the margin, so it is calibrated on held-out ones.
-        if margins is None or not is_exact:
-            few, margins = many, machine(X)
-        # Heavy rows leave the sigmoid all but free of its penalty.
-        sigmoid = LogisticRegression().fit(margins[:, None], few.y, 100 * few.weights)
-        slope, shift = float(sigmoid.coef_[0, 0]), float(sigmoid.intercept_[0])
-        self._machine = replace(
-            machine, heights=slope * machine.heights, intercept=slope * machine.intercept + shift
-        )
+        if is_exact and held_out is not None:
+            self._machine = machine.calibrated(held_out, few)
+        else:
+            self._machine = machine.calibrated(machine(X), many)
 
     def _log_odds(self, table: EncodedTable) -> Floats:
         return self._machine(self._dense.matrix(table))
@@ -127,6 +144,25 @@ class SVM(BinaryClassifier):
         heights = stored_array(state, "heights", np.float64, len(centres))
         numbers = float(state["intercept"]), float(state["gamma"])
         self._machine = _Expansion(centres, heights, *numbers)
+
+
+def _search(
+    fit: Callable[..., _Expansion], X: Floats, rows: TrainingTable, seed: int | None
+) -> tuple[float, float, Floats | None]:
+    """The gamma and cost of highest AUC over folds, and their held-out margins.
+
+    Too few rows of a class for the folds give the usual settings, and no margins.
+    """
+    gammas = np.divide(_WIDTHS, X.var(axis=0).sum() or 1.0).tolist()
+    if np.bincount(rows.y).min() < _SEARCH_FOLDS:
+        return gammas[1], _COSTS[0], None
+    splits = fold_splits(stratified_folds(rows.y, _SEARCH_FOLDS, seed))
+    margins = {settings: np.empty(len(rows)) for settings in product(gammas, _COSTS)}
+    for settings, held_out in margins.items():
+        for train, test in splits:
+            held_out[test] = fit(X[train], rows.y[train], rows.weights[train], *settings)(X[test])
+    best = max(margins, key=lambda settings: auc(rows.y, margins[settings], rows.weights).value)
+    return *best, margins[best]
 
 
 def _balanced(y: Ints, weights: Floats) -> Floats:

@@ -1,4 +1,8 @@
-"""Log odds as points."""
+"""A table of points, the scale that turns log odds into them, and the reasons for a low score.
+
+Scoring needs nothing else, and so loads no scikit-learn. The scale and the reasons serve the other
+models too.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -20,12 +24,25 @@ from finmine.binning import Binned
 # A tree may be sure, and a score must be finite.
 _SUREST = 1e-6
 _LARGEST = 1e6
+_BASE = "(base)"
+_MOST_REASONS = 4
 
 
 @dataclass(frozen=True)
 class Scale:
-    """`base_score` means `base_odds` goods to one bad, and every `pdo` points double those odds.
+    """The line between the log odds of good and the score.
 
+    Parameters
+    ----------
+    base_score : float, default=600
+        The score that stands for `base_odds`.
+    base_odds : float, default=50
+        The goods for each bad at `base_score`.
+    pdo : float, default=20
+        The points that double the odds.
+
+    Examples
+    --------
     >>> Scale(600, 50, 20).scores(np.array([1 / 51, 1 / 101])).tolist()
     [600, 620]
     """
@@ -39,7 +56,8 @@ class Scale:
             value = getattr(self, name)
             if not (isinstance(value, Real) and least <= float(value) <= _LARGEST):
                 raise InputError(
-                    f"{name} cannot be {value!r}. Give a number from {least:g} to {_LARGEST:,.0f}."
+                    f"`{name}` cannot be {value!r}. "
+                    f"Give a number from {least:g} to {_LARGEST:,.0f}."
                 )
 
     @property
@@ -67,9 +85,6 @@ class Scale:
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(state["base_score"], state["base_odds"], state["pdo"])
-
-
-BASE = "(base)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +153,7 @@ class Card:
 
     def table(self) -> pl.DataFrame:
         """The base, then a row for each bin with its points and its training rows."""
-        base = pl.DataFrame({"variable": BASE, "bin": "every borrower", "points": [self.base]})
+        base = pl.DataFrame({"variable": _BASE, "bin": "every borrower", "points": [self.base]})
         shown = ("variable", "bin", "points", "count", "share", "bad_rate", "woe")
         bins = (
             one.binned.table().with_columns(points=one.points).select(shown)
@@ -172,9 +187,6 @@ class Card:
         return cls(int(state["base"]), tuple(characteristics), Scale.from_state(state["scale"]))
 
 
-MOST_REASONS = 4
-
-
 def reasons(losses: Floats, names: Sequence[str]) -> pl.DataFrame:
     """`reason_1` to `reason_4` from the points lost, as variables × rows. Ties go to the first.
 
@@ -183,7 +195,7 @@ def reasons(losses: Floats, names: Sequence[str]) -> pl.DataFrame:
     >>> reasons(np.array([[5.0], [0], [30]]), ["age", "job", "debt"]).rows()
     [('debt', 'age', None, None)]
     """
-    places = _greatest(np.ascontiguousarray(losses, np.float64), MOST_REASONS)
+    places = _greatest(np.ascontiguousarray(losses, np.float64), _MOST_REASONS)
     choices = pl.Series([*names, None], dtype=pl.String)
     return pl.DataFrame(
         {f"reason_{rank}": choices.gather(place) for rank, place in enumerate(places.T, 1)}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from sklearn.utils.validation import check_is_fitted
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import require_choice
@@ -33,13 +34,53 @@ _MIN_SHARES = {"joint": 0.01, "woe": 0.05}
 class Scorecard(TableClassifier):
     """A plain table of whole points, in which higher is safer. In `y`, 1 is bad.
 
-    A variable has at most `max_bins` ordinary bins, each with at least `min_share` of the rows,
-    and a numeric one is monotone or turns once. Useless variables are `dropped_`. The "joint"
-    method chooses the bins and points of all variables together, with a `min_share` of 1% unless
-    given. The classic "woe" bins each alone, by `binning` and with 5%, and regresses on the weights
-    of evidence. `base_score` means `base_odds` goods to one bad, and `pdo` points double the odds.
-    `missing`, `special`, `categorical` and `constraints` are those of `WOEBinner`.
+    A numeric variable's points are monotone or turn once. Variables that add nothing get none.
 
+    Parameters
+    ----------
+    method : {"joint", "woe"}, default="joint"
+        "joint" chooses the bins and points of all variables together. The classic "woe" bins each
+        variable alone, and regresses on the weights of evidence.
+    binning : {"optimal", "mdlp"}, default="optimal"
+        How "woe" bins a variable, as the `method` of `WOEBinner`.
+    max_bins : int, default=8
+        The most ordinary bins of a variable. Special codes and missing cells come on top.
+    min_share : float, optional
+        The least share of the rows in an ordinary bin: by default 1% for "joint", 5% for "woe".
+    base_score : float, default=600
+        The score that stands for `base_odds`.
+    base_odds : float, default=50
+        The goods for each bad at `base_score`.
+    pdo : float, default=20
+        The points that double the odds.
+    missing : {"bin", "mode"}, default="bin"
+        Whether missing cells have a bin of their own, or are read as the commonest value.
+    special : float, sequence or mapping, optional
+        Codes such as 999 that each get a bin: for every numeric column, or by column.
+    categorical : sequence of str or int, optional
+        Columns of numbers that are really categories, by name or place.
+    constraints : mapping, optional
+        By column, any of fixed `cuts`, `groups` of categories, `special` codes, and the `direction`
+        of the risk: `{"age": {"cuts": [25, 40], "direction": "decreasing"}}`. The other directions
+        are "increasing", "monotone", "peak", "valley" and "auto".
+
+    Attributes
+    ----------
+    card_ : Card
+        The base and each variable's bins and points, which `table` shows.
+    dropped_ : dict of str to str
+        Why each of the other variables has no points.
+    classes_ : ndarray of shape (2,)
+        The labels, sorted. The second is bad.
+    columns_ : Columns
+        The name, kind and categories of each training column.
+
+    References
+    ----------
+    Siddiqi (2006), Credit Risk Scorecards, Wiley.
+
+    Examples
+    --------
     >>> loans = {"job": ["clerk"] * 100 + ["pilot"] * 100}
     >>> scorecard = Scorecard().fit(loans, [1] * 40 + [0] * 60 + [1] * 5 + [0] * 95)
     >>> scorecard.table()["variable", "bin", "points"].rows()
@@ -110,13 +151,25 @@ class Scorecard(TableClassifier):
 
     def table(self) -> pl.DataFrame:
         """The `points` of each `variable` and `bin`, after a first row for the base."""
+        check_is_fitted(self, "card_")
         return self.card_.table()
 
     def to_sql(self, *, carry: Sequence[str] = (), decimal: str = ".") -> str:
-        """One SELECT from `applicants` that gives the columns to `carry`, and `score`.
+        """One SELECT from `applicants` that gives each row's `score`, for SQLite and DuckDB.
 
-        `decimal` is the mark of numbers that the database holds as text.
+        Parameters
+        ----------
+        carry : sequence of str, default=()
+            Columns to pass through beside the score, such as an id.
+        decimal : {".", ","}, default="."
+            The decimal mark of numbers that the database holds as text.
+
+        Returns
+        -------
+        str
+            The query.
         """
+        check_is_fitted(self, "card_")
         return card_sql(self.card_, carry, decimal)
 
     def _learn_columns(
@@ -136,11 +189,10 @@ class Scorecard(TableClassifier):
         require_choice("binning", self.binning, METHODS)
         share = _MIN_SHARES[self.method] if self.min_share is None else self.min_share
         fit = CardFit(
-            examples.table,
-            constraints_for(self.columns_, self.constraints, self.special),
-            checked_search(examples.y, examples.weights, self.max_bins, share, self.missing),
-            Scale(self.base_score, self.base_odds, self.pdo),
-            {},
+            table=examples.table,
+            constraints=constraints_for(self.columns_, self.constraints, self.special),
+            search=checked_search(examples.y, examples.weights, self.max_bins, share, self.missing),
+            scale=Scale(self.base_score, self.base_odds, self.pdo),
         )
         self.card_ = fit.joint() if self.method == "joint" else fit.classic(self.binning)
         self.dropped_ = fit.dropped

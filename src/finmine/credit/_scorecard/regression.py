@@ -1,4 +1,10 @@
-"""Logistic regression on rows that are known only by their bins."""
+"""A logistic regression on fine bins, in which the data decide how smooth each variable is.
+
+`BinnedRows` gives the likelihood, `Prior` says what is likely of the effects beforehand, and
+`Regression` finds the most probable ones. The prior's variances climb the marginal likelihood,
+under Laplace's approximation and by MacKay's updates, and the same likelihood says which variables
+are of use. So no rows are held out for tuning, and nothing is random.
+"""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +21,19 @@ from scipy.special import expit
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.kernel import kernel
 from finmine.binning import Binned, Bins, NumericBins, Outcomes
+
+# The typical size of each kind of term, in log odds. The data then move each term's inside.
+_INTERCEPT = 10.0
+_RANK_TREND = 0.3
+_VALUE_TREND = 0.2
+_BEND = 0.1
+_WALK = 0.6
+_CATEGORY = 0.3
+_SET_APART = 1.0
+
+_MOST_PASSES = 30
+_FEWEST_PASSES = 3
+_MOST_HALVINGS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +74,7 @@ class BinnedRows:
         """The length of a vector of effects."""
         return self.spans[-1].stop if self.spans else 1
 
-    def slope(self, effects: Floats) -> LossDerivatives:
+    def derivatives(self, effects: Floats) -> LossDerivatives:
         """One pass over the rows."""
         gradient, half = np.zeros(self.size), np.zeros((self.size, self.size))
         loss = _accumulate(self.places, self.is_bad, self.weight, effects, gradient, half)
@@ -101,16 +120,6 @@ def _accumulate(
             for second in range(np.uint64(first), np.uint64(len(bins))):
                 crossings[bins[second]] += curvature
     return loss
-
-
-# The typical size of each kind of term, in log odds. The data then move each term's own.
-_INTERCEPT = 10.0
-_RANK_TREND = 0.3
-_VALUE_TREND = 0.2
-_BEND = 0.1
-_WALK = 0.6
-_CATEGORY = 0.3
-_SET_APART = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -186,21 +195,8 @@ def _standard(values: Floats | Ints, shares: Floats) -> Floats:
     return np.clip(gaps / spread, -10, 10)[:, None]  # a fixed cut may lie far beyond every row
 
 
-#
-# A logistic regression on fine bins, in which the data decide how smooth each variable is.
-#
-# The prior's variances climb the marginal likelihood, under Laplace's approximation and by MacKay's
-# updates, and the same likelihood says which variables are of use. So no rows are held out for
-# tuning, and nothing is random.
-
-
-_MOST_PASSES = 30
-_FEWEST_PASSES = 3
-_MOST_HALVINGS = 20
-
-
 @dataclass(frozen=True, eq=False)
-class Smooth:
+class SmoothEffects:
     """The effects of all bins, the Hessian of the loss there, and the variables that have any."""
 
     effects: Floats
@@ -208,16 +204,16 @@ class Smooth:
     useful: list[int]
 
 
-def smooth_effects(rows: BinnedRows, prior: Prior, is_wanted: Flags) -> Smooth:
+def smooth_effects(rows: BinnedRows, prior: Prior, is_wanted: Flags) -> SmoothEffects:
     """Fit every variable, drop those that the evidence is against unless wanted, and fit again."""
     fit = Regression(rows, prior)
     fit.converge(tolerance=3.0, learn=True)
-    # As in Schwarz's criterion, a variable's price grows with the logarithm of a large sample.
+    # As in Schwarz's criterion, a variable's penalty grows with the logarithm of a large sample.
     rarer_class = np.bincount(rows.is_bad, rows.weight).min()
-    price = max(0.0, math.log(rarer_class / 300) / 2, _odds_against_use(fit.evidence))
-    fit.drop_useless(is_wanted, price)
+    penalty = max(0.0, math.log(rarer_class / 300) / 2, _odds_against_use(fit.evidence))
+    fit.drop_useless(is_wanted, penalty)
     fit.converge(tolerance=0.3, learn=True)
-    return Smooth(fit.effects, fit.slope.hessian, fit.variables)
+    return SmoothEffects(fit.effects, fit.derivatives.hessian, fit.variables)
 
 
 def _odds_against_use(evidence: Floats) -> float:
@@ -241,7 +237,7 @@ class Regression:
         goods, bads = np.bincount(rows.is_bad, rows.weight)
         self.coefficients = np.where(prior.variable < 0, math.log(bads / goods), 0.0)
         self.covariance = np.diag(self.variances[prior.term])
-        self.slope, self.passes = rows.slope(self.effects), 0
+        self.derivatives, self.passes = rows.derivatives(self.effects), 0
 
     @property
     def effects(self) -> Floats:
@@ -261,37 +257,38 @@ class Regression:
         """Step until less than `tolerance` of log likelihood is left, and `learn` the variances."""
         basis = self.prior.basis
         for _ in range(_MOST_PASSES):
-            hessian = basis.T @ (basis.T @ self.slope.hessian).T
-            pull = hessian @ self.coefficients - basis.T @ self.slope.gradient
-            goal = self._solve(hessian, pull)
-            for _ in range(2 if learn and self.passes else 0):
-                self._learn_variances(goal)
-                goal = self._solve(hessian, pull)
+            hessian = basis.T @ (basis.T @ self.derivatives.hessian).T
+            rhs = hessian @ self.coefficients - basis.T @ self.derivatives.gradient
+            goal = self._solve(hessian, rhs)
+            if learn and self.passes:
+                for _ in range(2):
+                    self._learn_variances(goal)
+                    goal = self._solve(hessian, rhs)
             step = goal - self.coefficients
             if self.passes >= _FEWEST_PASSES and step @ hessian @ step < 2 * tolerance:
                 self.coefficients = goal
                 return
             self._descend(step)
 
-    def drop_useless(self, is_wanted: Flags, price: float) -> None:
-        """Drop the variable of least evidence, for as long as that is under the price."""
+    def drop_useless(self, is_wanted: Flags, penalty: float) -> None:
+        """Drop the variable of least evidence, for as long as that is under the penalty."""
         while doubted := [place for place in self.variables if not is_wanted[place]]:
             evidence, weakest = min((self._evidence(place), place) for place in doubted)
-            if evidence >= price:
+            if evidence >= penalty:
                 break
             self._condition_on_zero(weakest)
-        self.slope = self.rows.slope(self.effects)
+        self.derivatives = self.rows.derivatives(self.effects)
 
     def drop(self, variable: int) -> None:
         """Take one variable out."""
         self._condition_on_zero(variable)
-        self.slope = self.rows.slope(self.effects)
+        self.derivatives = self.rows.derivatives(self.effects)
 
-    def _solve(self, hessian: Floats, pull: Floats) -> Floats:
+    def _solve(self, hessian: Floats, rhs: Floats) -> Floats:
         precision = hessian + np.diag(1 / self.variances[self.prior.term])
         half = dpotri(dpotrf(precision, overwrite_a=True)[0], overwrite_c=True)[0]
         self.covariance = half + np.triu(half, 1).T
-        return self.covariance @ pull
+        return self.covariance @ rhs
 
     def _learn_variances(self, coefficients: Floats) -> None:
         """The typical variance counts as one more coefficient, which steadies a small table."""
@@ -304,28 +301,31 @@ class Regression:
         start, before = self.coefficients, self._objective()
         for halvings in range(_MOST_HALVINGS):
             self.coefficients = start + step / 2**halvings
-            self.slope = self.rows.slope(self.effects)
+            self.derivatives = self.rows.derivatives(self.effects)
             if self._objective() <= before * (1 + 1e-9):
                 break
         self.passes += 1
 
     def _objective(self) -> float:
-        return self.slope.loss + (self.coefficients**2 / self.variances[self.prior.term]).sum() / 2
+        return (
+            self.derivatives.loss
+            + (self.coefficients**2 / self.variances[self.prior.term]).sum() / 2
+        )
 
     def _evidence(self, variable: int) -> float:
         """The log Bayes factor for a variable given the rest, by the Savage-Dickey ratio."""
-        own = np.flatnonzero(self.prior.variable == variable)
-        mean, covariance = self.coefficients[own], self.covariance[np.ix_(own, own)]
+        inside = np.flatnonzero(self.prior.variable == variable)
+        mean, covariance = self.coefficients[inside], self.covariance[np.ix_(inside, inside)]
         narrowing = (
-            np.log(self.variances[self.prior.term[own]]).sum() - np.linalg.slogdet(covariance)[1]
+            np.log(self.variances[self.prior.term[inside]]).sum() - np.linalg.slogdet(covariance)[1]
         )
         return float(mean @ np.linalg.solve(covariance, mean) - narrowing) / 2
 
     def _condition_on_zero(self, variable: int) -> None:
-        own = self.prior.variable == variable
-        shared = self.covariance[own][:, ~own]
-        transfer = np.linalg.solve(self.covariance[own][:, own], shared)
-        self.coefficients = self.coefficients[~own] - transfer.T @ self.coefficients[own]
-        self.covariance = self.covariance[~own].compress(~own, axis=1)
+        inside = self.prior.variable == variable
+        shared = self.covariance[inside][:, ~inside]
+        transfer = np.linalg.solve(self.covariance[inside][:, inside], shared)
+        self.coefficients = self.coefficients[~inside] - transfer.T @ self.coefficients[inside]
+        self.covariance = self.covariance[~inside].compress(~inside, axis=1)
         self.covariance -= shared.T @ transfer
-        self.prior = self.prior.keeping(~own)
+        self.prior = self.prior.keeping(~inside)

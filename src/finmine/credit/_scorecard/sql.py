@@ -1,4 +1,9 @@
-"""A card as one SELECT that SQLite and DuckDB both run, and to the same score."""
+"""A card as one SELECT that SQLite and DuckDB both run, and to the same score as the library.
+
+The query reads each cell as the library does, with only what the two databases share. Neither has
+the other's regular expressions or lenient cast. SQLite casts any text to some number, where DuckDB
+raises an error, so a number is checked by trimming and GLOB before the cast.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +16,17 @@ from finmine.credit._scorecard.card import Card, Characteristic
 TABLE = "applicants"
 # DuckDB may turn a long IN list into a join, which would lose the order of the rows.
 _ROW = '"(row)"'
+
+
+# Stand-ins for a step's input and for the cell as it was loaded. SQL text cannot hold a NUL.
+CELL, SOURCE = "\0cell", "\0source"
+
+_DIGITS = "0123456789"
+_IS_TEXT = f"LOWER(TYPEOF({SOURCE})) IN ('text', 'varchar')"
+_SPACES = "\t\n\u00a0"
+_SYMBOLS = "%$€£¥₹₩₽元"
+# SQLite's parser allows only some twenty calls inside each other.
+_REPLACEMENTS_A_STEP = 12
 
 
 def card_sql(card: Card, carry: Sequence[str] = (), decimal: str = ".") -> str:
@@ -71,34 +87,16 @@ def _selected(steps: dict[str, list[str]], carry: Sequence[str], level: int) -> 
     prefix = "" if level else f"{TABLE}."
     yield _ROW if level else f"ROW_NUMBER() OVER () AS {_ROW}"
     yield from (prefix + identifier(name) for name in carry if name not in steps)
-    for name, own in steps.items():
+    for name, expressions in steps.items():
         cell = prefix + identifier(name)
         kept = identifier(f"{name} (as loaded)")
-        if any(SOURCE in step for step in own[level + 1 :]):
+        if any(SOURCE in step for step in expressions[level + 1 :]):
             yield kept if level else f"{cell} AS {kept}"
-        if level >= len(own):
+        if level >= len(expressions):
             yield cell
         else:
-            step = own[level].replace(SOURCE, kept if level else cell).replace(CELL, cell)
+            step = expressions[level].replace(SOURCE, kept if level else cell).replace(CELL, cell)
             yield f"{step} AS {identifier(name)}"
-
-
-#
-# Reading a cell in SQL as the library reads it, with only what SQLite and DuckDB share.
-#
-# Neither side has the other's regular expressions or lenient cast. SQLite casts any text to some
-# number, where DuckDB raises an error, so a number is checked by trimming and GLOB before the cast.
-
-
-# Stand-ins for a step's input and for the cell as it was loaded. SQL text cannot hold a NUL.
-CELL, SOURCE = "\0cell", "\0source"
-
-_DIGITS = "0123456789"
-_IS_TEXT = f"LOWER(TYPEOF({SOURCE})) IN ('text', 'varchar')"
-_SPACES = "\t\n\u00a0"
-_SYMBOLS = "%$€£¥₹₩₽元"
-# SQLite's parser allows only some twenty calls inside each other.
-_REPLACEMENTS_A_STEP = 12
 
 
 def identifier(name: str) -> str:
@@ -149,7 +147,9 @@ def _number_steps(decimal: str) -> list[str]:
     """A typed cell is cast as it is, since SQLite would round it on the way through text."""
     grouping = "," if decimal == "." else "."
     bare = _replaced(f"CAST({CELL} AS TEXT)", [("(", "-"), ("−", "-"), ("-$", "-"), (" ", "")])
-    marks = [(grouping, ""), ("'", ""), ("\u00a0", ""), *[(",", ".")] * (decimal == ",")]
+    marks = [(grouping, ""), ("'", ""), ("\u00a0", "")]
+    if decimal == ",":
+        marks.append((",", "."))
     scales = [("k", "e3"), ("K", "e3"), ("M", "e6"), ("B", "e9"), ("E", "e")]
     is_grouped = f"{CELL} NOT LIKE '%{grouping}%' OR {CELL} GLOB '*[0-9]{grouping}[0-9][0-9][0-9]*'"
     exponent = f"LTRIM(LTRIM({CELL}, '+-'), '.{_DIGITS}')"
