@@ -132,24 +132,34 @@ def padded(row: Row, width: int) -> Row:
 
 def _names_row(rows: Sequence[Row], kinds: str, usual: int) -> int | None:
     """Of the well-filled rows above the first such row of data, the one most like names."""
-    typed = kinds.strip(WORD + EMPTY)
-    likeness: dict[int, tuple[int, ...]] = {}
+    if not kinds.strip(WORD + EMPTY):  # among words alone, names differ in nothing from data
+        return next((at for at, row in enumerate(rows) if _names_given(row) >= usual), None)
+    above: list[int] = []
     for place, row in enumerate(rows):
-        filled = _filled(row)
-        filled += filled > 0 and not row[0].strip()  # pandas leaves its index unnamed
-        if not typed and filled >= usual:
-            return place
-        if not typed or 2 * filled <= usual:
+        if 2 * _names_given(row) <= usual:
             continue
         if _is_data(row, kinds):
-            if not likeness and _is_numbered_names(row, rows[place + 1 : place + 2]):
+            if not above and _is_numbered_names(row, rows[place + 1 : place + 2]):
                 return place
             break
-        roles = {role_of(cell) for cell in row} & {"date", "ticker", "close"}
-        agree, differ = _agreement(row, kinds)
-        spans = len(row) >= len(kinds.rstrip(EMPTY))
-        likeness[place] = (len(roles), len(differ) > agree, len(set(row) - {""}), spans)
-    return max(likeness, key=likeness.__getitem__, default=None)
+        above.append(place)
+    return max(above, key=lambda place: _likeness_to_names(rows[place], kinds), default=None)
+
+
+def _names_given(row: Row) -> int:
+    """The filled cells, and an empty first one, since pandas leaves its index unnamed."""
+    filled = _filled(row)
+    return filled + 1 if filled and not row[0].strip() else filled
+
+
+def _likeness_to_names(row: Row, kinds: str) -> tuple[int, bool, int, bool]:
+    """The signs that a row names the columns, with the surest first."""
+    known_roles = len({role_of(cell) for cell in row} & {"date", "ticker", "close"})
+    agree, differ = _agreement(row, kinds)
+    is_unlike_data = len(differ) > agree
+    distinct_cells = len(set(row) - {""})
+    spans_the_table = len(row) >= len(kinds.rstrip(EMPTY))
+    return known_roles, is_unlike_data, distinct_cells, spans_the_table
 
 
 def _agreement(row: Row, kinds: str) -> tuple[int, list[int]]:
@@ -174,30 +184,34 @@ def _is_data(row: Row, kinds: str) -> bool:
 
 def _is_numbered_names(row: Row, below: Sequence[Row]) -> bool:
     """Whether a row of numbers names the columns all the same, as in 0, 1, 2 or ticker, 2019."""
-
-    def counts_up(cells: Row) -> bool:
-        steps = [int(cell) for cell in cells[1:-1] if cell.isdecimal() and len(cell) < 9]
-        whole = len(steps) == len(cells) - 2 > 1
-        return whole and all(after == before + 1 for before, after in pairwise(steps))
-
     if {role_of(row[0]), role_of(row[-1])} & {"ticker", "label"}:
         return not any(cells[:1] == row[:1] and cells[-1:] == row[-1:] for cells in below)
     from_zero_or_one = row[1:2] in (["0"], ["1"]) or row[:2] == ["1", "2"] or not row[0].isdecimal()
-    return counts_up(row) and from_zero_or_one and not any(map(counts_up, below))
+    return from_zero_or_one and _counts_up(row) and not any(map(_counts_up, below))
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether the cells go up by one, except at the ends, which may name an id or a label."""
+    inner = row[1:-1]
+    if len(inner) < 2 or not all(cell.isdecimal() and len(cell) < 9 for cell in inner):
+        return False
+    return all(int(after) == int(before) + 1 for before, after in pairwise(inner))
 
 
 def _is_subhead(row: Row, kinds: str, data: Sequence[Row]) -> bool:
-    """Whether a row under the names holds units, or more names, and no data."""
+    """Whether a row under the names holds more names, a rule of dashes or units, and no data."""
     agree, differ = _agreement(row, kinds)
-    if any(role_of(row[at]) in ("date", "ticker") for at in differ):
+    has_more_names = any(role_of(row[at]) in ("date", "ticker") for at in differ)
+    is_rule = len(kinds) > 2 and set("".join(row)) - set(" :") == {"-"}
+    if has_more_names or is_rule:
         return True
-    if len(kinds) > 2 and set("".join(row)) - set(" :") == {"-"}:
-        return True
+    # A row of units has words where the data has values, and no word that the data has too.
+    if agree or any(cell_kind(row[at]) != WORD for at in differ):
+        return False
     words = [at for at, cell in enumerate(row[: len(kinds)]) if kinds[at] == WORD and cell.strip()]
-    recurs = any(row[at : at + 1] == other[at : at + 1] for at in words for other in data)
-    only_words = all(cell_kind(row[at]) == WORD for at in differ)
-    enough = len(differ) > 1 or (len(differ) == 1 and not row[0].strip() and not words)
-    return not agree and not recurs and only_words and enough
+    if any(row[at : at + 1] == other[at : at + 1] for at in words for other in data):
+        return False
+    return len(differ) > 1 or (len(differ) == 1 and not row[0].strip() and not words)
 
 
 def _kept(rows: Sequence[Row]) -> list[Row]:

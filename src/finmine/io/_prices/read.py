@@ -143,9 +143,8 @@ def _by_layout(tables: Iterable[PriceTable]) -> list[list[PriceTable]]:
     groups = defaultdict(list)
     for table in tables:
         header = table.grid.header
-        groups[table.layout, table.grid.separator, len(header.kinds), len(header.written)].append(
-            table
-        )
+        widths = len(header.kinds), len(header.written)
+        groups[table.layout, table.grid.separator, widths].append(table)
     return list(groups.values())
 
 
@@ -170,10 +169,7 @@ def _group_quotes(
         return []
     place = named_together([file.grid.name for file in files])
     notes += read_as([file.grid for file in files])
-    notes += [
-        f"{place}: {_described(files[0])}, as {files[0].layout.reason}.",
-        *skipped.notes(place),
-    ]
+    notes += [f"{place}: {_described(files[0])}.", *skipped.notes(place)]
     return read_quotes(files, reading)
 
 
@@ -198,9 +194,9 @@ def _described(file: PriceFile) -> str:
     layout, names = file.layout, file.grid.header.names
     if layout.stocks:
         others = [name for name in file.grid.header.written if is_no_price(name)]
-        without = f", without {listed(list(dict.fromkeys(others)))}" if others else ""
-        return f"{counted(len(layout.stocks), 'stock')} side by side{without}"
-    close = f'the close is "{names[dict(layout.fields[0])["close"]]}"'
+        without = f", and without {listed(list(dict.fromkeys(others)))}" if others else ""
+        return f"{counted(len(layout.stocks), 'stock')} side by side, as {layout.reason}{without}"
+    close = f'the close is "{names[dict(layout.fields[0])["close"]]}", as {layout.reason}'
     if layout.ticker is not None:
         return f'a row for each stock and day; the ticker is "{names[layout.ticker]}" and {close}'
     named_by = "its header" if layout.own_ticker else "the file"
