@@ -8,7 +8,8 @@ from itertools import product
 import numpy as np
 
 from benchmarks import public_data
-from finmine.cluster import K_RULES, View, group, group_by_returns, group_by_shape, regroup
+from finmine._settings.grouping import K_RULES
+from finmine.cluster import View, group, group_by_returns, group_by_shape, regroup
 from finmine.datasets import make_market
 from finmine.metrics import adjusted_rand
 from finmine.prices import log_returns

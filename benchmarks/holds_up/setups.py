@@ -8,7 +8,8 @@ import numpy as np
 
 from benchmarks.holds_up.years import MARKETS, Year
 from finmine._core.arrays import Ints
-from finmine.cluster import METHODS, View
+from finmine._settings.grouping import METHODS
+from finmine.cluster import View
 from finmine.metrics import adjusted_rand, agreement, within_group_correlation
 
 Labeller = Callable[[Year], Ints | None]

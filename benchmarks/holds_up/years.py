@@ -7,11 +7,10 @@ import numpy as np
 from benchmarks import public_data
 from finmine import Panel, read_prices
 from finmine._core.arrays import Floats, Ints
-from finmine.cluster import Grouping, View, group, regroup
+from finmine.cluster import Grouping, View, group, real_returns, regroup
 from finmine.io import read_labels
 from finmine.prices import clean, log_returns
-from finmine.studies._items.items import stocks
-from finmine.studies._market.later_days import real_returns
+from finmine.studies._inputs.items import stocks
 
 MARKETS = {
     "US 2003-07": ("sp500_2003_2007", "close", range(2003, 2008)),

@@ -130,9 +130,7 @@ def test_unequal_lengths_and_copies_of_a_few_series_are_grouped():
 )
 def test_an_exact_method_by_name_is_refused_with_the_memory_that_lets_it_run(settings, needed):
     series, view = CASES["shape"]()[0], View("shape", memory=SMALL, max_k=4, **settings)
-    with pytest.raises(
-        InputError, match=rf"600 series needs {needed}.*kmedoids.*--memory {needed}"
-    ):
+    with pytest.raises(InputError, match=rf"600 series needs {needed}.*kmedoids.*memory=.{needed}"):
         group(series, view)
     assert group(series, replace(view, memory=needed)).approximation is None
 

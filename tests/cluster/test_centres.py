@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from finmine import InputError
-from finmine.cluster import _barycentre, kmeans, kmedians, kmedoids
+from finmine.cluster import _kmeans, kmeans, kmedians, kmedoids
 from finmine.prices import z_normalize
 from tests.cluster.planted import blobs, shaped_series
 
@@ -61,7 +61,7 @@ def test_a_pass_of_averaging_follows_the_peers_warping_paths(count, length, vari
             sums[group, i] += member[j]
             counts[group, i] += 1
             costs[group] += np.square(centres[group, i] - member[j]).sum()
-    found = _barycentre._align_block(np.arange(count), series, labels, centres, radius)
+    found = _kmeans._align_block(np.arange(count), series, labels, centres, radius)
     for ours, expected in zip(found, (sums, counts, costs), strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-12)
 

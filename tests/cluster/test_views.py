@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_rand_score, davies_bouldin_score, silhouett
 
 from finmine import InputError
 from finmine._core.parallel import workers
-from finmine.cluster import METHODS, FittedView, View, group, regroup
+from finmine._settings.grouping import METHODS
+from finmine.cluster import FittedView, View, group, regroup
 from tests.cluster.planted import sector_returns, shaped_series, traded_bars
 
 PLANTED = {"returns": sector_returns, "shape": shaped_series, "bars": traded_bars}

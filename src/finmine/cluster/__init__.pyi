@@ -19,15 +19,12 @@ from ._hierarchical import (
 )
 from ._kmeans import Centres as Centres, kmeans as kmeans, kmedians as kmedians
 from ._kmedoids import Medoids as Medoids, kmedoids as kmedoids
-from ._labels import Rows as Rows, as_rows as as_rows
-from ._views.approximate import (
-    exact_memory as exact_memory,
-    max_exact_size as max_exact_size,
-    threads_within as threads_within,
-)
+from ._views.approximate import max_exact_size as max_exact_size
 from ._views.bars import (
+    BAR_FIELDS as BAR_FIELDS,
     BarComponents as BarComponents,
     Ranking as Ranking,
+    bar_fields as bar_fields,
     composite_ranking as composite_ranking,
 )
 from ._views.grouping import (
@@ -40,13 +37,28 @@ from ._views.grouping import (
     regroup as regroup,
     sampled_rows as sampled_rows,
 )
+from ._views.placement import (
+    Placement as Placement,
+    PlacementError as PlacementError,
+    Placer as Placer,
+)
 from ._views.returns import MarketResiduals as MarketResiduals
+from ._views.stability import (
+    LaterDays as LaterDays,
+    Persistence as Persistence,
+    Timeline as Timeline,
+    TooFewDays as TooFewDays,
+    ViewCheck as ViewCheck,
+    check_on_later_days as check_on_later_days,
+    follow_groups as follow_groups,
+    real_returns as real_returns,
+    several_periods as several_periods,
+    stocks_present as stocks_present,
+)
 from ._views.view import (
-    K_RULES as K_RULES,
-    METHODS as METHODS,
-    METRICS as METRICS,
-    OUTLIERS as OUTLIERS,
+    FEWEST_STEPS as FEWEST_STEPS,
     VIEWS as VIEWS,
     FittedView as FittedView,
     View as View,
+    whole_steps as whole_steps,
 )

@@ -12,8 +12,13 @@ from finmine._core.errors import InputError, require_choice
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.simd import LANES, cheapest, difference, empty_vectors, load, splat, store
-from finmine.cluster._labels import as_rows, data_order, numbered, require_finite, require_k
+from finmine._series import pack
+from finmine.cluster._labels import data_order, numbered, require_k
 from finmine.distance import Window, band_radii, pairwise
+
+_BLOCK = 256
+_MOST_CELLS = 2**22  # in one pair's band: half a gigabyte with 16 lanes
+_MOST_PASSES, _TOLERANCE = 30, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +80,7 @@ def kmedians(
 def _in_data_order(
     series: Any, k: int, geometry: Geometry, restarts: int, max_iter: int, seed: int
 ) -> Centres:
-    rows = as_rows(series)
-    require_finite(rows)
+    rows = pack(series, "series").to_array()
     if rows.ndim == 1:
         raise InputError("Centres need series of one length. Use the method kmedoids instead.")
     order = data_order(rows)
@@ -181,19 +185,6 @@ def _spread_out(items: Floats, k: int, geometry: Geometry, rng: np.random.Genera
         chosen.append(drawn[best])
         nearest = after[:, best]
     return items[chosen]
-
-
-# MERGED DOCSTRING, to work into the one above:
-# DTW barycentre averaging (Petitjean, Ketterlin and Gançarski, 2011).
-#
-# Each step of a centre becomes the mean of the members' steps that DTW matches with it. That needs
-# every member's warping path, so unlike `pairwise` this keeps the whole table. Each vector lane
-# holds one member and its own centre, which fills the lanes however small the groups are.
-
-
-_BLOCK = 256
-_MOST_CELLS = 2**22  # in one pair's band: half a gigabyte with 16 lanes
-_MOST_PASSES, _TOLERANCE = 30, 1e-3
 
 
 def barycentres(series: Floats, labels: Ints, centres: Floats, window: Window) -> Floats:

@@ -14,8 +14,9 @@ from sklearn import metrics
 from sklearn.decomposition import PCA
 
 from finmine import InputError, Panel, studies
+from finmine._settings.distances import METRICS
+from finmine._settings.grouping import METHODS
 from finmine.cli import main
-from finmine.cluster import METHODS, METRICS
 from finmine.datasets import make_market
 from tests.browser import opened
 from tests.files import long_frame
@@ -138,10 +139,10 @@ def test_the_iterative_search_says_when_it_does_not_settle():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"metric": "dtw,euclidean"}, "add --compare"),
+        ({"metric": "dtw,euclidean"}, "with `compare`"),
         ({"metric": "inner_product"}, "Choose from"),
         ({"height": 3}, "grows no tree"),
-        ({"p": 3}, "setting of --metric minkowski"),
+        ({"p": 3}, 'setting of `metric="minkowski"`'),
         ({"stack": True, "by": "returns", "period": "quarter"}, "share no day"),
         ({"period": "year"}, "needs two nearly whole periods"),
     ],

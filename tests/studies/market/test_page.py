@@ -9,9 +9,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from finmine import InputError, Panel, studies
 from finmine.datasets import make_market
-from finmine.metrics import GroupCorrelation
-from finmine.studies._market.later_days import LaterDays
-from finmine.studies._market.page.stability import _finding
 from tests.browser import opened
 
 
@@ -99,21 +96,6 @@ def test_weekly_bars_are_not_called_days(market):
     close = market.prices.close[:, :100]
     weeks = np.datetime64("2020-01-03") + 7 * np.arange(100)
     assert "100 bars" in studies.cluster(Panel(market.prices.tickers, weeks, close)).subtitle
-
-
-@pytest.mark.parametrize(
-    ("within", "pairs", "verdict"),
-    [
-        (0.40, 500, "returns hold up"),
-        (0.23, 500, "hardly hold up"),
-        (0.20, 500, "no better than chance"),
-        (0.30, 1, "no better than chance"),
-    ],
-)
-def test_a_gain_on_later_days_must_be_more_than_noise(within, pairs, verdict):
-    found = GroupCorrelation(within, 0.2, pairs)
-    later = LaterDays(np.datetime64("2024-01-02"), 100, [found], None, 0.2)
-    assert verdict in _finding("returns", found, later, "100 days").text
 
 
 def test_each_outlier_is_drawn_with_its_reason(market, result):

@@ -9,8 +9,8 @@ from hypothesis import given, strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from finmine import InputError, Panel, studies
+from finmine.cluster._views.stability import left_companions, renumbered
 from finmine.datasets import make_market
-from finmine.studies._market.timeline import left_companions, renumbered
 
 
 @pytest.fixture(scope="module")

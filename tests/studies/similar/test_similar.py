@@ -13,7 +13,7 @@ from finmine import InputError, Panel, studies
 from finmine.cli import main
 from finmine.cluster import View
 from finmine.datasets import make_market
-from finmine.studies._similar.page import _matched_steps
+from finmine.studies._similar.search import _matched_steps
 from tests.browser import opened
 from tests.studies.market.waves import waves, written
 
@@ -86,7 +86,7 @@ def test_an_undated_pattern_is_stretched_over_the_period(market):
     assert (
         studies.similar(market.prices, like=pattern, by="shape").tables["similar"][0, 2] == "GEN012"
     )
-    with pytest.raises(InputError, match="--by shape"):
+    with pytest.raises(InputError, match='by="shape"'):
         studies.similar(market.prices, like=pattern)
 
 

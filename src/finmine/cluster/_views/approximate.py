@@ -1,6 +1,12 @@
-"""How many series a view's memory budget lets it compare in full, and how many it samples if not.
+"""Grouping more series than the memory budget lets a view compare in full.
 
 Every size follows from the budget and the shape of the data, and none from the machine.
+
+By returns, a sparse graph of each stock's nearest neighbours groups all at once, with no matrix.
+Otherwise a subsample is grouped and refined, and votes on the rest. Refining moves each member to
+the group of most of its neighbours, which undoes the luck of the draw at the borders. A subsample
+also misses what is rare, so the series that are far from all of it are compared with each other.
+Those that have company join it, and it is grouped again.
 """
 
 from collections.abc import Callable
@@ -14,26 +20,34 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.memory import memory_bytes, memory_text
 from finmine._core.parallel import parallel_map, spans, thread_count
+from finmine._series import SeriesArray
 from finmine.cluster._hierarchical import LINKAGES, cut, linkage
-from finmine.cluster._labels import Rows
-from finmine.cluster._views.base import returns_have_groups
-from finmine.cluster._views.choose_k import CORRELATIONS
 from finmine.cluster._views.partition import Partition, far_fences, partition, without_loose_stocks
+from finmine.cluster._views.returns import MarketResiduals, returns_have_groups
 from finmine.cluster._views.view import (
-    VIEWS,
     Distances,
     FittedView,
     View,
     distances_within,
     measure,
 )
-from finmine.distance import WARPS, band_radii
+from finmine.distance import band_radii
 from finmine.neighbors import Neighbors, Search, vote
 
 _BYTES_A_PAIR = 64  # the matrix, and the copies that trees, scores and folds work on
 _AFFINITY_BYTES_A_PAIR = 256  # and the messages, for several preferences at once
 _CELLS_A_BYTE = 300  # of DTW's tables, in each step on a sample: some 20 s of a core a gigabyte
 _FEWEST_WARPED = 300
+
+_FEWEST_FROM_A_GROUP = 5
+_VOTERS = 10
+_NEIGHBOURHOOD, _MOST_MOVES = 25, 20
+_ISOLATION_RANK = 3
+_FEWEST_A_GROUP = 2
+_JOINING_FROM_A_CLUMP = 30
+_CLUMP_HEIGHT = 2  # times the usual isolation
+_BLOCK_VALUES, _BLOCK_ROWS = 2**19, (128, 1024)
+_WARPED_FROM_A_GROUP = (4, 32)
 
 
 def max_exact_size(view: View) -> int:
@@ -46,30 +60,32 @@ def max_exact_size(view: View) -> int:
 
 
 def exact_memory(view: View, count: int) -> str:
-    """The budget at which a view groups `count` series so.
+    """The memory budget at which a view compares every pair of `count` series.
 
+    Examples
+    --------
     >>> exact_memory(View("shape"), 100_000)
     '640GB'
     """
     return memory_text(_bytes_a_pair(view) * count**2)
 
 
-def sample_size(series: Rows, view: View) -> int:
-    """Half of what would fit, or fewer where the series are long and slow to warp."""
+def subsample_size(series: SeriesArray, count: int, view: View) -> int:
+    """How many of `count` such series to draw: half of what fits, or fewer if slow to warp."""
     affordable = isqrt(2 * affordable_pairs(series, view))
-    return min(max_exact_size(view) // 2, max(affordable, _FEWEST_WARPED), len(series))
+    return min(max_exact_size(view) // 2, max(affordable, _FEWEST_WARPED), count)
 
 
-def subsample(series: Rows, view: View) -> Ints:
-    """The rising positions of a random sample of that size."""
-    shuffled = np.random.default_rng(view.seed).permutation(len(series))
-    return np.sort(shuffled[: sample_size(series, view)])
+def subsample(series: SeriesArray, count: int, view: View) -> Ints:
+    """The rising positions of a random subsample of `count` such series."""
+    shuffled = np.random.default_rng(view.seed).permutation(count)
+    return np.sort(shuffled[: subsample_size(series, count, view)])
 
 
-def affordable_pairs(series: Rows, view: View) -> int:
+def affordable_pairs(series: SeriesArray, view: View) -> int:
     """How many distances one step of an approximation may measure."""
     cells = 1
-    if (view.metric or VIEWS[view.by].metric) in WARPS:
+    if view.measured_by.warps:
         lengths = np.array([len(row) for row in series])
         band = np.minimum(2 * band_radii(view.window, lengths) + 1, lengths)
         cells = int((lengths * band).sum()) // len(series) * series[0][0].size
@@ -87,52 +103,54 @@ def require_room(view: View, count: int) -> None:
     if count <= max_exact_size(view):
         return
     if view.method in (*LINKAGES, "affinity"):
-        asked = f"--method {view.method}"
+        asked = f'`method="{view.method}"`'
     elif view.height is not None or view.k_rule == "significance":
-        asked = "--height" if view.k_rule is None else "--k-rule significance"
+        asked = "`height`" if view.k_rule is None else '`k_rule="significance"`'
     else:
         return
     needed = exact_memory(view, count)
     raise InputError(
         f"{asked} compares every pair, which for {count:,} series needs {needed} of memory, and "
-        f"the budget is {memory_text(memory_bytes(view.memory))}. Leave it out or use --method "
-        f"kmedoids, which go on past the budget, or give --memory {needed} if the machine has it."
+        f"the budget is {memory_text(memory_bytes(view.memory))}. Leave it out or use "
+        f'`method="kmedoids"`, which go on past the budget, or give `memory="{needed}"` if the '
+        "machine has it."
     )
 
 
 def _bytes_a_pair(view: View) -> int:
-    is_affinity = (view.method or VIEWS[view.by].method) == "affinity"
+    is_affinity = (view.method or view.kind.preset.method) == "affinity"
     return _AFFINITY_BYTES_A_PAIR if is_affinity else _BYTES_A_PAIR
-
-
-_FEWEST_FROM_A_GROUP = 5
 
 
 def suits_sparse_graph(view: View) -> bool:
     """Whether no step of a resolved view needs more than each stock's nearest neighbours."""
     return (
-        (view.by, view.method) == ("returns", "spectral")
-        and view.metric in CORRELATIONS
+        view.kind is MarketResiduals
+        and view.method == "spectral"
+        and view.measured_by.is_correlation
         and view.k_rule in {None, "eigenvalues"}
         and view.outliers in {"none", "no-group"}
     )
 
 
-def from_sparse_graph(series: Rows, order: Ints, view: View) -> tuple[Distances, Partition]:
+def from_sparse_graph(series: SeriesArray, order: Ints, view: View) -> tuple[Distances, Partition]:
     """The distances of a subsample, and the partition of all the series, taken in `order`."""
     data, rng = series[order], np.random.default_rng(view.seed)
-    has_groups = returns_have_groups(data[subsample(data, view)], rng)
-    whole = Distances(order, data, *FittedView.fit_transform(view, data), None, has_groups)
-    return with_sample(whole, partition(whole, view), view)
+    has_groups = returns_have_groups(data[subsample(data, len(data), view)], rng)
+    fitted, features = FittedView.fit_transform(view, data)
+    whole = Distances(
+        rows=order, data=data, fitted=fitted, features=features, matrix=None, has_groups=has_groups
+    )
+    return _with_subsample(whole, partition(whole, view), view)
 
 
-def with_sample(whole: Distances, found: Partition, view: View) -> tuple[Distances, Partition]:
+def _with_subsample(whole: Distances, split: Partition, view: View) -> tuple[Distances, Partition]:
     """Draw a sample that holds some of every group, and measure it."""
     shuffled = np.random.default_rng(view.seed).permutation(len(whole))
-    items = _from_every_group(shuffled, found.labels, sample_size(whole.data, view))
+    items = _from_every_group(shuffled, split.labels, subsample_size(whole.data, len(whole), view))
     sample = whole.take(np.sort(items))
     matrix = distances_within(sample.features, sample.fitted)
-    return replace(sample, matrix=matrix), replace(found, kept=np.arange(len(sample)), tree=None)
+    return replace(sample, matrix=matrix), replace(split, kept=np.arange(len(sample)), tree=None)
 
 
 def _from_every_group(shuffled: Ints, labels: Ints, size: int) -> Ints:
@@ -144,21 +162,6 @@ def _from_every_group(shuffled: Ints, labels: Ints, size: int) -> Ints:
     return shuffled[turns.argsort(kind="stable")[: max(size, labels.max() + 1)]]
 
 
-# MERGED DOCSTRING, to work into the one above:
-# Grouping more series than fit: group a sample, refine it, and let it vote on the rest.
-#
-# Refining moves each member to the group of most of its neighbours, which undoes the luck of the
-# draw at the borders. A random sample also misses what is rare, so the series that are far from all
-# of it are compared with each other. Those that have company join the sample, which is regrouped.
-
-
-_VOTERS = 10
-_NEIGHBOURHOOD, _MOST_MOVES = 25, 20
-_ISOLATION_RANK = 3
-_FEWEST_A_GROUP = 2
-_JOINING_FROM_A_CLUMP = 30
-
-
 @dataclass(frozen=True, eq=False)
 class _Round:
     """A sample, with the partition of every item, and the items that are far from the sample.
@@ -168,45 +171,55 @@ class _Round:
     """
 
     sample: Distances
-    found: Partition
+    split: Partition
     far: Ints
     lone: dict[int, float]
     usual: float
 
 
-def from_sample(series: Rows, order: Ints, view: View) -> tuple[Distances, Partition]:
+def from_subsample(series: SeriesArray, order: Ints, view: View) -> tuple[Distances, Partition]:
     """The distances of a subsample, and the partition of all the series, taken in `order`."""
-    items = subsample(series, view)
+    items = subsample(series, len(order), view)
     if view.k is not None and _FEWEST_A_GROUP * view.k > len(items):
         raise InputError(
             f"The memory budget allows a sample of {len(items):,} series, too few for {view.k:,} "
-            "groups. Give a smaller k, or a larger --memory."
+            "groups. Give a smaller `k`, or a larger `memory`."
         )
     # Ties to a group are judged on all of its members, so that waits until the rest are in.
     on_sample = replace(view, outliers="none") if view.outliers == "no-group" else view
     last = _round(series, order, items, on_sample)
     if len(missed := _missed_clumps(series, order, last, view)):
         last = _round(series, order, np.union1d(items, missed), on_sample)
-    sample, found = last.sample, last.found
+    sample, split = last.sample, last.split
     if view.outliers == "no-group" and sample.has_groups:
         data = series[order]
-        whole = Distances(order, data, sample.fitted, sample.fitted.transform(data), None, True)
-        return with_sample(whole, without_loose_stocks(found, whole, view), view)
-    return sample, found if on_sample.outliers == "none" else _without(last.lone, found)
+        whole = replace(
+            sample,
+            rows=order,
+            data=data,
+            features=sample.fitted.transform(data),
+            matrix=None,
+            is_subsample=False,
+        )
+        return _with_subsample(whole, without_loose_stocks(split, whole, view), view)
+    if on_sample.outliers == "none":
+        return sample, split
+    return sample, _without(last.lone, split)
 
 
-def _round(series: Rows, order: Ints, items: Ints, view: View) -> _Round:
-    sample = measure(series, order[items], view)
-    found, labels = partition(sample, view), np.full(len(order), -1)
-    found = replace(found, labels=_among_neighbours(sample.distances, found.labels))
-    labels[items] = found.labels
-    outliers = {int(items[item]): why for item, why in found.outliers.items()}
-    whole = replace(found, labels=labels, outliers=outliers)
-    members, rest = np.flatnonzero(found.labels >= 0), np.delete(np.arange(len(order)), items)
+def _round(series: SeriesArray, order: Ints, items: Ints, view: View) -> _Round:
+    """Group these items, and let them vote on the others."""
+    sample = measure(series, order[items], view, is_subsample=True)
+    split, labels = partition(sample, view), np.full(len(order), -1)
+    split = replace(split, labels=_among_neighbours(sample.distances, split.labels))
+    labels[items] = split.labels
+    outliers = {int(items[item]): why for item, why in split.outliers.items()}
+    whole = replace(split, labels=labels, outliers=outliers)
+    members, rest = np.flatnonzero(split.labels >= 0), np.delete(np.arange(len(order)), items)
     if not len(members):
         return _Round(sample, whole, members, {}, 0.0)
-    near = nearest_members(series, order[rest], sample, members, min(_VOTERS, len(members)))
-    votes = vote(found.labels[near.indices], near.distances, labels.max() + 1, "distance")
+    near = _nearest_members(series, order[rest], sample, members, min(_VOTERS, len(members)))
+    votes = vote(split.labels[near.indices], near.distances, labels.max() + 1, "distance")
     labels[rest] = votes.winners
 
     rank = min(_ISOLATION_RANK, len(members))
@@ -238,13 +251,13 @@ def _among_neighbours(distances: Floats, labels: Ints) -> Ints:
     return refined
 
 
-def _missed_clumps(series: Rows, order: Ints, last: _Round, view: View) -> Ints:
+def _missed_clumps(series: SeriesArray, order: Ints, last: _Round, view: View) -> Ints:
     """Some of each clump of far items that is too large to be outliers."""
     far, tiny, fitted = last.far[: len(last.sample) // 2], view.tiny or 1, last.sample.fitted
     if len(far) <= tiny:
         return far[:0]
     distances = distances_within(fitted.transform(series[order[far]]), fitted)
-    clumps = cut(linkage(distances, "average"), height=2 * last.usual)
+    clumps = cut(linkage(distances, "average"), height=_CLUMP_HEIGHT * last.usual)
     joining = [
         far[clumps == clump][: max(_JOINING_FROM_A_CLUMP, 2 * tiny)]
         for clump in np.flatnonzero(np.bincount(clumps) > tiny)
@@ -252,21 +265,20 @@ def _missed_clumps(series: Rows, order: Ints, last: _Round, view: View) -> Ints:
     return np.concatenate([far[:0], *joining])[: len(last.sample) // 2]
 
 
-def _without(lone: dict[int, float], found: Partition) -> Partition:
-    labels = found.labels.copy()
+def _without(lone: dict[int, float], split: Partition) -> Partition:
+    """Mark the lone items as outliers."""
+    labels = split.labels.copy()
     labels[list(lone)] = -1
     reasons = {
         item: f"It is {times:.1f} times as far from the sampled series as is usual."
         for item, times in lone.items()
     }
-    return replace(found, labels=labels, outliers=found.outliers | reasons)
+    return replace(split, labels=labels, outliers=split.outliers | reasons)
 
 
-_BLOCK_VALUES, _BLOCK_ROWS = 2**19, (128, 1024)
-_WARPED_FROM_A_GROUP = (4, 32)
-
-
-def nearest_members(series: Rows, rows: Ints, sample: Distances, items: Ints, k: int) -> Neighbors:
+def _nearest_members(
+    series: SeriesArray, rows: Ints, sample: Distances, items: Ints, k: int
+) -> Neighbors:
     """For each of some rows, the k nearest of these `items` of the sample, by pruned search."""
     search = Search(sample.features[items], **sample.fitted.settings)
     found = _by_blocks(_nearest, series, rows, "Assigning the rest", sample.fitted, search, k)
@@ -275,14 +287,14 @@ def nearest_members(series: Rows, rows: Ints, sample: Distances, items: Ints, k:
 
 
 def distances_to_groups(
-    series: Rows, rows: Ints, sample: Distances, labels: Ints, view: View
+    series: SeriesArray, rows: Ints, sample: Distances, labels: Ints, view: View
 ) -> Floats:
     """Rows × groups: the mean distance to each group's sampled members, which `labels` gives.
 
     DTW is too slow for all of those, so a few stand for each group.
     """
     k, items = labels.max() + 1, np.arange(len(sample))
-    if view.metric in WARPS:
+    if view.measured_by.warps:
         each = np.clip(affordable_pairs(series, view) // (k * len(rows)), *_WARPED_FROM_A_GROUP)
         items = np.concatenate([_spread(sample, labels == group, each) for group in range(k)])
     members = labels[items, None] == np.arange(k)
@@ -298,7 +310,7 @@ def _spread(sample: Distances, chosen: Flags, count: int) -> Ints:
 
 
 def _by_blocks(
-    function: Callable[..., Any], series: Rows, rows: Ints, description: str, *shared: Any
+    function: Callable[..., Any], series: SeriesArray, rows: Ints, description: str, *shared: Any
 ) -> list[Any]:
     size = int(np.clip(_BLOCK_VALUES // series[rows[0]].size, *_BLOCK_ROWS))
     blocks = [rows[span] for span in spans(len(rows), size)]
@@ -307,9 +319,13 @@ def _by_blocks(
     )
 
 
-def _nearest(rows: Ints, series: Rows, fitted: FittedView, search: Search, k: int) -> Neighbors:
+def _nearest(
+    rows: Ints, series: SeriesArray, fitted: FittedView, search: Search, k: int
+) -> Neighbors:
     return search.nearest(fitted.transform(series[rows]), k)
 
 
-def _means(rows: Ints, series: Rows, fitted: FittedView, members: Rows, shares: Floats) -> Floats:
+def _means(
+    rows: Ints, series: SeriesArray, fitted: FittedView, members: SeriesArray, shares: Floats
+) -> Floats:
     return fitted.distances(fitted.transform(series[rows]), members) @ shares

@@ -1,22 +1,40 @@
-"""Principal components of daily bars: open, high, low, close, volume and amount."""
+"""The bars view: who trades alike, by the principal components of their daily bars."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
-from finmine.cluster._labels import Rows, as_rows, each
+from finmine._core.words import listed
+from finmine._series import SeriesArray, pack
+from finmine.cluster._hierarchical import linkage
+from finmine.cluster._spectral import principal_coordinates
+from finmine.cluster._views.base import (
+    FEWEST_TO_TEST,
+    MOST_TESTED,
+    Features,
+    Preset,
+    beats_chance,
+    tried_k,
+)
 from finmine.cluster._views.shape import Shapes
-from finmine.prices import z_normalize
+from finmine.distance import pairwise
+from finmine.prices import Panel, z_normalize
 
+BAR_FIELDS = ("open", "high", "low", "close", "volume", "amount")
+_FEWEST_FIELDS = 3
 _ENOUGH_VARIANCE = 0.95
+# The null test keeps the axes that hold this share of the variance. A curved but unbroken line
+# would beat a box that is as thick as the line's bend.
+_TESTED_VARIANCE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
-class BarComponents:
+class BarComponents(Features):
     """One basis for all stocks, from their pooled days. In its own, every stock looks the same.
 
     Each variable is standardised within its stock, so neither a price level nor the unit of volume
@@ -29,8 +47,23 @@ class BarComponents:
     ([0.75, 0.25, 0.0, 0.0], (5, 200, 2))
     """
 
+    preset: ClassVar = Preset("eros", "affinity", "none", "silhouette")
+
     basis: Floats
     shares: Floats
+
+    @classmethod
+    def read(cls, series: SeriesArray, bars: Mapping[str, Floats]) -> SeriesArray:
+        """The fields of the bars as variables, unless the series have several of their own."""
+        if series[0].ndim > 1:
+            return series
+        if len(bars) < _FEWEST_FIELDS:
+            raise InputError(
+                f'`by="bars"` needs at least {_FEWEST_FIELDS} of {listed(BAR_FIELDS, 6)}, and '
+                f"most of these series have only {listed(list(bars)) or 'one value'}. "
+                "Name a column with `columns`, or use another view."
+            )
+        return np.stack(list(bars.values()), axis=-1)
 
     @classmethod
     def fit(cls, bars: Any) -> Self:
@@ -42,10 +75,17 @@ class BarComponents:
         """How many components reach 95%. At least two, as Eros needs a plane to turn in."""
         return max(_enough(self.shares), 2)
 
-    def transform(self, bars: Any) -> Rows:
+    @property
+    def variance_kept(self) -> float:
+        """The share of the variance that the kept components hold."""
+        return float(self.shares.cumsum()[self.kept - 1])
+
+    def transform(self, bars: Any) -> SeriesArray:
         """Each stock's days × kept components. A day that lacks a variable is NaN."""
         basis = self.basis[:, : self.kept]
-        return each(lambda days: days @ basis, _standardised(bars, len(self.basis)))
+        return pack(
+            [days @ basis for days in _standardised(bars, len(self.basis))], gaps=True
+        ).to_array()
 
     def contributions(self, bars: Any) -> Floats:
         """Stocks × components: the share of each stock's own variance held by the first 1, 2 …"""
@@ -54,6 +94,25 @@ class BarComponents:
         held = np.array([np.nansum((days @ self.basis) ** 2, axis=0) for days in standardised])
         held = held.cumsum(axis=1)
         return np.divide(held, held[:, -1:], out=np.ones_like(held), where=held[:, -1:] > 0)
+
+    def has_groups(
+        self, data: SeriesArray, features: SeriesArray, distances: Floats, rng: np.random.Generator
+    ) -> bool:
+        """Whether the stocks split more cleanly than points that fill a box of their spread.
+
+        Of all clouds with one centre, an even one splits best, which makes it a strict standard.
+        It is the reference of the gap statistic (Tibshirani, Walther and Hastie, 2001).
+        """
+        if len(distances) < FEWEST_TO_TEST:
+            return False
+        sample = rng.permutation(len(distances))[:MOST_TESTED]
+        points = principal_coordinates(distances[np.ix_(sample, sample)])
+        spreads = points.var(axis=0).cumsum()
+        points = points[:, : 1 + np.searchsorted(spreads, _TESTED_VARIANCE * spreads[-1])]
+        return beats_chance(
+            _tightness_by_k(points),
+            lambda: _tightness_by_k(rng.random(points.shape) * points.std(axis=0)),
+        )
 
     def to_state(self) -> State:
         """What a model file keeps."""
@@ -92,8 +151,18 @@ def composite_ranking(bars: Any) -> Ranking:
     return Ranking(scores, 1 + np.searchsorted(np.sort(-scores), -scores), weights)
 
 
-def _as_bars(bars: Any, variables: int | None = None) -> Rows:
-    rows = as_rows(bars)
+def bar_fields(panel: Panel) -> dict[str, Floats]:
+    """Those fields of the daily bars that most of the stocks have."""
+    fields = panel.fields
+    return {
+        name: fields[name]
+        for name in BAR_FIELDS
+        if name in fields and np.isfinite(fields[name]).any(axis=1).mean() > 0.5
+    }
+
+
+def _as_bars(bars: Any, variables: int | None = None) -> SeriesArray:
+    rows = pack(bars, gaps=True).to_array()
     found = {days.shape[1] if days.ndim == 2 else 1 for days in rows}
     if min(found) < 2 or found != {variables or min(found)}:
         raise InputError(
@@ -103,7 +172,7 @@ def _as_bars(bars: Any, variables: int | None = None) -> Rows:
     return rows
 
 
-def _standardised(bars: Any, variables: int | None = None) -> Rows:
+def _standardised(bars: Any, variables: int | None = None) -> SeriesArray:
     return Shapes().transform(_as_bars(bars, variables))
 
 
@@ -116,3 +185,10 @@ def _principal_axes(standardised: Floats) -> tuple[Floats, Floats]:
 
 def _enough(shares: Floats) -> int:
     return int(np.searchsorted(shares.cumsum(), _ENOUGH_VARIANCE)) + 1
+
+
+def _tightness_by_k(points: Floats) -> Floats:
+    """The log of how many times Ward's k groups cut the sum of squares."""
+    tree = linkage(pairwise(points, metric="euclidean", n_jobs=1), "ward")
+    within = np.square(tree[:, 2]).cumsum()[::-1] + 1e-12
+    return np.log(within[0] / within[tried_k(len(points)) - 1])

@@ -1,163 +1,129 @@
-"""Whether groups are real, or what data with no groups would show as well.
+"""What each view supplies, and the null test that they share.
 
-Each test scores the data beside look-alikes. Those of returns and shapes flip the sign of every
-series' own surprises at random, which keeps the market, the fat tails and the calm and wild spells,
-and breaks any group.
+A null test scores the data beside surrogates: generated sets that are like it, but hold no groups.
 """
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from finmine._core.arrays import Floats, Ints
-from finmine.cluster._hierarchical import cut, linkage
-from finmine.cluster._labels import Rows
-from finmine.cluster._spectral import principal_coordinates
-from finmine.distance import pairwise
-from finmine.metrics import silhouettes
-from finmine.prices import z_normalize
+from finmine._core.arrays import Flags, Floats, Ints
+from finmine._core.stored import State
+from finmine._series import SeriesArray
 
-_FEWEST_TO_TEST = 4  # one factor fits any three stocks exactly
-_MOST_DRAWS = 80
-_TRIED = np.array([2, 3, 4, 6, 8, 12, 20])  # numbers of groups
-_MOST_SERIES, _MOST_STEPS = 150, 128
+FEWEST_TO_TEST = 4  # one factor fits any three stocks exactly
+MOST_TESTED = 150  # series: a random sample stands for more, which bounds the cost
+_TRIED_K = np.array([2, 3, 4, 6, 8, 12, 20])
+
+_FEWEST_DRAWS, _MOST_DRAWS = 6, 80
+# A score's deviations from the mean of n normal draws follow Student's t. The bound 3.5 + 40 / n
+# follows its tail, from 10 deviations at 6 draws to 4 at 80, so that chance passes it about once
+# in 10,000 looks or less. Under 3 - 12 / n, more draws would hardly ever reach it.
+_PASS_DEVIATIONS, _PASS_ALLOWANCE = 3.5, 40
+_FUTILE_DEVIATIONS, _FUTILE_ALLOWANCE = 3, 12
 
 
-def returns_have_groups(log_returns: Floats, rng: np.random.Generator) -> bool:
-    """Whether a second common factor stands out, once each stock's tie to the first is fitted.
+class Preset(NamedTuple):
+    """The settings that a view takes where none is given."""
 
-    The look-alikes are built from returns and not their ranks: ranking bends each stock by an
-    amount that depends on its beta, which a long history would show as a factor.
+    metric: str
+    method: str
+    outliers: str
+    k_rule: str
+
+
+class Features(ABC):
+    """One answer to what makes two series alike. An instance is fitted to some series.
+
+    A subclass says what it reads of prices, which features it compares, whether those hold groups
+    at all, and when a newcomer is like no group. `VIEWS` lists the subclasses.
     """
-    returns = log_returns[np.ptp(log_returns, axis=1) > 0]
-    if min(returns.shape) < _FEWEST_TO_TEST:
-        return False
-    returns = _with_wild_days_tamed(returns)
-    loadings, own_share = _one_factor(returns)
-    market = z_normalize(((loadings / own_share) @ returns)[None])[0]
-    own = z_normalize(returns - np.outer(returns @ market / len(market), market))
-    common, own = np.outer(loadings, market), own * np.sqrt(own_share)[:, None]
-    return _beats_chance(
-        _second_factor(returns), lambda: _second_factor(z_normalize(common + _flipped(own, rng)))
-    )
+
+    preset: ClassVar[Preset]
+    own_rules: ClassVar[frozenset[str]] = frozenset()  # for k and outliers, in this view alone
+    splits_without_groups: ClassVar[bool] = True  # sorts by likeness if the null test fails
+
+    @classmethod
+    def preset_for(
+        cls, count: int, metric: str | None, method: str | None, k_rule: str | None
+    ) -> Preset:
+        """The preset for `count` series, beside the settings that were given."""
+        return cls.preset
+
+    @classmethod
+    def read(cls, series: SeriesArray, bars: Mapping[str, Floats]) -> SeriesArray:
+        """The data that `group` takes, from closes or other series and the fields of their bars."""
+        return series
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, data: Any, /) -> Self:
+        """Learn from data without gaps."""
+
+    @abstractmethod
+    def transform(self, data: Any, /) -> SeriesArray:
+        """The features of any series, with NaN on the steps that they lack."""
+
+    @abstractmethod
+    def has_groups(
+        self, data: SeriesArray, features: SeriesArray, distances: Floats, rng: np.random.Generator
+    ) -> bool:
+        """Whether the fitted series split more cleanly than surrogates do."""
+
+    def like_none(
+        self,
+        newcomers: SeriesArray,
+        nearest: Ints,
+        members: SeriesArray,
+        labels: Ints,
+        is_remote: Flags,
+    ) -> Flags:
+        """Flag the newcomers that are not really like their `nearest` group.
+
+        `members` are features, in the groups `labels`. Unless a view has a sharper test, the answer
+        is `is_remote`: further from its closest members than members are from theirs.
+        """
+        return is_remote
+
+    @abstractmethod
+    def to_state(self) -> State:
+        """What a model file keeps."""
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State) -> Self:
+        """The features that `to_state` described."""
 
 
-def shapes_have_groups(shapes: Rows, rng: np.random.Generator) -> bool:
-    """Whether series split more cleanly than ones that wander independently, in any variable.
+def beats_chance(observed: Floats | float, draw: Callable[[], Floats | float]) -> bool:
+    """Whether any observed score lies far above those of surrogates, which `draw` scores.
 
-    A sample of the series, at a coarse step, stands for them all, so the cost is bounded.
+    It is a sequential Monte Carlo test (Besag and Clifford, 1991): a clear case stops early.
     """
-    sample = shapes[rng.permutation(len(shapes))[:_MOST_SERIES]]
-    steps = min(_MOST_STEPS, *map(len, sample))
-    if min(len(sample), steps) < _FEWEST_TO_TEST:
-        return False
-    coarse = np.atleast_3d([series[np.arange(steps) * len(series) // steps] for series in sample])
-    return any(_beats_wandering(z_normalize(one), rng) for one in np.moveaxis(coarse, 2, 0))
-
-
-def points_have_groups(distances: Floats, rng: np.random.Generator) -> bool:
-    """Whether items split more cleanly than points that fill a box of the same spread evenly.
-
-    Of all clouds with one centre, an even one splits best, which makes it a strict standard.
-    """
-    if len(distances) < _FEWEST_TO_TEST:
-        return False
-    sample = rng.permutation(len(distances))[:_MOST_SERIES]
-    points = principal_coordinates(distances[np.ix_(sample, sample)])
-    # A curved but unbroken line would beat a box that is as thick as the line's bend.
-    spreads = points.var(axis=0).cumsum()
-    points = points[:, : 1 + np.searchsorted(spreads, 0.9 * spreads[-1])]
-    return _beats_chance(
-        _tightness_by_k(points),
-        lambda: _tightness_by_k(rng.random(points.shape) * points.std(axis=0)),
-    )
-
-
-def _beats_wandering(sample: Floats, rng: np.random.Generator) -> bool:
-    memory = _memory(sample)
-    surprises = z_normalize(sample[:, 1:] - memory * sample[:, :-1])
-    common = np.median(surprises, axis=0) * (len(sample) > 20)
-    lags = np.subtract.outer(*[np.arange(surprises.shape[1])] * 2).T
-    carried = np.triu(memory ** np.abs(lags))
-    return _beats_chance(
-        _silhouette_by_k(sample[:, 1:]),
-        lambda: _silhouette_by_k((common + _flipped(surprises - common, rng)) @ carried),
-    )
-
-
-def _beats_chance(observed: Floats | float, draw: Callable[[], Floats | float]) -> bool:
-    """Whether any observed score lies far above its draws. A clear case stops early."""
-    draws = [draw() for _ in range(5)]
-    while len(draws) < _MOST_DRAWS:
+    draws = [draw() for _ in range(_FEWEST_DRAWS - 1)]
+    for count in range(_FEWEST_DRAWS, _MOST_DRAWS + 1):
         draws.append(draw())
         scores = np.array(draws)
         deviations = np.max((observed - scores.mean(axis=0)) / (scores.std(axis=0, ddof=1) + 1e-9))
-        if deviations > 3.5 + 40 / len(draws):
+        if deviations > passing_deviations(count):
             return True
-        if deviations < 3 - 12 / len(draws):
+        if deviations < _FUTILE_DEVIATIONS - _FUTILE_ALLOWANCE / count:
             return False
     return False
 
 
-def _flipped(values: Floats, rng: np.random.Generator) -> Floats:
+def passing_deviations(draws: int) -> float:
+    """How many deviations above the mean of so many draws a score must lie."""
+    return _PASS_DEVIATIONS + _PASS_ALLOWANCE / draws
+
+
+def sign_flipped(values: Floats, rng: np.random.Generator) -> Floats:
+    """Each value with a random sign. Fat tails and wild spells stay, and any group is broken."""
     return np.where(rng.integers(2, size=values.shape, dtype=np.bool_), values, -values)
 
 
-def _with_wild_days_tamed(returns: Floats) -> Floats:
-    """Standardise, and shrink whole days so that no jump rules. One factor stays one factor."""
-    centred = returns - returns.mean(axis=1, keepdims=True)
-    wildest = (np.abs(centred) / np.abs(centred).mean(axis=1, keepdims=True)).max(axis=0)
-    return z_normalize(centred / np.maximum(wildest, 6))
-
-
-def _one_factor(returns: Floats) -> tuple[Floats, Floats]:
-    """Each standardised stock's loading on one factor, and the share of variance left over."""
-    loadings = np.full(len(returns), 0.5)
-    for _ in range(30):
-        # Regress each stock's correlations with the others on their loadings. The step is
-        # halved, since a full one overshoots by as much as it corrects.
-        weights = loadings / (1 - loadings**2)
-        explained = returns @ (weights @ returns) / returns.shape[1] - weights
-        fitted = explained / (weights @ loadings - weights * loadings + 1e-12)
-        loadings = np.clip((loadings + fitted) / 2, -0.99, 0.99)
-    return loadings, 1 - loadings**2
-
-
-def _second_factor(returns: Floats) -> float:
-    """The second eigenvalue of the correlations, each stock counted by its own noise.
-
-    Clipping keeps a few days of company news from hiding it, and bends the look-alikes equally.
-    """
-    returns = z_normalize(returns.clip(-2, 2))
-    scaled = returns / np.sqrt(_one_factor(returns)[1] * returns.shape[1])[:, None]
-    return float(gram_eigenvalues(scaled)[-2])
-
-
-def gram_eigenvalues(rows: Floats) -> Floats:
-    """The eigenvalues of `rows @ rows.T`, rising, without the zeros that a short side forces."""
-    gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
-    return np.asarray(np.linalg.eigvalsh(gram), dtype=np.float64)
-
-
-def _memory(series: Floats) -> float:
-    """The share of a step that the next one keeps: 1 for a random walk, 0 for noise."""
-    kept = np.median(1 - np.square(np.diff(series)).mean(axis=1) / 2)
-    # A random walk's estimate falls short of 1 by about 4 / length.
-    return 1.0 if (1 - kept) * series.shape[1] < 8 else float(kept)
-
-
-def _silhouette_by_k(series: Floats) -> Floats:
-    distances = pairwise(z_normalize(series), metric="dtw", window=0.1, n_jobs=1)
-    tree = linkage(distances, "ward")
-    return np.array([silhouettes(distances, cut(tree, k)).mean() for k in _tried(len(series))])
-
-
-def _tightness_by_k(points: Floats) -> Floats:
-    """The log of how many times Ward's k groups cut the sum of squares."""
-    tree = linkage(pairwise(points, metric="euclidean", n_jobs=1), "ward")
-    within = np.square(tree[:, 2]).cumsum()[::-1] + 1e-12
-    return np.log(within[0] / within[_tried(len(points)) - 1])
-
-
-def _tried(n: int) -> Ints:
-    return _TRIED[n // 2 >= _TRIED]
+def tried_k(count: int) -> Ints:
+    """The numbers of groups at which a null test scores `count` series."""
+    return _TRIED_K[count // 2 >= _TRIED_K]

@@ -1,4 +1,4 @@
-"""Every method of clustering behind one question: how would you split these into k?"""
+"""Splitting by any method into k groups, choosing k, and saying why in a sentence."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -29,9 +29,17 @@ from finmine.neighbors import Search
 
 _EIGENVECTORS = 20
 _DTW_RESTARTS = 3
-CORRELATIONS = {"correlation", "spearman", "cosine"}
-# On standardised features, each of these is the Euclidean distance on another scale.
-_EUCLIDEAN = {"euclidean", "sqeuclidean", "correlation", "cosine"}
+
+_MOST_WITHOUT_GROUPS = 10
+_HALVES = 8
+_SCORE_NAMES = {
+    "silhouette": "mean silhouette",
+    "davies-bouldin": "Davies-Bouldin index",
+    "dunn": "Dunn index",
+    "ratio": "ratio of scatter to the closest centres' distance",
+    "worst-ratio": "ratio of the widest scatter to the closest centres' distance",
+    "mean-ratio": "ratio of scatter to the centres' mean distance",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +56,16 @@ class Splitter:
             ks = range(2, most + 1)
             return list(parallel_map(self.into, ks, description="Trying each number of groups"))
         by_k = {int(labels.max()) + 1: labels for labels in self.sweep(most)}
-        by_k[2] = by_k[2] if 2 in by_k else self.into(2)
+        if 2 not in by_k:
+            by_k[2] = self.into(2)
         return [by_k[k] for k in sorted(by_k) if 2 <= k <= most]
 
 
-def splitter(sample: Distances, view: View) -> Splitter:
-    """Prepare the view's method for this sample."""
+def splitter(measured: Distances, view: View) -> Splitter:
+    """Prepare the view's method for these distances."""
     if view.method == "spectral":
-        return _by_spectrum(sample, view)
-    distances = sample.distances
+        return _by_spectrum(measured, view)
+    distances = measured.distances
     match view.method:
         case "affinity":
             similarities = -np.square(distances)
@@ -67,74 +76,64 @@ def splitter(sample: Distances, view: View) -> Splitter:
         case "kmedoids":
             return Splitter(lambda k: kmedoids(distances, k).labels)
         case "kmeans" | "kmedians":
-            return _by_centres(sample, view)
+            return _by_centres(measured, view)
     tree = linkage(distances, str(view.method))
     return Splitter(partial(cut, tree), tree)
 
 
-def _by_spectrum(sample: Distances, view: View) -> Splitter:
-    if sample.matrix is None:
-        search = Search(sample.features, **sample.fitted.settings)
-        indices, distances = search.nearest_others(neighbours_for(len(sample)))
+def _by_spectrum(measured: Distances, view: View) -> Splitter:
+    if measured.matrix is None:
+        search = Search(measured.features, **measured.fitted.settings)
+        indices, distances = search.nearest_others(neighbours_for(len(measured)))
         graph = graph_of_neighbours(indices, 1 - distances)
-    elif view.metric in CORRELATIONS:
-        graph = graph_of_matrix(1 - sample.matrix)
+    elif view.measured_by.is_correlation:
+        graph = graph_of_matrix(1 - measured.matrix)
     else:
-        graph = graph_of_matrix(local_similarities(sample.matrix))
-    spectrum, usual = cache(partial(spectrum_of, graph)), min(_EIGENVECTORS, len(sample))
+        graph = graph_of_matrix(local_similarities(measured.matrix))
+    spectrum, usual = cache(partial(spectrum_of, graph)), min(_EIGENVECTORS, len(measured))
     return Splitter(lambda k: spectral_labels(spectrum(max(k, usual)), k, view.seed))
 
 
-def _by_centres(sample: Distances, view: View) -> Splitter:
+def _by_centres(measured: Distances, view: View) -> Splitter:
     """Average the features where the metric allows, and else points that keep the distances."""
-    points, can_average = sample.features, sample.features.ndim > 1 and not view.options
+    points, can_average = measured.features, measured.features.ndim > 1 and not view.options
     if view.method == "kmedians":
         find = partial(kmedians, seed=view.seed)
-        can_average &= view.metric in {"manhattan", *_EUCLIDEAN}
+        can_average &= view.metric == "manhattan" or view.measured_by.is_euclidean
     elif view.metric == "dtw" and can_average:
         find = partial(
             kmeans, metric="dtw", window=view.window, restarts=_DTW_RESTARTS, seed=view.seed
         )
     else:
         find = partial(kmeans, seed=view.seed)
-        can_average &= view.metric in _EUCLIDEAN
+        can_average &= view.measured_by.is_euclidean
     if not can_average:
-        points = principal_coordinates(sample.distances)
+        points = principal_coordinates(measured.distances)
     return Splitter(lambda k: find(points, k).labels)
 
 
-_MOST_WITHOUT_GROUPS = 10
-_HALVES = 8
-_SCORE_NAMES = {
-    "silhouette": "mean silhouette",
-    "davies-bouldin": "Davies-Bouldin index",
-    "dunn": "Dunn index",
-    "ratio": "ratio of scatter to the closest centres' distance",
-    "worst-ratio": "ratio of the widest scatter to the closest centres' distance",
-    "mean-ratio": "ratio of scatter to the centres' mean distance",
-}
-
-
-def choose(sample: Distances, view: View, splitter: Splitter) -> tuple[Ints, str]:
-    """Split the sample as the view asks. Gives the labels, and the reason for their number."""
+def choose(measured: Distances, view: View, splitter: Splitter) -> tuple[Ints, str]:
+    """Split the series as the view asks. Gives the labels, and the reason for their number."""
     if view.k is not None:
         return splitter.into(view.k), f"The number of groups, {view.k}, was given."
     if view.height is not None and splitter.tree is not None:
         why = f"The tree was cut at the given height of {view.height:g}."
         return cut(splitter.tree, height=view.height), why
     if view.k_rule == "eigenvalues":
-        factors = max(factors_above_noise(sample.features), 1)
+        factors = max(factors_above_noise(measured.features), 1)
         return splitter.into(factors + 1), (
             f"Beyond the market, the returns show {counted(factors, 'pattern')} too strong for "
             f"noise, enough to tell {factors + 1} groups apart."
         )
     if view.k_rule == "significance":
-        return portfolio_groups(sample.data, sample.features, np.random.default_rng(view.seed)), (
+        return portfolio_groups(
+            measured.data, measured.features, np.random.default_rng(view.seed)
+        ), (
             "With so few stocks, only those that move together far more than with the rest were "
             "joined."
         )
-    labels, why = _best_split(sample, view, splitter)
-    if not sample.has_groups:
+    labels, why = _best_split(measured, view, splitter)
+    if not measured.has_groups:
         why = (
             "These series split no more cleanly than unrelated ones would, so the "
             f"{labels.max() + 1} groups only sort them by likeness."
@@ -142,20 +141,22 @@ def choose(sample: Distances, view: View, splitter: Splitter) -> tuple[Ints, str
     return labels, why
 
 
-def _best_split(sample: Distances, view: View, splitter: Splitter) -> tuple[Ints, str]:
-    most = min(view.max_k, len(sample) // 2)
-    if not sample.has_groups:  # a fine split would only be noise
-        most = min(most, round(len(sample) ** 0.5), _MOST_WITHOUT_GROUPS)
+def _best_split(measured: Distances, view: View, splitter: Splitter) -> tuple[Ints, str]:
+    most = min(view.max_k, len(measured) // 2)
+    if not measured.has_groups:  # a fine split would only be noise
+        most = min(most, round(len(measured) ** 0.5), _MOST_WITHOUT_GROUPS)
     most, rule = max(most, 2), str(view.k_rule)
     if rule == "merge-gap" and splitter.tree is not None:
-        trees = [splitter.tree, *(_trees_of_halves(sample, view) if sample.is_drawn else ())]
+        trees = [splitter.tree]
+        if measured.is_subsample:
+            trees += _trees_of_halves(measured, view)
         k = 2 + int(np.sum([_gaps(tree, most) for tree in trees], axis=0).argmax())
         return splitter.into(k), (
             f"The tree was cut at its clearest gap: going from {k} groups to {k - 1} joins series "
             "that are much less alike than those joined before."
         )
     splits = {int(labels.max()) + 1: labels for labels in splitter.splits(most)}
-    score = cache(lambda k: _score(sample.distances, splits[k], rule))
+    score = cache(lambda k: _score(measured.distances, splits[k], rule))
     pick = max if rule in {"silhouette", "dunn"} else min
     best = pick(splits, key=score)
     for k in {max(best - 1, 2), min(best + 1, most)} - splits.keys():  # a sweep may skip some
@@ -175,12 +176,12 @@ def _gaps(tree: Floats, most: int) -> Floats:
     return tried * (heights[tried - 2] - heights[tried - 1]) / (heights[tried - 1] + 1e-9)
 
 
-def _trees_of_halves(sample: Distances, view: View) -> Iterator[Floats]:
+def _trees_of_halves(measured: Distances, view: View) -> Iterator[Floats]:
     """One tree's gaps owe much to the luck of the draw, which those of random halves even out."""
     rng = np.random.default_rng(view.seed)
     for _ in range(_HALVES):
-        half = rng.permutation(len(sample))[: len(sample) // 2 + 1]
-        yield linkage(sample.distances[np.ix_(half, half)], str(view.method))
+        half = rng.permutation(len(measured))[: len(measured) // 2 + 1]
+        yield linkage(measured.distances[np.ix_(half, half)], str(view.method))
 
 
 def _score(distances: Floats, labels: Ints, rule: str) -> float:

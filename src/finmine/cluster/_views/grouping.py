@@ -1,22 +1,25 @@
-"""The groups that a view found, how good they are, and where a newcomer belongs among them."""
+"""Grouping from end to end, and the groups that come of it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
+from finmine._core.parallel import workers
+from finmine._series import SeriesArray, pack
 from finmine.cluster._hierarchical import cophenetic_correlation, cut, inconsistency, with_leaves
 from finmine.cluster._kmedoids import central_members
-from finmine.cluster._labels import Rows, as_rows, data_order, numbered, require_finite, require_k
+from finmine.cluster._labels import data_order, numbered, require_k
 from finmine.cluster._views.approximate import (
     distances_to_groups,
-    from_sample,
+    exact_memory,
     from_sparse_graph,
+    from_subsample,
     max_exact_size,
     require_room,
     subsample,
@@ -24,29 +27,60 @@ from finmine.cluster._views.approximate import (
 )
 from finmine.cluster._views.choose_k import Splitter, splitter
 from finmine.cluster._views.partition import Partition, partition
-from finmine.cluster._views.view import Distances, FittedView, View, measure
+from finmine.cluster._views.placement import Placement, PlacementError, Placer, placement_error
+from finmine.cluster._views.view import (
+    FEWEST_STEPS,
+    Distances,
+    FittedView,
+    View,
+    measure,
+    whole_steps,
+)
 from finmine.distance import Window
 from finmine.metrics import Validity, confusion, silhouettes, validity
+from finmine.neighbors import Neighbors
 
-_CLOSEST_MEMBERS = 5
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Grouping:
-    """The groups of n stocks or series. Every index and row follows the order of the input.
+    """The groups of some stocks or series. Every index and row follows the order of the input.
 
-    labels: 0 … k-1 by falling size, or -1 for an outlier or a stock in no group.
-    has_groups: False when data with no groups would split as well as this does.
-    why_k: how k was chosen, in a sentence.
-    approximation: None if every pair was compared. Past the memory budget it is "sparse graph",
-        which still groups all at once, or "sample", whose members vote on the rest. Either way,
-        `features`, `distances`, `tree` and the scores of splits cover only the rows `sampled`.
-    view: the settings, with the preset filled in.
-    silhouettes: for each stock, and 0 where the label is -1.
-    closest: for each stock, the group that is nearest on average, or -1 if there is none.
-    typical: for each group, the member with the least total distance to the others.
-    outliers: for each stock that was set aside, the reason.
-    notes: how an iterative search for outliers ended.
+    Attributes
+    ----------
+    labels : ndarray of int
+        Each row's group, from 0 by falling size, or -1 for an outlier or a stock in no group.
+    k : int
+        The number of groups.
+    has_groups : bool
+        False when data with no groups would split as well as this does.
+    why_k : str
+        How k was chosen, in a sentence.
+    approximation : {None, "sparse graph", "sample"}
+        None if every pair was compared. Past the memory budget, a sparse graph still groups all at
+        once, and a sample votes on the rest. Either way `features`, `distances`, `tree` and the
+        scores of splits cover only the rows `sampled`.
+    view : View
+        The settings, with the preset filled in.
+    members : ndarray of int
+        The rows that shaped the groups: all, unless `group` was told otherwise.
+    placed : ndarray of int
+        The other rows that were put in their nearest group afterwards.
+    silhouettes : ndarray of float
+        Each member's silhouette, or 0 if it is in no group. Other rows have NaN.
+    closest : ndarray of int
+        For each member, the group that is nearest on average. Other rows have -1.
+    typical : ndarray of int
+        For each group, the member with the least total distance to the others.
+    outliers : mapping of int to str
+        For each member that was set aside, the reason.
+    notes : tuple of str
+        How an iterative search for outliers ended.
+
+    Examples
+    --------
+    >>> grouping = group_by_shape([[1, 2, 3], [10, 20, 40], [5, 7, 8], [3, 2, 1], [9, 5, 3]])
+    >>> grouping.k, grouping.place([[2, 4, 6]]).labels.tolist()
+    (2, [0])
     """
 
     labels: Ints
@@ -55,39 +89,42 @@ class Grouping:
     why_k: str
     approximation: str | None
     view: View = field(repr=False)
+    members: Ints = field(repr=False)
+    placed: Ints = field(repr=False)
     silhouettes: Floats = field(repr=False)
     closest: Ints = field(repr=False)
     typical: Ints = field(repr=False)
     outliers: Mapping[int, str] = field(repr=False)
     notes: tuple[str, ...] = field(repr=False)
-    _sample: Distances = field(repr=False)
+    _measured: Distances = field(repr=False)
     _partition: Partition = field(repr=False)
+    _non_members: SeriesArray = field(repr=False)
 
     @property
     def fitted(self) -> FittedView:
         """What turns newcomers into features, and measures them against `features`."""
-        return self._sample.fitted
+        return self._measured.fitted
 
     @cached_property
     def sampled(self) -> Ints:
         """The rising rows between which every distance is known: all, unless approximated."""
-        return np.sort(self._sample.rows)
+        return np.sort(self._measured.rows)
 
     @cached_property
-    def features(self) -> Rows:
+    def features(self) -> SeriesArray:
         """What the metric compared: residual returns, normalised series or bars' components."""
-        return self._sample.features[self._sample.rows.argsort()]
+        return self._measured.features[self._measured.rows.argsort()]
 
     @cached_property
     def distances(self) -> Floats:
         """The square matrix between the features."""
-        items = self._sample.rows.argsort()
-        return self._sample.distances[np.ix_(items, items)]
+        items = self._measured.rows.argsort()
+        return self._measured.distances[np.ix_(items, items)]
 
     @cached_property
     def tree(self) -> Floats | None:
         """SciPy's linkage matrix, if one was grown. Removed outliers hang from its root."""
-        tree, rows = self._partition.tree, self.sampled.searchsorted(self._sample.rows)
+        tree, rows = self._partition.tree, self.sampled.searchsorted(self._measured.rows)
         return None if tree is None else with_leaves(tree, rows[self._partition.kept], len(rows))
 
     @cached_property
@@ -95,7 +132,7 @@ class Grouping:
         """For each leaf of the tree, the group of its branch: its own, unless it was refined."""
         tree, labels = self._partition.tree, self.labels.copy()
         if self.approximation and tree is not None:
-            rows = self._sample.rows[self._partition.kept]
+            rows = self._measured.rows[self._partition.kept]
             branch = cut(tree, self.k)
             table = confusion(branch, labels[rows])
             labels[rows] = table.groups[table.counts.argmax(axis=1)][branch]
@@ -112,47 +149,225 @@ class Grouping:
         """For each row of the tree, except those of removed outliers, how far it stands out."""
         return None if self._partition.tree is None else inconsistency(self._partition.tree)
 
-    def validity_by_k(self, most: int | None = None, method: str | None = None) -> list[Validity]:
-        """Every score for splits into 2 … `most` groups, on the same distances.
+    @property
+    def exact_memory(self) -> str:
+        """The memory budget at which every pair of members is compared."""
+        return exact_memory(self.view, len(self.members))
 
-        The defaults are the view's `max_k` and method. Affinity propagation may skip some k.
+    @cached_property
+    def placer(self) -> Placer:
+        """What places newcomers. It keeps no distances, and a saved model holds it."""
+        return Placer.fit(self.fitted, self.features, self.labels[self.sampled], self.distances)
+
+    def place(self, newcomers: Any, *, n_jobs: int | None = None) -> Placement:
+        """Place newcomers by a vote of their nearest members, as `finmine predict` does.
+
+        Parameters
+        ----------
+        newcomers : array-like or list of array-like
+            Data of the kind and on the days that made the groups, with NaN or a mask on the days
+            that a newcomer lacks. Each is judged on its own days alone.
+        n_jobs : int, optional
+            The number of threads. The default is every core.
+
+        Returns
+        -------
+        Placement
+            Its neighbours are rows of the data that was grouped.
         """
-        sample = self._kept
-        most = min(most or max(self.view.max_k, self.k), len(sample) - 1)
-        splits = self._splitter(sample, method).splits(most) if most >= 2 else []
-        return [validity(sample.distances, labels) for labels in splits]
+        with workers(n_jobs):
+            placement = self.placer.place(newcomers)
+        indices, distances = placement.neighbors
+        return replace(placement, neighbors=Neighbors(self.sampled[indices], distances))
+
+    def placement_error(self, *, n_jobs: int | None = None) -> PlacementError | None:
+        """How often a newcomer would be misplaced, by ten-fold cross-validation of the members.
+
+        Parameters
+        ----------
+        n_jobs : int, optional
+            The number of threads. The default is every core.
+
+        Returns
+        -------
+        PlacementError or None
+            None with one group, or with under three members a group.
+        """
+        with workers(n_jobs):
+            return placement_error(self)
+
+    def validity_by_k(self, most: int | None = None, method: str | None = None) -> list[Validity]:
+        """Score splits into 2, 3 … groups, all on the same distances.
+
+        Parameters
+        ----------
+        most : int, optional
+            The most groups to try. The default is the view's `max_k`.
+        method : str, optional
+            The default is the view's. Affinity propagation may skip some numbers of groups.
+
+        Returns
+        -------
+        list of Validity
+        """
+        measured = self._kept
+        most = min(most or max(self.view.max_k, self.k), len(measured) - 1)
+        splits = self._splitter(measured, method).splits(most) if most >= 2 else []
+        return [validity(measured.distances, labels) for labels in splits]
 
     def split(self, k: int, rows: Ints | Flags | None = None, method: str | None = None) -> Ints:
-        """Labels for k groups of only these rows, on the same distances. The others get -1.
+        """Split some members into k groups, on the same distances.
 
-        So does a row that is not `sampled`. Nothing is tested and no outlier is sought, so this
-        is quick enough for cross-validation.
+        Nothing is tested and no outlier is sought, so this is quick enough for cross-validation.
+
+        Parameters
+        ----------
+        k : int
+            The number of groups.
+        rows : ndarray of int or of bool, optional
+            The rows to split. The default is all.
+        method : str, optional
+            The default is the view's.
+
+        Returns
+        -------
+        ndarray of int
+            A label for every row: -1 if it was not chosen, or is not among those `sampled`.
         """
         chosen = np.zeros(len(self.labels), dtype=np.bool_)
         chosen[slice(None) if rows is None else rows] = True
-        sample = self._sample.take(np.flatnonzero(chosen[self._sample.rows]))
-        require_k(k, len(sample))
+        measured = self._measured.take(np.flatnonzero(chosen[self._measured.rows]))
+        require_k(k, len(measured))
         labels = np.full(len(chosen), -1)
-        labels[sample.rows] = numbered(self._splitter(sample, method).into(k)) if k > 1 else 0
+        labels[measured.rows] = numbered(self._splitter(measured, method).into(k)) if k > 1 else 0
         return labels
 
-    def _splitter(self, sample: Distances, method: str | None) -> Splitter:
+    def _splitter(self, measured: Distances, method: str | None) -> Splitter:
         method = method or self.view.method
-        return splitter(sample, replace(self.view, method=method, height=None, k_rule=None))
+        return splitter(measured, replace(self.view, method=method, height=None, k_rule=None))
 
     @property
     def _kept(self) -> Distances:
-        return self._sample.take(self._partition.kept)
+        return self._measured.take(self._partition.kept)
 
 
-def nearest_group(newcomers: Any, grouping: Grouping) -> Ints:
-    """The group of each newcomer: the one whose five closest members are closest on average.
+def group(
+    data: Any,
+    view: View,
+    *,
+    members: ArrayLike | None = None,
+    place: bool = True,
+    n_jobs: int | None = None,
+) -> Grouping:
+    """Group stocks or series: features, then distances, a test against chance and a partition.
 
-    `newcomers` is data of the kind and on the days that made the grouping, with NaN on the days
-    that a newcomer lacks. Each is judged on its own days alone. The answer is -1 only when there
-    are no groups.
+    Past the view's `memory`, no full matrix is built, and the result says what was approximated.
 
-    >>> from finmine.cluster import group_by_shape
+    Parameters
+    ----------
+    data : array-like or list of array-like
+        A stock or series a row, of the kind that `view.by` reads. For "returns" that is log
+        returns, stocks × days. For "shape" it is series × time (× variables), and for "bars"
+        stocks × days × variables. Those two also take a list of series of unequal lengths.
+    view : View
+        How to group.
+    members : array-like of bool, optional
+        Flags the rows that may shape the groups. Given this, rows may have gaps (NaN, or a mask),
+        and one that does is no member. By default all are members, and a gap is refused.
+    place : bool, default True
+        Whether to put the other rows in their nearest group, if they have three steps or more.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    Grouping
+
+    Examples
+    --------
+    >>> series = [[1, 2, 3, 4], [10, 20, 30, 50], [2, 3, 4, 4], [9, 7, 5, 3], [4, 3, 3, 1]]
+    >>> view = View("shape", metric="euclidean", method="kmedoids", k=2)
+    >>> group(series, view).labels.tolist()
+    [0, 0, 0, 1, 1]
+    >>> late = group([*series, [np.nan, 8, 6, 5]], view, members=[True] * 6)
+    >>> late.labels.tolist(), late.placed.tolist()
+    ([0, 0, 0, 1, 1, 1], [5])
+    """
+    series, rows = _series_and_members(data, members)
+    if view.k is not None:
+        require_k(view.k, len(rows))
+    require_room(view, len(rows))
+    order, view = rows[data_order(series[rows])], view.resolved(len(rows))
+    with workers(n_jobs):
+        if len(rows) <= max_exact_size(view):
+            measured = measure(series, order, view)
+            split = partition(measured, view)
+        elif suits_sparse_graph(view):
+            measured, split = from_sparse_graph(series, order, view)
+        else:
+            measured, split = from_subsample(series, order, view)
+        return _grouping(series, order, measured, split, view, place=place)
+
+
+def regroup(
+    grouping: Grouping, view: View, *, place: bool = True, n_jobs: int | None = None
+) -> Grouping:
+    """Group the same data in another way. The distances are reused if the view leaves them be.
+
+    Parameters
+    ----------
+    grouping : Grouping
+        Groups that were not approximated.
+    view : View
+        How to group this time.
+    place : bool, default True
+        Whether to put the rows that are not members in their nearest group.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    Grouping
+
+    Examples
+    --------
+    >>> ward = group_by_shape([[1, 2, 3], [1, 2, 4], [3, 2, 1], [4, 2, 1]])
+    >>> regroup(ward, View("shape", method="kmeans", k=3)).k
+    3
+    """
+    if grouping.approximation:
+        raise InputError("These groups keep only a sample of their data. Call `group` on it again.")
+    measured = grouping._measured
+    is_member = np.isin(np.arange(len(grouping.labels)), grouping.members)
+    series = np.empty_like(measured.data, shape=(len(is_member), *measured.data.shape[1:]))
+    series[measured.rows], series[~is_member] = measured.data, grouping._non_members
+    resolved = view.resolved(len(measured))
+    if not resolved.shares_distances(grouping.view) or len(measured) > max_exact_size(resolved):
+        return group(series, view, members=is_member, place=place, n_jobs=n_jobs)
+    with workers(n_jobs):
+        split = partition(measured, resolved)
+        return _grouping(series, measured.rows, measured, split, resolved, place=place)
+
+
+def nearest_group(newcomers: Any, grouping: Grouping, *, n_jobs: int | None = None) -> Ints:
+    """The group of each newcomer, or -1 if it is like none. `Grouping.place` tells more.
+
+    Parameters
+    ----------
+    newcomers : array-like or list of array-like
+        Data of the kind and on the days that made the groups, with NaN or a mask on the days that
+        a newcomer lacks.
+    grouping : Grouping
+        The groups.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    ndarray of int
+
+    Examples
+    --------
     >>> rising, falling = [1, 2, 3, 4, 5], [5, 4, 3, 2, 1]
     >>> grouping = group_by_shape([rising, rising, rising, falling, falling], k=2)
     >>> nearest_group([[np.nan, np.nan, 90, 80, 70]], grouping).tolist()
@@ -160,47 +375,106 @@ def nearest_group(newcomers: Any, grouping: Grouping) -> Ints:
     """
     if not len(newcomers) or not grouping.k:
         return np.full(len(newcomers), -1, dtype=np.int64)
-    distances = grouping.fitted.distances_from(newcomers, grouping.features)
-    labels = grouping.labels[grouping.sampled]
-    closest = [
-        np.sort(distances[:, labels == group])[:, :_CLOSEST_MEMBERS].mean(axis=1)
-        for group in range(grouping.k)
-    ]
-    return np.argmin(closest, axis=0)
+    return grouping.place(newcomers, n_jobs=n_jobs).labels
 
 
-_decides_sample = attrgetter("by", "metric", "window", "options", "seed")
+def group_by_returns(
+    log_returns: Any, *, k: int | None = None, seed: int = 0, n_jobs: int | None = None
+) -> Grouping:
+    """Who moves together? Group stocks by their ranked returns, less the market.
+
+    Parameters
+    ----------
+    log_returns : array-like of shape (stocks, days)
+        Returns without gaps.
+    k : int, optional
+        The number of groups. By default the data decides.
+    seed : int, default 0
+        Seeds the test against chance and any random starts.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    Grouping
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> moves = np.random.default_rng(0).normal(size=(9, 250))
+    >>> market, sectors, own = moves[0], moves[[1, 1, 1, 1, 2, 2]], moves[3:]
+    >>> group_by_returns(market + sectors + own).labels.tolist()
+    [0, 0, 0, 0, 1, 1]
+    >>> group_by_returns(market + own).has_groups
+    False
+    """
+    return group(log_returns, View("returns", k=k, seed=seed), n_jobs=n_jobs)
 
 
-def group(data: Any, view: View) -> Grouping:
-    """Group the rows of `data`, which is finite and of the kind that `view.by` reads.
+def group_by_shape(
+    series: Any,
+    *,
+    k: int | None = None,
+    window: Window = 0.1,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Grouping:
+    """Whose chart looks alike? Group z-normalised series by DTW and Ward's linkage.
 
-    returns: log returns, stocks × days.
-    shape: series × time (× variables), or a list of series of unequal lengths.
-    bars: stocks × days × variables, or a list of days × variables.
+    Parameters
+    ----------
+    series : array-like or list of array-like
+        Series × time (× variables), or a list of series of unequal lengths.
+    k : int, optional
+        The number of groups. By default the data decides.
+    window : int, float or None, default 0.1
+        How far DTW may warp: in steps, as a share of the length, or None for no limit.
+    seed : int, default 0
+        Seeds the test against chance and any random starts.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
 
-    Past the view's `memory`, no full matrix is built, and the result says what was approximated.
+    Returns
+    -------
+    Grouping
 
-    >>> series = [[1, 2, 3, 4], [10, 20, 30, 50], [2, 3, 4, 4], [9, 7, 5, 3], [4, 3, 3, 1]]
-    >>> group(series, View("shape", metric="euclidean", method="kmedoids", k=2)).labels.tolist()
+    Examples
+    --------
+    >>> group_by_shape([[1, 2, 3], [10, 20, 40], [5, 7, 8], [3, 2, 1], [9, 5, 3]]).labels.tolist()
     [0, 0, 0, 1, 1]
     """
-    series = as_rows(data)
-    if len(series) < 2:
-        raise InputError("There is only one series, and grouping needs at least two.")
-    if view.k is not None:
-        require_k(view.k, len(series))
-    require_room(view, len(series))
-    require_finite(series)
-    order, view = data_order(series), view.resolved(len(series))
-    if len(series) <= max_exact_size(view):
-        sample = measure(series, order, view)
-        found = partition(sample, view)
-    elif suits_sparse_graph(view):
-        sample, found = from_sparse_graph(series, order, view)
-    else:
-        sample, found = from_sample(series, order, view)
-    return _grouping(series, order, sample, found, view)
+    return group(series, View("shape", k=k, window=window, seed=seed), n_jobs=n_jobs)
+
+
+def group_by_bars(
+    bars: Any, *, k: int | None = None, seed: int = 0, n_jobs: int | None = None
+) -> Grouping:
+    """Who trades alike? Group stocks by Eros on their bars, and affinity propagation.
+
+    Parameters
+    ----------
+    bars : array-like or list of array-like
+        Stocks × days × variables, or a list of days × variables.
+    k : int, optional
+        The number of groups. By default the data decides.
+    seed : int, default 0
+        Seeds the test against chance and any random starts.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    Grouping
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> close, noise = np.random.default_rng(0).normal(size=(2, 5, 200))
+    >>> volume = noise + [[1], [1], [1], [-1], [-1]] * close  # three are busy when dear
+    >>> group_by_bars(np.stack([close, close + 1, volume], axis=-1)).labels.tolist()
+    [0, 0, 0, 1, 1]
+    """
+    return group(bars, View("bars", k=k, seed=seed), n_jobs=n_jobs)
 
 
 def sampled_rows(data: Any, view: View) -> Ints:
@@ -210,94 +484,75 @@ def sampled_rows(data: Any, view: View) -> Ints:
     >>> len(sampled_rows(series, View("shape", memory="16MB")))
     250
     """
-    series = as_rows(data)
-    return np.sort(data_order(series)[subsample(series, view)])
+    series = pack(data, gaps=True).to_array()
+    return np.sort(data_order(series)[subsample(series, len(series), view)])
 
 
-def regroup(grouping: Grouping, view: View) -> Grouping:
-    """Group the same data in another way. The distances are reused if the view leaves them be.
-
-    >>> ward = group_by_shape([[1, 2, 3], [1, 2, 4], [3, 2, 1], [4, 2, 1]])
-    >>> regroup(ward, View("shape", method="kmeans", k=3)).k
-    3
-    """
-    sample = grouping._sample
-    if grouping.approximation:
-        raise InputError("These groups keep only a sample of their data. Call group on it again.")
-    series, resolved = sample.data[sample.rows.argsort()], view.resolved(len(sample))
-    is_same = repr(_decides_sample(resolved)) == repr(_decides_sample(grouping.view))
-    if is_same and len(sample) <= max_exact_size(resolved):
-        return _grouping(series, sample.rows, sample, partition(sample, resolved), resolved)
-    return group(series, view)
-
-
-def group_by_returns(log_returns: Any, *, k: int | None = None, seed: int = 0) -> Grouping:
-    """Who moves together? Groups stocks × days by their ranked returns, less the market.
-
-    >>> import numpy as np
-    >>> moves = np.random.default_rng(0).normal(size=(9, 250))
-    >>> market, sectors, own = moves[0], moves[[1, 1, 1, 1, 2, 2]], moves[3:]
-    >>> group_by_returns(market + sectors + own).labels.tolist()
-    [0, 0, 0, 0, 1, 1]
-    >>> group_by_returns(market + own).has_groups
-    False
-    """
-    return group(log_returns, View("returns", k=k, seed=seed))
-
-
-def group_by_shape(
-    series: Any, *, k: int | None = None, window: Window = 0.1, seed: int = 0
-) -> Grouping:
-    """Whose chart looks alike? Groups z-normalised series × time by DTW and Ward's linkage.
-
-    >>> group_by_shape([[1, 2, 3], [10, 20, 40], [5, 7, 8], [3, 2, 1], [9, 5, 3]]).labels.tolist()
-    [0, 0, 0, 1, 1]
-    """
-    return group(series, View("shape", k=k, window=window, seed=seed))
-
-
-def group_by_bars(bars: Any, *, k: int | None = None, seed: int = 0) -> Grouping:
-    """Who trades alike? Groups stocks × days × variables by Eros and affinity propagation.
-
-    >>> import numpy as np
-    >>> close, noise = np.random.default_rng(0).normal(size=(2, 5, 200))
-    >>> volume = noise + [[1], [1], [1], [-1], [-1]] * close  # three are busy when dear
-    >>> group_by_bars(np.stack([close, close + 1, volume], axis=-1)).labels.tolist()
-    [0, 0, 0, 1, 1]
-    """
-    return group(bars, View("bars", k=k, seed=seed))
+def _series_and_members(data: Any, members: ArrayLike | None) -> tuple[SeriesArray, Ints]:
+    """The checked series, and the rows of those that shape the groups."""
+    series = pack(data, "data", gaps=members is not None)
+    rows = np.arange(len(series))
+    if members is not None:
+        flags: Flags = np.ma.filled(np.ma.asarray(members), False)
+        if flags.dtype != np.bool_ or flags.shape != rows.shape:
+            raise InputError(f"`members` needs True or False for each of {len(rows):,} series.")
+        rows = rows[flags & series.is_complete & (series.lengths > 0)]
+    if len(rows) < 2:
+        count = "is only one" if len(rows) else "are none"
+        raise InputError(f"Grouping needs at least two series without gaps, and there {count}.")
+    return series.to_array(), rows
 
 
 def _grouping(
-    series: Rows, order: Ints, sample: Distances, found: Partition, view: View
+    series: SeriesArray,
+    order: Ints,
+    measured: Distances,
+    split: Partition,
+    view: View,
+    *,
+    place: bool,
 ) -> Grouping:
-    """`found` covers all the series, taken in `order`, and `sample` may hold only some."""
-    labels = numbered(found.labels)[order.argsort()]
-    k, own = int(labels.max()) + 1, labels[sample.rows]
-    scores, closest = np.zeros(len(labels)), np.full(len(labels), -1)
-    scores[sample.rows] = silhouettes(sample.distances, own)
+    """`split` covers all the members, taken in `order`, and `measured` may hold only some."""
+    labels = np.full(len(series), -1)
+    labels[order] = numbered(split.labels)
+    k, own = int(labels.max()) + 1, labels[measured.rows]
+    scores, closest = np.full(len(series), np.nan), np.full(len(series), -1)
+    scores[order] = 0
+    scores[measured.rows] = silhouettes(measured.distances, own)
     if k:
-        members = own[:, None] == np.arange(k)
-        closest[sample.rows] = (sample.distances @ (members / members.sum(axis=0))).argmin(axis=1)
-    if k and len(rest := order[~np.isin(order, sample.rows)]):
-        means = distances_to_groups(series, rest, sample, own, view)
+        is_in = own[:, None] == np.arange(k)
+        closest[measured.rows] = (measured.distances @ (is_in / is_in.sum(axis=0))).argmin(axis=1)
+    rest = order[~np.isin(order, measured.rows)]
+    if k and len(rest):
+        means = distances_to_groups(series, rest, measured, own, view)
         scores[rest], closest[rest] = _silhouettes(means, labels[rest]), means.argmin(axis=1)
-    approximation = "sparse graph" if suits_sparse_graph(view) else "sample"
-    return Grouping(
+
+    approximation = None
+    if len(rest):
+        approximation = "sparse graph" if suits_sparse_graph(view) else "sample"
+    others = np.setdiff1d(np.arange(len(series)), order)
+    late = [row for row in others if place and whole_steps(series[row]).sum() >= FEWEST_STEPS]
+    grouping = Grouping(
         labels=labels,
         k=k,
-        has_groups=sample.has_groups and k > 0,
-        why_k=found.why_k,
-        approximation=approximation if len(sample) < len(series) else None,
+        has_groups=measured.has_groups and k > 0,
+        why_k=split.why_k,
+        approximation=approximation,
         view=view,
+        members=np.sort(order),
+        placed=np.array(late, dtype=np.int64),
         silhouettes=scores,
         closest=closest,
-        typical=sample.rows[central_members(sample.distances, own)],
-        outliers=dict(sorted((int(order[i]), why) for i, why in found.outliers.items())),
-        notes=found.notes,
-        _sample=sample,
-        _partition=found,
+        typical=measured.rows[central_members(measured.distances, own)],
+        outliers=dict(sorted((int(order[item]), why) for item, why in split.outliers.items())),
+        notes=split.notes,
+        _measured=measured,
+        _partition=split,
+        _non_members=series[others],
     )
+    if k and late:
+        labels[late] = grouping.placer.place(series[late]).nearest
+    return grouping
 
 
 def _silhouettes(means: Floats, labels: Ints) -> Floats:

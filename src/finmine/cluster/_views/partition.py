@@ -1,4 +1,7 @@
-"""The last step of grouping: set outliers aside, choose k, and split."""
+"""The last step of grouping: set outliers aside, choose k, and split.
+
+Outliers are found as the members of tiny groups, and each comes with its reason.
+"""
 
 from dataclasses import dataclass, field, replace
 
@@ -12,10 +15,17 @@ from finmine.cluster._views.choose_k import choose, splitter
 from finmine.cluster._views.returns import in_no_group
 from finmine.cluster._views.view import ITERATIVE, Distances, View
 
+_FIRST_STEP_GROUPS = 20
+_MOST_ROUNDS = 50
+_DEVIATIONS = 3.5  # the limit for a modified z-score, after Iglewicz and Hoaglin (1993)
+_MAD_TO_DEVIATION = 1.4826  # of a normal distribution
+_LEAST_RATIO, _NEARBY = 1.5, 10  # times the isolation of so many of the closest items
+_FEWEST_NEIGHBOURS, _FEWEST_TO_JUDGE = 5, 8
+
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """`labels` and `outliers` cover a whole sample. The method, and so `tree`, saw only `kept`."""
+    """`labels` and `outliers` cover all items. The method, and so `tree`, saw only `kept`."""
 
     labels: Ints
     kept: Ints
@@ -25,74 +35,66 @@ class Partition:
     notes: tuple[str, ...] = ()
 
 
-def partition(sample: Distances, view: View) -> Partition:
-    """Split a sample as a resolved view asks."""
+def partition(measured: Distances, view: View) -> Partition:
+    """Split the series as a resolved view asks."""
     if view.k is not None:
-        require_k(view.k, len(sample))
-    if view.by == "returns" and view.k_rule and not sample.has_groups:
-        return _no_groups(sample)
+        require_k(view.k, len(measured))
+    if view.k_rule and not measured.has_groups and not view.kind.splits_without_groups:
+        return _no_groups(measured)
     outliers: dict[int, str] = {}
     if view.outliers in {"two-step", "two-step-all"} and view.tiny:
-        outliers = two_step(sample.distances, view.tiny, only_far=view.outliers == "two-step")
-        if len(sample) - len(outliers) < max(view.k or 0, 2):
+        outliers = two_step(measured.distances, view.tiny, only_far=view.outliers == "two-step")
+        if len(measured) - len(outliers) < max(view.k or 0, 2):
             outliers = {}
-    found = _split_without(outliers, sample, view)
+    split = _split_without(outliers, measured, view)
     if view.outliers in ITERATIVE:
-        return _settled(found, sample, view)
-    if view.outliers == "no-group" and sample.has_groups:
-        return without_loose_stocks(found, sample, view)
-    return found
+        return _settled(split, measured, view)
+    if view.outliers == "no-group" and measured.has_groups:
+        return without_loose_stocks(split, measured, view)
+    return split
 
 
-def _split_without(outliers: dict[int, str], sample: Distances, view: View) -> Partition:
-    kept = np.setdiff1d(np.arange(len(sample)), list(outliers))
-    rest, labels = sample.take(kept), np.full(len(sample), -1)
+def _split_without(outliers: dict[int, str], measured: Distances, view: View) -> Partition:
+    kept = np.setdiff1d(np.arange(len(measured)), list(outliers))
+    rest, labels = measured.take(kept), np.full(len(measured), -1)
     method = splitter(rest, view)
     labels[kept], why_k = choose(rest, view, method)
     return Partition(numbered(labels), kept, method.tree, why_k, outliers)
 
 
-def _settled(found: Partition, sample: Distances, view: View) -> Partition:
-    removal, first_k, why_k = (
-        iterative(sample, view, found.labels),
-        found.labels.max() + 1,
-        found.why_k,
-    )
+def _settled(split: Partition, measured: Distances, view: View) -> Partition:
+    """Remove tiny groups until none is left, and split what remains."""
+    removal = iterative(measured, view, split.labels)
+    first_k, why_k = split.labels.max() + 1, split.why_k
     if removal.reasons:
         at_k = replace(view, k=removal.k, height=None, k_rule=None)
-        found = _split_without(removal.reasons, sample, at_k)
+        split = _split_without(removal.reasons, measured, at_k)
     if removal.k < first_k:
         why_k += f" Removing outliers brought that down to {removal.k}."
-    return replace(found, why_k=why_k, notes=(removal.note,))
+    return replace(split, why_k=why_k, notes=(removal.note,))
 
 
-def without_loose_stocks(found: Partition, sample: Distances, view: View) -> Partition:
+def without_loose_stocks(split: Partition, measured: Distances, view: View) -> Partition:
     """Take out of each group the stocks that move with it by no more than chance."""
-    loose = in_no_group(sample.data, sample.features, found.labels)
+    loose = in_no_group(measured.data, measured.features, split.labels)
     if view.k_rule is None:  # the number of groups was asked for, so none may vanish
-        lasting = set(np.delete(found.labels, list(loose)))
-        loose = {item: why for item, why in loose.items() if found.labels[item] in lasting}
-    labels = found.labels.copy()
+        lasting = set(np.delete(split.labels, list(loose)))
+        loose = {item: why for item, why in loose.items() if split.labels[item] in lasting}
+    labels = split.labels.copy()
     labels[list(loose)] = -1
     if labels.max() < 0:
-        return _no_groups(sample)
-    why_k, lost = found.why_k, found.labels.max() - numbered(labels).max()
+        return _no_groups(measured)
+    why_k, lost = split.why_k, split.labels.max() - numbered(labels).max()
     if lost and view.k_rule != "significance":
         why_k += f" Of those, {lost} held together no better than chance."
-    return replace(found, labels=numbered(labels), why_k=why_k, outliers=loose)
+    return replace(split, labels=numbered(labels), why_k=why_k, outliers=loose)
 
 
-def _no_groups(sample: Distances) -> Partition:
+def _no_groups(measured: Distances) -> Partition:
     why_k = "One market factor explains how these stocks move together, so they form no groups."
-    if len(sample) == 2:
+    if len(measured) == 2:
         why_k = "With only 2 stocks, a group cannot be told from the market."
-    return Partition(np.full(len(sample), -1), np.arange(len(sample)), None, why_k)
-
-
-_FIRST_STEP_GROUPS = 20
-_MOST_ROUNDS = 50
-_DEVIATIONS, _LEAST_RATIO, _NEARBY = 3.5, 1.5, 10
-_FEWEST_NEIGHBOURS, _FEWEST_TO_JUDGE = 5, 8
+    return Partition(np.full(len(measured), -1), np.arange(len(measured)), None, why_k)
 
 
 @dataclass(frozen=True)
@@ -156,19 +158,19 @@ def far_fences(isolation: Floats, closest: Ints) -> tuple[float, Floats]:
     if not len(known):
         return 0.0, np.full(len(closest), np.inf)
     usual = float(np.median(known))
-    spread = 1.4826 * np.median(np.abs(known - usual))  # a normal deviation, from the median one
+    spread = _MAD_TO_DEVIATION * np.median(np.abs(known - usual))
     nearby = np.maximum(np.median(isolation[closest], axis=1), usual)
     return usual, np.maximum(usual + _DEVIATIONS * spread, _LEAST_RATIO * nearby)
 
 
-def iterative(sample: Distances, view: View, labels: Ints) -> Removal:
+def iterative(measured: Distances, view: View, labels: Ints) -> Removal:
     """Remove the tiny groups of a split and split the rest again, until none is tiny.
 
     k stays, falls by one a round, or falls by the number of groups removed, as the view says.
     A method that only ever peels off a few, as single linkage does, is stopped and undone.
     """
     first_k = k = int(labels.max()) + 1
-    kept, reasons = np.arange(len(sample)), dict[int, str]()
+    kept, reasons = np.arange(len(measured)), dict[int, str]()
     for done in range(_MOST_ROUNDS + 1):
         sizes = np.bincount(labels)
         is_tiny = sizes <= (view.tiny or 1)
@@ -180,12 +182,12 @@ def iterative(sample: Distances, view: View, labels: Ints) -> Removal:
         kept = kept[~removed]
         fall = {"iterative-less-one": 1, "iterative-less-removed": int(is_tiny.sum())}
         k = max(k - fall.get(str(view.outliers), 0), min(k, 2))
-        if len(kept) < max(len(sample) / 2, k, 2):
+        if len(kept) < max(len(measured) / 2, k, 2):
             break
-        labels = splitter(sample.take(kept), view).into(k)
+        labels = splitter(measured.take(kept), view).into(k)
     note = (
         f"The search for outliers did not settle: after {counted(done + 1, 'round')} it had "
-        f"removed {len(reasons)} of {len(sample)} series, and {view.method} still gave tiny "
+        f"removed {len(reasons)} of {len(measured)} series, and {view.method} still gave tiny "
         "groups. None is marked. Try another method, a smaller k, or two-step outliers."
     )
     return Removal({}, first_k, note)

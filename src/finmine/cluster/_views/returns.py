@@ -1,23 +1,60 @@
-"""What is left of each stock's ranked returns once the market is taken out."""
+"""The returns view: who moves together, once the market is taken out.
 
+Correlations say more than other distances do: how many groups there are, and who is in none.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from finmine import prices
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
+from finmine._series import SeriesArray, pack
 from finmine.cluster._hierarchical import cut, linkage
-from finmine.cluster._labels import as_rows, numbered
-from finmine.cluster._views.base import gram_eigenvalues, returns_have_groups
+from finmine.cluster._labels import numbered
+from finmine.cluster._views.base import FEWEST_TO_TEST, Features, Preset, beats_chance, sign_flipped
 from finmine.metrics import silhouettes
 from finmine.prices import z_normalize
 
+LARGEST_PORTFOLIO = 40
+PORTFOLIO = Preset("correlation", "average", "no-group", "significance")
+
+# The null test. A day is shrunk if a stock moves more than so many times its mean move.
+_WILD_MOVE = 6
+_CLIPPED_DEVIATIONS = 2
+_FIRST_LOADING, _MOST_LOADING, _LOADING_ROUNDS = 0.5, 0.99, 30
+
+# Ties to a group, in standard errors. A member needs a share of its group's usual tie, within
+# bounds: chance alone gives the lower, and the best of several groups often gives more.
+_WEAKEST_GROUP = 2.5
+_LEAST_TIE, _SURE_TIE = 2, 4
+_SHARE_OF_USUAL_TIE = 1 / 3
+_NEWCOMER_TIE = 3
+_MOST_OF_THE_MARKET = 2 / 3  # of the stocks
+
+_CLEAR_SILHOUETTE = 0.3
+_FEWEST_TO_HALVE = 4
+_ALONE = "It moves with no other stock by more than the market and chance explain."
+_LOOSE = (
+    "It moves with no group: its own moves correlate at {tie:.2f} with the closest one, "
+    "whose typical member reaches {usual:.2f}."
+)
+
+# Three or four stocks are too few to show what their market is, so their correlations decide.
+_TINY_PORTFOLIO = range(3, 5)
+_CLOSEST = 0.9  # so that two classes of one share do not stand apart from their own sector
+_LOOSEST = 0.6  # the market alone seldom ties two stocks so closely
+_LEAST_GAP = 0.12  # on Fisher's scale: uneven betas alone open gaps of about this much
+_STANDARD_ERRORS = 2  # that chance adds to a gap between correlations
+
 
 @dataclass(frozen=True, eq=False)
-class MarketResiduals:
+class MarketResiduals(Features):
     """Ranked returns less the market, fitted on some stocks and applied to any.
 
     Ranks keep a crash or an unmended split from deciding a correlation. `market` holds, for each
@@ -31,12 +68,37 @@ class MarketResiduals:
     ((1, 100), 40)
     """
 
+    preset: ClassVar = Preset("correlation", "spectral", "no-group", "eigenvalues")
+    own_rules: ClassVar = frozenset({"eigenvalues", "significance", "no-group"})
+    splits_without_groups: ClassVar = False
+
     market: Floats
+
+    @classmethod
+    def preset_for(
+        cls, count: int, metric: str | None, method: str | None, k_rule: str | None
+    ) -> Preset:
+        """A small portfolio gets a tree, since a graph of neighbours would join all of it."""
+        if count > LARGEST_PORTFOLIO and k_rule != "significance":
+            return cls.preset
+        if suits_significance(metric, method):
+            return PORTFOLIO
+        return cls.preset._replace(method=PORTFOLIO.method)
+
+    @classmethod
+    def read(cls, series: SeriesArray, bars: Mapping[str, Floats]) -> Floats:
+        """The log returns of the closes."""
+        if series.ndim != 2 or (series <= 0).any():
+            raise InputError(
+                "Returns need series of one variable and one length, whose values are all "
+                'above zero. Use `by="shape"`.'
+            )
+        return prices.log_returns(series)
 
     @classmethod
     def fit(cls, log_returns: ArrayLike) -> Self:
         """Learn the market from finite returns, stocks × days."""
-        returns = as_rows(log_returns)
+        returns = pack(log_returns, gaps=True).to_array()
         if returns.ndim != 2:
             raise InputError("Give returns as stocks × days, with the same days for every stock.")
         return cls(ranked(returns).mean(axis=0))
@@ -46,7 +108,7 @@ class MarketResiduals:
 
         A stock with NaN on some days is ranked and regressed on the others, and keeps its NaN.
         """
-        returns = as_rows(log_returns)
+        returns = pack(log_returns, gaps=True).to_array()
         if returns.ndim != 2 or returns.shape[1] != len(self.market):
             raise InputError(
                 f"The market was fitted on {len(self.market)} days. Give returns as stocks × "
@@ -55,11 +117,26 @@ class MarketResiduals:
         present = np.isfinite(returns)
         whole = present.all(axis=1)
         residuals = np.full(returns.shape, np.nan)
-        residuals[whole] = _less(ranked(returns[whole]), self.market)
+        residuals[whole] = _less_market(ranked(returns[whole]), self.market)
         for row in np.flatnonzero(~whole & present.any(axis=1)):
             days = present[row]
-            residuals[row, days] = _less(ranked(returns[row, days][None]), self.market[days])[0]
+            residuals[row, days] = _less_market(
+                ranked(returns[row, days][None]), self.market[days]
+            )[0]
         return residuals
+
+    def has_groups(
+        self, data: Floats, features: Floats, distances: Floats, rng: np.random.Generator
+    ) -> bool:
+        """Whether a second common factor stands out, or a tiny portfolio has a plain group."""
+        return tiny_portfolio_groups(data) is not None or returns_have_groups(data, rng)
+
+    def like_none(
+        self, newcomers: Floats, nearest: Ints, members: Floats, labels: Ints, is_remote: Flags
+    ) -> Flags:
+        """Flag the stocks that correlate with their nearest group by no more than chance."""
+        pairs = zip(self.transform(newcomers), nearest, strict=True)
+        return np.array([_moves_apart(own, members[labels == group]) for own, group in pairs])
 
     def to_state(self) -> State:
         """What a model file keeps."""
@@ -80,7 +157,8 @@ def ranked(returns: Floats) -> Floats:
     return z_normalize(ranks) if len(ranks) else ranks
 
 
-def _less(ranks: Floats, market: Floats) -> Floats:
+def _less_market(ranks: Floats, market: Floats) -> Floats:
+    """What a regression on the market leaves of each row, standardised."""
     if not len(ranks):
         return ranks
     market = z_normalize(market[None])[0]
@@ -89,13 +167,60 @@ def _less(ranks: Floats, market: Floats) -> Floats:
     return z_normalize(residuals.round(12))
 
 
-_WEAKEST_GROUP = 2.5  # in standard errors
-_CLEAR_SILHOUETTE = 0.3
-_ALONE = "It moves with no other stock by more than the market and chance explain."
-_LOOSE = (
-    "It moves with no group: its own moves correlate at {tie:.2f} with the closest one, "
-    "whose typical member reaches {usual:.2f}."
-)
+def returns_have_groups(log_returns: Floats, rng: np.random.Generator) -> bool:
+    """Whether a second common factor stands out, once each stock's tie to the first is fitted.
+
+    The surrogates are built from returns and not their ranks: ranking bends each stock by an
+    amount that depends on its beta, which a long history would show as a factor.
+    """
+    returns = log_returns[np.ptp(log_returns, axis=1) > 0]
+    if min(returns.shape) < FEWEST_TO_TEST:
+        return False
+    returns = _with_wild_days_tamed(returns)
+    loadings, own_share = _one_factor(returns)
+    market = z_normalize(((loadings / own_share) @ returns)[None])[0]
+    own = z_normalize(returns - np.outer(returns @ market / len(market), market))
+    common, own = np.outer(loadings, market), own * np.sqrt(own_share)[:, None]
+    return beats_chance(
+        _second_factor(returns),
+        lambda: _second_factor(z_normalize(common + sign_flipped(own, rng))),
+    )
+
+
+def _with_wild_days_tamed(returns: Floats) -> Floats:
+    """Standardise, and shrink whole days so that no jump rules. One factor stays one factor."""
+    centred = returns - returns.mean(axis=1, keepdims=True)
+    wildest = (np.abs(centred) / np.abs(centred).mean(axis=1, keepdims=True)).max(axis=0)
+    return z_normalize(centred / np.maximum(wildest, _WILD_MOVE))
+
+
+def _one_factor(returns: Floats) -> tuple[Floats, Floats]:
+    """Each standardised stock's loading on one factor, and the share of variance left over."""
+    loadings = np.full(len(returns), _FIRST_LOADING)
+    for _ in range(_LOADING_ROUNDS):
+        # Regress each stock's correlations with the others on their loadings. The step is
+        # halved, since a full one overshoots by as much as it corrects.
+        weights = loadings / (1 - loadings**2)
+        explained = returns @ (weights @ returns) / returns.shape[1] - weights
+        fitted = explained / (weights @ loadings - weights * loadings + 1e-12)
+        loadings = np.clip((loadings + fitted) / 2, -_MOST_LOADING, _MOST_LOADING)
+    return loadings, 1 - loadings**2
+
+
+def _second_factor(returns: Floats) -> float:
+    """The second eigenvalue of the correlations, each stock counted by its own noise.
+
+    Clipping keeps a few days of company news from hiding it, and bends the surrogates equally.
+    """
+    returns = z_normalize(returns.clip(-_CLIPPED_DEVIATIONS, _CLIPPED_DEVIATIONS))
+    scaled = returns / np.sqrt(_one_factor(returns)[1] * returns.shape[1])[:, None]
+    return float(_gram_eigenvalues(scaled)[-2])
+
+
+def _gram_eigenvalues(rows: Floats) -> Floats:
+    """The eigenvalues of `rows @ rows.T`, rising, without the zeros that a short side forces."""
+    gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+    return np.asarray(np.linalg.eigvalsh(gram), dtype=np.float64)
 
 
 def factors_above_noise(residuals: Floats) -> int:
@@ -105,7 +230,12 @@ def factors_above_noise(residuals: Floats) -> int:
     """
     stocks, days = residuals.shape
     limit = (1 + np.sqrt(stocks / days)) ** 2 * stocks / (stocks - 1)
-    return int((gram_eigenvalues(residuals) / days > limit).sum())
+    return int((_gram_eigenvalues(residuals) / days > limit).sum())
+
+
+def suits_significance(metric: str | None, method: str | None) -> bool:
+    """Whether a metric and a method, or None for either, are those of `portfolio_groups`."""
+    return metric in {None, PORTFOLIO.metric} and method in {None, PORTFOLIO.method}
 
 
 def portfolio_groups(log_returns: Floats, residuals: Floats, rng: np.random.Generator) -> Ints:
@@ -124,22 +254,50 @@ def portfolio_groups(log_returns: Floats, residuals: Floats, rng: np.random.Gene
     return _split_loose_groups(numbered(labels), distances)
 
 
-def in_no_group(log_returns: Floats, residuals: Floats, labels: Ints) -> dict[int, str]:
-    """The stocks that correlate with the rest of their group by no more than chance, and why.
+def tiny_portfolio_groups(log_returns: Floats) -> Ints | None:
+    """Label the sets of stocks that correlate far more among themselves than with any other.
 
-    Two standard errors are too few anywhere. So are up to four where the group's usual tie is
-    three times that, since the best of several groups often gives a lone stock more than two.
+    Such a set is a branch with a long stem, in a tree of correlations on Fisher's scale. Every
+    other stock has a label to itself. None if there is no such set, or more stocks than four.
+
+    >>> market, drinks, *own = np.random.default_rng(0).normal(size=(5, 250))
+    >>> returns = market + np.array(own) + [0 * drinks, 2 * drinks, 2 * drinks]
+    >>> tiny_portfolio_groups(returns).tolist()
+    [1, 0, 0]
     """
+    stocks, days = log_returns.shape
+    if stocks not in _TINY_PORTFOLIO:
+        return None
+    ranks = ranked(log_returns)
+    correlations = np.clip(ranks @ ranks.T / days, -_CLOSEST, _CLOSEST)
+    distances = np.arctanh(_CLOSEST) - np.arctanh(correlations)
+    np.fill_diagonal(distances, 0)
+    tree = linkage(distances, "average")
+    members, stems = [[stock] for stock in range(stocks)], dict[int, float]()
+    for *children, height, _ in tree:
+        left, right = map(int, children)
+        members.append(members[left] + members[right])
+        stems |= {node: height - tree[node - stocks, 2] for node in (left, right) if node >= stocks}
+    labels, least_stem = np.arange(stocks), _LEAST_GAP + _STANDARD_ERRORS / np.sqrt(days)
+    for node in sorted(stems):  # from the leaves up, so that a third stock may widen a pair
+        is_tight = tree[node - stocks, 2] < np.arctanh(_CLOSEST) - np.arctanh(_LOOSEST)
+        if is_tight and stems[node] > least_stem:
+            labels[members[node]] = node
+    return numbered(labels) if labels.max() >= stocks else None
+
+
+def in_no_group(log_returns: Floats, residuals: Floats, labels: Ints) -> dict[int, str]:
+    """The stocks that correlate with the rest of their group by no more than chance, and why."""
     ranks, baseline = ranked(log_returns), _baseline(len(residuals))
     reasons = dict.fromkeys(range(len(labels)), _ALONE)
     for group in np.flatnonzero(np.bincount(labels) > 1):
         rows = np.flatnonzero(labels == group)
         ties, errors = _ties(ranks[rows], 0)
-        if 3 * len(rows) <= 2 * len(labels):  # a larger group is itself most of the market
+        if len(rows) / len(labels) <= _MOST_OF_THE_MARKET:  # a larger group is its own market
             ties, beyond_market = _ties(residuals[rows], baseline)
             errors = np.minimum(errors, beyond_market)
         usual = np.median(errors)
-        held = errors >= np.clip(usual / 3, 2, 4)
+        held = errors >= np.clip(_SHARE_OF_USUAL_TIE * usual, _LEAST_TIE, _SURE_TIE)
         if usual < _WEAKEST_GROUP or held.sum() < 2:
             continue
         for row, tie, is_held in zip(rows.tolist(), ties, held, strict=True):
@@ -147,6 +305,16 @@ def in_no_group(log_returns: Floats, residuals: Floats, labels: Ints) -> dict[in
             if is_held:
                 del reasons[row]
     return reasons
+
+
+def _moves_apart(residuals: Floats, members: Floats) -> bool:
+    """Whether a newcomer's tie to a group is within chance, and far under a member's."""
+    days = np.isfinite(residuals)
+    members = z_normalize(members[:, days])
+    total = members.sum(axis=0)
+    usual = np.median((members * z_normalize(total - members)).mean(axis=1))
+    tie = (z_normalize(residuals[days]) * z_normalize(total)).mean()
+    return bool(tie < min(_NEWCOMER_TIE / np.sqrt(days.sum()), _SHARE_OF_USUAL_TIE * usual))
 
 
 def _ties(members: Floats, baseline: float) -> tuple[Floats, Floats]:
@@ -172,7 +340,9 @@ def _split_loose_groups(labels: Ints, distances: Floats) -> Ints:
     while group <= labels.max():
         rows = np.flatnonzero(labels == group)
         inside = distances[np.ix_(rows, rows)]
-        halves = cut(linkage(inside, "average"), 2) if len(rows) >= 4 else np.zeros(1)
+        halves = np.zeros(len(rows), dtype=np.int64)
+        if len(rows) >= _FEWEST_TO_HALVE:
+            halves = cut(linkage(inside, "average"), 2)
         if halves.sum() >= 2 and silhouettes(inside, halves).mean() > _CLEAR_SILHOUETTE:
             labels[rows[halves == 1]] = labels.max() + 1
         else:
@@ -194,46 +364,7 @@ def _hidden_majority(log_returns: Floats, distances: Floats, rng: np.random.Gene
             break
         inside = distances[np.ix_(members, members)][np.triu_indices(members.sum(), 1)]
         gap = distances[np.ix_(members, ~members)].mean(axis=0).min() - inside.mean()
-        stands_apart = gap > max(np.ptp(inside), 2 / np.sqrt(days))
+        stands_apart = gap > max(np.ptp(inside), _STANDARD_ERRORS / np.sqrt(days))
         if stands_apart and not returns_have_groups(log_returns[members], rng):
             return members
     return np.zeros(stocks, dtype=np.bool_)
-
-
-_MOST_STOCKS = 4
-_CLOSEST = 0.9  # so that two classes of one share do not stand apart from their own sector
-_LOOSEST = 0.6  # the market alone seldom ties two stocks so closely
-# Uneven betas alone open gaps of about this much, and chance adds some standard errors.
-_LEAST_GAP, _STANDARD_ERRORS = 0.12, 2
-
-
-def tiny_portfolio_groups(log_returns: Floats) -> Ints | None:
-    """Label the sets of stocks that correlate far more among themselves than with any other.
-
-    Such a set is a branch with a long stem, in a tree of correlations on Fisher's scale. Every
-    other stock has a label to itself. None if there is no such set, or more stocks than four.
-
-    >>> market, drinks, *own = np.random.default_rng(0).normal(size=(5, 250))
-    >>> returns = market + np.array(own) + [0 * drinks, 2 * drinks, 2 * drinks]
-    >>> tiny_portfolio_groups(returns).tolist()
-    [1, 0, 0]
-    """
-    stocks, days = log_returns.shape
-    if not 3 <= stocks <= _MOST_STOCKS:
-        return None
-    ranks = ranked(log_returns)
-    correlations = np.clip(ranks @ ranks.T / days, -_CLOSEST, _CLOSEST)
-    distances = np.arctanh(_CLOSEST) - np.arctanh(correlations)
-    np.fill_diagonal(distances, 0)
-    tree = linkage(distances, "average")
-    members, stems = [[stock] for stock in range(stocks)], dict[int, float]()
-    for *children, height, _ in tree:
-        left, right = map(int, children)
-        members.append(members[left] + members[right])
-        stems |= {node: height - tree[node - stocks, 2] for node in (left, right) if node >= stocks}
-    labels, least_stem = np.arange(stocks), _LEAST_GAP + _STANDARD_ERRORS / np.sqrt(days)
-    for node in sorted(stems):  # from the leaves up, so that a third stock may widen a pair
-        is_tight = tree[node - stocks, 2] < np.arctanh(_CLOSEST) - np.arctanh(_LOOSEST)
-        if is_tight and stems[node] > least_stem:
-            labels[members[node]] = node
-    return numbered(labels) if labels.max() >= stocks else None

@@ -1,46 +1,34 @@
-"""A view is one answer to "what makes two stocks alike?", with the steps that follow from it."""
+"""A view: its settings, what it learns from some series, and the distances that it measures."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
 from finmine import distance
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.memory import DEFAULT_MEMORY, Memory, memory_bytes
 from finmine._core.stored import State
+from finmine._series import SeriesArray, pack
+from finmine._settings.distances import METRICS
+from finmine._settings.grouping import K_RULES, METHODS, OUTLIER_RULES
 from finmine.cluster._hierarchical import LINKAGES
-from finmine.cluster._labels import Rows, as_rows
 from finmine.cluster._views.bars import BarComponents
-from finmine.cluster._views.base import points_have_groups, returns_have_groups, shapes_have_groups
-from finmine.cluster._views.returns import MarketResiduals, tiny_portfolio_groups
+from finmine.cluster._views.base import Features
+from finmine.cluster._views.returns import MarketResiduals, suits_significance
 from finmine.cluster._views.shape import Shapes
-from finmine.distance import Window, pairwise
+from finmine.distance import Metric, Window, pairwise
 
-METRICS = tuple(name for name in distance.METRICS if name != "inner_product")  # not a distance
-METHODS = (*LINKAGES, "kmeans", "kmedians", "kmedoids", "affinity", "spectral")
 ITERATIVE = ("iterative", "iterative-less-one", "iterative-less-removed")
-OUTLIERS = ("none", "no-group", "two-step", "two-step-all", *ITERATIVE)
-SCORES = ("silhouette", "davies-bouldin", "dunn", "ratio", "worst-ratio", "mean-ratio")
-K_RULES = ("eigenvalues", "significance", "merge-gap", *SCORES)
-LARGEST_PORTFOLIO = 40
-
-
-class Preset(NamedTuple):
-    metric: str
-    method: str
-    outliers: str
-    k_rule: str
-
-
-VIEWS: Mapping[str, Preset] = {
-    "returns": Preset("correlation", "spectral", "no-group", "eigenvalues"),
-    "shape": Preset("dtw", "ward", "two-step", "merge-gap"),
-    "bars": Preset("eros", "affinity", "none", "silhouette"),
+VIEWS: Mapping[str, type[Features]] = {
+    "returns": MarketResiduals,
+    "shape": Shapes,
+    "bars": BarComponents,
 }
-_PORTFOLIO = Preset("correlation", "average", "no-group", "significance")
+FEWEST_STEPS = 3  # on which a series can be compared
+_SERIES_A_TINY_MEMBER, _LARGEST_TINY = 30, 10
 
 
 @dataclass(frozen=True)
@@ -51,7 +39,7 @@ class View:
     method: one of `METHODS`.
     k, height, k_rule: at most one. The number of groups, the height at which to cut a tree, or
         one of `K_RULES`, of which those that compare splits try up to `max_k` groups.
-    outliers: one of `OUTLIERS`. A group of at most `tiny` members counts as outliers, which is
+    outliers: one of `OUTLIER_RULES`. A group of at most `tiny` members counts as outliers, which is
         by default a thirtieth of the stocks, from 1 to 10.
     memory: the budget for matrices of distances, such as "4GB". Past it, `group` approximates.
 
@@ -76,55 +64,66 @@ class View:
     def __post_init__(self) -> None:
         require_choice("by", self.by, VIEWS)
         memory_bytes(self.memory)
-        named = {"metric": METRICS, "method": METHODS, "k_rule": K_RULES, "outliers": OUTLIERS}
+        named = {"metric": METRICS, "method": METHODS, "k_rule": K_RULES, "outliers": OUTLIER_RULES}
         for setting, choices in named.items():
             if getattr(self, setting) is not None:
                 require_choice(setting, getattr(self, setting), choices)
         for setting, least in {"max_k": 2, "tiny": 1, "seed": 0}.items():
             if (value := getattr(self, setting)) is not None and value < least:
-                raise InputError(f"{setting} cannot be {value}. Give {least} or more.")
+                raise InputError(f"`{setting}` cannot be {value}. Give {least} or more.")
+        self._require_compatible()
+
+    def _require_compatible(self) -> None:
         if sum(setting is not None for setting in (self.k, self.height, self.k_rule)) > 1:
-            raise InputError(
-                "k, a height and a rule for k each set the number of groups. Give one."
-            )
-        for value in {self.k_rule, self.outliers} & {"eigenvalues", "significance", "no-group"}:
-            if self.by != "returns":
-                raise InputError(f"{value} judges correlations of returns, so it needs by=returns.")
-        method = self.method or VIEWS[self.by].method
+            raise InputError("`k`, `height` and `k_rule` each set the number of groups. Give one.")
+        for by, kind in VIEWS.items():
+            rules = sorted(kind.own_rules & {self.k_rule, self.outliers})
+            if rules and by != self.by:
+                raise InputError(f'{rules[0]} is a rule of one view alone. It needs `by="{by}"`.')
+        method = self.method or self.kind.preset.method
         if method not in LINKAGES and (self.height is not None or self.k_rule == "merge-gap"):
             raise InputError(
                 f"The method {method} grows no tree to cut. Choose from: {', '.join(LINKAGES)}."
             )
-        own = (self.metric or _PORTFOLIO.metric, self.method or _PORTFOLIO.method)
-        if self.k_rule == "significance" and own != _PORTFOLIO[:2]:
+        if self.k_rule == "significance" and not suits_significance(self.metric, self.method):
             raise InputError("significance works with correlation and average linkage only.")
 
-    def resolved(self, n: int) -> Self:
-        """The view for n stocks, with the preset in place of each None."""
-        preset = VIEWS[self.by]
-        metric = self.metric or preset.metric
-        is_portfolio = self.by == "returns" and n <= LARGEST_PORTFOLIO
-        if self.k_rule == "significance" or is_portfolio:
-            as_preset = (metric, self.method or _PORTFOLIO.method) == _PORTFOLIO[:2]
-            preset = _PORTFOLIO if as_preset else preset._replace(method=_PORTFOLIO.method)
-        method = self.method or preset.method
-        k_rule = self.k_rule
-        if (self.k, self.height, k_rule) == (None, None, None):
-            has_no_tree = preset.k_rule == "merge-gap" and method not in LINKAGES
-            k_rule = "silhouette" if has_no_tree else preset.k_rule
-        outliers, tiny = self.outliers or preset.outliers, self.tiny or min(max(n // 30, 1), 10)
-        return replace(
-            self, metric=metric, method=method, k_rule=k_rule, outliers=outliers, tiny=tiny
+    @property
+    def kind(self) -> type[Features]:
+        """The class of the view's features."""
+        return VIEWS[self.by]
+
+    @property
+    def measured_by(self) -> Metric:
+        """What is known of the view's metric."""
+        return distance.METRICS[self.metric or self.kind.preset.metric]
+
+    def shares_distances(self, other: "View") -> bool:
+        """Whether another view gives the same distances and the same null test."""
+        names = ("by", "metric", "window", "seed")
+        return (
+            all(getattr(self, name) == getattr(other, name) for name in names)
+            and isinstance(self.window, float) == isinstance(other.window, float)  # 1.0 is a share
+            and self.options.keys() == other.options.keys()
+            and all(np.array_equal(self.options[key], other.options[key]) for key in self.options)
         )
 
-
-Features: TypeAlias = MarketResiduals | Shapes | BarComponents
-_FEATURES: Mapping[str, type[Features]] = {
-    "returns": MarketResiduals,
-    "shape": Shapes,
-    "bars": BarComponents,
-}
-_FEWEST_DAYS = 3
+    def resolved(self, n: int) -> Self:
+        """The view for `n` series, with the preset in place of each None."""
+        preset = self.kind.preset_for(n, self.metric, self.method, self.k_rule)
+        method = self.method or preset.method
+        k_rule = self.k_rule
+        if self.k is None and self.height is None and k_rule is None:
+            has_no_tree = preset.k_rule == "merge-gap" and method not in LINKAGES
+            k_rule = "silhouette" if has_no_tree else preset.k_rule
+        return replace(
+            self,
+            metric=self.metric or preset.metric,
+            method=method,
+            k_rule=k_rule,
+            outliers=self.outliers or preset.outliers,
+            tiny=self.tiny or min(max(n // _SERIES_A_TINY_MEMBER, 1), _LARGEST_TINY),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,37 +139,47 @@ class FittedView:
     settings: Mapping[str, Any]
 
     @classmethod
-    def fit_transform(cls, view: View, data: Any) -> tuple[Self, Rows]:
+    def fit_transform(cls, view: View, data: Any) -> tuple[Self, SeriesArray]:
         """Learn from finite data, in the form that `group` takes, and give its features too."""
-        rows = as_rows(data)
-        learned = _FEATURES[view.by].fit(rows)
+        rows = pack(data, gaps=True).to_array()
+        learned = VIEWS[view.by].fit(rows)
         features = learned.transform(rows)
         settings = {"metric": view.resolved(len(rows)).metric, "window": view.window}
         return cls(view.by, learned, {**settings, **view.options}), features
 
-    def transform(self, data: Any) -> Rows:
-        """The features of any stocks, with NaN on the days that they lack."""
-        return self.learned.transform(as_rows(data))
+    @property
+    def metric(self) -> str:
+        """The name of the metric."""
+        return str(self.settings["metric"])
 
-    def distances(self, features: Rows, others: Rows | None = None) -> Floats:
+    @property
+    def measured_by(self) -> Metric:
+        """What is known of the metric."""
+        return distance.METRICS[self.metric]
+
+    def transform(self, data: Any) -> SeriesArray:
+        """The features of any stocks, with NaN on the days that they lack."""
+        return self.learned.transform(pack(data, gaps=True).to_array())
+
+    def distances(self, features: SeriesArray, others: SeriesArray | None = None) -> Floats:
         """The distances between finite features, or from them to `others`."""
         return pairwise(features, others, **self.settings)
 
-    def distances_from(self, newcomers: Any, members: Rows) -> Floats:
+    def distances_from(self, newcomers: Any, members: SeriesArray) -> Floats:
         """From each newcomer's data to the features of `members`, on the days that it has."""
         features = self.transform(newcomers)
-        present = [np.isfinite(row).reshape(len(row), -1).all(axis=1) for row in features]
+        present = [whole_steps(row) for row in features]
         # Eros compares no day with another, so the members keep all of theirs.
-        by_day = self.settings["metric"] != "eros"
+        by_day = not self.measured_by.needs_variables
         batches: dict[bytes, list[int]] = {}
         for row, days in enumerate(present):
-            if days.sum() < min(_FEWEST_DAYS, len(days)):
-                raise InputError(f"Newcomer {row} has under {_FEWEST_DAYS} days. Leave it out.")
+            if days.sum() < min(FEWEST_STEPS, len(days)):
+                raise InputError(f"Newcomer {row} has under {FEWEST_STEPS} days. Leave it out.")
             batches.setdefault(days.tobytes() if by_day else b"", []).append(row)
         distances = np.empty((len(features), len(members)))
         for rows in batches.values():
             days, others = present[rows[0]], members
-            own = as_rows([features[row][present[row]] for row in rows])
+            own = pack([features[row][present[row]] for row in rows], gaps=True).to_array()
             if by_day and not days.all() and members.shape[1:2] == days.shape:
                 own, others = Shapes().transform(own), Shapes().transform(members[:, days])
             distances[rows] = self.distances(own, others)
@@ -184,25 +193,24 @@ class FittedView:
     @classmethod
     def from_state(cls, state: State) -> Self:
         """The view that `to_state` described."""
-        learned = _FEATURES[state["by"]].from_state(state["learned"])
+        learned = VIEWS[state["by"]].from_state(state["learned"])
         return cls(state["by"], learned, dict(state["settings"]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Distances:
-    """Stocks in the order that their data decides. Item i is row `rows[i]` of the input.
+    """Series, features and distances, in canonical order. Item i is row `rows[i]` of the input.
 
-    There is no `matrix` of distances if it would not fit the budget. A sample that
-    `is_drawn` stands for many more.
+    There is no `matrix` if it would not fit the budget. A subsample stands for many more series.
     """
 
     rows: Ints
-    data: Rows
+    data: SeriesArray
     fitted: FittedView
-    features: Rows
+    features: SeriesArray
     matrix: Floats | None
     has_groups: bool
-    is_drawn: bool = False
+    is_subsample: bool = False
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -225,22 +233,33 @@ class Distances:
         )
 
 
-def measure(series: Rows, rows: Ints, view: View) -> Distances:
+def measure(
+    series: SeriesArray, rows: Ints, view: View, *, is_subsample: bool = False
+) -> Distances:
     """Turn some rows into features and distances, and test whether they hold any groups."""
     data, rng = series[rows], np.random.default_rng(view.seed)
     fitted, features = FittedView.fit_transform(view, data)
     distances = distances_within(features, fitted)
-    if view.by == "returns":
-        has_groups = tiny_portfolio_groups(data) is not None or returns_have_groups(data, rng)
-    elif view.by == "shape":
-        has_groups = shapes_have_groups(features, rng)
-    else:
-        has_groups = points_have_groups(distances, rng)
-    return Distances(rows, data, fitted, features, distances, has_groups, len(rows) < len(series))
+    has_groups = fitted.learned.has_groups(data, features, distances, rng)
+    return Distances(
+        rows=rows,
+        data=data,
+        fitted=fitted,
+        features=features,
+        matrix=distances,
+        has_groups=has_groups,
+        is_subsample=is_subsample,
+    )
 
 
-def distances_within(features: Rows, fitted: FittedView) -> Floats:
+def distances_within(features: SeriesArray, fitted: FittedView) -> Floats:
     """The matrix of every pair."""
     distances = fitted.distances(features)
     np.fill_diagonal(distances, 0)  # a constant series does not correlate even with itself
     return distances
+
+
+def whole_steps(series: Floats) -> Flags:
+    """Flag the steps at which a series has every one of its variables."""
+    is_known = np.isfinite(series)
+    return is_known if series.ndim == 1 else np.asarray(is_known.all(axis=1))

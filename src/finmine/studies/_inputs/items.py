@@ -12,20 +12,17 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
-from finmine._core.words import counted, listed
+from finmine._core.words import counted
 from finmine._series import SeriesArray, pack
 from finmine._settings.cleaning import PricesSettings
 from finmine._tabular.frames import as_column
+from finmine.cluster import FEWEST_STEPS, VIEWS, bar_fields, stocks_present, whole_steps
 from finmine.io import Labels, SeriesSet, read_labels
-from finmine.prices import Cleaned, calendar_periods, log_returns
+from finmine.prices import Cleaned
 from finmine.studies._inputs.prices import Market, Sectors, load_market
 from finmine.studies._inputs.series import require_no_dates, series_or_prices
 
-FEWEST_STEPS = 3
-_MOST_FILLED = 0.1  # a short period may hold a whole run of another exchange's holidays
-BAR_FIELDS = ("open", "high", "low", "close", "volume", "amount")
-FULL_BARS = set(BAR_FIELDS[:5])
-_FEWEST_BAR_FIELDS = 3
+_FULL_BARS = {"open", "high", "low", "close", "volume"}
 
 
 @dataclass(frozen=True)
@@ -94,28 +91,14 @@ class Items:
         """The known groups of some rows, if any were given."""
         return None if self.known is None else [self.known[row] for row in rows]
 
-    def data(self, by: str, rows: Ints | slice = slice(None)) -> SeriesArray:
-        """What the view `by` reads of some rows, with NaN in the gaps."""
-        series = self.series[rows]
-        if by == "returns":
-            if series.ndim != 2 or (series <= 0).any():
-                raise InputError(
-                    "Returns need series of one variable and one length, whose values are all "
-                    'above zero. Use `by="shape"`.'
-                )
-            return log_returns(series)
-        if by == "shape" or self.series[0].ndim > 1:
-            return series
-        if len(self.bars) < _FEWEST_BAR_FIELDS:
-            raise InputError(
-                f"The bars view needs {_FEWEST_BAR_FIELDS} of {listed(BAR_FIELDS, 6)}, and "
-                f"most of these {self.noun.many} have only {listed(list(self.bars)) or 'one value'}"
-                ". Name a column with `columns`, or use another view."
-            )
-        bars = np.empty((*series.shape, len(self.bars)))
-        for variable, values in enumerate(self.bars.values()):
-            bars[..., variable] = values[rows]
-        return bars
+    @property
+    def has_full_bars(self) -> bool:
+        """Whether most items have open, high, low, close and volume."""
+        return self.bars.keys() >= _FULL_BARS
+
+    def data(self, by: str) -> SeriesArray:
+        """What the view `by` reads, with NaN in the gaps."""
+        return VIEWS[by].read(self.series, self.bars)
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,40 +150,22 @@ class StudyData:
 
 def stocks(cleaned: Cleaned, sectors: Labels | None = None) -> Items:
     """Cleaned stocks, with those variables of the bars that most of them have."""
-    panel, fields = cleaned.panel, cleaned.panel.fields
-    bars = {
-        name: fields[name]
-        for name in BAR_FIELDS
-        if name in fields and np.isfinite(fields[name]).any(axis=1).mean() > 0.5
-    }
+    panel, bars = cleaned.panel, bar_fields(cleaned.panel)
     keys = pl.DataFrame({"ticker": panel.tickers})
     known = None if sectors is None else sectors.labels
     return Items(keys, panel.close, cleaned.is_core, STOCK, panel.dates, bars, known)
 
 
-def several_periods(market: Market, period: str) -> dict[str, Ints]:
-    """The periods of a market, which must have two or more."""
-    dates = market.cleaned.panel.dates
-    periods = calendar_periods(dates, period)
-    if len(periods) < 2:
-        raise InputError(
-            f'`period="{period}"` needs two nearly whole periods, and the prices run from '
-            f"{dates[0]} to {dates[-1]}. Choose a shorter period, or give a longer history."
-        )
-    return periods
-
-
-def stocks_within(market: Market, days: Ints) -> Items:
+def _stocks_within(market: Market, days: Ints) -> Items:
     """The stocks that have at least half of some days. Those with nearly all of them are core."""
     every = stocks(market.cleaned, market.sectors)
-    lacking = 1 - market.cleaned.observed[:, days].mean(axis=1)
-    rows = np.flatnonzero(lacking <= 0.5)
+    rows, is_core = stocks_present(market.cleaned, days)
     cells = np.ix_(rows, days)
     return replace(
         every,
         keys=every.keys[rows],
         series=every.series[cells],
-        is_core=lacking[rows] <= max(market.clean.max_missing, _MOST_FILLED),
+        is_core=is_core,
         dates=market.cleaned.panel.dates[days],
         bars={name: values[cells] for name, values in every.bars.items()},
         known=every.known_of(rows),
@@ -213,7 +178,7 @@ def stacked(
     """Each stock in each period as an item, thinned evenly to `steps` or the shortest's days."""
     steps = steps or min(map(len, periods.values()))
     parts = {
-        name: stocks_within(market, days[np.linspace(0, len(days) - 1, steps).round().astype(int)])
+        name: _stocks_within(market, days[np.linspace(0, len(days) - 1, steps).round().astype(int)])
         for name, days in periods.items()
     }
     keys = pl.concat(part.keys.with_columns(period=pl.lit(name)) for name, part in parts.items())
@@ -241,11 +206,6 @@ def padded(lines: Floats, width: int) -> Floats:
     """Lines made `width` steps long, with NaN after their end."""
     blanks = np.full((*lines.shape[:-1], width - lines.shape[-1]), np.nan)
     return np.concatenate([lines, blanks], axis=-1)
-
-
-def whole_steps(row: Floats) -> Flags:
-    """Flag the steps at which a series has every one of its variables."""
-    return np.asarray(np.isfinite(row).reshape(len(row), -1).all(axis=1))
 
 
 def _fault(values: Floats) -> str | None:

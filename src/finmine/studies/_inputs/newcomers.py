@@ -10,11 +10,10 @@ from finmine._core.arrays import Dates, Flags
 from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State, stored_array
 from finmine._core.words import counted, listed
+from finmine.cluster import BAR_FIELDS, FEWEST_STEPS
 from finmine.io import Reading, SeriesSet, Source, read_prices
 from finmine.prices import PERIODS, Cleaning, Panel, calendar_periods
 from finmine.studies._inputs.items import (
-    BAR_FIELDS,
-    FEWEST_STEPS,
     Items,
     StudyData,
     stacked,

@@ -8,15 +8,24 @@ import numpy as np
 
 from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
-from finmine.cluster import METHODS, View, max_exact_size, sampled_rows
+from finmine._core.progress import stage
+from finmine._settings.grouping import METHODS
+from finmine.cluster import (
+    Grouping,
+    TooFewDays,
+    View,
+    check_on_later_days,
+    max_exact_size,
+    regroup,
+    sampled_rows,
+)
 from finmine.metrics import Agreement, GroupCorrelation, Validity, validity
+from finmine.studies._inputs.items import Items
 from finmine.studies._inputs.prices import Market
-from finmine.studies._items.items import FULL_BARS, Items
-from finmine.studies._market.later_days import check_on_later_days
-from finmine.studies._market.scores import match_known, validity_curve
-from finmine.studies._market.views import Groups, form_groups
+from finmine.studies._market.result import ViewResult, group_items, match_known, validity_curve
 
 _USUAL_K = 8
+_LOPSIDED = 0.9  # a set-up that puts this share of all in one group has only peeled off a few
 _WITH_EVERY_METHOD = {"shape": ("dtw", "euclidean")}
 _WITH_ONE_METHOD = {
     "returns": ("correlation", "manhattan", "cross_correlation"),
@@ -37,10 +46,15 @@ class Contender:
     curve: list[Validity]
     later: GroupCorrelation | None = None
 
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether nearly all items are in one group."""
+        return self.largest >= _LOPSIDED
+
 
 @dataclass(frozen=True)
 class MethodComparison:
-    """The first contender is the report's own set-up. `skipped` says why others could not run.
+    """The first contender is the report's own set-up. `skipped` says what could not run, and why.
 
     Past the memory budget, all are compared on the same `sampled` items.
     """
@@ -52,56 +66,83 @@ class MethodComparison:
 
 
 def compare(
-    groups: Groups, metrics: Sequence[str], methods: Sequence[str], market: Market | None
+    own: ViewResult, metrics: Sequence[str], methods: Sequence[str], market: Market | None
 ) -> MethodComparison:
     """Try the named metrics with the named methods, or a usual choice if there is one of each.
 
     No outlier is removed, so all are scored on the same items. With a `market`, each is also
     tested on later days.
     """
-    own, k = groups.grouping.view, _common_k(groups)
-    base = replace(own, k=k, height=None, k_rule=None, outliers="none")
+    items, k = own.items, _common_k(own)
+    base = replace(own.grouping.view, k=k, height=None, k_rule=None, outliers="none")
     if len(metrics) > 1 or len(methods) > 1:
-        pairs = product(metrics or [str(own.metric)], methods or [str(own.method)])
+        pairs = product(metrics or [str(base.metric)], methods or [str(base.method)])
         views = [replace(base, metric=metric, method=method) for metric, method in pairs]
     else:
-        views = _usual_rivals(base, groups.items)
-    contenders, skipped = [], []
-    items, sample = groups.items, _sample_for(views, groups)
-    if sample is not None:
+        views = _usual_rivals(base, items)
+    last: Grouping | None = own.grouping
+    among = None
+    if (sample := _sample_for(views, own)) is not None:
         items = replace(items, is_core=np.isin(np.arange(len(items)), sample))
-    last, among = (groups, None) if sample is None else (None, items.named(sample))
+        last, among = None, items.named(sample)
+    contenders, skipped = [], []
     for view in views:
         try:
-            last = form_groups(items, view, last)
+            last = _grouped(items, view, last)
         except InputError as error:
             skipped.append(f"{view.metric or view.by} was left out. {error}")
         else:
-            contenders.append(_scored(last, with_curve=view.metric == own.metric))
-    later = market and check_on_later_days(market, [each.view for each in contenders], among)
-    if later:
-        tests = zip(contenders, later.views, strict=True)
-        contenders = [replace(each, later=found) for each, found in tests]
+            contenders.append(_scored(items, last, with_curve=view.metric == base.metric))
+    if market and contenders:
+        contenders, untested = _tested(contenders, market, among)
+        skipped += untested
     return MethodComparison(
         k, contenders, list(dict.fromkeys(skipped)), len(among) if among else None
     )
 
 
-def _sample_for(views: Sequence[View], groups: Groups) -> Ints | None:
+def _grouped(items: Items, view: View, last: Grouping | None) -> Grouping:
+    """Group the items, on the distances of the `last` groups if those serve."""
+    if last is None or last.view.by != view.by or last.approximation:
+        return group_items(items, view, place=False)
+    with stage(f"Grouping by {view.by}"):
+        return regroup(last, view, place=False)
+
+
+def _tested(
+    contenders: list[Contender], market: Market, among: Sequence[str] | None
+) -> tuple[list[Contender], list[str]]:
+    """The contenders with their scores on later days, and why any has none."""
+    try:
+        later = check_on_later_days(market.cleaned, [each.view for each in contenders], among=among)
+    except TooFewDays:
+        return contenders, []  # the report says so for all
+    pairs = list(zip(contenders, later.views, strict=True))
+    untested = [
+        f"{each.view.metric} was not tested on later days. {check.reason}"
+        for each, check in pairs
+        if check.reason
+    ]
+    return [replace(each, later=check.correlation) for each, check in pairs], untested
+
+
+def _sample_for(views: Sequence[View], own: ViewResult) -> Ints | None:
     """The rows on which every view can be exact, or None if that is all of the members."""
-    members, tightest = groups.members, min(views, key=max_exact_size)
-    if len(members) <= max_exact_size(tightest) and not groups.grouping.approximation:
+    members, tightest = own.grouping.members, min(views, key=max_exact_size)
+    if len(members) <= max_exact_size(tightest) and not own.grouping.approximation:
         return None
     view = replace(views[0], method=tightest.resolved(len(members)).method)
-    return members[sampled_rows(groups.items.data(groups.by, members), view)]
+    return members[sampled_rows(own.items.data(own.by)[members], view)]
 
 
-def _common_k(groups: Groups) -> int:
-    if len(groups.members) < 3:
-        raise InputError(f"--compare needs at least 3 {groups.items.noun.many}.")
-    known = len(set(groups.items.known or ()) - {None})
-    k = next(k for k in (groups.grouping.k, known, _USUAL_K) if k >= 2)
-    return min(k, len(groups.members) - 1)
+def _common_k(own: ViewResult) -> int:
+    """The report's k, or else the number of known groups, or else a usual one."""
+    members = len(own.grouping.members)
+    if members < 3:
+        raise InputError(f"`compare` needs at least 3 {own.items.noun.many}.")
+    known = len(set(own.items.known or ()) - {None})
+    k = next(k for k in (own.grouping.k, known, _USUAL_K) if k >= 2)
+    return min(k, members - 1)
 
 
 def _usual_rivals(base: View, items: Items) -> list[View]:
@@ -114,7 +155,7 @@ def _usual_rivals(base: View, items: Items) -> list[View]:
     # Averaging under DTW takes longer than all the rest together, so it runs only when named.
     pairs = [pair for pair in pairs if pair != ("dtw", "kmeans") or pair == pairs[0]]
     views = [replace(base, metric=metric, method=method) for metric, method in dict.fromkeys(pairs)]
-    others = {"returns": items.dates is not None, "shape": True, "bars": {*items.bars} >= FULL_BARS}
+    others = {"returns": items.dates is not None, "shape": True, "bars": items.has_full_bars}
     return views + [
         replace(base, by=by, metric=None, method=None, options={})
         for by, applies in others.items()
@@ -122,13 +163,13 @@ def _usual_rivals(base: View, items: Items) -> list[View]:
     ]
 
 
-def _scored(groups: Groups, *, with_curve: bool) -> Contender:
-    grouping = groups.grouping
-    match = match_known(groups.items, grouping.labels, groups.members)
+def _scored(items: Items, grouping: Grouping, *, with_curve: bool) -> Contender:
+    labels = grouping.labels[grouping.members]
+    match = match_known(items, labels, grouping.members)
     return Contender(
         view=grouping.view,
-        largest=np.bincount(grouping.labels).max() / len(grouping.labels),
-        validity=validity(grouping.distances, grouping.labels),
+        largest=np.bincount(labels).max() / len(labels),
+        validity=validity(grouping.distances, labels),
         cophenetic=grouping.cophenetic_correlation,
         agreement=match.agreement if match else None,
         curve=validity_curve(grouping) if with_curve and grouping.tree is not None else [],

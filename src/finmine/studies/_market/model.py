@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finmine._core.stored import State, stored_array
-from finmine.studies._items.newcomers import Form
-from finmine.studies._market.placer import Placer
-from finmine.studies._market.views import Groups
+from finmine.cluster import Placer
+from finmine.studies._inputs.newcomers import InputSpec
+from finmine.studies._market.result import ViewResult
 from finmine.studies._model import Model
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class GroupsModel(Model):
     """The members' `names` and `lines` to draw, the `form` that they had, and their `placer`.
 
@@ -24,7 +24,7 @@ class GroupsModel(Model):
     kind: ClassVar[str] = "groups"
 
     placer: Placer
-    form: Form
+    form: InputSpec
     names: list[str]
     lines: NDArray[np.float32]
     titles: list[str]
@@ -32,12 +32,18 @@ class GroupsModel(Model):
     has_groups: bool
 
     @classmethod
-    def of(cls, groups: Groups, form: Form, titles: list[str], error: float | None) -> Self:
-        """The model of some groups."""
-        items, members = groups.items, groups.sampled
-        lines = items.lines[members].astype(np.float32)
-        names, has_groups = items.named(members), bool(groups.grouping.has_groups)
-        return cls(groups.placer, form, names, lines, titles, error, has_groups)
+    def of(cls, view: ViewResult, form: InputSpec, error: float | None) -> Self:
+        """The model of a view's groups."""
+        items, grouping = view.items, view.grouping
+        return cls(
+            placer=grouping.placer,
+            form=form,
+            names=items.named(grouping.sampled),
+            lines=items.lines[grouping.sampled].astype(np.float32),
+            titles=[view.title(label) for label in range(grouping.k)],
+            error=error,
+            has_groups=bool(grouping.has_groups),
+        )
 
     def to_state(self) -> State:
         """Everything that the model needs, as plain values and arrays."""
@@ -54,10 +60,18 @@ class GroupsModel(Model):
     @classmethod
     def from_state(cls, state: State) -> Self:
         """The model again."""
-        placer, form = Placer.from_state(state["placer"]), Form.from_state(state["form"])
+        placer, form = Placer.from_state(state["placer"]), InputSpec.from_state(state["form"])
         names, titles = ([str(text) for text in state[key]] for key in ("names", "titles"))
         if len(names) != len(placer.labels) or len(titles) != placer.labels.max() + 1:
             raise ValueError("its names do not fit its members")
         lines = stored_array(state, "lines", np.float32, len(names), form.steps)
         error = None if state["error"] is None else float(state["error"])
-        return cls(placer, form, names, lines, titles, error, bool(state["has_groups"]))
+        return cls(
+            placer=placer,
+            form=form,
+            names=names,
+            lines=lines,
+            titles=titles,
+            error=error,
+            has_groups=bool(state["has_groups"]),
+        )

@@ -1,21 +1,18 @@
 """The result of a search: the nearest items in a table, and each drawn with its query."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from finmine._core.arrays import Floats, Ints
 from finmine._core.words import listed
-from finmine.cluster import View
-from finmine.distance import warping_path
-from finmine.metrics import within_group_correlation
-from finmine.prices import log_returns, z_normalize
 from finmine.report import (
     Block,
-    Card,
     Chart,
     Finding,
     Grid,
@@ -23,20 +20,39 @@ from finmine.report import (
     Paragraph,
     Section,
     Table,
+    Tile,
     charts,
 )
-from finmine.studies._items.intake import Intake
-from finmine.studies._items.items import Items, axis_of, padded, whole_steps
-from finmine.studies._market.page.wording import WORDING, ChartScale, how_compared
-from finmine.studies._result import Part
-from finmine.studies._similar.search import DETAILED_QUERIES, Resemblance
+from finmine.studies._inputs.items import Items, StudyData, axis_of, padded
+from finmine.studies._inputs.page import data_extent, data_part
+from finmine.studies._market.page.wording import (
+    WORDING,
+    ChartScale,
+    how_compared,
+)
+from finmine.studies._result import Part, Result
+from finmine.studies._similar.search import DETAILED_MATCHES, DETAILED_QUERIES, Resemblance
 
-# A match at over this share of the median distance is hardly nearer than any other.
-_HARDLY_NEARER = 0.8
+if TYPE_CHECKING:
+    from finmine.cluster import View
+
 _SHORTER = {"row": pl.Int64, "rank": pl.Int64, "steps": pl.Int64, "distance": pl.Float64}
 
+_WARPED = (
+    "Below, each match is lifted above the query, and grey lines join the steps that were "
+    "matched. Where they lean, one series runs ahead of the other."
+)
 
-def similar_part(items: Items, view: View, found: Sequence[Resemblance]) -> Part:
+
+def result(
+    data: StudyData, view: View, found: Sequence[Resemblance], sources: Sequence[StudyData]
+) -> Result:
+    """The matches among the `data`, and how it and the `sources` of queries were prepared."""
+    parts = [_similar_part(data.items, view, found), data_part(data), *map(_queries_part, sources)]
+    return Result(f"Similar {data.items.noun.many}", data_extent(data), parts)
+
+
+def _similar_part(items: Items, view: View, found: Sequence[Resemblance]) -> Part:
     """The tables `similar`, and `similar_shorter` for items that lack some of a query's steps."""
     nearest = [_nearest(items, each) for each in found]
     shorter = [_shorter(items, each) for each in found]
@@ -44,7 +60,12 @@ def similar_part(items: Items, view: View, found: Sequence[Resemblance]) -> Part
     if rest := len(found[DETAILED_QUERIES:]):
         findings.append(Finding(f"similar.csv also has the matches of {rest:,} more."))
     facts = [
-        {"name": each.query.name, "searched": each.searched, "median_distance": each.usual}
+        {
+            "name": each.query.name,
+            "searched": each.searched,
+            "median_distance": each.usual,
+            "stands_out": each.stands_out,
+        }
         for each in found
     ]
     return Part(
@@ -59,29 +80,30 @@ def similar_part(items: Items, view: View, found: Sequence[Resemblance]) -> Part
         ],
         facts={"by": view.by, "metric": view.metric, "queries": facts},
         tables={"similar": pl.concat(nearest), "similar_shorter": pl.concat(shorter)},
-        sections=partial(sections, items, view, found[:DETAILED_QUERIES], nearest, shorter),
+        sections=partial(_sections, items, view, found[:DETAILED_QUERIES], nearest, shorter),
     )
 
 
-def queries_part(source: Intake) -> Part:
+def _queries_part(source: StudyData) -> Part:
     """What was done to a file of queries. Its repairs and exclusions join those of the rest."""
-    part = source.part
+    part = data_part(source)
     return Part(
         findings=[replace(each, text=f"In the query: {each.text}") for each in part.findings],
         tables=part.tables,
-        preparation=lambda: [
-            replace(section, title=f"{section.title} the query") for section in part.preparation()
-        ],
+        preparation=partial(_query_preparation, part),
     )
+
+
+def _query_preparation(part: Part) -> list[Section]:
+    return [replace(section, title=f"{section.title} the query") for section in part.preparation()]
 
 
 def _nearest(items: Items, found: Resemblance) -> pl.DataFrame:
     table = pl.DataFrame({"ticker": items.named(found.rows), "distance": found.distances}).select(
         pl.lit(found.query.name).alias("query"), (1 + pl.int_range(pl.len())).alias("rank"), "*"
     )
-    if items.dates is not None:
-        values = [_correlation(found.query.line, items.lines[row]) for row in found.rows]
-        table = table.with_columns(pl.Series("correlation", values).fill_nan(None))
+    if found.correlations is not None:
+        table = table.with_columns(pl.Series("correlation", found.correlations).fill_nan(None))
     if known := items.known_of(found.rows):
         table = table.with_columns(pl.Series(items.noun.known, known, pl.String))
     return table
@@ -95,11 +117,6 @@ def _shorter(items: Items, found: Resemblance) -> pl.DataFrame:
     )
 
 
-def _correlation(first: Floats, second: Floats) -> float:
-    """Of two stocks' plain returns, with the market left in."""
-    return within_group_correlation(log_returns(np.array([first, second])), [0, 0]).within
-
-
 def _finding(items: Items, view: View, found: Resemblance) -> Finding:
     names, nearest = items.named(found.rows[:3]), found.distances[0]
     text = (
@@ -111,19 +128,12 @@ def _finding(items: Items, view: View, found: Resemblance) -> Finding:
     if found.shorter:
         also = listed([items.names[each.row] for each in found.shorter], 3)
         text += f" On a shorter history, {also} would rank as high."
-    if found.searched > 2 and nearest > _HARDLY_NEARER * found.usual:
+    if not found.stands_out:
         return Finding(f"{text} None is much nearer than the rest.", "caution")
     return Finding(text)
 
 
-_MOST_DRAWN = 12
-_WARPED = (
-    "Below, each match is lifted above the query, and grey lines join the steps that were "
-    "matched. Where they lean, one series runs ahead of the other."
-)
-
-
-def sections(
+def _sections(
     items: Items,
     view: View,
     found: Sequence[Resemblance],
@@ -131,7 +141,7 @@ def sections(
     shorter: Sequence[pl.DataFrame],
 ) -> list[Section]:
     """`nearest` and `shorter` hold each query's rows of the two tables."""
-    lead = f"{how_compared(view.by, view.metric)}."
+    lead = f"{how_compared(view)}."
     return [
         Section(f"Like {each.query.name}", _blocks(items, view, each, table, short), lead)
         for each, table, short in zip(found, nearest, shorter, strict=False)
@@ -141,7 +151,12 @@ def sections(
 def _blocks(
     items: Items, view: View, found: Resemblance, table: pl.DataFrame, shorter: pl.DataFrame
 ) -> list[Block]:
-    query, rows, own, lines = found.query, found.rows[:_MOST_DRAWN], found.query.line, items.lines
+    query, rows, own, lines = (
+        found.query,
+        found.rows[:DETAILED_MATCHES],
+        found.query.line,
+        items.lines,
+    )
     if items.dates is None:
         width = max(len(own), lines.shape[1])
         own, lines, span = padded(own, width), padded(lines[rows], width), slice(None)
@@ -154,21 +169,21 @@ def _blocks(
         lines = lines[rows]
     along, names = axis_of(lines, items.dates)[span], items.named(rows)
     own, lines = scale(own[None, span])[0], scale(lines[:, span])
-    is_warped = view.by == "shape" and str(view.metric).startswith("dtw")
+    is_warped = bool(found.paths)
 
     def drawn(place: int) -> charts.Figure:
         if not is_warped:
             one = slice(place, place + 1)
             bold, y = {query.name: own}, scale.axis
             return charts.overlay(along, lines[one], names[one], bold=bold, y=y, height=200)
-        steps = _matched_steps(query.data, items.series[rows[place]], view)
+        steps = found.paths[place]
         pair = (query.name, names[place])
         return charts.alignment(along, own, lines[place], steps - (span.start or 0), pair)
 
     figure = charts.overlay(along, lines, names, bold={query.name: own}, y=scale.axis, height=320)
     caption = f"The query is in black. All are drawn {scale.name}."
-    cards = [
-        Card(
+    tiles = [
+        Tile(
             f"{place + 1}. {name}", [Chart(drawn(place))], f"distance {found.distances[place]:.3g}"
         )
         for place, name in enumerate(names)
@@ -176,7 +191,7 @@ def _blocks(
     blocks: list[Block] = [
         Grid([Chart(figure, "The nearest, over the query", caption), _listing(table, "Nearest")]),
         Paragraph(_WARPED if is_warped else "Below is each match alone with the query, unwarped."),
-        Grid(cards),
+        Grid(tiles),
     ]
     if shorter.height:
         note = "Each has only some of the query's steps, and is ranked among the rest on those."
@@ -195,12 +210,3 @@ def _listing(table: pl.DataFrame, title: str, caption: str = "") -> Table:
         formats={"distance": ".3f", "correlation": "z.2f"},
         rest="similar.csv",
     )
-
-
-def _matched_steps(query: Floats, match: Floats, view: View) -> Ints:
-    """2 × matches: the path that gave the distance, in steps of the whole series."""
-    first = np.flatnonzero(whole_steps(query))
-    second = first if len(match) == len(query) else np.arange(len(match))
-    x, y = (z_normalize(values.T).T for values in (query[first], match[second]))
-    path = warping_path(x, y, view.window)
-    return np.array([first[path.x_steps], second[path.y_steps]])

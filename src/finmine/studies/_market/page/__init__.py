@@ -1,1 +1,37 @@
-"""The report and the tables of the studies that group."""
+"""The findings, tables and report of the studies that group. Nothing here fits."""
+
+from collections.abc import Sequence
+
+from finmine.studies._inputs.page import data_extent, data_part
+from finmine.studies._market.page import checks, compare, groups, placement, stability
+from finmine.studies._market.result import GroupsResult
+from finmine.studies._result import Part, Result
+
+
+def result(title: str, grouped: GroupsResult, forecasts: Sequence[Part] = ()) -> Result:
+    """The views, the tests of them and any forecasts, and last the finer checks of a lone view."""
+    data, views = grouped.data, grouped.views
+    if views:
+        parts = [*groups.views_parts(views), *_test_parts(grouped)]
+    else:
+        parts = [groups.ungrouped_part(data.items, str(grouped.why_no_groups))]
+    parts += [*forecasts, data_part(data)]
+    if len(views) == 1:
+        parts.append(checks.checks_part(views[0]))
+    find = "Find a ticker" if data.market else "Find a row"
+    return Result(title, data_extent(data), parts, find=find)
+
+
+def _test_parts(grouped: GroupsResult) -> list[Part]:
+    first, market, parts = grouped.views[0], grouped.data.market, []
+    if grouped.comparison:
+        parts.append(compare.compare_part(grouped.comparison, first.items.noun))
+    if grouped.timeline:
+        period, is_stacked = str(grouped.period), grouped.is_stacked
+        parts.append(stability.periods_part(grouped.timeline, period, is_stacked=is_stacked))
+    if grouped.later_days and market:
+        names = [view.by for view in grouped.views]
+        parts.append(stability.later_days_part(market, names, grouped.later_days))
+    if grouped.why_untested:
+        parts.append(stability.untested_part(grouped.why_untested))
+    return [*parts, placement.placement_part(first, grouped.model, grouped.placement_error)]

@@ -7,14 +7,12 @@ import polars as pl
 
 from finmine.report import Block, Bullets, Chart, Finding, Grid, Section, Table, charts
 from finmine.report.charts import Axis
-from finmine.studies._items.items import Noun
+from finmine.studies._inputs.items import Noun
 from finmine.studies._market.compare import Contender, MethodComparison
 from finmine.studies._market.page.checks import validity_table
-from finmine.studies._market.page.wording import method_name, metric_name
+from finmine.studies._market.page.wording import method_name
 from finmine.studies._result import Part
 
-# A set-up that puts this share of all in one group has only peeled off a few.
-_LOPSIDED = 0.9
 _HEADINGS = {
     "largest_share": ("Largest group", ".0%"),
     "later_gain": ("Gain on later days", "+z.3f"),
@@ -51,19 +49,20 @@ def compare_part(comparison: MethodComparison, noun: Noun) -> Part:
     return Part(
         findings=findings,
         facts={"comparison": facts},
-        tables={"comparison": table.drop("name")},
+        tables={"comparison": table.drop("name", "is_lopsided")},
         sections=partial(_sections, comparison, table, yardsticks[0], noun),
     )
 
 
 def _row(contender: Contender) -> dict[str, object]:
     view, later = contender.view, contender.later
-    name = f"{metric_name(view.metric)} on {view.by}, {method_name(view.method)}"
+    name = f"{view.measured_by.title} on {view.by}, {method_name(view.method)}"
     row = {
         "name": name[0].upper() + name[1:],
         "by": view.by,
         "metric": view.metric,
         "method": view.method,
+        "is_lopsided": contender.is_lopsided,
         "largest_share": contender.largest,
         "cophenetic_correlation": contender.cophenetic,
     }
@@ -73,14 +72,14 @@ def _row(contender: Contender) -> dict[str, object]:
 
 
 def _findings(table: pl.DataFrame, yardsticks: list[str], noun: Noun) -> list[Finding]:
-    balanced = table.filter(pl.col("largest_share") < _LOPSIDED)
+    balanced = table.filter(~pl.col("is_lopsided"))
     rivals, findings = balanced if balanced.height else table, []
     for name in yardsticks:
         best = rivals.sort(name, descending=True, nulls_last=True, maintain_order=True)[0]
         verdict = _YARDSTICKS[name].format(best[name].item() or 0, known=noun.known)
         findings.append(Finding(f"Of {table.height} set-ups, “{best['name'].item()}” {verdict}."))
     if lopsided := table.height - balanced.height:
-        text = f"{lopsided} of them put {_LOPSIDED:.0%} or more of the {noun.many} in one group."
+        text = f"{lopsided} of them put nearly all of the {noun.many} in one group."
         findings.append(Finding(text, "caution"))
     return findings
 
@@ -124,11 +123,11 @@ def _curves(comparison: MethodComparison) -> list[Block]:
     }
     if len(curves) < 2:
         return []
-    distance = metric_name(comparison.contenders[0].view.metric)
+    distance = comparison.contenders[0].view.measured_by.title
 
     def chart(column: str, title: str, better: str) -> Chart:
         series = {name: (curve["k"], curve[column]) for name, curve in curves.items()}
-        caption = f"For each linkage, on the {distance} distance. {better} is better."
+        caption = f"For each linkage, under {distance}. {better} is better."
         y = Axis(format=".3~g", log=column == "ratio")
         return Chart(charts.lines(series, x=Axis("Groups", "d"), y=y, height=360), title, caption)
 

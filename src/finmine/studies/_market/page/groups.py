@@ -1,9 +1,9 @@
-"""One view's part of the result: its findings, its figures and its tables."""
+"""Each view's part of the result: its findings and tables, a tile for each group and outlier."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,11 +11,9 @@ import polars as pl
 from finmine._core.arrays import Floats
 from finmine._core.memory import memory_bytes, memory_text
 from finmine._core.words import counted, listed
-from finmine.cluster import exact_memory
 from finmine.report import (
     Block,
     Bullets,
-    Card,
     Chart,
     Details,
     Finding,
@@ -26,95 +24,123 @@ from finmine.report import (
     Section,
     Sparklines,
     Table,
+    Tile,
     charts,
 )
 from finmine.report.charts import Axis
-from finmine.studies._market.page import checks as page_checks
-from finmine.studies._market.page.checks import confusion_chart
+from finmine.studies._inputs.items import Items
+from finmine.studies._market.page import checks
 from finmine.studies._market.page.wording import (
     WORDING,
     ChartScale,
     distance_axis,
     following,
-    group_name,
-    group_title,
     how_grouped,
 )
-from finmine.studies._market.scores import Match, match_known
-from finmine.studies._market.views import Groups
-from finmine.studies._result import Part
+from finmine.studies._market.result import ViewResult, group_name
+from finmine.studies._result import Part, excluded_table
 
-Checks: TypeAlias = Callable[[], Sequence[Section]]
-_FEWEST_TO_JUDGE = 4
+_MOST_OVERLAYS = 24
+_SHOWN_GROUPS = 12
+_MOST_SPARKLINES = 2500  # in one view, shared among its groups by their sizes
+_SHOWN, _MOST_DRAWN = 6, 12  # outliers: a chart takes 17 kB, and the report must stay under 10 MB
+_OUTLIER_COLUMNS = {"reason": pl.String, "nearest_cluster": pl.Int64}
 
 
-def groups_parts(groups: Groups, table_name: str, *, folded: bool) -> tuple[Part, Part]:
-    """A view's part, and one with the finer checks, unless those are `folded` into the first.
+def views_parts(views: Sequence[ViewResult]) -> list[Part]:
+    """A part for each view. Of several, each holds its own finer checks, folded.
 
-    The facts stand under the view's name. Tables that views share have the column `by`.
+    The first view's table is `clusters`, and the others add their name. Facts go under `views`.
     """
-    grouping, labels, wording = groups.grouping, groups.labels, WORDING[groups.by]
-    match, quality = match_known(groups.items, labels), page_checks.Quality.of(groups)
-    count, detail = "None", "beyond what chance gives"
+    names = ["clusters", *(f"clusters_{view.by}" for view in views[1:])]
+    parts = [
+        _view_part(view, name, with_checks=len(views) > 1)
+        for view, name in zip(views, names, strict=True)
+    ]
+    facts = {"views": {view.by: _facts(view) for view in views}}
+    return [*parts, Part(findings=_approximation_findings(views), facts=facts)]
+
+
+def ungrouped_part(items: Items, reason: str) -> Part:
+    """What stands in for the views when there is nothing to group."""
+    clusters = items.keys.with_columns(
+        cluster=pl.lit(-1, pl.Int64), silhouette=pl.lit(None, pl.Float64)
+    )
+    excluded = dict.fromkeys(items.names, "Not grouped: too few stocks share its days.")
+    return Part(
+        findings=[Finding(f"Nothing was grouped. {reason}", "caution")],
+        facts={"views": {}, "later_days": None, "placement": None},
+        tables={"clusters": clusters, "excluded": excluded_table(excluded)},
+    )
+
+
+def _view_part(view: ViewResult, table_name: str, *, with_checks: bool) -> Part:
+    """Tables that several views share get the column `by`."""
+    grouping, count, detail = view.grouping, "None", "beyond what chance gives"
     if grouping.has_groups:
-        count, detail = str(grouping.k), f"holding {groups.items.noun.count((labels >= 0).sum())}"
+        count = str(grouping.k)
+        detail = f"holding {view.items.noun.count((grouping.labels >= 0).sum())}"
+    shared = {**checks.tables(view), "outliers": _outlier_table(view)}
+    tables = {
+        name: table.select(pl.lit(view.by).alias("by"), "*") for name, table in shared.items()
+    }
+    return Part(
+        findings=_findings(view),
+        headlines=[Headline(f"Groups {WORDING[view.by].name.lower()}", count, detail)],
+        tables={table_name: _table(view), **tables, **checks.bars_tables(view)},
+        sections=partial(_sections, view, with_checks=with_checks),
+    )
+
+
+def _facts(view: ViewResult) -> dict[str, Any]:
+    grouping, labels, match = view.grouping, view.grouping.labels, view.match
     facts = {
         **{name: getattr(grouping.view, name) for name in ("metric", "method", "outliers")},
         "k": grouping.k,
         "has_groups": grouping.has_groups,
         "why_k": grouping.why_k,
-        "approximation": _approximation_facts(groups),
+        "approximation": _approximation_facts(view),
         "notes": grouping.notes,
         "sizes": np.bincount(labels[labels >= 0]),
         "ungrouped": (labels < 0).sum(),
-        "placed": len(groups.late),
-        "silhouette": quality.silhouette,
-        "cophenetic_correlation": grouping.cophenetic_correlation,
+        "placed": len(grouping.placed),
+        "silhouette": view.silhouette,
+        "separation": view.separation,
+        "cophenetic_correlation": view.cophenetic_correlation,
         "adjusted_rand": match and match.agreement.adjusted_rand,
+        "follows_known": match and match.degree,
         "agreement": match and asdict(match.agreement),
     }
-    shared = {**quality.tables, "outliers": _outlier_table(groups), **page_checks.tables(match)}
-    tables = {
-        name: table.select(pl.lit(groups.by).alias("by"), "*") for name, table in shared.items()
-    }
-    bars = page_checks.Components.of(groups)
-
-    def checks() -> list[Section]:
-        known = page_checks.sections(match, groups.items.noun)
-        return [*known, *quality.sections(), *(bars.sections() if bars else ())]
-
-    part = Part(
-        findings=_findings(groups, match),
-        headlines=[Headline(f"Groups {wording.name.lower()}", count, detail)],
-        facts={groups.by: facts | (bars.facts if bars else {})},
-        tables={table_name: _table(groups), **tables, **(bars.tables if bars else {})},
-        sections=partial(_sections, groups, match, checks if folded else tuple),
-    )
-    return part, Part() if folded else Part(sections=checks)
+    if view.bars:
+        components = view.bars.components
+        facts |= {"components": components.kept, "variance_kept": components.variance_kept}
+    return facts
 
 
-def _sections(groups: Groups, match: Match | None, folded: Checks) -> list[Section]:
-    blocks = [*evidence(groups, match), *(Details(each.title, each.blocks) for each in folded())]
-    return [Section(WORDING[groups.by].question, blocks, how_grouped(groups.grouping.view))]
+def _sections(view: ViewResult, *, with_checks: bool) -> list[Section]:
+    blocks = _evidence(view)
+    if with_checks:
+        blocks += [Details(section.title, section.blocks) for section in checks.sections(view)]
+    return [Section(WORDING[view.by].question, blocks, how_grouped(view.grouping.view))]
 
 
-def _table(groups: Groups) -> pl.DataFrame:
-    items, rows = groups.items, np.arange(len(groups.items))
+def _table(view: ViewResult) -> pl.DataFrame:
+    items, rows = view.items, np.arange(len(view.items))
     table = items.keys.with_columns(
-        cluster=groups.labels,
-        silhouette=pl.Series(groups.silhouettes, nan_to_null=True),
-        placed=np.isin(rows, groups.late),
-        typical=np.isin(rows, groups.members[groups.grouping.typical]),
+        cluster=view.grouping.labels,
+        silhouette=pl.Series(view.grouping.silhouettes, nan_to_null=True),
+        placed=np.isin(rows, view.grouping.placed),
+        typical=np.isin(rows, view.grouping.typical),
     )
     if items.known is None:
         return table
     return table.with_columns(pl.Series(items.noun.known, items.known, pl.String))
 
 
-def _findings(groups: Groups, match: Match | None) -> list[Finding]:
-    grouping, wording, noun = groups.grouping, WORDING[groups.by], groups.items.noun
-    if not grouping.has_groups and (count := len(groups.members)) < _FEWEST_TO_JUDGE:
-        text = f"{wording.name}, {noun.count(count)} are too few to show groups."
+def _findings(view: ViewResult) -> list[Finding]:
+    grouping, wording, noun = view.grouping, WORDING[view.by], view.items.noun
+    if view.is_too_small:
+        text = f"{wording.name}, {noun.count(len(grouping.members))} are too few to show groups."
         return [Finding(text, "caution")]
     if not grouping.k:
         return [
@@ -124,11 +150,13 @@ def _findings(groups: Groups, match: Match | None) -> list[Finding]:
         verb = "is" if grouping.k == 1 else "are"
         text = f"There {verb} {counted(grouping.k, 'group')} of {noun.many} {wording.members}."
     else:
-        shown = f"chance would split the {noun.many} as well as the {grouping.k} shown"
-        text = f"{wording.name}, there are no clear groups{f': {shown}' if grouping.k > 1 else ''}."
-    if alone := groups.items.named(np.flatnonzero(groups.labels < 0)):
+        text = f"{wording.name}, there are no clear groups"
+        if grouping.k > 1:
+            text += f": chance would split the {noun.many} as well as the {grouping.k} shown"
+        text += "."
+    if alone := view.items.named(np.flatnonzero(grouping.labels < 0)):
         text += f" {noun.prefix}{listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."
-    if match:
+    if match := view.match:
         text += f" {following(match, noun)}"
     notes = [
         Finding(note, "neutral" if grouping.outliers else "caution") for note in grouping.notes
@@ -136,40 +164,37 @@ def _findings(groups: Groups, match: Match | None) -> list[Finding]:
     return [Finding(text, "neutral" if grouping.has_groups else "caution"), *notes]
 
 
-_MOST_OVERLAYS = 24
-_SHOWN_GROUPS = 12
-_MOST_SPARKLINES = 2500  # in one view, shared among its groups by their sizes
-
-
-def evidence(groups: Groups, match: Match | None) -> list[Block]:
+def _evidence(view: ViewResult) -> list[Block]:
     """The blocks of a view's section."""
-    items, grouping = groups.items, groups.grouping
+    items, grouping = view.items, view.grouping
     blocks: list[Block] = [Note(grouping.why_k, "neutral" if grouping.has_groups else "caution")]
-    blocks += _approximation_blocks(groups)
+    blocks += _approximation_blocks(view)
     if grouping.k:
-        lines = items.lines[groups.members]
-        scale = ChartScale.of(groups.by, lines, is_dated=items.dates is not None)
+        lines = items.lines[grouping.members]
+        scale = ChartScale.of(view.by, lines, is_dated=items.dates is not None)
         curves = scale(lines)
-        cards = [_card(groups, label, curves, scale.axis, match) for label in range(grouping.k)]
-        blocks += [Paragraph(_legend(groups, scale)), Grid(cards[:_SHOWN_GROUPS])]
-        if smaller := cards[_SHOWN_GROUPS:]:
+        tiles = [_tile(view, label, curves, scale.axis) for label in range(grouping.k)]
+        blocks += [Paragraph(_legend(view, scale)), Grid(tiles[:_SHOWN_GROUPS])]
+        if smaller := tiles[_SHOWN_GROUPS:]:
             blocks.append(Details(counted(len(smaller), "smaller group"), [Grid(smaller)]))
-    if alone := (groups.labels < 0).sum():
-        blocks.append(Card(group_name(-1), _members(groups, -1, 26), items.noun.count(alone)))
-    blocks += _outlier_blocks(groups)
-    matrices = [_heat_map(groups), *([confusion_chart(match, items.noun)] if match else [])]
+    if alone := (grouping.labels < 0).sum():
+        blocks.append(Tile(group_name(-1), _members(view, -1, 26), items.noun.count(alone)))
+    blocks += _outlier_blocks(view)
+    matrices = [_heat_map(view)]
+    if view.match:
+        matrices.append(checks.confusion_chart(view.match, items.noun))
     blocks += [Grid(matrices)] if grouping.k <= _SHOWN_GROUPS else matrices
-    return blocks if grouping.tree is None else [*blocks, _dendrogram(groups, grouping.tree)]
+    return blocks if grouping.tree is None else [*blocks, _dendrogram(view, grouping.tree)]
 
 
-def _legend(groups: Groups, scale: ChartScale) -> str:
-    noun = groups.items.noun
+def _legend(view: ViewResult, scale: ChartScale) -> str:
+    noun = view.items.noun
     text = (
         f"Each chart shows a group's {noun.many} {scale.name}, with the most typical one in black. "
         "A large group is drawn as a sample, over a band that holds 80% of it. Below is each "
         "member on its own scale, the most firmly placed first."
     )
-    if len(groups.late):
+    if len(view.grouping.placed):
         text += (
             " Those marked “late” or “partial” lack too many values to shape the groups, and were "
             "placed in the nearest one on what they have."
@@ -177,35 +202,36 @@ def _legend(groups: Groups, scale: ChartScale) -> str:
     return text
 
 
-def _card(groups: Groups, label: int, curves: Floats, axis: Axis, match: Match | None) -> Card:
-    items, color = groups.items, charts.color(label)
-    typical, rows = groups.grouping.typical[label], groups.grouping.labels == label
-    name, blocks = items.names[groups.members[typical]], _members(groups, label, shown=12)
+def _tile(view: ViewResult, label: int, curves: Floats, axis: Axis) -> Tile:
+    items, color = view.items, charts.color(label)
+    grouping = view.grouping
+    typical, rows = grouping.typical[label], grouping.labels[grouping.members] == label
+    name, blocks = items.names[typical], _members(view, label, shown=12)
     if label < _MOST_OVERLAYS:
         figure = charts.overlay(
             items.along,
             curves[rows],
-            items.named(groups.members[rows]),
-            bold={name: curves[typical]},
+            items.named(grouping.members[rows]),
+            bold={name: curves[grouping.members.searchsorted(typical)]},
             color=color,
             y=axis,
             height=180,
         )
         blocks.insert(0, Chart(figure))
-    about = [items.noun.count((groups.labels == label).sum())]
-    if match:
+    about = [items.noun.count((grouping.labels == label).sum())]
+    if match := view.match:
         majority, known = match.majority(label), items.noun.known
         about.append(f"{majority[1]:.0%} in that {known}" if majority else f"mixed {known}s")
-    return Card(group_title(label, match), blocks, " · ".join([*about, f"typical: {name}"]), color)
+    return Tile(view.title(label), blocks, " · ".join([*about, f"typical: {name}"]), color)
 
 
-def _members(groups: Groups, label: int, shown: int) -> list[Block]:
-    items, every = groups.items, np.flatnonzero(groups.labels == label)
+def _members(view: ViewResult, label: int, shown: int) -> list[Block]:
+    items, every = view.items, np.flatnonzero(view.grouping.labels == label)
     most = max(shown, len(every) * _MOST_SPARKLINES // len(items))
-    rows = every[np.argsort(-groups.silhouettes[every], kind="stable")][:most]
+    rows = every[np.argsort(-view.grouping.silhouettes[every], kind="stable")][:most]
     marks = {
         items.names[row]: "late" if np.isnan(items.lines[row, 0]) else "partial"
-        for row in np.setdiff1d(rows, groups.members)
+        for row in np.setdiff1d(rows, view.grouping.members)
     }
     color = charts.color(label)
     lines = Sparklines(items.named(rows), items.lines[rows], marks=marks, color=color, shown=shown)
@@ -213,12 +239,12 @@ def _members(groups: Groups, label: int, shown: int) -> list[Block]:
     return [lines, Paragraph(f"The tables list {rest:,} more.")] if rest else [lines]
 
 
-def _heat_map(groups: Groups) -> Chart:
-    grouping, noun = groups.grouping, groups.items.noun
+def _heat_map(view: ViewResult) -> Chart:
+    grouping, noun = view.grouping, view.items.noun
     labels = grouping.labels[grouping.sampled]
     order = np.lexsort((-grouping.silhouettes[grouping.sampled], labels, labels < 0))
-    names, sizes = groups.items.named(groups.sampled[order]), np.bincount(labels[labels >= 0])
-    scale = distance_axis(grouping.view.metric)
+    names, sizes = view.items.named(grouping.sampled[order]), np.bincount(labels[labels >= 0])
+    scale = distance_axis(grouping.view)
     figure = charts.heat_map(
         grouping.distances[np.ix_(order, order)],
         names,
@@ -243,127 +269,122 @@ def _usual_range(distances: Floats) -> tuple[float, float]:
     return (low if low < high else 0.0), high
 
 
-def _dendrogram(groups: Groups, tree: Floats) -> Chart:
-    grouping, names = groups.grouping, groups.items.named(groups.sampled)
+def _dendrogram(view: ViewResult, tree: Floats) -> Chart:
+    grouping, names = view.grouping, view.items.named(view.grouping.sampled)
     figure = charts.dendrogram(tree, names, grouping.branches, y=Axis("Distance when joined"))
     if grouping.view.height is not None:
         figure = charts.guide(figure, y=grouping.view.height, label="Cut")
     caption = (
-        f"The {groups.items.noun.many} join from the bottom up, the most alike first, in the "
+        f"The {view.items.noun.many} join from the bottom up, the most alike first, in the "
         "colours of their groups. A long stem below a join means a group far from the rest."
     )
     return Chart(figure, "How the groups join", caption)
 
 
-_SHOWN, _MOST_DRAWN = 6, 12  # a chart takes 17 kB, and the report must stay under 10 MB
-_COLUMNS = {"reason": pl.String, "nearest_cluster": pl.Int64}
-
-
-def _outlier_table(groups: Groups) -> pl.DataFrame:
+def _outlier_table(view: ViewResult) -> pl.DataFrame:
     """The keys of each item that is in no group while others are, why, and its nearest group."""
-    items, grouping = groups.items, groups.grouping
-    found: dict[int, tuple[str, int | None]] = {
-        int(groups.members[row]): (reason, int(grouping.closest[row]))
-        for row, reason in grouping.outliers.items()
+    items, grouping = view.items, view.grouping
+    outliers: dict[int, tuple[str, int | None]] = {
+        row: (reason, int(grouping.closest[row])) for row, reason in grouping.outliers.items()
     }
-    for row in np.flatnonzero(groups.labels < 0).tolist() if grouping.k else ():
-        found.setdefault(row, ("It lacks the values that this view compares.", None))
-    rows = sorted(found)
-    reasons = pl.DataFrame([found[row] for row in rows], _COLUMNS, orient="row")
+    for row in np.flatnonzero(grouping.labels < 0).tolist() if grouping.k else ():
+        outliers.setdefault(row, ("It lacks the values that this view compares.", None))
+    rows = sorted(outliers)
+    reasons = pl.DataFrame([outliers[row] for row in rows], _OUTLIER_COLUMNS, orient="row")
     return items.keys[np.array(rows, dtype=np.int64)].hstack(reasons)
 
 
-def _outlier_blocks(groups: Groups) -> list[Block]:
-    """A card for each outlier. Past a dozen, the rest are only listed."""
-    items, grouping = groups.items, groups.grouping
+def _outlier_blocks(view: ViewResult) -> list[Block]:
+    """A tile for each outlier. Past a dozen, the rest are only listed."""
+    items, grouping = view.items, view.grouping
     if not grouping.outliers:
         return []
-    lines = items.lines[groups.sampled]
-    scale = ChartScale.of(groups.by, lines, is_dated=items.dates is not None)
+    lines = items.lines[grouping.sampled]
+    scale = ChartScale.of(view.by, lines, is_dated=items.dates is not None)
     curves, outliers = scale(lines), list(grouping.outliers)
-    cards = [_outlier_card(groups, row, curves, scale) for row in outliers[:_MOST_DRAWN]]
+    tiles = [_outlier_tile(view, row, curves, scale) for row in outliers[:_MOST_DRAWN]]
     legend = (
         f"The outliers follow: {items.noun.count(len(outliers))}, each in black over the group "
         "that it comes closest to, with the reason that it is not in it."
     )
-    drawn: list[Block] = [Paragraph(legend), Grid(cards[:_SHOWN])]
-    if cards[_SHOWN:]:
-        drawn.append(Details(counted(len(cards) - _SHOWN, "more outlier"), [Grid(cards[_SHOWN:])]))
+    drawn: list[Block] = [Paragraph(legend), Grid(tiles[:_SHOWN])]
+    if tiles[_SHOWN:]:
+        drawn.append(Details(counted(len(tiles) - _SHOWN, "more outlier"), [Grid(tiles[_SHOWN:])]))
     if rest := outliers[_MOST_DRAWN:]:
         reasons = [grouping.outliers[row] for row in rest]
-        listing = pl.DataFrame({"Name": items.named(groups.members[rest]), "Reason": reasons})
+        listing = pl.DataFrame({"Name": items.named(np.array(rest)), "Reason": reasons})
         drawn.append(Table(listing, "The others", rest="outliers.csv"))
     return drawn
 
 
-def _outlier_card(groups: Groups, row: int, curves: Floats, scale: ChartScale) -> Card:
-    items, label = groups.items, int(groups.grouping.closest[row])
-    item, rows = groups.members[row], groups.labels[groups.sampled] == label
-    name = items.names[item]
+def _outlier_tile(view: ViewResult, row: int, curves: Floats, scale: ChartScale) -> Tile:
+    items, label = view.items, int(view.grouping.closest[row])
+    rows = view.grouping.labels[view.grouping.sampled] == label
+    name = items.names[row]
     figure = charts.overlay(
         items.along,
         curves[rows],
-        items.named(groups.sampled[rows]),
-        bold={name: scale(items.lines[[item]])[0]},
+        items.named(view.grouping.sampled[rows]),
+        bold={name: scale(items.lines[[row]])[0]},
         color=charts.color(label),
         y=scale.axis,
         height=180,
     )
     about = [f"closest to {group_name(label).lower()}"]
-    if items.known and (known := items.known[item]):
+    if items.known and (known := items.known[row]):
         about.append(f"{items.noun.known}: {known}")
-    reason = Paragraph(groups.grouping.outliers[row])
-    return Card(name, [Chart(figure), reason], " · ".join(about))
+    reason = Paragraph(view.grouping.outliers[row])
+    return Tile(name, [Chart(figure), reason], " · ".join(about))
 
 
-def _approximation_facts(groups: Groups) -> dict[str, Any] | None:
+def _approximation_facts(view: ViewResult) -> dict[str, Any] | None:
     """None if every pair was compared."""
-    grouping = groups.grouping
+    grouping = view.grouping
     if not grouping.approximation:
         return None
     return {
         "way": grouping.approximation,
         "sampled": len(grouping.sampled),
-        "of": len(groups.members),
-        "memory_for_exact": _needed(groups),
+        "of": len(grouping.members),
+        "memory_for_exact": grouping.exact_memory,
     }
 
 
-def approximation_findings(views: Sequence[Groups]) -> list[Finding]:
+def _approximation_findings(views: Sequence[ViewResult]) -> list[Finding]:
     """One sentence for all the views that were approximated."""
-    if not (views := [groups for groups in views if groups.grouping.approximation]):
+    approximated = [view for view in views if view.grouping.approximation]
+    if not approximated:
         return []
-    first = views[0]
-    budget = memory_text(memory_bytes(first.grouping.view.memory))
-    ways = [
-        f"{WORDING[groups.by].name.lower()}, "
-        + (
-            f"a sample of {len(groups.sampled):,} was grouped and the rest were assigned"
-            if groups.grouping.approximation == "sample"
-            else f"all were grouped but only a sample of {len(groups.sampled):,} was scored in full"
-        )
-        for groups in views
-    ]
+    ways = []
+    for view in approximated:
+        sample = f"a sample of {len(view.grouping.sampled):,}"
+        way = f"all were grouped but only {sample} was scored in full"
+        if view.grouping.approximation == "sample":
+            way = f"{sample} was grouped and the rest were assigned"
+        ways.append(f"{WORDING[view.by].name.lower()}, {way}")
+    noun, grouping = approximated[0].items.noun, approximated[0].grouping
+    budget = memory_text(memory_bytes(grouping.view.memory))
     text = (
-        f"Every pair of {first.items.noun.count(len(first.members))} would not fit the memory "
+        f"Every pair of {noun.count(len(grouping.members))} would not fit the memory "
         f"budget of {budget}, so the result is approximate: {'; '.join(ways)}."
     )
     return [Finding(text)]
 
 
-def _approximation_blocks(groups: Groups) -> list[Block]:
+def _approximation_blocks(view: ViewResult) -> list[Block]:
     """Each step that differs from the exact one."""
-    if not groups.grouping.approximation:
+    if not view.grouping.approximation:
         return []
-    many, size = groups.items.noun.many, len(groups.sampled)
+    many, size = view.items.noun.many, len(view.grouping.sampled)
+    rest, needed = len(view.grouping.members) - size, view.grouping.exact_memory
     grouped = [
         f"The groups and their number come from a random sample of {size:,} {many}. It was "
         "refined: members moved to the group of most of their neighbours, and any clump of "
         f"{many} that the draw had missed was added.",
-        f"Each of the other {len(groups.members) - size:,} took the group of its nearest sampled "
+        f"Each of the other {rest:,} took the group of its nearest sampled "
         f"{many}, by their vote. If outliers are sought, one that is far from all is marked.",
     ]
-    if groups.grouping.approximation == "sparse graph":
+    if view.grouping.approximation == "sparse graph":
         grouped = [
             f"The groups come from the nearest neighbours of all the {many}, as they would with "
             f"more memory. The test against chance used a random sample of {size:,}."
@@ -374,11 +395,7 @@ def _approximation_blocks(groups: Groups) -> list[Block]:
         "The typical members, the scatter, the charts of pairs and joins, the scores for each "
         "number of groups and the error of placing are those of the sample. A saved model holds "
         "the sample, and places newcomers by it.",
-        f"To compare every pair, give --memory {_needed(groups)}. Another --seed draws another "
+        f"To compare every pair, give --memory {needed}. Another --seed draws another "
         "sample, which shows how firm the groups are.",
     ]
     return [Details("What was approximated", [Bullets(steps)])]
-
-
-def _needed(groups: Groups) -> str:
-    return exact_memory(groups.grouping.view, len(groups.members))

@@ -1,6 +1,9 @@
-"""The part of the result that holds the model, and says how often it would misplace a newcomer."""
+"""Placing newcomers: how often the model errs, and where it put some, each drawn over its group."""
+
+from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -9,7 +12,6 @@ from finmine._core.words import counted, listed
 from finmine.metrics import wilson
 from finmine.report import (
     Block,
-    Card,
     Chart,
     Details,
     Finding,
@@ -18,63 +20,66 @@ from finmine.report import (
     Paragraph,
     Section,
     Table,
+    Tile,
     charts,
 )
 from finmine.report.charts import Axis
-from finmine.studies._items.items import Items, axis_of, padded
-from finmine.studies._items.newcomers import Arrivals, Form
-from finmine.studies._market.folds import PlacementError, placement_error
+from finmine.studies._inputs.items import Items, axis_of, padded
+from finmine.studies._inputs.newcomers import NewItems
+from finmine.studies._inputs.page import data_extent, data_part
 from finmine.studies._market.model import GroupsModel
 from finmine.studies._market.page.wording import (
     WORDING,
     ChartScale,
     following,
-    group_title,
     how_compared,
 )
-from finmine.studies._market.placer import LISTED_NEIGHBORS, Placed
-from finmine.studies._market.scores import match_known
-from finmine.studies._market.views import Groups
+from finmine.studies._market.result import (
+    Match,
+    ViewResult,
+)
 from finmine.studies._result import Part, Result
 
-# Up to one newcomer in five may be misplaced before the finding turns into a caution.
-_TOLERABLE_ERROR = 0.2
+if TYPE_CHECKING:
+    from finmine.cluster import Placement, PlacementError
+
 _BASELINE = "Always the largest group"
 
+_SHOWN, _MOST_DRAWN, _MOST_NAMED = 12, 60, 5
+_LISTED_NEIGHBORS = 5
 
-def placement_part(groups: Groups, form: Form) -> Part:
+
+def placement_part(
+    view: ViewResult, model: GroupsModel | None, error: PlacementError | None
+) -> Part:
     """The model of the groups, with its error where there are enough groups to measure one."""
-    match, error = match_known(groups.items, groups.labels), placement_error(groups.grouping)
-    titles = [group_title(label, match) for label in range(groups.grouping.k)]
-    model = GroupsModel.of(groups, form, titles, error.regrouped if error else None)
     if error is None:
         return Part(facts={"placement": None}, model=model)
     text = (
-        f"Placing a new {groups.items.noun.one} in the groups {WORDING[groups.by].name.lower()} "
+        f"Placing a new {view.items.noun.one} in the groups {WORDING[view.by].name.lower()} "
         f"errs {error.regrouped:.0%} of the time, against {error.baseline:.0%} for always "
         "choosing the largest group."
     )
-    is_good = error.regrouped <= min(_TOLERABLE_ERROR, error.baseline / 2)
-    is_good &= groups.grouping.has_groups
     facts = {
-        "by": groups.by,
+        "by": view.by,
         "error": error.regrouped,
         "error_with_fixed_groups": error.fixed_groups,
         "baseline_error": error.baseline,
         "scored": error.scored,
         "folds": error.folds,
-        "voters": groups.placer.voters,
+        "is_reliable": error.is_reliable,
+        "voters": view.grouping.placer.voters,
     }
     return Part(
-        findings=[Finding(text, "good" if is_good else "caution")],
+        findings=[Finding(text, "good" if error.is_reliable else "caution")],
         facts={"placement": facts},
-        sections=partial(_sections, groups, error),
+        sections=partial(_sections, view, error),
         model=model,
     )
 
 
-def _sections(groups: Groups, error: PlacementError) -> list[Section]:
-    noun, (low, high) = groups.items.noun, wilson(error.regrouped, error.scored)
+def _sections(view: ViewResult, error: PlacementError) -> list[Section]:
+    noun, (low, high) = view.items.noun, wilson(error.regrouped, error.scored)
     bars = {
         "Groups formed again": error.regrouped,
         "Groups kept (flattering)": error.fixed_groups,
@@ -94,50 +99,48 @@ def _sections(groups: Groups, error: PlacementError) -> list[Section]:
         f"{noun.many} helped to form them. A wide gap between the two means unstable groups."
     )
     lead = (
-        f"model.finmine places a newcomer in the groups {WORDING[groups.by].name.lower()}, by a "
-        f"vote of its {counted(groups.placer.voters, 'nearest member')}."
+        f"model.finmine places a newcomer in the groups {WORDING[view.by].name.lower()}, by a "
+        f"vote of its {counted(view.grouping.placer.voters, 'nearest member')}."
     )
     usage = Paragraph("To use it, run: finmine predict model.finmine FILE")
     chart = Chart(figure, f"Error on held-out {noun.many}", caption)
     return [Section(f"Where would a new {noun.one} go?", [chart, usage], lead)]
 
 
-_SHOWN, _MOST_DRAWN, _MOST_NAMED = 12, 60, 5
-_CLEAR_VOTE = 0.6  # a group that wins less of the vote is called a close call
-
-
-def result(model: GroupsModel, arrivals: Arrivals, placed: Placed) -> Result:
+def newcomers_result(
+    model: GroupsModel, newcomers: NewItems, placed: Placement, match: Match | None
+) -> Result:
     """`predictions` has a row for each newcomer. One that was left out has no prediction."""
-    items = arrivals.intake.items
+    items = newcomers.data.items
     table = _table(model, items, placed)
     grouped = int((~placed.like_none).sum())
     unplaced = [
         Finding(f"{items.noun.prefix}{name} was not placed. {reason}", "caution")
-        for name, reason in arrivals.intake.left_out.items()
+        for name, reason in newcomers.data.left_out.items()
     ]
     part = Part(
-        findings=[*_findings(model, items, placed), *unplaced[:_MOST_NAMED]],
-        headlines=[Headline("Placed in a group", f"{grouped:,}", f"of {arrivals.keys.height:,}")],
+        findings=[*_findings(model, items, placed, match), *unplaced[:_MOST_NAMED]],
+        headlines=[Headline("Placed in a group", f"{grouped:,}", f"of {newcomers.keys.height:,}")],
         facts={"placed": grouped, "like_none": len(items) - grouped, "model_error": model.error},
         tables={
-            "predictions": arrivals.keys.join(
+            "predictions": newcomers.keys.join(
                 table, items.keys.columns, how="left", maintain_order="left"
             )
         },
         sections=partial(_newcomer_sections, model, items, placed, table),
     )
-    parts = [part, arrivals.intake.part]
-    return Result(f"New {items.noun.many}", arrivals.intake.extent, parts, find="Find a name")
+    parts = [part, data_part(newcomers.data)]
+    return Result(f"New {items.noun.many}", data_extent(newcomers.data), parts, find="Find a name")
 
 
-def _table(model: GroupsModel, items: Items, placed: Placed) -> pl.DataFrame:
+def _table(model: GroupsModel, items: Items, placed: Placement) -> pl.DataFrame:
     names, (rows, distances) = pl.Series(model.names), placed.neighbors
     neighbors = {}
-    for rank in range(min(LISTED_NEIGHBORS, rows.shape[1])):
+    for rank in range(min(_LISTED_NEIGHBORS, rows.shape[1])):
         neighbors[f"neighbor_{rank + 1}"] = names.gather(rows[:, rank])
         neighbors[f"distance_{rank + 1}"] = pl.Series(distances[:, rank])
     return items.keys.with_columns(
-        prediction=np.where(placed.like_none, -1, placed.nearest),
+        prediction=placed.labels,
         vote_share=pl.Series(placed.shares, nan_to_null=True),
         like_none=placed.like_none,
         nearest_cluster=placed.nearest,
@@ -146,7 +149,9 @@ def _table(model: GroupsModel, items: Items, placed: Placed) -> pl.DataFrame:
     )
 
 
-def _findings(model: GroupsModel, items: Items, placed: Placed) -> list[Finding]:
+def _findings(
+    model: GroupsModel, items: Items, placed: Placement, match: Match | None
+) -> list[Finding]:
     if not model.titles:
         text = "The members formed no groups, so only the nearest of them are listed."
         return [Finding(text, "caution")]
@@ -155,21 +160,23 @@ def _findings(model: GroupsModel, items: Items, placed: Placed) -> list[Finding]
     if len(rows) > _MOST_NAMED:
         into = counted(len(set(placed.nearest[rows])), "group")
         findings.append(Finding(f"{items.noun.count(len(rows))} were placed, in {into}."))
-    for row in rows.tolist() if len(rows) <= _MOST_NAMED else ():
-        text = (
-            f"{prefix}{items.names[row]} belongs in “{model.titles[placed.nearest[row]]}”, with "
-            f"{placed.shares[row]:.0%} of the vote. It is nearest to {_near(model, placed, row)}."
-        )
-        findings.append(Finding(text))
+    else:
+        for row in rows.tolist():
+            text = (
+                f"{prefix}{items.names[row]} belongs in “{model.titles[placed.nearest[row]]}”, "
+                f"with {placed.shares[row]:.0%} of the vote. It is nearest to "
+                f"{_near(model, placed, row)}."
+            )
+            findings.append(Finding(text))
     remarks = {
         "like none of the groups": placed.like_none,
-        "on a border between groups": ~placed.like_none & (placed.shares < _CLEAR_VOTE),
+        "on a border between groups": placed.on_border,
     }
     for remark, flags in remarks.items():
         if names := items.named(np.flatnonzero(flags)):
             verb = "is" if len(names) == 1 else "are"
             findings.append(Finding(f"{prefix}{listed(names, 3)} {verb} {remark}.", "caution"))
-    if match := match_known(items, placed.nearest):
+    if match:
         findings.append(Finding(following(match, items.noun)))
     if not model.has_groups:
         text = "These groups are no clearer than chance: they only sort their members by likeness."
@@ -183,24 +190,24 @@ def _findings(model: GroupsModel, items: Items, placed: Placed) -> list[Finding]
     return findings
 
 
-def _near(model: GroupsModel, placed: Placed, row: int) -> str:
+def _near(model: GroupsModel, placed: Placement, row: int) -> str:
     return listed([model.names[member] for member in placed.neighbors.indices[row, :3]])
 
 
 def _newcomer_sections(
-    model: GroupsModel, items: Items, placed: Placed, table: pl.DataFrame
+    model: GroupsModel, items: Items, placed: Placement, table: pl.DataFrame
 ) -> list[Section]:
     fitted = model.placer.fitted
     rows = np.argsort(~placed.like_none, kind="stable")[:_MOST_DRAWN]
-    cards = [_card(model, items, placed, row) for row in rows]
+    tiles = [_tile(model, items, placed, row) for row in rows]
     scale = ChartScale.of(fitted.by, np.ones((1, 1)), is_dated=model.form.dates is not None)
     legend = (
         "Each newcomer is in black over its nearest group, on the steps that it has. All are "
         f"drawn {scale.name}. Any that are like no group come first."
     )
-    blocks: list[Block] = [Paragraph(legend), Grid(cards[:_SHOWN])]
-    if cards[_SHOWN:]:
-        blocks.append(Details(f"{len(cards) - _SHOWN} more", [Grid(cards[_SHOWN:])]))
+    blocks: list[Block] = [Paragraph(legend), Grid(tiles[:_SHOWN])]
+    if tiles[_SHOWN:]:
+        blocks.append(Details(f"{len(tiles) - _SHOWN} more", [Grid(tiles[_SHOWN:])]))
     titles = [*model.titles, "Like none"]
     listing = table.select(
         pl.Series("Name", items.names),
@@ -213,11 +220,11 @@ def _newcomer_sections(
         Table(listing, formats={"Vote": ".0%"}, max_rows=2000, rest="predictions.csv", find="Name")
     )
     voters = counted(model.placer.voters, "nearest member")
-    lead = f"{how_compared(fitted.by, fitted.settings['metric'])}. The vote is of the {voters}."
+    lead = f"{how_compared(fitted)}. The vote is of the {voters}."
     return [Section(WORDING[fitted.by].question, blocks, lead)]
 
 
-def _card(model: GroupsModel, items: Items, placed: Placed, row: int) -> Card:
+def _tile(model: GroupsModel, items: Items, placed: Placement, row: int) -> Tile:
     label, name, dates = int(placed.nearest[row]), items.names[row], model.form.dates
     width = max(model.form.steps, items.lines.shape[1])
     own, members = padded(items.lines[[row]], width), padded(model.lines.astype(float), width)
@@ -240,4 +247,4 @@ def _card(model: GroupsModel, items: Items, placed: Placed, row: int) -> Card:
         about = f"Like none. Nearest: {model.titles[label]}" if placed.like_none[row] else about
     near = Paragraph(f"Nearest to {_near(model, placed, row)}.")
     color = charts.color(-1 if placed.like_none[row] else label)
-    return Card(name, [Chart(figure), near], about, color)
+    return Tile(name, [Chart(figure), near], about, color)

@@ -1,43 +1,54 @@
-"""The part of the result that says whether the groups last."""
+"""The parts of the result that say whether groups last: on later days, and period by period."""
 
-import math
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from finmine._core.words import counted, listed
-from finmine.metrics import GroupCorrelation, adjusted_rand, confusion
+from finmine.metrics import confusion
 from finmine.report import Block, Chart, Finding, Grid, Headline, Picker, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._inputs.page import steps
 from finmine.studies._inputs.prices import Market
-from finmine.studies._market.later_days import LaterDays
-from finmine.studies._market.page.wording import WORDING
-from finmine.studies._market.timeline import ABSENT, Timeline
+from finmine.studies._market.page.wording import (
+    WORDING,
+)
 from finmine.studies._result import Part
 
-# The least gain in correlation over random groups that is worth an analyst's notice. Real sectors
-# gain about 0.15, so this is a third of what a list of sectors gives for nothing.
-_USEFUL_GAIN = 0.05
+if TYPE_CHECKING:
+    from finmine.cluster import LaterDays, Timeline, ViewCheck
+
+_VERDICTS = {"holds": "hold up", "weak": "hardly hold up", "chance": "do no better than chance"}
 _RANDOM = "Random groups of the same stocks"
 
+_MOST_PERIODS, _MOST_GROUPS, _MOST_STOCKS = 12, 40, 1000
 
-def later_days_part(market: Market, views: Sequence[str], later: LaterDays | None) -> Part:
-    """The findings, table and section of the test, or a caution that there could be none."""
-    if later is None:
-        text = "The prices are too few to test the groups on later days, so they may not last."
-        return Part(findings=[Finding(text, "caution")], facts={"later_days": None})
-    by_view = dict(zip(views, later.views, strict=True))
+
+def untested_part(reason: str) -> Part:
+    """The caution that there could be no test on later days."""
+    text = (
+        f"The prices are too few to test the groups on later days, so they may not last. {reason}"
+    )
+    return Part(findings=[Finding(text, "caution")], facts={"later_days": None})
+
+
+def later_days_part(market: Market, views: Sequence[str], later: LaterDays) -> Part:
+    """The findings, table and section of the test on later days."""
+    checks = dict(zip(views, later.views, strict=True))
+    by_view = {by: check.correlation for by, check in checks.items()}
     tested = by_view | ({"sectors": later.sectors} if later.sectors else {})
     table = pl.DataFrame(
-        [(by, found.within, found.random, found.pairs) for by, found in tested.items()],
+        [(by, measured.within, measured.random, measured.pairs) for by, measured in tested.items()],
         ["groups", "correlation", "random", "pairs"],
         orient="row",
     ).fill_nan(None)
     span = steps(market.cleaned.panel, later.days)
-    first = later.views[0]
+    first = later.views[0].correlation
     headline = Headline(
         "Correlation on later days",
         f"{first.within:z.2f}",
@@ -46,13 +57,18 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays | Non
     facts = {
         "first_date": str(later.first_day),
         "days": later.days,
-        "correlation": {by: found.within for by, found in tested.items()},
+        "correlation": {by: measured.within for by, measured in tested.items()},
+        "verdict": {by: check.verdict for by, check in checks.items()},
+        "why_untested": {by: check.reason for by, check in checks.items() if check.reason},
         "random": later.random,
         "sampled": later.sampled,
     }
-    findings = [_finding(by, found, later, span) for by, found in by_view.items() if found.pairs]
-    if untested := [by for by, found in by_view.items() if not found.pairs]:
-        text = f"The groups by {listed(untested)} could not be tested: the earlier days have none."
+    findings = [
+        _finding(by, check, later, span) for by, check in checks.items() if not check.reason
+    ]
+    for reason in dict.fromkeys(check.reason for check in later.views if check.reason):
+        untested = listed([by for by, check in checks.items() if check.reason == reason])
+        text = f"The groups by {untested} could not be tested on later days. {reason}"
         findings.append(Finding(text, "caution"))
     return Part(
         findings=findings,
@@ -63,27 +79,17 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays | Non
     )
 
 
-def _finding(by: str, found: GroupCorrelation, later: LaterDays, span: str) -> Finding:
+def _finding(by: str, check: ViewCheck, later: LaterDays, span: str) -> Finding:
     subject = f"The groups {WORDING[by].name.lower()}"
-    # They "hold up" with a useful gain, and "hardly" with a smaller one that is still not noise.
-    gain, noise = found.within - found.random, _noise(found, later.days)
-    lasts = gain >= max(_USEFUL_GAIN, noise)
-    verdict = (
-        "hold up" if lasts else "hardly hold up" if gain >= noise else "do no better than chance"
-    )
-    yardsticks = f"{found.random:z.2f} in random groups"
+    measured, verdict = check.correlation, _VERDICTS[check.verdict]
+    yardsticks = f"{measured.random:z.2f} in random groups"
     if later.sectors and later.sectors.pairs:
         yardsticks += f" and {later.sectors.within:z.2f} in sectors"
     text = (
         f"{subject} {verdict}: on {span} that they had not seen, members correlate at "
-        f"{found.within:z.2f}, against {yardsticks}."
+        f"{measured.within:z.2f}, against {yardsticks}."
     )
-    return Finding(text, "good" if lasts else "caution")
-
-
-def _noise(found: GroupCorrelation, days: int) -> float:
-    """Two standard errors of a mean of unrelated correlations, and at least what rounding hides."""
-    return max(2 / math.sqrt(days * found.pairs), 0.01)
+    return Finding(text, "good" if check.verdict == "holds" else "caution")
 
 
 def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]:
@@ -116,14 +122,9 @@ def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]
     return [Section("Do the groups hold up?", [Grid([chart, figures])], lead)]
 
 
-# Groups that lose over a quarter of their stocks in each period are called unsteady.
-_STEADY = 0.25
-_MOST_PERIODS, _MOST_GROUPS, _MOST_STOCKS = 12, 40, 1000
-
-
 def periods_part(timeline: Timeline, period: str, *, is_stacked: bool) -> Part:
     """The tables `periods`, with a row for each stock in each, and `changes`."""
-    labels, (rows, columns) = timeline.labels, np.nonzero(timeline.labels != ABSENT)
+    labels, (rows, columns) = timeline.labels, np.nonzero(timeline.labels != timeline.ABSENT)
     table = pl.DataFrame(
         {
             "ticker": pl.Series(timeline.tickers).gather(rows),
@@ -134,36 +135,38 @@ def periods_part(timeline: Timeline, period: str, *, is_stacked: bool) -> Part:
     )
     changes = table.select("ticker", "period", before=pl.col("cluster").shift(), after="cluster")
     summary = _summary(timeline)
-    followed = summary["followed"].sum()
-    share = timeline.changed.sum() / followed if followed else None
+    share = timeline.changed_share
     finding = Finding(f"No stock is in a group in one {period} and the next.", "caution")
     if share is not None:
         text = (
             f"From one {period} to the next, {share:.0%} of the stocks change group "
             f"({timeline.periods[0]} to {timeline.periods[-1]})."
         )
-        finding = Finding(text, "neutral" if share <= _STEADY else "caution")
+        finding = Finding(text, "neutral" if timeline.is_steady else "caution")
     return Part(
         findings=[finding],
-        facts={"periods": {"changed_share": share, "each": summary.to_dicts()}},
+        facts={
+            "periods": {
+                "changed_share": share,
+                "is_steady": timeline.is_steady,
+                "each": summary.to_dicts(),
+            }
+        },
         tables={"periods": table, "changes": changes.filter(table["changed"])},
         sections=partial(_period_sections, timeline, summary, period, is_stacked=is_stacked),
     )
 
 
 def _summary(timeline: Timeline) -> pl.DataFrame:
-    rows, before = [], np.full(len(timeline.tickers), ABSENT)
-    for name, now, changed in zip(
-        timeline.periods, timeline.labels.T, timeline.changed.T, strict=True
-    ):
-        both = (before >= 0) & (now >= 0)
-        index = adjusted_rand(before[both], now[both]) if both.any() else None
-        k = len(set(now[now >= 0]))
-        rows.append((name, k, int((now >= 0).sum()), int(both.sum()), int(changed.sum()), index))
-        before = now
-    counts = dict.fromkeys(("groups", "grouped", "followed", "changed"), pl.Int64)
-    schema = {"period": pl.String, **counts, "adjusted_rand": pl.Float64}
-    return pl.DataFrame(rows, schema, orient="row")
+    columns = {
+        "period": timeline.periods,
+        "groups": [len(set(labels[labels >= 0])) for labels in timeline.labels.T],
+        "grouped": (timeline.labels >= 0).sum(axis=0),
+        "followed": timeline.followed.sum(axis=0),
+        "changed": timeline.changed.sum(axis=0),
+        "adjusted_rand": pl.Series(timeline.adjusted_rand, dtype=pl.Float64),
+    }
+    return pl.DataFrame(columns)
 
 
 def _period_sections(
@@ -188,7 +191,8 @@ def _period_sections(
         f"{timeline.periods[now - 1]} to {timeline.periods[now]}": [_moves(timeline, now)]
         for now in (summary["followed"] > 0).arg_true()[-_MOST_PERIODS:]
     }
-    blocks += [Picker(moves, "Who went where")] if moves else []
+    if moves:
+        blocks.append(Picker(moves, "Who went where"))
     lead = (
         f"Each {period} is grouped on its own, and a group keeps the number of the one that it "
         "continues, whatever the numbers above. A stock has changed group when it has left its "
@@ -202,7 +206,7 @@ def _period_sections(
 
 def _moves(timeline: Timeline, now: int) -> Chart:
     before, after = timeline.labels[:, now - 1], timeline.labels[:, now]
-    both = (before >= 0) & (after >= 0)
+    both = timeline.followed[:, now]
     table = confusion(before[both], after[both])
     figure = charts.confusion_matrix(
         table.counts[:_MOST_GROUPS, :_MOST_GROUPS],
@@ -215,7 +219,7 @@ def _moves(timeline: Timeline, now: int) -> Chart:
 
 
 def _stocks(timeline: Timeline) -> Table:
-    words = {ABSENT: "–", -1: "none"}
+    words = {timeline.ABSENT: "–", -1: "none"}
     cells = {
         name: [
             words.get(label, f"→ {label}" if moved else str(label))

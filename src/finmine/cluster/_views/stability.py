@@ -1,0 +1,397 @@
+"""Whether groups last: the test on days that they have not seen, and groups through time."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from finmine._core.arrays import Dates, Flags, Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.parallel import workers
+from finmine._core.progress import stage
+from finmine._core.words import counted
+from finmine.cluster._views.bars import bar_fields
+from finmine.cluster._views.grouping import Grouping, group, regroup
+from finmine.cluster._views.view import View
+from finmine.metrics import GroupCorrelation, adjusted_rand, confusion, within_group_correlation
+from finmine.prices import Cleaned, calendar_periods, log_returns
+
+_EARLIER_SHARE = 2 / 3
+_FEWEST_LATER_DAYS = 15
+_MOST_MEASURED = 2000  # stocks: more pairs than two million would not move a mean correlation
+# The least gain in correlation over random groups that is worth an analyst's notice. Real sectors
+# gain about 0.15, so this is a third of what a list of sectors gives for nothing.
+_USEFUL_GAIN = 0.05
+_STANDARD_ERRORS = 2
+_LEAST_GAIN = 0.01  # correlations are reported to two decimals
+
+_MOST_LACKING = 0.5  # of a period's days, for a stock to be in it
+_MOST_FILLED = 0.1  # a short period may hold a whole run of another exchange's holidays
+_STEADY_SHARE = 0.25  # of the stocks, that may change group in each period
+
+
+class TooFewDays(InputError):
+    """The prices are too short to keep later days for a test."""
+
+
+class Persistence(StrEnum):
+    """The verdict on later days: groups hold up, hardly do, do as chance does, or are untested."""
+
+    HOLDS = "holds"
+    WEAK = "weak"
+    CHANCE = "chance"
+    UNTESTED = "untested"
+
+    @classmethod
+    def of(cls, correlation: GroupCorrelation, days: int) -> "Persistence":
+        """Judge a gain over random groups against the noise in a mean of unrelated correlations."""
+        if not correlation.pairs:
+            return cls.UNTESTED
+        gain = correlation.within - correlation.random
+        if gain < max(_STANDARD_ERRORS / math.sqrt(days * correlation.pairs), _LEAST_GAIN):
+            return cls.CHANCE
+        return cls.HOLDS if gain >= _USEFUL_GAIN else cls.WEAK
+
+
+@dataclass(frozen=True)
+class ViewCheck:
+    """How one view's groups did on the later days.
+
+    Attributes
+    ----------
+    correlation : GroupCorrelation
+        The members' mean correlation, beside that of random groups. It is NaN if untested.
+    verdict : Persistence
+        Whether the groups hold up.
+    reason : str or None
+        Why they could not be tested, if so.
+    """
+
+    correlation: GroupCorrelation
+    verdict: Persistence
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaterDays:
+    """Groups that were formed on earlier days, measured on later ones.
+
+    Attributes
+    ----------
+    first_day : numpy.datetime64
+        The first of the later days.
+    days : int
+        How many there are.
+    views : list of ViewCheck
+        One for each view, in the order given.
+    sectors : GroupCorrelation or None
+        The same measure for the sectors, if they were given.
+    random : float
+        The mean correlation of all pairs of the stocks that were measured.
+    sampled : int or None
+        How many stocks were measured, if a random sample stood for more.
+    """
+
+    first_day: np.datetime64
+    days: int
+    views: list[ViewCheck]
+    sectors: GroupCorrelation | None
+    random: float
+    sampled: int | None
+
+
+def check_on_later_days(
+    cleaned: Cleaned,
+    views: Sequence[View],
+    *,
+    sectors: ArrayLike | None = None,
+    among: Sequence[str] | None = None,
+    n_jobs: int | None = None,
+) -> LaterDays:
+    """Group stocks on the first two thirds of their days, and measure the groups on the rest.
+
+    The earlier days are cleaned again on their own, so nothing of the later ones reaches the
+    groups. Only the stocks that shaped those groups are measured. A view that cannot be formed on
+    the earlier days keeps its reason, and the others are still tested.
+
+    Parameters
+    ----------
+    cleaned : Cleaned
+        Prices, from `finmine.prices.clean`. Under 44 days raise an `InputError`.
+    views : sequence of View
+        The ways of grouping to test. Those that follow each other share distances if they can.
+    sectors : array-like, optional
+        A name or number for each cleaned stock, or -1. These groups are measured too.
+    among : sequence of str, optional
+        The tickers that may shape the groups. The default is all.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    LaterDays
+
+    Examples
+    --------
+    >>> from finmine.datasets import make_market
+    >>> from finmine.prices import clean
+    >>> later = check_on_later_days(clean(make_market(30, 300, 3).prices), [View("returns")])
+    >>> later.days, str(later.views[0].verdict)
+    (100, 'holds')
+    """
+    dates, tickers = cleaned.panel.dates, cleaned.panel.tickers
+    cut = round(len(dates) * _EARLIER_SHARE)
+    days = len(dates) - cut
+    if days < _FEWEST_LATER_DAYS:
+        raise TooFewDays(
+            f"A third of the prices is {counted(days, 'day')}, and the test on later days needs "
+            f"{_FEWEST_LATER_DAYS}. Give a longer history."
+        )
+    if not views:
+        raise InputError("`views` is empty. Give at least one View to test.")
+    if sectors is not None and np.shape(sectors) != (len(tickers),):
+        raise InputError(f"`sectors` needs a label for each of {len(tickers):,} cleaned stocks.")
+    with workers(n_jobs):
+        rows, labels, failures = _earlier_groups(cleaned, dates[cut], views, among)
+    is_sampled = len(rows) > _MOST_MEASURED
+    if is_sampled:
+        rng = np.random.default_rng(views[0].seed)
+        chosen = np.sort(rng.choice(len(rows), _MOST_MEASURED, replace=False))
+        rows, labels = rows[chosen], labels[:, chosen]
+    returns = real_returns(cleaned)[rows, cut - 1 :]
+
+    def correlation(groups: ArrayLike) -> GroupCorrelation:
+        return within_group_correlation(returns, groups, min_days=_FEWEST_LATER_DAYS - 1)
+
+    checks = []
+    for groups, failure in zip(labels, failures, strict=True):
+        measured = correlation(groups)
+        reason = None if measured.pairs else failure or _why_no_pairs(groups)
+        checks.append(ViewCheck(measured, Persistence.of(measured, days), reason))
+    return LaterDays(
+        first_day=dates[cut],
+        days=days,
+        views=checks,
+        sectors=None if sectors is None else correlation(np.asarray(sectors)[rows]),
+        random=correlation(np.zeros(len(rows), np.int64)).random,
+        sampled=len(rows) if is_sampled else None,
+    )
+
+
+def _earlier_groups(
+    cleaned: Cleaned, first_day: np.datetime64, views: Sequence[View], among: Sequence[str] | None
+) -> tuple[Ints, Ints, list[str | None]]:
+    """The rows of `cleaned` that shaped the groups, views × their labels, and why a view failed."""
+    before = slice(cleaned.source.dates.searchsorted(first_day))  # a slice copies nothing
+    try:
+        earlier = cleaned.cleaning(cleaned.source.select(days=before))
+    except InputError as error:
+        reason = f"The earlier days cannot be cleaned on their own. {error}"
+        return np.empty(0, np.int64), np.empty((len(views), 0), np.int64), [reason] * len(views)
+    panel, is_core = earlier.panel, earlier.is_core
+    if among is not None:
+        is_core = is_core & np.isin(panel.tickers, among)
+    labels = np.full((len(views), len(panel.tickers)), -1)
+    failures: list[str | None] = []
+    last: Grouping | None = None
+    for row, view in zip(labels, views, strict=True):
+        try:
+            with stage(f"Grouping the earlier days by {view.by}"):
+                if last is not None and last.view.by == view.by and not last.approximation:
+                    last = regroup(last, view, place=False)
+                else:
+                    data = view.kind.read(panel.close, bar_fields(panel))
+                    last = group(data, view, members=is_core, place=False)
+        except InputError as error:
+            failures.append(f"The earlier days cannot be grouped so. {error}")
+        else:
+            row[:] = last.labels
+            failures.append(None)
+    _, then, now = np.intersect1d(panel.tickers, cleaned.panel.tickers, return_indices=True)
+    return now[is_core[then]], labels[:, then[is_core[then]]], failures
+
+
+def _why_no_pairs(labels: Ints) -> str:
+    if np.bincount(labels[labels >= 0]).max(initial=0) < 2:
+        return "On the earlier days, no two stocks share a group."
+    return "No two members of a group have enough of the later days in common."
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Each stock's group in each period, and who changed.
+
+    Attributes
+    ----------
+    tickers, periods : list of str
+        The names of the rows and of the columns.
+    labels : ndarray of int, of shape (stocks, periods)
+        The group, -1 for none, or `Timeline.ABSENT` for a stock without prices in that period.
+    changed : ndarray of bool, of shape (stocks, periods)
+        Whether the stock changed group on entering that period. One that enters or leaves the
+        groups altogether has not.
+    """
+
+    ABSENT = -2
+
+    tickers: list[str]
+    periods: list[str]
+    labels: Ints
+    changed: Flags
+
+    @classmethod
+    def of_stacked(cls, tickers: ArrayLike, periods: ArrayLike, groups: Ints) -> Self:
+        """The timeline of stock-periods that were grouped together, from a row for each."""
+        stocks, rows = np.unique(tickers, return_inverse=True)
+        names, columns = np.unique(periods, return_inverse=True)
+        labels = np.full((len(stocks), len(names)), cls.ABSENT)
+        labels[rows, columns] = groups
+        changed = np.zeros(labels.shape, dtype=np.bool_)
+        then, now = labels[:, :-1], labels[:, 1:]
+        changed[:, 1:] = (then != now) & (then >= 0) & (now >= 0)
+        return cls(stocks.tolist(), names.tolist(), labels, changed)
+
+    @property
+    def followed(self) -> Flags:
+        """Stocks × periods: whether the stock is in a group then, and in the period before."""
+        followed = np.zeros(self.labels.shape, dtype=np.bool_)
+        followed[:, 1:] = (self.labels[:, :-1] >= 0) & (self.labels[:, 1:] >= 0)
+        return followed
+
+    @property
+    def changed_share(self) -> float | None:
+        """The share of followed stocks that change group, or None if none is followed."""
+        followed = self.followed.sum()
+        return float(self.changed.sum() / followed) if followed else None
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether at most a quarter of the stocks change group from one period to the next."""
+        return self.changed_share is not None and self.changed_share <= _STEADY_SHARE
+
+    @property
+    def adjusted_rand(self) -> list[float | None]:
+        """For each period, how far the followed stocks' groups agree with the period before."""
+        return [
+            adjusted_rand(self.labels[rows, now - 1], self.labels[rows, now])
+            if rows.any()
+            else None
+            for now, rows in enumerate(self.followed.T)
+        ]
+
+
+def follow_groups(
+    cleaned: Cleaned, view: View, period: str = "year", *, n_jobs: int | None = None
+) -> Timeline:
+    """Group each calendar period on its own, and see who changes group.
+
+    A group takes the number of the one that it continues. A stock has changed group when it has
+    left its companions, so a group that only splits or merges moves nobody.
+
+    Parameters
+    ----------
+    cleaned : Cleaned
+        Prices, from `finmine.prices.clean`, that cover two nearly whole periods or more.
+    view : View
+        How to group.
+    period : {"year", "half", "quarter"}, default "year"
+        A period with under three quarters of the longest one's days is left out.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    Timeline
+
+    Examples
+    --------
+    >>> from finmine.datasets import make_market
+    >>> from finmine.prices import clean
+    >>> prices = make_market(24, 560, 3, n_odd=0, faults=False).prices
+    >>> timeline = follow_groups(clean(prices), View("returns"))
+    >>> timeline.periods, timeline.changed_share
+    (['2023', '2024'], 0.0)
+    """
+    panel, bars = cleaned.panel, bar_fields(cleaned.panel)
+    periods = several_periods(panel.dates, period)
+    labels = np.full((len(panel.tickers), len(periods)), Timeline.ABSENT)
+    for column, (name, days) in zip(labels.T, periods.items(), strict=True):
+        rows, is_core = stocks_present(cleaned, days)
+        cells = np.ix_(rows, days)
+        try:
+            data = view.kind.read(panel.close[cells], {key: bars[key][cells] for key in bars})
+            with stage(f"Grouping {name}"):
+                column[rows] = group(data, view, members=is_core, n_jobs=n_jobs).labels
+        except InputError as error:
+            raise InputError(f"In {name}: {error}") from error
+    changed = np.zeros(labels.shape, dtype=np.bool_)
+    for then, now in pairwise(range(len(periods))):
+        changed[:, now] = left_companions(labels[:, then], labels[:, now])
+        labels[:, now] = renumbered(labels[:, now], labels[:, then], labels[:, :now].max() + 1)
+    return Timeline(panel.tickers, list(periods), labels, changed)
+
+
+def several_periods(dates: Dates, period: str) -> Mapping[str, Ints]:
+    """The positions of each period's dates. There must be two periods or more."""
+    periods = calendar_periods(dates, period)
+    if len(periods) < 2:
+        raise InputError(
+            f'`period="{period}"` needs two nearly whole periods, and the prices run from '
+            f"{dates[0]} to {dates[-1]}. Choose a shorter period, or give a longer history."
+        )
+    return periods
+
+
+def stocks_present(cleaned: Cleaned, days: Ints) -> tuple[Ints, Flags]:
+    """The rows of the stocks that have half of some days, and which of them have nearly all."""
+    lacking = 1 - cleaned.observed[:, days].mean(axis=1)
+    rows = np.flatnonzero(lacking <= _MOST_LACKING)
+    return rows, lacking[rows] <= max(cleaned.cleaning.max_missing, _MOST_FILLED)
+
+
+def left_companions(before: Ints, after: Ints) -> Flags:
+    """Flag who went neither where most of the old group went, nor to a group mostly made of it.
+
+    So a group that only splits, or merges with another, moves nobody.
+
+    >>> before, after = np.array([0, 0, 0, 1, 1, 1, 1]), np.array([0, 0, 1, 1, 1, 2, 2])
+    >>> left_companions(before, after).nonzero()[0].tolist()
+    [2]
+    """
+    both, changed = (before >= 0) & (after >= 0), np.zeros(len(before), dtype=np.bool_)
+    if both.any():
+        table = confusion(before[both], after[both])
+        counts = table.counts
+        stayed = (counts == counts.max(axis=0)) | (counts == counts.max(axis=1, keepdims=True))
+        cells = table.classes.searchsorted(before[both]), table.groups.searchsorted(after[both])
+        changed[both] = ~stayed[cells]
+    return changed
+
+
+def renumbered(labels: Ints, before: Ints, unused: int) -> Ints:
+    """Labels that agree with `before` as far as they can. New groups count on from `unused`.
+
+    >>> renumbered(np.array([0, 0, 1, 2, -1]), np.array([1, 1, 0, 1, 0]), 2).tolist()
+    [1, 1, 0, 2, -1]
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    numbers, both = np.full(max(labels.max() + 1, 1), -1), (before >= 0) & (labels >= 0)
+    if both.any():
+        table = confusion(before[both], labels[both])
+        old, new = linear_sum_assignment(table.counts, maximize=True)
+        shared = table.counts[old, new] > 0
+        numbers[table.groups[new[shared]]] = table.classes[old[shared]]
+    numbers[numbers < 0] = max(unused, 0) + np.arange((numbers < 0).sum())
+    return np.where(labels >= 0, numbers[labels.clip(0)], labels)
+
+
+def real_returns(cleaned: Cleaned) -> Floats:
+    """Returns between two real prices, less the suspect jumps, which would own a correlation."""
+    returns = log_returns(np.where(cleaned.observed, cleaned.panel.close, np.nan))
+    return np.where(cleaned.suspect[:, 1:], np.nan, returns)

@@ -1,1 +1,0 @@
-"""Stocks or undated series as items to compare, which the market and similar studies share."""

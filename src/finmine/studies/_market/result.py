@@ -1,0 +1,217 @@
+"""What the studies that group compute: each view's groups and scores, and the whole."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._core.errors import InputError
+from finmine._core.progress import stage
+from finmine._series import pack
+from finmine.cluster import (
+    BarComponents,
+    Grouping,
+    LaterDays,
+    PlacementError,
+    Ranking,
+    Timeline,
+    View,
+    composite_ranking,
+    group,
+)
+from finmine.metrics import Agreement, Confusion, Validity, agreement, confusion, scatter
+from finmine.studies._inputs.items import Items, StudyData
+
+if TYPE_CHECKING:
+    from finmine.studies._market.compare import MethodComparison
+    from finmine.studies._market.model import GroupsModel
+
+_MOST_UNASKED = 50  # groups, on the curves of the scores
+_PAST_K = 2  # the curves go so far past the k that was used
+_FEWEST_TO_JUDGE = 4
+# Adjusted Rand indices. At 0.5 about half of the pairs that share a sector also share a group;
+# under 0.2, knowing the group says little of the sector.
+_LARGELY, _PARTLY = 0.5, 0.2
+# Mean silhouettes, after Kaufman and Rousseeuw's scale.
+_WELL_APART, _SOMEWHAT_APART = 0.5, 0.25
+
+
+class TooFewToGroup(InputError):
+    """Under two items have nearly every step."""
+
+
+class Degree(StrEnum):
+    """How far groups follow the known ones, or stand apart from each other."""
+
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+    @classmethod
+    def of(cls, score: float, high: float, medium: float) -> "Degree":
+        """Grade a score by the least that each degree takes."""
+        if score >= high:
+            return cls.HIGH
+        return cls.MEDIUM if score >= medium else cls.LOW
+
+
+@dataclass(frozen=True)
+class Match:
+    """The counts of items by known group and found group, and how far the two agree."""
+
+    table: Confusion
+    agreement: Agreement
+
+    @property
+    def degree(self) -> Degree:
+        """How far the groups follow the known ones."""
+        return Degree.of(self.agreement.adjusted_rand, _LARGELY, _PARTLY)
+
+    def majority(self, label: int) -> tuple[str, float] | None:
+        """The known group of more than half of a group, with its share, if there is one."""
+        counts = self.table.counts[:, self.table.groups == label].ravel()
+        if 2 * counts.max(initial=0) <= counts.sum():
+            return None
+        return self.table.classes[counts.argmax()], counts.max() / counts.sum()
+
+
+@dataclass(frozen=True, eq=False)
+class BarScores:
+    """The bars' components, and each member's rank and cumulative shares of variance."""
+
+    components: BarComponents
+    ranking: Ranking
+    contributions: Floats
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ViewResult:
+    """`curve` scores each k by the `curve_method`, and `scatter` has a value for each group."""
+
+    items: Items
+    grouping: Grouping
+    match: Match | None
+    curve: list[Validity]
+    curve_method: str
+    scatter: Floats
+    cophenetic_correlation: float | None
+    bars: BarScores | None
+
+    @classmethod
+    def of(cls, items: Items, view: View) -> Self:
+        """Group the items, and score the groups."""
+        grouping = group_items(items, view)
+        bars, learned = None, grouping.fitted.learned
+        if isinstance(learned, BarComponents):
+            data = items.data(view.by)[grouping.members]
+            bars = BarScores(learned, composite_ranking(data), learned.contributions(data))
+        sampled = grouping.labels[grouping.sampled]
+        return cls(
+            items=items,
+            grouping=grouping,
+            match=match_known(items, grouping.labels),
+            curve=validity_curve(grouping),
+            curve_method=_curve_method(grouping.view),
+            scatter=scatter(grouping.distances, sampled) if grouping.k else np.empty(0),
+            cophenetic_correlation=grouping.cophenetic_correlation,
+            bars=bars,
+        )
+
+    @property
+    def by(self) -> str:
+        """The name of the view."""
+        return self.grouping.view.by
+
+    @property
+    def is_too_small(self) -> bool:
+        """Whether there are no groups only because the members are too few to show any."""
+        return not self.grouping.has_groups and len(self.grouping.members) < _FEWEST_TO_JUDGE
+
+    @property
+    def silhouette(self) -> float | None:
+        """The mean over the grouped members, if there are two groups or more."""
+        grouping = self.grouping
+        if grouping.k < 2:
+            return None
+        grouped = grouping.members[grouping.labels[grouping.members] >= 0]
+        return float(grouping.silhouettes[grouped].mean())
+
+    @property
+    def separation(self) -> Degree | None:
+        """How far the groups stand apart, if they are real and there are two or more."""
+        if self.silhouette is None or not self.grouping.has_groups:
+            return None
+        return Degree.of(self.silhouette, _WELL_APART, _SOMEWHAT_APART)
+
+    def title(self, label: int) -> str:
+        """A group's name, with the known group of most of its members."""
+        majority = self.match and self.match.majority(label)
+        return f"{group_name(label)}: {majority[0]}" if majority else group_name(label)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupsResult:
+    """All that `market` or `cluster` found. The model and its error are of the first view.
+
+    Without `views`, `why_no_groups` says why. Without `later_days`, `why_untested` does, unless
+    the items have no dates to test on. A `timeline` is by `period`.
+    """
+
+    data: StudyData
+    views: tuple[ViewResult, ...] = ()
+    why_no_groups: str | None = None
+    model: "GroupsModel | None" = None
+    placement_error: PlacementError | None = None
+    later_days: LaterDays | None = None
+    why_untested: str | None = None
+    comparison: "MethodComparison | None" = None
+    timeline: Timeline | None = None
+    period: str | None = None
+    is_stacked: bool = False
+
+
+def group_name(label: int) -> str:
+    """A group as the report and the model call it, by its number in the tables."""
+    return f"Group {label}" if label >= 0 else "No group"
+
+
+def group_items(items: Items, view: View, *, place: bool = True) -> Grouping:
+    """Group the items that have nearly every step. The others are placed afterwards."""
+    with stage(f"Grouping by {view.by}"):
+        data = items.data(view.by)
+        is_member = items.is_core & pack(data, gaps=True).is_complete
+        if is_member.sum() < 2:
+            advice = "Add more"
+            if items.dates is not None and len(items) > 1:
+                advice += ", choose a period that they share with `start` and `end`, or raise "
+                advice += "`max_missing`"
+            raise TooFewToGroup(
+                f"Grouping needs at least 2 {items.noun.many} with nearly every value, and the "
+                f"input has {items.noun.count(is_member.sum())} like that. {advice}."
+            )
+        return group(data, view, members=is_member, place=place)
+
+
+def match_known(items: Items, labels: Ints, rows: Ints | None = None) -> Match | None:
+    """Compare the labels of some `rows`, or of all. None without groups, or two known groups."""
+    known = items.known if rows is None else items.known_of(rows)
+    if known is None or labels.max() < 0:
+        return None
+    given = [name for name in known if name is not None]
+    if len(set(given)) < 2:
+        return None
+    labels = labels[np.array([name is not None for name in known])]
+    return Match(confusion(given, labels), agreement(given, labels))
+
+
+def validity_curve(grouping: Grouping) -> list[Validity]:
+    """Every score for each k to just past the one used, from the grouping's own distances."""
+    most = max(grouping.view.max_k, min(grouping.k + _PAST_K, _MOST_UNASKED))
+    return grouping.validity_by_k(most, _curve_method(grouping.view))
+
+
+def _curve_method(view: View) -> str:
+    """k-medoids stands in for DTW k-means, which is too slow to run for every k."""
+    return "kmedoids" if (view.metric, view.method) == ("dtw", "kmeans") else str(view.method)
