@@ -23,7 +23,7 @@ _BOOSTED_LEAF = 150
 """Boosting draws its hardest rows many times over, so a small leaf would learn them by heart."""
 
 
-class _Ensemble(BinaryClassifier):
+class _MemberEnsemble(BinaryClassifier):
     """Fits, asks and stores the members. A model file gives each one by a name from `MODELS`."""
 
     members_: list[tuple[str, TableClassifier]]
@@ -56,7 +56,7 @@ class _Ensemble(BinaryClassifier):
             raise ValueError("the members do not fit their ensemble")
 
 
-class _OneBaseEnsemble(_Ensemble):
+class _OneBaseEnsemble(_MemberEnsemble):
     """An ensemble whose members are all copies of one `base`."""
 
     base: Any
@@ -76,7 +76,7 @@ class _OneBaseEnsemble(_Ensemble):
             self.base = clone(self.members_[0][1])
 
 
-class Vote(_Ensemble):
+class Vote(_MemberEnsemble):
     """The median probability of several models: their majority, at whatever cut-off.
 
     Parameters

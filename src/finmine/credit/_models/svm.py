@@ -161,8 +161,8 @@ def _search(
     for settings, held_out in margins.items():
         for train, test in splits:
             held_out[test] = fit(X[train], rows.y[train], rows.weights[train], *settings)(X[test])
-    best = max(margins, key=lambda settings: auc(rows.y, margins[settings], rows.weights).value)
-    return *best, margins[best]
+    gamma, cost = max(margins, key=lambda pair: auc(rows.y, margins[pair], rows.weights).value)
+    return gamma, cost, margins[gamma, cost]
 
 
 def _balanced(y: Ints, weights: Floats) -> Floats:

@@ -44,58 +44,6 @@ class _Steps:
     order: Ints
 
 
-def _nearest_steps(
-    smooth: SmoothEffects,
-    spans: Sequence[slice],
-    fine: Sequence[Binned],
-    fixed: Sequence[Constraint],
-    search: BinSearch,
-) -> dict[int, _Steps]:
-    """The steps of each useful variable, by its place.
-
-    Nearness is the Hessian's quadratic form, which approximates the divergence between the two
-    models' predictions. Each variable in turn takes the steps that are exactly best given the
-    others, so one makes up for what another's limits cannot express.
-    """
-    error, steps = np.zeros(len(smooth.effects)), dict[int, _Steps]()
-    for _ in range(_SWEEPS):
-        for place in smooth.useful:
-            span = spans[place]
-            error[span] = 0
-            curvature = smooth.hessian.diagonal()[span] + 1e-9
-            cross_terms = smooth.hessian[span] @ error
-            wanted = smooth.effects[span] - cross_terms / curvature
-            steps[place] = _best_steps(wanted, curvature, fine[place], fixed[place], search)
-            error[span] = steps[place].effects - smooth.effects[span]
-    return steps
-
-
-def _best_steps(
-    wanted: Floats, curvature: Floats, fine: Binned, fixed: Constraint, search: BinSearch
-) -> _Steps:
-    bins = fine.bins
-    order, shape = np.arange(bins.ordinary), fixed.direction
-    if fixed.groups is not None or not bins.ordinary:
-        return _Steps(wanted, order)
-    if bins.column.is_categorical:
-        order, shape = np.argsort(wanted[order], kind="stable"), "increasing"
-    sums = np.column_stack([curvature * wanted, curvature, fine.counts.sum(axis=1)])
-    moment, mass, rows = np.moveaxis(spanned(sums[order]), -1, 0)
-    level = moment / np.maximum(mass, 1e-12)
-    gain, most = moment * level, None
-    if not fixed.fixes_bins:
-        gain = np.where(rows < search.least, -np.inf, gain - _STEP_PENALTY)
-        most = search.room(fine)
-    edges = best_partition(gain, level, shape, most)
-    if shape == "auto":
-        straight = best_partition(gain, level, "monotone", most)
-        with_turn, without = (gain[some[:-1], some[1:]].sum() for some in (edges, straight))
-        edges = edges if with_turn > without + _TURN_PENALTY else straight
-    effects = wanted.copy()
-    effects[order] = np.repeat(level[edges[:-1], edges[1:]], np.diff(edges))
-    return _Steps(effects, order)
-
-
 @dataclass(frozen=True, eq=False)
 class _Candidate:
     binned: Binned
