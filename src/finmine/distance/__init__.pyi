@@ -18,4 +18,3 @@ from ._metric import (
 )
 from ._pairwise import METRICS as METRICS, empty_matrix as empty_matrix, pairwise as pairwise
 from ._path import WarpingPath as WarpingPath, warping_path as warping_path
-from ._series import WARPS as WARPS, Packed as Packed, as_floats as as_floats, pack as pack

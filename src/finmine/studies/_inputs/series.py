@@ -1,6 +1,5 @@
 """The one way by which series come into a study, from files or from memory."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, Self, Unpack
 
@@ -12,7 +11,16 @@ from finmine._core.errors import InputError
 from finmine._core.words import counted
 from finmine._series import pack
 from finmine._settings.cleaning import CleaningSettings
-from finmine.io import NO_LABEL, Reading, SeriesSet, Source, load_series, read_any, read_prices
+from finmine.io import (
+    NO_LABEL,
+    Reading,
+    SeriesSet,
+    Source,
+    load_new_series,
+    load_series,
+    read_any,
+    read_prices,
+)
 from finmine.prices import Panel
 
 _NAME = "The data"
@@ -72,17 +80,7 @@ def series_for_model(
     if series := series_in_memory(data):
         return series
     assert not isinstance(data, SeriesSet)
-    if "label" in (reading.get("columns") or {}):
-        return load_series(data, **reading)
-    if target is not None:
-        with suppress(InputError):  # new series need not have the column of labels
-            return load_series(data, target=target, **reading)
-    series = load_series(data, **reading)
-    # Where a file has no header, a first step of whole numbers passes for a label.
-    is_short = all(len(values) + 1 == steps for values in series.X)
-    if is_short and series.y is not None and series.y.dtype.kind == "i":
-        return load_series(data, target=NO_LABEL, **reading)
-    return series
+    return load_new_series(data, target=target, length=steps, **reading)
 
 
 def require_no_dates(settings: CleaningSettings) -> None:

@@ -19,7 +19,7 @@ from finmine._tabular.names import find_column, find_columns
 from finmine._tabular.numbers import parse_numbers
 from finmine.credit import screen
 from finmine.distance import METRICS
-from finmine.io import SeriesSet, Table, load_series, load_table, read_any
+from finmine.io import SeriesSet, TypedTable, load_series, load_table, read_any
 from finmine.neighbors import Z_NORMALIZE
 from finmine.studies._inputs.series import FilledSeries, series_in_memory
 
@@ -66,14 +66,14 @@ class KNNTraining:
 def load_training(settings: KNNSettings) -> KNNTraining:
     """Read a table or series. Where the settings do not say which, the file's layout tells."""
     data = _read(settings)
-    if isinstance(data, Table):
+    if isinstance(data, TypedTable):
         return _from_table(data, settings)
     if _names_columns(settings):
         raise InputError("`exclude`, `include` and `categorical` are for tables, not series.")
     return _from_series(data, settings.target, settings.task)
 
 
-def _read(settings: KNNSettings) -> SeriesSet | Table:
+def _read(settings: KNNSettings) -> SeriesSet | TypedTable:
     source, target, reading = settings.data, settings.target, settings.reading
     if series := series_in_memory(source, target):
         return series
@@ -84,7 +84,7 @@ def _read(settings: KNNSettings) -> SeriesSet | Table:
     if form == "table":
         return load_table(source, **reading)
     data = read_any(source, target=target, **reading)
-    if not isinstance(data, SeriesSet | Table):
+    if not isinstance(data, SeriesSet | TypedTable):
         raise InputError(
             "These are dated prices. For the stocks nearest to one, use `finmine similar`. "
             "To predict a column, name it with `target`."
@@ -135,7 +135,7 @@ def _from_series(series: SeriesSet, target: str | None, task: str | None) -> KNN
     )
 
 
-def _from_table(table: Table, settings: KNNSettings) -> KNNTraining:
+def _from_table(table: TypedTable, settings: KNNSettings) -> KNNTraining:
     names = table.frame.columns
     if settings.target is None:
         raise InputError(f"Name the column to predict with `target`: {listed(names, 30)}.")

@@ -14,7 +14,6 @@ from finmine._core.words import counted, listed
 from finmine.metrics import wilson
 from finmine.report import (
     Block,
-    Card,
     Chart,
     Details,
     Finding,
@@ -22,6 +21,7 @@ from finmine.report import (
     Headline,
     Section,
     Table,
+    Tile,
     charts,
     readable,
 )
@@ -213,7 +213,7 @@ def examples_sections(result: KNNResult) -> list[Section]:
         else:
             color = charts.color(2 if member in good else 5)
             blocks.append(
-                Card(
+                Tile(
                     f"Series {number:,}",
                     [_example_chart(result, chosen, color)],
                     verdict,
