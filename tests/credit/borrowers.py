@@ -5,7 +5,7 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
-from finmine.credit import Scale, Scorecard
+from finmine.credit import HeldOutScores, Monitor, Scale, Scorecard
 from finmine.credit._target import Target
 from finmine.studies._credit.model import CreditModel
 
@@ -46,14 +46,10 @@ def saved_model(frame, y, estimator=None, name="scorecard", **named):
             clone(estimator).fit(frame[train], y[train]).predict_proba(frame[test])[:, 1]
         )
     named = {"target": Target("default", ("1",), ("0",)), "id_column": "id"} | named
-    return CreditModel.fitted(
-        name,
-        estimator.fit(frame, y),
-        frame,
-        y == 1,
-        None,
-        held_out,
-        cutoff=0.25,
-        scale=Scale(),
-        **named,
-    )
+    return kept_model(name, estimator.fit(frame, y), frame, y, held_out, **named)
+
+
+def kept_model(name, estimator, frame, y, probability, **named):
+    held_out = HeldOutScores.at(0.25, probability, y == 1, np.ones(len(y)))
+    monitor = Monitor.from_held_out(estimator, frame, None, held_out, Scale())
+    return CreditModel(name=name, monitor=monitor, **named)

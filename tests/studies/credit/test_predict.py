@@ -11,11 +11,10 @@ from sklearn.metrics import roc_auc_score
 import finmine
 from finmine import InputError, studies
 from finmine.cli import main
-from finmine.credit import MODELS, NaiveBayes, Scale, Scorecard, named_model
+from finmine.credit import MODELS, NaiveBayes, Scorecard, named_model
 from finmine.io._model_file import write_model
-from finmine.studies._credit.model import CreditModel
 from tests.browser import opened
-from tests.credit.borrowers import borrowers, saved_model
+from tests.credit.borrowers import borrowers, kept_model, saved_model
 
 
 @cache
@@ -44,7 +43,7 @@ def test_each_borrower_gets_a_probability_a_score_a_decision_and_reasons():
     refused = found["probability"] >= 0.25
     assert refused.equals(found["decision"] == "refuse")
     assert refused.equals(found["prediction"] == 1)
-    assert refused.equals(found["score"] < model().lowest_approved)
+    assert refused.equals(found["score"] < model().monitor.lowest_approved_)
     assert found.filter(table["late"].is_between(3, 9))["reason_1"].mode().to_list() == ["late"]
 
 
@@ -150,7 +149,7 @@ def test_another_model_scores_explains_and_reloads(tmp_path):
     )
     found = bayes.predict(table)
     assert found["probability"].to_numpy() == pytest.approx(
-        bayes.scorer.estimator.predict_proba(table)[:, 1]
+        bayes.monitor.model_.predict_proba(table)[:, 1]
     )
     assert found.filter(table["late"] >= 3)["reason_1"].mode().to_list() == ["late"]
     assert finmine.load(saved(bayes, tmp_path)).predict(table).equals(found)
@@ -160,9 +159,7 @@ def test_another_model_scores_explains_and_reloads(tmp_path):
 def test_every_model_that_can_be_kept_predicts_the_same_after_loading(tmp_path, name):
     frame, y, log_odds = borrowers(400)
     estimator, held_out = named_model(name, 0).fit(frame, y), 1 / (1 + np.exp(-log_odds))
-    kept = CreditModel.fitted(
-        name, estimator, frame, y == 1, None, held_out, cutoff=0.25, scale=Scale()
-    )
+    kept = kept_model(name, estimator, frame, y, held_out)
     table = later(40).with_columns(pl.col("job").replace("Cook", "Chef")).select(frame.columns)
     found = finmine.load(saved(kept, tmp_path)).predict(table)
     assert found.equals(kept.predict(table))

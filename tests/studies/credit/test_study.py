@@ -57,11 +57,34 @@ def test_row_order_spelling_and_threads_change_no_table():
     assert_same_tables(credit(jobs=1, **settings), credit(shuffled, jobs=3, **settings))
 
 
-@pytest.mark.parametrize("form", ["%b-%Y", "%b-%y", "%m/%Y"])
+@pytest.mark.parametrize("form", ["%b-%Y", "%b-%y", "%m/%Y", "%Y%m", "%B %Y", "%Y-%m"])
 def test_months_are_ordered_by_time_however_they_are_written(form):
     months = pl.Series([date(2023 + row % 2, 1 + row % 11, 1) for row in range(len(LOANS))])
     written, dated = (LOANS.with_columns(issued=m) for m in (months.dt.strftime(form), months))
     assert_same_tables(credit(written, time="issued"), credit(dated, time="issued"))
+
+
+@pytest.mark.parametrize("form", ["{}Q{}", "{}-Q{}", "{}H{}", "{}M0{}"])
+def test_the_latest_periods_are_tested(form):
+    periods = pl.Series([form.format(2023 + row % 2, 1 + row // 2 % 2) for row in range(1200)])
+    summary = credit(LOANS.with_columns(issued=periods), time="issued").summary
+    assert summary["comparison"]["tested_on"].startswith("the latest 300 loans, from 2024-")
+
+
+def test_days_written_day_first_are_ordered_by_time():
+    days = pl.Series([date(2024, 1 + row % 12, 1 + row % 5) for row in range(len(LOANS))])
+    written, dated = (LOANS.with_columns(issued=d) for d in (days.dt.strftime("%d/%m/%Y"), days))
+    assert_same_tables(
+        credit(written, time="issued", date_order="dmy"), credit(dated, time="issued")
+    )
+
+
+def test_the_verdict_is_a_value_that_the_first_finding_follows():
+    shuffled = LOANS.with_columns(pl.col("default").shuffle(seed=0))
+    useful, useless = credit().summary, credit(shuffled).summary
+    assert (useful["verdict"], useless["verdict"]) == ("useful", "do not lend")
+    assert useless["findings"][0].endswith("Do not lend on these scores.")
+    assert credit(cost=1e-4).summary["verdict"] == "no saving"
 
 
 def test_the_outcome_cannot_also_be_the_weight():
@@ -147,14 +170,14 @@ def test_ten_thousand_categories_of_noise_do_little_harm():
     ("settings", "message"),
     [
         ({"target": "defualt"}, 'Did you mean "default"'),
-        ({"target": None}, "--target COLUMN"),
+        ({"target": None}, "with `target`"),
         ({"table": LOANS.filter(default=0)}, "no bad outcome"),
         ({"table": LOANS["loan_id", "default"]}, "No column is left"),
-        ({"weight": "occupation"}, "--weight"),
-        ({"time": "occupation"}, "is not a time"),
-        ({"bad_rate": 5}, "--bad-rate"),
+        ({"weight": "occupation"}, "`weight`"),
+        ({"time": "occupation"}, "`time`.* is not a date"),
+        ({"bad_rate": 5}, "`bad_rate`"),
         ({"cost": 0}, "--cost"),
-        ({"keep": "all"}, "--keep"),
+        ({"keep": "all"}, "`keep`"),
         ({"include": "default"}, "is the outcome"),
     ],
 )

@@ -1,8 +1,12 @@
-"""Scored borrowers in summary, which stays small however many there are."""
+"""Scored borrowers in summary, and what it tells: AUC, calibration, cut-offs and gaps by group.
+
+The summary counts the borrowers at each score, and so stays small however many there are.
+"""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -13,25 +17,31 @@ from finmine._core.stored import State, stored_array
 from finmine._tabular.frames import category_key
 from finmine.binning import MISSING
 from finmine.credit._scorecard.card import Scale
-from finmine.metrics import auc, wilson
+from finmine.metrics import auc, calibration, wilson
 
+if TYPE_CHECKING:
+    from finmine.credit._compare import Comparison
+
+_MOST_GROUPS = 100
+# The rule of thumb for adverse impact in the US Uniform Guidelines (29 CFR 1607.4).
+_FOUR_FIFTHS = 0.8
 _KEYS = ("score", "refused", "outcome")
 _SUMS = ("rows", "weight", "squares")
 
-WEIGHT = pl.col("weight")
-IS_BAD, IS_GOOD, IS_REFUSED = pl.col("outcome") == 1, pl.col("outcome") == 0, pl.col("refused")
-IS_KNOWN = pl.col("outcome") >= 0
+_WEIGHT = pl.col("weight")
+_IS_BAD, _IS_GOOD, _IS_REFUSED = pl.col("outcome") == 1, pl.col("outcome") == 0, pl.col("refused")
+_IS_KNOWN = pl.col("outcome") >= 0
 
 
-def share_of(part: pl.Expr, whole: pl.Expr | None = None) -> pl.Expr:
+def _share_of(part: pl.Expr, whole: pl.Expr | None = None) -> pl.Expr:
     """The weighted share of the `whole` that is also in `part`, or null if there is none."""
-    weight = WEIGHT if whole is None else WEIGHT * whole
+    weight = _WEIGHT if whole is None else _WEIGHT * whole
     return ((weight * part).sum() / weight.sum()).fill_nan(None)
 
 
-def effective_rows() -> pl.Expr:
+def _effective_rows() -> pl.Expr:
     """How many unweighted rows would be as precise."""
-    return (WEIGHT.sum() ** 2 / pl.col("squares").sum()).fill_nan(0)
+    return (_WEIGHT.sum() ** 2 / pl.col("squares").sum()).fill_nan(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +49,8 @@ class ScoreCounts:
     """For each score, decision, outcome (-1 if unknown) and group: rows, weights, squared weights.
 
     >>> scores, outcomes = np.array([500, 600, 600, 700]), np.array([1, 0, 0, np.nan])
-    >>> ledger = ScoreCounts.of(scores, scores < 550, outcomes)
-    >>> ledger.rows, ledger.approval_rate, ledger.known.rows, ledger.auc()[0]
+    >>> counts = ScoreCounts.of(scores, scores < 550, outcomes)
+    >>> counts.rows, counts.approval_rate, counts.known.rows, counts.auc()[0]
     (4, 0.75, 3, 1.0)
     """
 
@@ -62,8 +72,10 @@ class ScoreCounts:
         )
         rows = rows.with_columns(
             rows=pl.repeat(1, pl.len(), dtype=pl.Int64),
-            weight=pl.repeat(1.0, pl.len()) if weight is None else pl.Series(weight + 0.0),
-        ).with_columns(squares=WEIGHT**2)
+            weight=pl.repeat(1.0, pl.len())
+            if weight is None
+            else pl.Series(weight, dtype=pl.Float64),
+        ).with_columns(squares=_WEIGHT**2)
         return cls._summed(rows if group is None else rows.with_columns(group=group.cast(str)))
 
     @classmethod
@@ -77,28 +89,42 @@ class ScoreCounts:
     @property
     def known(self) -> Self:
         """The rows that have an outcome."""
-        return type(self)(self.frame.filter(IS_KNOWN, WEIGHT > 0))
+        return type(self)(self.frame.filter(_IS_KNOWN, _WEIGHT > 0))
 
     @property
     def rows(self) -> int:
         return int(self.frame["rows"].sum())
 
     @property
+    def refused_rows(self) -> int:
+        return int(self.frame.filter(_IS_REFUSED)["rows"].sum())
+
+    @property
+    def rows_of_rarer_class(self) -> int:
+        known = self.known.frame
+        return min(int(known.filter(side)["rows"].sum()) for side in (_IS_GOOD, _IS_BAD))
+
+    @property
     def effective_rows(self) -> float:
-        return self._figure(effective_rows())
+        return self._figure(_effective_rows())
 
     @property
     def approval_rate(self) -> float:
-        return self._figure(share_of(~IS_REFUSED))
+        return self._figure(_share_of(~_IS_REFUSED))
 
     @property
     def bad_rate(self) -> float:
         """Of the rows that have an outcome."""
-        return self._figure(share_of(IS_BAD, IS_KNOWN))
+        return self._figure(_share_of(_IS_BAD, _IS_KNOWN))
+
+    @property
+    def bad_rate_of_approved(self) -> float:
+        """NaN if nobody with an outcome is approved."""
+        return self._figure(_share_of(_IS_BAD, _IS_KNOWN & ~_IS_REFUSED))
 
     def expected_bad_rate(self, scale: Scale) -> float:
         """The bad rate that the scores promise."""
-        return self._figure(share_of(pl.lit(self._promised(scale))))
+        return self._figure(_share_of(pl.lit(self._promised(scale))))
 
     def auc(self) -> tuple[float, float]:
         """The area under the ROC curve and its standard error, or NaN without both outcomes."""
@@ -114,22 +140,20 @@ class ScoreCounts:
     def calibration(self, scale: Scale, bands: int = 10) -> pl.DataFrame:
         """Promised against observed bad rates, with 95% intervals, in bands from the safest."""
         known = self.known
-        before = (WEIGHT.cum_sum() - WEIGHT) / WEIGHT.sum()
-        found = (
-            known.frame.with_columns(promised=known._promised(scale), before=before)
-            .with_columns(band=(pl.min("before").over("score") * bands).floor())
-            .group_by("band")
-            .agg(
-                pl.sum("rows"),
-                lowest_score=pl.min("score"),
-                highest_score=pl.max("score"),
-                predicted=share_of(pl.col("promised")),
-                observed=share_of(IS_BAD),
-                effective=effective_rows(),
+        is_bad, weight, squares = known.frame.select(_IS_BAD, "weight", "squares")
+        banded = calibration(is_bad, known._promised(scale), weight, bands, squared_weights=squares)
+        return (
+            known.frame.group_by(band=pl.Series(banded.band))
+            .agg(pl.sum("rows"), lowest_score=pl.min("score"), highest_score=pl.max("score"))
+            .sort("band")
+            .drop("band")
+            .with_columns(
+                predicted=banded.predicted,
+                observed=banded.observed,
+                low=banded.low,
+                high=banded.high,
             )
-            .sort("band", descending=True)
         )
-        return with_interval(found, "observed").drop("band")
 
     def _promised(self, scale: Scale) -> pl.Series:
         return pl.Series(scale.probabilities(self.frame["score"].to_numpy()))
@@ -148,30 +172,61 @@ class ScoreCounts:
         return cls(pl.DataFrame({name: stored_array(state, name, to, size) for name, to in named}))
 
 
-def with_interval(frame: pl.DataFrame, share: str) -> pl.DataFrame:
-    """Replace the column `effective` by the `low` and `high` of a share's 95% Wilson interval."""
-    ends = [wilson(value or 0.0, rows) for value, rows in frame[share, "effective"].iter_rows()]
-    low, high = np.reshape(ends, (-1, 2)).T
-    return frame.drop("effective").with_columns(low=low, high=high)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOutScores:
+    """A model's probability of bad, and its decision, for rows that it was not fitted on.
+
+    `cutoff` is the probability from which to refuse new borrowers.
+    """
+
+    probability: Floats
+    refused: Flags
+    is_bad: Flags
+    weights: Floats
+    cutoff: float
+
+    @classmethod
+    def of(cls, comparison: "Comparison", name: str) -> Self:
+        """Those of one model of a comparison, which follow its `tested` rows."""
+        evaluation = comparison.evaluations[name]
+        return cls(
+            probability=evaluation.probability,
+            refused=evaluation.refused,
+            is_bad=comparison.held_out.is_bad,
+            weights=comparison.held_out.weights,
+            cutoff=evaluation.cutoff,
+        )
+
+    @classmethod
+    def at(cls, cutoff: float, probability: Floats, is_bad: Flags, weights: Floats) -> Self:
+        """Decide every row by one cut-off, which was not chosen on them."""
+        refused = probability >= cutoff
+        return cls(
+            probability=probability, refused=refused, is_bad=is_bad, weights=weights, cutoff=cutoff
+        )
+
+    def counts(self, scale: Scale, group: pl.Series | None = None) -> ScoreCounts:
+        scores = scale.scores(self.probability)
+        return ScoreCounts.of(scores, self.refused, self.is_bad, self.weights, group)
 
 
-def cutoff_table(ledger: ScoreCounts, cost: float) -> pl.DataFrame:
+def cutoff_table(counts: ScoreCounts, cost: float) -> pl.DataFrame:
     """For each score, the result of approving it and all above.
 
     `bad_rate` is that of the approved. `cost` is for each borrower, where refusing a good one
     costs 1 and approving a bad one costs `cost`.
 
     >>> scores = np.array([500, 600, 600, 700])
-    >>> ledger = ScoreCounts.of(scores, scores < 0, np.array([1, 1, 0, 0]))
-    >>> cutoff_table(ledger, cost=5)["cutoff", "approval_rate", "cost"].rows()
+    >>> counts = ScoreCounts.of(scores, scores < 0, np.array([1, 1, 0, 0]))
+    >>> cutoff_table(counts, cost=5)["cutoff", "approval_rate", "cost"].rows()
     [(500, 1.0, 2.5), (600, 0.75, 1.25), (700, 0.25, 0.25)]
     """
     goods, bads = pl.col("goods"), pl.col("bads")
     goods_in, bads_in = goods.cum_sum(reverse=True), bads.cum_sum(reverse=True)
     goods_out, total = goods.cum_sum().shift(fill_value=0), goods.sum() + bads.sum()
     return (
-        ledger.known.frame.group_by("score")
-        .agg(goods=(WEIGHT * IS_GOOD).sum(), bads=(WEIGHT * IS_BAD).sum())
+        counts.known.frame.group_by("score")
+        .agg(goods=(_WEIGHT * _IS_GOOD).sum(), bads=(_WEIGHT * _IS_BAD).sum())
         .sort("score")
         .select(
             cutoff="score",
@@ -184,34 +239,54 @@ def cutoff_table(ledger: ScoreCounts, cost: float) -> pl.DataFrame:
     )
 
 
-def landmarks(cutoffs: pl.DataFrame, chosen: int) -> pl.DataFrame:
-    """The rows nearest to each tenth of approvals, with the first at or above `chosen`."""
-    gaps = np.abs(cutoffs["approval_rate"].to_numpy()[:, None] - np.arange(1, 11) / 10)
-    at_chosen = np.flatnonzero(cutoffs["cutoff"] >= chosen)[:1]
-    return cutoffs[np.union1d(gaps.argmin(axis=0), at_chosen)]
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GroupComparison:
+    """Approvals and errors for each value of a `column`, such as sex.
+
+    `table` is the `group_table`, and `comparable` its groups of enough rows, the least approved
+    first. Those `behind` are approved under four fifths as often as the best. `is_used` says
+    whether the model itself uses the column.
+    """
+
+    FEWEST_ROWS: ClassVar[int] = 30
+
+    column: str
+    table: pl.DataFrame
+    comparable: pl.DataFrame
+    behind: tuple[str, ...]
+    is_used: bool
+
+    @classmethod
+    def of(cls, counts: ScoreCounts, column: str, used: Collection[str]) -> Self:
+        """Compare the groups of some counts, for a model of the `used` variables."""
+        require_few_groups(counts, column)
+        table = group_table(counts)
+        comparable = table.filter(pl.col("rows") >= cls.FEWEST_ROWS).sort("approval_rate", "group")
+        return cls(
+            column=column,
+            table=table,
+            comparable=comparable,
+            behind=tuple(comparable.filter(pl.col("approval_ratio") < _FOUR_FIFTHS)["group"]),
+            is_used=column.casefold() in {name.casefold() for name in used},
+        )
 
 
-MOST_GROUPS = 100
-FEWEST_ROWS = 30
-
-
-def require_few_groups(ledger: ScoreCounts, column: str) -> None:
+def require_few_groups(counts: ScoreCounts, column: str) -> None:
     """Refuse a column that has too many values to compare, before more rows are read."""
-    spellings = ledger.frame["group"].unique()
-    if pl.select(category_key(pl.lit(spellings)).n_unique()).item() > MOST_GROUPS:
+    spellings = counts.frame["group"].unique()
+    if pl.select(category_key(pl.lit(spellings)).n_unique()).item() > _MOST_GROUPS:
         raise InputError(
-            f'--group: column "{column}" has more than {MOST_GROUPS} values. '
+            f'Column "{column}" has more than {_MOST_GROUPS} values, too many to compare as groups. '
             "Put them in bands in a column of their own, and name that."
         )
 
 
-def group_table(ledger: ScoreCounts) -> pl.DataFrame:
+def group_table(counts: ScoreCounts) -> pl.DataFrame:
     """A row for each group, largest first.
 
     `low` and `high` bound the approval rate at 95%. `approval_ratio` is to the best rate of any
     group of 30 rows or more. The errors are shares of the group's goods and of its bads.
 
-    >>> import numpy as np
     >>> scores, sex = np.array([500, 600, 600, 600]), pl.Series(["F", " f", "M", "F"])
     >>> table = group_table(ScoreCounts.of(scores, scores < 550, np.zeros(4), group=sex))
     >>> table["group", "rows", "goods_refused"].rows()
@@ -219,19 +294,19 @@ def group_table(ledger: ScoreCounts) -> pl.DataFrame:
     """
     spelling, rate = pl.col("group"), pl.col("approval_rate")
     commonest = spelling.sort_by(-pl.col("spelled"), spelling).first().str.strip_chars()
-    best = pl.coalesce(rate.filter(pl.col("rows") >= FEWEST_ROWS).max(), rate.max())
-    found = (
-        ledger.frame.with_columns(key=category_key(spelling), spelled=pl.sum("rows").over("group"))
+    best = pl.coalesce(rate.filter(pl.col("rows") >= GroupComparison.FEWEST_ROWS).max(), rate.max())
+    groups = (
+        counts.frame.with_columns(key=category_key(spelling), spelled=pl.sum("rows").over("group"))
         .group_by("key")
         .agg(
             group=commonest,
             rows=pl.sum("rows"),
-            mean_score=share_of(pl.col("score")),
-            approval_rate=share_of(~IS_REFUSED),
-            bad_rate=share_of(IS_BAD, IS_KNOWN),
-            goods_refused=share_of(IS_REFUSED, IS_GOOD),
-            bads_approved=share_of(~IS_REFUSED, IS_BAD),
-            effective=effective_rows(),
+            mean_score=_share_of(pl.col("score")),
+            approval_rate=_share_of(~_IS_REFUSED),
+            bad_rate=_share_of(_IS_BAD, _IS_KNOWN),
+            goods_refused=_share_of(_IS_REFUSED, _IS_GOOD),
+            bads_approved=_share_of(~_IS_REFUSED, _IS_BAD),
+            effective=_effective_rows(),
         )
         .with_columns(
             group=pl.when(pl.col("key").is_null()).then(pl.lit(MISSING)).otherwise(spelling),
@@ -239,5 +314,11 @@ def group_table(ledger: ScoreCounts) -> pl.DataFrame:
         )
         .sort(-pl.col("rows"), "group")
     )
+    ends = [
+        wilson(share or 0.0, rows) for share, rows in groups["approval_rate", "effective"].rows()
+    ]
+    low, high = np.reshape(ends, (-1, 2)).T
     first = ("group", "rows", "mean_score", "approval_rate", "low", "high", "approval_ratio")
-    return with_interval(found, "approval_rate").select(*first, pl.exclude(*first, "key"))
+    return groups.with_columns(low=low, high=high).select(
+        *first, "bad_rate", "goods_refused", "bads_approved"
+    )

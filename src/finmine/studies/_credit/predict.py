@@ -1,14 +1,22 @@
-"""What `finmine predict` does with a credit model."""
+"""What `finmine predict` does with a credit model: its monitor, run on a batch at a time."""
 
 from typing import Unpack
 
-from finmine.io import Reading, Source
+import numpy as np
+import polars as pl
+
+from finmine._core.progress import stage
+from finmine._tabular.names import find_column, match_columns
+from finmine._tabular.numbers import parse_numbers
+from finmine.credit import BatchTotals, Target
+from finmine.io import Reading, Source, Spool, Table, table_batches
+from finmine.studies._credit import page
 from finmine.studies._credit.model import CreditModel
-from finmine.studies._credit.page_monitoring import monitoring_result
-from finmine.studies._credit.scoring import score_borrowers
+from finmine.studies._credit.result import ScoredBorrowers
 from finmine.studies._result import Result
 
 MODEL = CreditModel
+_MOST_NOTES = 20
 
 
 def apply(
@@ -18,4 +26,55 @@ def apply(
 
     `group` names a column by whose values to compare approvals and errors.
     """
-    return monitoring_result(model, *score_borrowers(model, data, group, **reading))
+    columns = model.monitor.baseline_.columns
+    categories = [column.name for column in columns if column.is_categorical]
+    outcome = model.target.column if model.target else None
+    text = [name for name in (model.id_column, outcome, group, *categories) if name]
+    predictions, totals = Spool(), None
+    notes: list[str] = []
+    with stage("Scoring the borrowers"):
+        for batch in table_batches(data, text=text, **reading):
+            rows, batch_totals = _scored(model, batch, group)
+            predictions.append(rows)
+            totals = batch_totals if totals is None else totals + batch_totals
+            notes = [*notes, *batch.notes][:_MOST_NOTES]
+    assert totals is not None  # the reader refuses a table without rows
+    check = model.monitor.check_totals(totals)
+    scored = ScoredBorrowers(model=model, predictions=predictions, check=check, notes=notes)
+    return page.monitoring_report(scored)
+
+
+def _scored(
+    model: CreditModel, batch: Table, group: str | None
+) -> tuple[pl.DataFrame, BatchTotals]:
+    """One batch's rows of `predictions.csv`, and their totals."""
+    frame, outcome = batch.frame, model.target.column if model.target else None
+    roles = [name for name in (model.id_column, model.weight_column, outcome) if name]
+    # The predictors are matched too, so that none of them is taken for a column with a role.
+    written = match_columns([*model.monitor.baseline_.columns.names, *roles], frame.columns)
+    outcomes = weights = groups = None
+    if model.target and model.target.column in written:
+        outcomes = model.target.outcomes(frame[written[model.target.column]])
+    if model.weight_column and model.weight_column in written:
+        weights = parse_numbers(frame[written[model.weight_column]], batch.decimal).to_numpy()
+        weights = np.where(weights > 0, weights, 1.0)  # a row without one still counts once
+    if group:
+        groups = frame[find_column(group, frame.columns, "group")]
+    rows, totals = model.monitor.score_batch(
+        frame, outcomes, weights, groups, decimal=batch.decimal, blanked=batch.blanked
+    )
+    refused = (rows["decision"] == "refuse").cast(pl.UInt32)
+    rows.insert_column(0, _class_labels(model.target).gather(refused).alias("prediction"))
+    if (name := model.id_column) and name in written:
+        heading = f"{name} (id)" if name in rows.columns else name
+        rows.insert_column(0, frame[written[name]].alias(heading))
+    return rows, totals
+
+
+def _class_labels(target: Target | None) -> pl.Series:
+    """Good and then bad, as the training table spelled them if it had one word for each."""
+    if target is None or len(target.good) > 1 or len(target.bad) > 1:
+        return pl.Series(["good", "bad"])
+    labels = pl.Series([*target.good, *target.bad])
+    whole = labels.cast(pl.Int64, strict=False)
+    return whole if whole.cast(pl.String).equals(labels) else labels

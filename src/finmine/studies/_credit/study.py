@@ -1,138 +1,208 @@
 """Which model of a loan book to trust, and a scorecard to deploy."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from datetime import date
-from typing import Any, TypeAlias, Unpack
+import re
+from bisect import bisect
+from collections.abc import Mapping
+from typing import Any, cast
 
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError
 from finmine._core.progress import stage
-from finmine._core.words import items_of
-from finmine.binning import METHODS, Constraints, Special, WOEBinner, categorical_among
-from finmine.credit import Scale, compare, model_names, named_model
-from finmine.io import FilePath, Reading, Source, load_table
+from finmine._settings.credit import CreditSettings
+from finmine.binning import WOEBinner, categorical_among
+from finmine.credit import (
+    MODELS,
+    Comparison,
+    GroupComparison,
+    HeldOutScores,
+    Monitor,
+    Scale,
+    Scorecard,
+    compare,
+    cutoff_table,
+    model_names,
+    named_model,
+)
 from finmine.studies._credit import page
-from finmine.studies._credit.bin_settings import bin_settings
-from finmine.studies._credit.book import Roles, as_categories, prepare
-from finmine.studies._credit.outcomes import from_column, from_history
-from finmine.studies._credit.page_learned import READABLE
+from finmine.studies._credit.bins import bin_settings
+from finmine.studies._credit.loans import LoanTable, load_loans
+from finmine.studies._credit.model import CreditModel
+from finmine.studies._credit.result import (
+    CreditResult,
+    CreditVerdict,
+    FittedCard,
+    KeptModel,
+    ReadableModel,
+)
 from finmine.studies._result import Result
-from finmine.studies._study import study
+from finmine.studies._study import study_of
 
-Values: TypeAlias = str | float | Sequence[str | float]
-Names: TypeAlias = str | Sequence[str]
+_TREES = ("hunt", "chaid")
+_READABLE = (*_TREES, "ripper", "rule_induction")
+_FEW_OF_A_CLASS = 100
+_MANY_REPEATS = 0.05
+# The usual rule of thumb for information value.
+_STRENGTH_FROM = (0.02, 0.1, 0.3)
+_STRENGTHS = ("none", "weak", "medium", "strong")
 
 
-@study
-def credit(
-    table: Source,
-    target: str | None = None,
-    *,
-    bad: Values = (),
-    good: Values = (),
-    indeterminate: Values = (),
-    history: Source | None = None,
-    as_of: date | str | None = None,
-    months_on_book: tuple[int, int] = (6, 12),
-    outcome_months: int = 6,
-    days_past_due: int = 30,
-    weight: str | None = None,
-    bad_rate: float | None = None,
-    exclude: Names = (),
-    include: Names = (),
-    categorical: Names = (),
-    models: Names | None = None,
-    keep: str = "scorecard",
-    folds: int = 5,
-    holdout: float | None = None,
-    time: str | None = None,
-    cost: float = 5.0,
-    group: str | None = None,
-    special: Special | Names = (),
-    bins: FilePath | Constraints | None = None,
-    missing: str = "bin",
-    binning: str = "optimal",
-    scorecard: str = "joint",
-    base_score: float = 600,
-    base_odds: float = 50,
-    pdo: float = 20,
-    seed: int = 0,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    **reading: Unpack[Reading],
-) -> Result:
+@study_of(CreditSettings)
+def credit(settings: CreditSettings) -> Result:
     """Compare models on a table of loans, and build a scorecard. The model to `keep` is saved.
 
     The outcome is the column `target`, or is worked out from a monthly `history` after `as_of`.
     The scorecard is always among the `models`.
 
+    Returns
+    -------
+    Result
+        Its tables are "comparison", "scorecard", "bins", "cutoffs" and "excluded", and with `group`
+        also "groups". Its `model` scores new borrowers.
+
+    Examples
+    --------
     >>> from finmine.datasets import make_loans
     >>> result = credit(make_loans(2000).table, "default", models="hunt")
     >>> result.tables["comparison"]["model"].to_list(), result.tables["excluded"]["name"].to_list()
     (['scorecard', 'hunt'], ['loan_id', 'product', 'marital_status'])
     """
-    keep = "best" if keep.strip().lower() == "best" else _one_model(keep)
-    names = model_names(["scorecard", *model_names(models), *({keep} - {"best"})])
-    scale = Scale(base_score, base_odds, pdo)
-    require_choice("binning", binning, METHODS)
-    require_choice("--scorecard", scorecard, ("joint", "woe"))
-    if (target is None) == (history is None) or (history is None) != (as_of is None):
-        raise InputError(
-            "Name the outcome with --target COLUMN, or give both --history FILE and --as-of DATE."
-        )
-    if history is not None and any(map(_listed, (bad, good, indeterminate))):
-        raise InputError("--bad, --good and --indeterminate go with --target, not with --history.")
-    roles = Roles(weight, time, group, _listed(exclude), _listed(include), _listed(categorical))
+    return page.credit_report(_studied(settings))
 
-    with stage("Reading the loans"):
-        codes = [name for entry in roles.categorical for name in items_of(entry)]
-        text = codes if target is None else [*codes, target]
-        read = load_table(table, text=text, **(reading | {"columns": None}))
-        if history is not None and as_of is not None:
-            window = (months_on_book, outcome_months, days_past_due)
-            outcomes = from_history(read.frame, history, as_of, *window, **reading)
-        else:
-            values = map(_listed, (bad, good, indeterminate))
-            outcomes = from_column(read.frame, str(target), *values)
-    with stage("Screening the columns"):
-        book = prepare(read, outcomes, roles, bad_rate)
-    read = replace(read, frame=read.frame.clear())  # only its notes are needed from here on
-    settings = bin_settings(book.predictors, special=special, bins=bins, missing=missing)
-    grouped = map(str, categorical_among(None, settings["constraints"]))
-    book = replace(book, predictors=as_categories(book.predictors, list(grouped)))
 
-    entrants = {name: named_model(name, seed) for name in names}
-    entrants["scorecard"].set_params(
-        method=scorecard, binning=binning, base_score=base_score, base_odds=base_odds, pdo=pdo
-    ).set_params(**settings)
-    comparison = compare(
-        book.predictors,
-        book.is_bad,
-        entrants,
-        sample_weight=book.weights,
-        folds=folds,
-        holdout=holdout,
-        time=book.time,
-        ids=book.owners,
-        cost=cost,
-        refit={"scorecard", keep, *READABLE},
-        seed=seed,
+def _studied(settings: CreditSettings) -> CreditResult:
+    keep = _model_to_keep(settings.keep)
+    names = ["scorecard", *model_names(settings.models)]
+    if keep != "best":
+        names.append(keep)
+    scale = Scale(settings.base_score, settings.base_odds, settings.pdo)
+
+    loans = load_loans(settings)
+    bins = bin_settings(
+        loans.predictors, special=settings.special, bins=settings.bins, missing=settings.missing
     )
+    grouped = categorical_among(None, bins["constraints"])
+    loans = loans.with_categories([str(name) for name in grouped])
+    comparison = _compared(loans, model_names(names), keep, bins, settings)
+    if keep == "best":
+        keep = comparison.best
+
+    loans_in_order = loans.take(comparison.order)
     with stage("Binning the variables"):
-        book = book.take(comparison.order)
-        binner = WOEBinner(binning, **settings).fit(book.predictors, book.is_bad, book.weights)
-    return page.result(read, book, comparison, binner, keep, scale)
+        binner = WOEBinner(settings.binning, **bins)
+        binner.fit(loans_in_order.predictors, loans_in_order.is_bad, loans_in_order.weights)
+    kept = None
+    if keep in comparison.fitted:
+        held_out = HeldOutScores.of(comparison, keep)
+        model = _saved_model(keep, comparison.fitted[keep], loans_in_order, held_out, scale)
+        groups = None
+        if loans.groups is not None:
+            counts = held_out.counts(scale, loans.groups[comparison.tested])
+            groups = GroupComparison.of(counts, loans.groups.name, model.monitor.scorer_.names)
+        cutoffs = cutoff_table(model.monitor.baseline_.held_out, settings.cost)
+        kept = KeptModel(model=model, cutoffs=cutoffs, groups=groups)
+
+    saving = _saving(comparison)
+    return CreditResult(
+        loans=loans_in_order,
+        comparison=comparison,
+        descriptions={name: MODELS[name].about for name in comparison.evaluations},
+        tested_from=None if loans.time is None else loans.time[comparison.tested].min(),
+        verdict=_verdict(comparison, saving),
+        saving=saving,
+        has_few_of_a_class=min(loans.bads, len(loans) - loans.bads) < _FEW_OF_A_CLASS,
+        has_many_repeats=comparison.repeats >= _MANY_REPEATS * len(loans),
+        keep=keep,
+        kept=kept,
+        scorecard=_fitted_card(comparison, loans),
+        variables=sorted(binner.variables_, key=lambda variable: -variable.iv),
+        strengths={
+            variable.name: _STRENGTHS[bisect(_STRENGTH_FROM, variable.iv)]
+            for variable in binner.variables_
+        },
+        readable=[
+            _readable(name, comparison.fitted[name], len(loans))
+            for name in _READABLE
+            if name in comparison.fitted
+        ],
+    )
 
 
-def _one_model(name: str) -> str:
-    names = model_names(name, "--keep")
+def _model_to_keep(keep: str) -> str:
+    if keep.strip().lower() == "best":
+        return "best"
+    names = model_names(keep, "keep")
     if len(names) != 1:
-        raise InputError(f"--keep cannot be {name!r}. Name one model, or say best.")
+        raise InputError(f"`keep` cannot be {keep!r}. Name one model, or say best.")
     return names[0]
 
 
-def _listed(given: Any) -> list[Any]:
-    """One value or several, as a list."""
-    if given is None:
-        return []
-    return list(given) if isinstance(given, list | tuple | set) else [given]
+def _compared(
+    loans: LoanTable, names: list[str], keep: str, bins: Mapping[str, Any], settings: CreditSettings
+) -> Comparison:
+    models = {name: named_model(name, settings.seed) for name in names}
+    models["scorecard"].set_params(
+        method=settings.scorecard,
+        binning=settings.binning,
+        base_score=settings.base_score,
+        base_odds=settings.base_odds,
+        pdo=settings.pdo,
+        **bins,
+    )
+    return compare(
+        loans.predictors,
+        loans.is_bad,
+        models,
+        sample_weight=loans.weights,
+        folds=settings.folds,
+        holdout=settings.holdout,
+        time=loans.time,
+        ids=loans.group_ids,
+        cost=settings.cost,
+        refit={"scorecard", keep, *_READABLE},
+        seed=settings.seed,
+    )
+
+
+def _saving(comparison: Comparison) -> float:
+    best = comparison.evaluations[comparison.best].decisions
+    return 1 - best.cost(comparison.cost) / comparison.baseline.cost(comparison.cost)
+
+
+def _verdict(comparison: Comparison, saving: float) -> CreditVerdict:
+    if not comparison.beats_chance:
+        return CreditVerdict.DO_NOT_LEND
+    return CreditVerdict.USEFUL if saving > 0 else CreditVerdict.NO_SAVING
+
+
+def _saved_model(
+    name: str, estimator: Any, loans: LoanTable, held_out: HeldOutScores, scale: Scale
+) -> CreditModel:
+    return CreditModel(
+        name=name,
+        monitor=Monitor.from_held_out(estimator, loans.predictors, loans.weights, held_out, scale),
+        target=loans.outcomes.target,
+        id_column=loans.id_column,
+        weight_column=loans.weight_column,
+    )
+
+
+def _fitted_card(comparison: Comparison, loans: LoanTable) -> FittedCard | None:
+    if "scorecard" not in comparison.fitted:
+        return None
+    scorecard = cast(Scorecard, comparison.fitted["scorecard"])
+    carry = []
+    # A column without a heading has a name of the reader's making, which no database knows.
+    if loans.id_column and not re.fullmatch(r"column_\d+", loans.id_column):
+        carry.append(loans.id_column)
+    sql = scorecard.to_sql(carry=carry, decimal=loans.decimal)
+    return FittedCard(card=scorecard.card_, dropped=scorecard.dropped_, sql=sql)
+
+
+def _readable(name: str, model: Any, rows: int) -> ReadableModel:
+    most_rows = MODELS[name].most_rows
+    return ReadableModel(
+        name=name,
+        structure=model.outline() if name in _TREES else model.rules_,
+        is_tree=name in _TREES,
+        text=f"{model}\n",
+        sampled=most_rows if most_rows is not None and rows > most_rows else None,
+    )

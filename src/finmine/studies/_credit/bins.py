@@ -1,15 +1,14 @@
-"""The flags on bins as an estimator's keywords, checked once against the whole table."""
+"""The settings for bins as an estimator's keywords, checked once against the whole table."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from finmine._core.errors import InputError, require_choice
+from finmine._core.errors import InputError
 from finmine._tabular.columns import Columns
 from finmine._tabular.names import find_column, quoted
 from finmine.binning import (
-    MISSING_RULES,
     Constraints,
     Special,
     categorical_among,
@@ -17,6 +16,7 @@ from finmine.binning import (
     unknown_categories,
 )
 from finmine.io import FilePath, read_constraints
+from finmine.studies._credit.loans import as_list
 
 
 def bin_settings(
@@ -34,10 +34,9 @@ def bin_settings(
     >>> bin_settings(frame, special=["-1", "LATE=96,98"])["special"]
     {'age': [-1.0], 'late': [-1.0, 96.0, 98.0]}
     """
-    require_choice("missing", missing, MISSING_RULES)
     given = bins if bins is None or isinstance(bins, Mapping) else read_constraints(bins)
     constraints = {
-        find_column(name, frame.columns, "--bins"): settings
+        find_column(name, frame.columns, "bins"): settings
         for name, settings in (given or {}).items()
     }
     grouped = categorical_among(None, constraints)
@@ -50,7 +49,7 @@ def bin_settings(
             groups = constraints.get(column.name, {}).get("groups", ())
             if unknown := unknown_categories(column, groups):
                 raise InputError(
-                    f'--bins: column "{column.name}" has no category {quoted(unknown)}. '
+                    f'`bins`: column "{column.name}" has no category {quoted(unknown)}. '
                     f"It holds {quoted(column.labels, 20)}."
                 )
     return {"special": codes or None, "constraints": constraints or None, "missing": missing}
@@ -62,17 +61,19 @@ def _special_codes(
     if isinstance(special, Mapping):
         entries = list(special.items())
     else:
-        flags = special if isinstance(special, list | tuple) else [special] * (special is not None)
-        entries = [str(flag).rpartition("=")[::2] for flag in flags]
-    found: dict[str, list[float]] = {}
+        entries = []
+        for entry in as_list(special):
+            name, _, codes = str(entry).rpartition("=")
+            entries.append((name, codes))
+    by_column: dict[str, list[float]] = {}
     for name, codes in entries:
         try:
             listed = codes if isinstance(codes, list | tuple) else str(codes).split(",")
             numbers = [float(code) for code in listed]
         except ValueError:
             raise InputError(
-                f"--special: {codes!r} is not a number. Give CODE, or COLUMN=CODE,CODE."
+                f"`special`: {codes!r} is not a number. Give CODE, or COLUMN=CODE,CODE."
             ) from None
-        for column in [find_column(name, columns, "--special")] if name else numeric:
-            found.setdefault(column, []).extend(numbers)
-    return found
+        for column in [find_column(name, columns, "special")] if name else numeric:
+            by_column.setdefault(column, []).extend(numbers)
+    return by_column

@@ -2,7 +2,7 @@ import pytest
 
 from finmine import InputError
 from finmine.credit import Scorecard
-from finmine.studies._credit.bin_settings import bin_settings
+from finmine.studies._credit.bins import bin_settings
 from tests.credit.borrowers import borrowers
 
 FRAME, Y, _ = borrowers(2000)

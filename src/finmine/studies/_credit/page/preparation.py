@@ -1,19 +1,21 @@
-"""The parts of the result that say which rows and columns were used, and why."""
+"""The parts of the report that say which rows and columns were used, and why."""
+
+from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 
-from finmine import io
 from finmine._core.words import counted, listed
 from finmine._tabular.names import quoted
 from finmine.report import Block, Bullets, Finding, Headline, Section, Table
-from finmine.studies._credit.book import Book
+from finmine.studies._credit.result import CreditResult
 from finmine.studies._result import Part, excluded_table
 
-_FEW = 100
-_MANY_REPEATS = 0.05
+if TYPE_CHECKING:
+    from finmine.studies._credit.loans import LoanTable
+
 _KINDS = {
     "id": "as an id",
     "protected": "as a protected trait",
@@ -22,54 +24,50 @@ _KINDS = {
 }
 
 
-def outcome_part(read: io.Table, book: Book) -> Part:
+def outcome_part(result: CreditResult) -> Part:
     """What bad means, how many are, and the rows that were set aside."""
-    rows, bads = len(book.is_bad), int(book.is_bad.sum())
-    rate = float(np.average(book.is_bad, weights=book.weights))
+    loans = result.loans
+    rows, bads, rate = len(loans), loans.bads, loans.bad_rate
     text = (
-        f"{book.outcomes.meaning} Of {counted(rows, 'loan')}, {bads:,} are bad ({bads / rows:.1%}"
+        f"{loans.outcomes.meaning} Of {counted(rows, 'loan')}, {bads:,} are bad ({bads / rows:.1%}"
     )
-    text += ")." if book.weights is None else f", or {rate:.1%} once weighted)."
-    if book.set_aside:
-        aside = [f"{counted(count, 'row')} {reason}" for reason, count in book.set_aside.items()]
+    text += ")." if loans.weights is None else f", or {rate:.1%} once weighted)."
+    if loans.set_aside:
+        aside = [f"{counted(count, 'row')} {reason}" for reason, count in loans.set_aside.items()]
         text += f" Set aside: {listed(aside)}."
     findings = [Finding(text)]
-    if (fewest := min(bads, rows - bads)) < _FEW:
+    if result.has_few_of_a_class:
+        fewest = min(bads, rows - bads)
         few = counted(fewest, f"{'bad' if fewest == bads else 'good'} loan")
         findings.append(Finding(f"With only {few}, every figure here is rough.", "caution"))
-    notes = [
-        *read.notes,
-        *(
-            f'"{name}": {counted(n, "unreadable cell")} taken as missing.'
-            for name, n in read.blanked.items()
-        ),
-        *book.outcomes.notes,
-    ]
-    target = book.outcomes.target
+    target = loans.outcomes.target
     facts = {
         "data": {
             "rows": rows,
             "bads": bads,
             "bad_rate": rate,
-            "set_aside": book.set_aside,
-            "predictors": book.predictors.columns,
-            "notes": notes,
+            "set_aside": loans.set_aside,
+            "predictors": loans.predictors.columns,
+            "notes": loans.notes,
+            "few_of_a_class": result.has_few_of_a_class,
+            "many_repeats": result.has_many_repeats,
         },
-        "target": {"meaning": book.outcomes.meaning, **(target.to_state() if target else {})},
+        "target": {"meaning": loans.outcomes.meaning, **(target.to_state() if target else {})},
     }
     return Part(
         findings=findings,
         headlines=[Headline("Bad rate", f"{rate:.1%}", f"{bads:,} of {counted(rows, 'loan')}")],
         facts=facts,
-        preparation=partial(_rows_section, book, notes),
+        preparation=partial(_rows_section, loans),
     )
 
 
-def repeats_part(book: Book, repeats: int) -> Part:
+def repeats_part(result: CreditResult) -> Part:
     """A caution if many rows are one loan over again."""
-    if repeats < _MANY_REPEATS * len(book.is_bad):
+    if not result.has_many_repeats:
         return Part()
-    same = "values" if book.owners is None else f'"{book.owners.name}"'
+    loans, repeats = result.loans, result.comparison.repeats
+    same = "values" if loans.group_ids is None else f'"{loans.group_ids.name}"'
     text = (
         f"{repeats:,} rows repeat another's {same}. Such rows share a fold, so no model is tested "
         "on a loan that it has seen. The intervals count every row, and so are too narrow."
@@ -77,49 +75,51 @@ def repeats_part(book: Book, repeats: int) -> Part:
     return Part(findings=[Finding(text, "caution")])
 
 
-def columns_part(book: Book) -> Part:
+def columns_part(loans: LoanTable) -> Part:
     """The table `excluded`, with a finding for each leak and one for the rest."""
-    leaks = {name: found for name, found in book.screened.items() if found.kind == "leak"}
+    leaks = {
+        name: exclusion for name, exclusion in loans.screened.items() if exclusion.kind == "leak"
+    }
     findings = [
-        Finding(f'"{name}" was left out as {found.reason}.', "caution")
-        for name, found in list(leaks.items())[:3]
+        Finding(f'"{name}" was left out as {exclusion.reason}.', "caution")
+        for name, exclusion in list(leaks.items())[:3]
     ]
     if more := list(leaks)[3:]:
         findings.append(Finding(f"More leaks were left out: {quoted(more)}.", "caution"))
     clauses = [
         f"{quoted(names)} {why}"
         for kind, why in _KINDS.items()
-        if (names := [name for name, found in book.screened.items() if found.kind == kind])
+        if (names := [name for name, exclusion in loans.screened.items() if exclusion.kind == kind])
     ]
     if clauses:
         findings.append(Finding(f"Left out: {'; '.join(clauses)}."))
-    excluded = excluded_table(book.excluded)
+    excluded = excluded_table(loans.excluded)
     return Part(
         findings=findings,
         tables={"excluded": excluded},
-        preparation=partial(_columns_section, book, excluded),
+        preparation=partial(_columns_section, loans, excluded),
     )
 
 
-def _rows_section(book: Book, notes: list[str]) -> list[Section]:
-    bads = int(book.is_bad.sum())
-    counts = {"Good": len(book.is_bad) - bads, "Bad": bads}
-    counts |= {f"Set aside, {reason}": count for reason, count in book.set_aside.items()}
+def _rows_section(loans: LoanTable) -> list[Section]:
+    counts = {"Good": len(loans) - loans.bads, "Bad": loans.bads}
+    counts |= {f"Set aside, {reason}": count for reason, count in loans.set_aside.items()}
     table = Table(pl.DataFrame({"Rows": list(counts), "Count": list(counts.values())}))
-    if book.weights is not None:
-        notes = [*notes, "Every fit, rate and count uses the weights, scaled to a mean of 1."]
+    notes = list(loans.notes)
+    if loans.weights is not None:
+        notes.append("Every fit, rate and count uses the weights, scaled to a mean of 1.")
     blocks: list[Block] = [table, Bullets(notes)] if notes else [table]
-    return [Section("The rows", blocks, book.outcomes.meaning)]
+    return [Section("The rows", blocks, loans.outcomes.meaning)]
 
 
-def _columns_section(book: Book, excluded: pl.DataFrame) -> list[Section]:
+def _columns_section(loans: LoanTable, excluded: pl.DataFrame) -> list[Section]:
     used = pl.DataFrame(
         {
             "Variable": cells.name,
             "Read as": _kind(cells),
             "Missing": cells.null_count() / len(cells),
         }
-        for cells in book.predictors
+        for cells in loans.predictors
     )
     caption = "If numbers are really codes, name their column with --categorical."
     blocks: list[Block] = [Table(used, "Used", caption, formats={"Missing": ".1%"})]

@@ -10,7 +10,6 @@ from finmine.credit._monitor.scores import (
     ScoreCounts,
     cutoff_table,
     group_table,
-    landmarks,
     require_few_groups,
 )
 from finmine.metrics._ranking import auc
@@ -41,9 +40,8 @@ def test_true_probabilities_are_calibrated():
 
 def test_each_cutoff_is_its_confusion_matrix():
     table = cutoff_table(ScoreCounts.of(SCORES, REFUSED, IS_BAD, WEIGHT), cost=5)
-    shown = landmarks(table, 533)
-    assert 533 in shown["cutoff"]
-    for row in shown.iter_rows(named=True):
+    assert table["cutoff"].to_list() == sorted(set(SCORES))
+    for row in table.gather_every(12).iter_rows(named=True):
         matrix = confusion_matrix(
             IS_BAD, row["cutoff"] > SCORES, sample_weight=WEIGHT, normalize="all"
         )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
+from finmine import InputError
 from finmine._tabular.columns import Column
 from finmine.credit._monitor.psi import Profile, psi
 
@@ -26,6 +27,33 @@ def test_psi_and_its_test_follow_their_definitions():
 def test_an_empty_bin_leaves_psi_finite_and_equal_samples_give_zero():
     assert 0.25 < psi(np.array([100.0, 0]), np.array([50.0, 50])) < np.inf
     assert psi(np.array([30.0, 70, 0]), np.array([3.0, 7, 0])) == pytest.approx(0)
+
+
+def test_counts_may_be_lists():
+    assert psi([500, 500], [30, 70]) == pytest.approx(0.2 * np.log(0.5 / 0.3) + 0.2 * np.log(1.4))
+    assert psi([10] * 60, [7] * 60, binned=True) == pytest.approx(0)
+
+
+def test_raw_scores_are_never_taken_for_counts():
+    rng = np.random.default_rng(0)
+    then, now = rng.normal(600, 50, 1000), rng.normal(560, 50, 1000)
+    with pytest.raises(InputError, match="binned=False"):
+        psi(then, now)
+    edges = np.quantile(then, np.arange(1, 10) / 10)
+    first, second = (np.bincount(edges.searchsorted(one)) / 1000 for one in (then, now))
+    by_hand = ((first - second) * np.log(first / second)).sum()
+    assert psi(then, now.tolist(), binned=False) == pytest.approx(by_hand, rel=0.03)
+
+
+def test_raw_categories_and_gaps_are_counted():
+    then, now = ["a"] * 50 + [None] * 50, ["A"] * 3 + [None] * 7
+    assert psi(then, now, binned=False) == pytest.approx(psi([50, 50], [3, 7]))
+
+
+@pytest.mark.parametrize("now", [[1, 2, 3], [1, -1], [1, np.nan], [0, 0], ["a", "b"], [], [[1, 2]]])
+def test_what_cannot_be_counts_is_refused(now):
+    with pytest.raises(InputError, match="`now`"):
+        psi([5, 5], now)
 
 
 @pytest.mark.parametrize("rows", [50, 150, 2000])

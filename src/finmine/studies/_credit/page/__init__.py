@@ -1,0 +1,39 @@
+"""The reports of the credit study and of its `predict`, put together from their parts."""
+
+from finmine._core.words import counted
+from finmine.studies._credit.page import comparison, monitoring, preparation, scorecard
+from finmine.studies._credit.result import CreditResult, ScoredBorrowers
+from finmine.studies._result import Result
+
+
+def credit_report(result: CreditResult) -> Result:
+    """The comparison, the saved model, and what each model learned."""
+    rows, width = result.loans.predictors.shape
+    parts = [
+        comparison.comparison_part(result),
+        preparation.outcome_part(result),
+        preparation.repeats_part(result),
+        preparation.columns_part(result.loans),
+        scorecard.kept_part(result),
+    ]
+    if result.kept is not None and result.kept.groups is not None:
+        parts.append(monitoring.groups_part(result.kept.groups))
+    if result.scorecard is not None:
+        parts.append(scorecard.points_part(result.scorecard, width))
+    parts += [scorecard.bins_part(result), comparison.learned_part(result)]
+    return Result("Credit study", f"{counted(rows, 'loan')}, {counted(width, 'variable')}", parts)
+
+
+def monitoring_report(scored: ScoredBorrowers) -> Result:
+    """The predictions, and the report on them, which opens with whether the model still holds."""
+    check = scored.check
+    parts = [
+        monitoring.verdict_part(check),
+        monitoring.decisions_part(scored),
+        monitoring.drift_part(check),
+        monitoring.outcomes_part(check),
+    ]
+    if check.groups is not None:
+        parts.append(monitoring.groups_part(check.groups))
+    subtitle = f"{counted(check.rows, 'borrower')}, scored by the saved model: {scored.model.name}"
+    return Result("Scores and monitoring", subtitle, parts)

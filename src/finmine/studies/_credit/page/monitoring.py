@@ -1,0 +1,338 @@
+"""The parts of a report on scored borrowers: the verdict, outcomes, decisions, drift and groups."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from finmine._core.words import counted, listed
+from finmine._tabular.names import quoted
+from finmine.report import Block, Bullets, Chart, Finding, Headline, Picker, Section, Table, charts
+from finmine.report.charts import Axis
+from finmine.studies._credit.page.scorecard import MOST_CHARTS, bin_names
+from finmine.studies._credit.result import ScoredBorrowers
+from finmine.studies._result import Part
+
+if TYPE_CHECKING:
+    from finmine.credit import GroupComparison, MonitorCheck, Shift
+
+_SHOWN_ROWS = 10
+_SHOWN_REASONS = 10
+_CHARTED_GROUPS = 12
+_GROUP_LABELS = {
+    "group": "Group",
+    "rows": "Borrowers",
+    "mean_score": "Mean score",
+    "approval_rate": "Approved",
+    "approval_ratio": "Ratio to the best",
+    "bad_rate": "Bad rate",
+    "goods_refused": "Goods refused",
+    "bads_approved": "Bads approved",
+}
+
+
+def verdict_part(check: MonitorCheck) -> Part:
+    """Whether the model still holds, and the signs that it does not."""
+    return Part(findings=[_verdict(check)], facts={"verdict": check.verdict})
+
+
+def _verdict(check: MonitorCheck) -> Finding:
+    if check.verdict == "too few rows":
+        fewest = check.FEWEST_ROWS
+        return Finding(f"It takes {fewest} borrowers or more to tell whether the model holds.")
+    signs, then, now = [], check.then, check.now
+    if now and check.ranks_worse:
+        signs.append(f"its AUC has fallen from {then.auc:.3f} to {now.auc:.3f}")
+    if now and check.miscalibrated:
+        signs.append(f"it expected {now.expected:.1%} of bads, and there are {now.observed:.1%}")
+    if check.score.has_drifted:
+        signs.append(f"the scores have {check.score.verdict} (PSI {check.score.psi:.2f})")
+    if names := [f'"{shift.name}"' for shift in check.drifted if shift.name in check.used]:
+        signs.append(f"{listed(names)} {'has' if len(names) == 1 else 'have'} moved since training")
+    if check.verdict == "fails":
+        text = f"The model no longer holds: {'; '.join(signs)}. Check the data, then fit it again."
+        return Finding(text, "caution")
+    if check.verdict == "watch":
+        return Finding(f"The model needs watching: {'; '.join(signs)}.", "caution")
+    if check.measures_auc:
+        text = "these borrowers are like those of training, and it judges them as well as it did"
+        return Finding(f"The model still holds: {text}.", "good")
+    return Finding(
+        "The model still holds, as far as can be told without enough outcomes: these borrowers "
+        "are like those of training.",
+        "good",
+    )
+
+
+def outcomes_part(check: MonitorCheck) -> Part:
+    """The table `calibration`, and AUC then and now, if some outcomes are known."""
+    then, now = check.then, check.now
+    performance = {
+        "then": asdict(then),
+        "now": None if now is None else asdict(now),
+        "ranks_worse": check.ranks_worse,
+        "miscalibrated": check.miscalibrated,
+    }
+    facts, bands = {"performance": performance}, check.calibration
+    if now is None or bands is None:
+        return Part(facts=facts)
+    text = (
+        f"Of the {counted(now.rows, 'borrower')} with an outcome, {now.observed:.1%} are bad, "
+        f"where the scores promised {now.expected:.1%}."
+    )
+    headlines = [Headline("Bad rate", f"{now.observed:.1%}", f"{now.expected:.1%} expected")]
+    if check.measures_auc:
+        text += f" AUC is {now.auc:.3f}, and was {then.auc:.3f} on the held-out training rows."
+        headlines.insert(0, Headline("AUC now", f"{now.auc:.3f}", f"{then.auc:.3f} in training"))
+    else:
+        text += " There are too few of one class to measure AUC."
+    is_off = check.ranks_worse or check.miscalibrated
+    return Part(
+        findings=[Finding(text, "caution" if is_off else "neutral")],
+        headlines=headlines,
+        facts=facts,
+        tables={"calibration": bands},
+        sections=partial(_outcome_sections, check, bands),
+    )
+
+
+def _outcome_sections(check: MonitorCheck, bands: pl.DataFrame) -> list[Section]:
+    names = {"then": "Training, held out", "now": "Now"}
+    each = {name: bands.filter(when=when) for when, name in names.items()}
+    chart = charts.scatter(
+        {name: (own["predicted"], own["observed"]) for name, own in each.items()},
+        x=Axis("Bad rate that the scores promise", ".0%"),
+        y=Axis("Bad rate observed", ".0%"),
+        intervals={
+            name: (own["low"].to_numpy(), own["high"].to_numpy()) for name, own in each.items()
+        },
+        diagonal=True,
+    )
+    figures = pl.DataFrame(
+        (name, one.rows, one.auc, 1.96 * one.auc_error, one.expected, one.observed)
+        for name, one in zip(names.values(), (check.then, check.now), strict=True)
+        if one
+    )
+    figures.columns = ["When", "Borrowers", "AUC", "±", "Bads expected", "Bads observed"]
+    formats = dict.fromkeys(["AUC", "±"], ".3f") | dict.fromkeys(figures.columns[-2:], ".1%")
+    caption = "Each point is a tenth of the borrowers. A well calibrated model is on the line."
+    blocks: list[Block] = [
+        Table(figures, "Ranking and bad rate", "± is the 95% margin of AUC.", formats=formats),
+        Chart(chart, "Calibration", caption),
+    ]
+    lead = "The outcome is in the file, so the model can be tested as it was in training."
+    return [Section("Then and now", blocks, lead)]
+
+
+def decisions_part(scored: ScoredBorrowers) -> Part:
+    """The tables `predictions` and `unknown_cells`."""
+    check, monitor = scored.check, scored.model.monitor
+    then, unknown = monitor.baseline_.held_out.approval_rate, _unknown_cells(scored)
+    text = (
+        f"Of {counted(check.rows, 'borrower')}, the model approves {check.rows - check.refused:,} "
+        f"and refuses {check.refused:,}, at a cut-off of {monitor.lowest_approved_} points."
+    )
+    return Part(
+        findings=[Finding(text), *_unknown_findings(unknown)],
+        headlines=[Headline("Approved", f"{check.approval_rate:.1%}", f"{then:.1%} in training")],
+        facts={
+            "model": scored.model.name,
+            "rows": check.rows,
+            "refused": check.refused,
+            "approval_rate": check.approval_rate,
+            "cutoff": {"score": monitor.lowest_approved_, "probability": monitor.cutoff_},
+            "unknown_cells": check.unknown_cells,
+        },
+        tables={"predictions": scored.predictions, "unknown_cells": unknown},
+        sections=partial(_decision_sections, scored),
+        preparation=partial(_reading_sections, scored.notes, unknown),
+    )
+
+
+def _unknown_cells(scored: ScoredBorrowers) -> pl.DataFrame:
+    monitor, cells = scored.model.monitor, scored.check.unknown_cells
+    unseen = (
+        'scored in the bin "(any other)"' if monitor.has_points else "scored as no known category"
+    )
+    rows = [
+        (column.name, cells[column.name], "unseen category", unseen)
+        if column.is_categorical
+        else (column.name, cells[column.name], "unreadable", "scored as missing")
+        for column in monitor.baseline_.columns
+        if column.name in cells
+    ]
+    schema = {"variable": pl.String, "cells": pl.Int64, "kind": pl.String, "rule": pl.String}
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def _unknown_findings(unknown: pl.DataFrame) -> list[Finding]:
+    findings = []
+    for (kind, rule), own in unknown.group_by("kind", "rule", maintain_order=True):
+        what = "an unreadable value" if kind == "unreadable" else "a category unseen in training"
+        where = listed([f'"{name}" ({cells:,})' for name, cells, *_ in own.iter_rows()])
+        text = f"{counted(int(own['cells'].sum()), 'cell')} had {what}, {rule}: {where}."
+        findings.append(Finding(text, "caution"))
+    return findings
+
+
+def _decision_sections(scored: ScoredBorrowers) -> list[Section]:
+    first = next(iter(scored.predictions)).head(_SHOWN_ROWS).drop("prediction")
+    meaning = (
+        "the variables that fall furthest short of their best points"
+        if scored.model.monitor.has_points
+        else "the variables that would add most points at the value typical of the safest borrowers"
+    )
+    blocks: list[Block] = [
+        Table(
+            first,
+            "The first borrowers",
+            f"All are in predictions.csv. The probability is of bad. The reasons are {meaning}.",
+            labels={name: name.replace("_", " ").capitalize() for name in first.columns[-7:]},
+            formats={"probability": ".1%", "score": "d"},
+        )
+    ]
+    if reasons := list(scored.check.first_reasons.items()):
+        names, counts = zip(*reasons[:_SHOWN_REASONS], strict=True)
+        figure = charts.bars(
+            names, {"Refused": counts}, axis=Axis("Borrowers", ","), horizontal=True
+        )
+        blocks.append(Chart(figure, "The first reason of those who are refused"))
+    return [Section("Decisions", blocks)]
+
+
+def _reading_sections(notes: Sequence[str], unknown: pl.DataFrame) -> list[Section]:
+    blocks: list[Block] = [Bullets(notes)] if notes else []
+    if unknown.height:
+        labels = {name: name.capitalize() for name in unknown.columns}
+        blocks.append(Table(unknown, "Cells that were scored by rule", labels=labels))
+    return [Section("Reading the borrowers", blocks)] if blocks else []
+
+
+def drift_part(check: MonitorCheck) -> Part:
+    """The table `psi`, with the score first, and the finding that names what has moved."""
+    table = check.psi_table()
+    facts = {
+        "score": check.score.psi,
+        "variables": {shift.name: shift.psi for shift in check.variables},
+        "drifted": [shift.name for shift in check.drifted],
+    }
+    if check.verdict == "too few rows":
+        return Part(facts={"psi": facts}, tables={"psi": table})
+    return Part(
+        findings=[_drift_finding(check)],
+        headlines=[Headline("PSI of the score", f"{check.score.psi:.3f}", check.score.verdict)],
+        facts={"psi": facts},
+        tables={"psi": table},
+        sections=partial(_drift_sections, check, table),
+    )
+
+
+def _drift_finding(check: MonitorCheck) -> Finding:
+    if not check.drifted:
+        return Finding(f"Every variable is stable, and the score's PSI is {check.score.psi:.3f}.")
+    named = [
+        f'"{shift.name}" (PSI {shift.psi:.2f}{"" if shift.name in check.used else ", not used"})'
+        for shift in check.drifted
+    ]
+    worst = check.drifted[0]
+    at = worst.most_grown
+    return Finding(
+        f'Moved since training: {listed(named)}. In "{worst.name}", the bin '
+        f'"{bin_names(worst.bins)[at]}" has grown from {worst.then[at]:.0%} of borrowers to '
+        f"{worst.now[at]:.0%}.",
+        "caution",
+    )
+
+
+def _drift_sections(check: MonitorCheck, table: pl.DataFrame) -> list[Section]:
+    shown = Table(
+        table.drop("p_value"),
+        "Population stability index",
+        f"From {check.score.MOVED_FROM} a variable has moved, and from {check.score.SHIFTED_FROM} "
+        "it has shifted, unless a sample of this size could differ so much by chance.",
+        labels={
+            "variable": "Variable",
+            "psi": "PSI",
+            "verdict": "Verdict",
+            "in_model": "Used",
+            "most_grown_bin": "Bin that grew most",
+            "share_then": "Then",
+            "share_now": "Now",
+        },
+        formats={"psi": ".3f", "share_then": ".1%", "share_now": ".1%"},
+        highlight=(table["verdict"] != "stable").arg_true().to_list(),
+        rest="psi.csv",
+    )
+    blocks: list[Block] = [_shift_chart(check.score, "Scores"), shown]
+    if each := {shift.name: [_shift_chart(shift)] for shift in check.variables[:MOST_CHARTS]}:
+        blocks.append(Picker(each, "Each variable, the most changed first"))
+    return [Section("Stability", blocks, "These borrowers, beside those of training.")]
+
+
+def _shift_chart(shift: Shift, title: str = "") -> Chart:
+    filled = (shift.then + shift.now > 0).nonzero()[0]
+    names = bin_names(shift.bins)
+    figure = charts.bars(
+        [names[at] for at in filled],
+        {"Now": shift.now[filled], "Training": shift.then[filled]},
+        axis=Axis("Share of borrowers", ".0%"),
+        baselines=["Training"],
+    )
+    return Chart(figure, title, f"PSI {shift.psi:.3f}: {shift.verdict}.")
+
+
+def groups_part(groups: GroupComparison) -> Part:
+    """The table `groups`, and a finding on the widest gap in approvals."""
+    facts = {"column": groups.column, "behind": groups.behind, "rows": groups.table.to_dicts()}
+    return Part(
+        findings=[_groups_finding(groups)],
+        facts={"groups": facts},
+        tables={"groups": groups.table},
+        sections=partial(_groups_sections, groups.column, groups.table),
+    )
+
+
+def _groups_finding(groups: GroupComparison) -> Finding:
+    use = "itself uses" if groups.is_used else "does not use"
+    subject = f'"{groups.column}", which the model {use}'
+    if groups.comparable.height < 2:
+        fewest = groups.FEWEST_ROWS
+        return Finding(f"{subject}, has no two groups of {fewest} borrowers to compare.")
+    least, most = groups.comparable.row(0, named=True), groups.comparable.row(-1, named=True)
+    text = (
+        f'By {subject}, approvals run from {least["approval_rate"]:.0%} for "{least["group"]}" to '
+        f'{most["approval_rate"]:.0%} for "{most["group"]}".'
+    )
+    if groups.behind:
+        behind = quoted(groups.behind)
+        return Finding(f"{text} The rate is under four fifths of the best for {behind}.", "caution")
+    return Finding(text)
+
+
+def _groups_sections(name: str, table: pl.DataFrame) -> list[Section]:
+    largest = table.head(_CHARTED_GROUPS)
+    figure = charts.bars(
+        largest["group"].to_list(),
+        {"Approved": largest["approval_rate"]},
+        axis=Axis("Approved", ".0%"),
+        intervals={"Approved": (largest["low"].to_numpy(), largest["high"].to_numpy())},
+        horizontal=True,
+    )
+    shown = Table(
+        table.select(column for column in _GROUP_LABELS if table[column].count()),
+        "Approvals and errors",
+        "The errors are shares of a group's own goods and bads, and need the outcome.",
+        labels=_GROUP_LABELS,
+        formats=dict.fromkeys(list(_GROUP_LABELS)[3:], ".1%")
+        | {"mean_score": ".0f", "approval_ratio": ".2f"},
+    )
+    lead = (
+        "A model can treat groups differently without seeing them, through the variables that it "
+        "does use. A gap is a reason to look closer, and proves nothing by itself."
+    )
+    chart = Chart(figure, "Approval rate", "The whiskers are 95% intervals.")
+    return [Section(f"By {name}", [shown, chart], lead)]

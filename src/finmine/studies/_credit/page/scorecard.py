@@ -1,0 +1,270 @@
+"""The parts of the report on the scorecard: its cut-offs, its points, and each variable's bins."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from finmine._core.words import counted, listed
+from finmine.report import (
+    Block,
+    Chart,
+    Details,
+    Finding,
+    Grid,
+    Note,
+    Picker,
+    Section,
+    Table,
+    Tile,
+    charts,
+)
+from finmine.report.charts import Axis
+from finmine.studies._credit.result import CreditResult, FittedCard, KeptModel
+from finmine.studies._result import Part
+
+if TYPE_CHECKING:
+    from finmine.binning import Binned, Bins
+    from finmine.credit import Card, Characteristic, ScoreCounts
+
+MOST_CHARTS = 60
+_RANKED = 15
+_SCORE_BANDS = 30
+_CUTOFF_LABELS = {
+    "cutoff": "Approve from",
+    "approval_rate": "Approved",
+    "bad_rate": "Bad rate of the approved",
+    "goods_refused": "Goods refused",
+    "bads_refused": "Bads refused",
+    "cost": "Cost for each borrower",
+}
+_BIN_LABELS = {
+    "variable": "Variable",
+    "bin": "Bin",
+    "points": "Points",
+    "count": "Borrowers",
+    "share": "Share",
+    "goods": "Goods",
+    "bads": "Bads",
+    "bad_rate": "Bad rate",
+    "woe": "WOE",
+    "iv": "IV",
+}
+_BIN_FORMATS = dict.fromkeys(["count", "goods", "bads"], ",.0f") | {
+    "share": ".1%",
+    "bad_rate": ".1%",
+    "woe": "z.2f",
+    "iv": "z.3f",
+}
+
+
+def kept_part(result: CreditResult) -> Part:
+    """The saved model, and the table `cutoffs` from its held-out scores."""
+    if result.kept is None:
+        return Part(
+            findings=[Finding(f"No model is saved, since {result.keep} failed.", "caution")]
+        )
+    model, monitor = result.kept.model, result.kept.model.monitor
+    held_out = monitor.baseline_.held_out
+    text = f"The saved model ({model.name}) approves from {monitor.lowest_approved_} points: "
+    if held_out.approval_rate == 0:
+        text += "none of the held-out borrowers."
+    else:
+        text += (
+            f"{held_out.approval_rate:.0%} of the held-out borrowers, of whom "
+            f"{held_out.bad_rate_of_approved:.1%} are bad, against {held_out.bad_rate:.1%} of all."
+        )
+    findings = [Finding(text)]
+    if model.name != "scorecard":
+        text = (
+            f"finmine predict will score by {model.name}. scorecard.csv and scorecard.sql hold the "
+            "scorecard, whose scores differ."
+        )
+        findings.append(Finding(text, "caution"))
+    facts = {
+        "model": model.name,
+        "cutoff": {"score": monitor.lowest_approved_, "probability": monitor.cutoff_},
+        "approval_rate": held_out.approval_rate,
+        "bad_rate_of_approved": held_out.bad_rate_of_approved,
+    }
+    return Part(
+        findings=findings,
+        facts={"kept": facts},
+        tables={"cutoffs": result.kept.cutoffs},
+        sections=partial(_cutoff_sections, result.kept, result.comparison.cost),
+        model=model,
+    )
+
+
+def _cutoff_sections(kept: KeptModel, cost: float) -> list[Section]:
+    model, cutoffs = kept.model, kept.cutoffs
+    chosen = model.monitor.lowest_approved_
+    rates = charts.lines(
+        {
+            _CUTOFF_LABELS[name]: (cutoffs["cutoff"].to_numpy(), cutoffs[name].to_numpy())
+            for name in ("approval_rate", "bad_rate")
+        },
+        x=Axis("Cut-off"),
+        y=Axis(format=".0%"),
+    )
+    marked = partial(charts.guide, x=chosen, label=f"cut-off {chosen}")
+    spread = marked(_distributions(model.monitor.baseline_.held_out))
+    shown = _landmarks(cutoffs, chosen)
+    table = Table(
+        shown,
+        "Cut-offs",
+        f"Refusing a good borrower costs 1, and approving a bad one {cost:.3g}. The marked row is "
+        "the saved cut-off, and every score is in cutoffs.csv.",
+        labels=_CUTOFF_LABELS,
+        formats=dict.fromkeys(_CUTOFF_LABELS, ".1%") | {"cutoff": "d", "cost": ".3f"},
+        highlight=(shown["cutoff"] >= chosen).arg_true()[:1].to_list(),
+    )
+    pair = [
+        Chart(spread, "Scores of goods and bads", "The less they overlap, the better."),
+        Chart(marked(rates), "What a cut-off does", "A higher one approves fewer, and safer."),
+    ]
+    lead = f"Scores of the saved kind of model ({model.name}), on rows that it was not fitted on."
+    return [Section("Scores and cut-offs", [Grid(pair), table], lead)]
+
+
+def _landmarks(cutoffs: pl.DataFrame, chosen: int) -> pl.DataFrame:
+    """The rows nearest to each tenth of approvals, with the first at or above `chosen`."""
+    gaps = np.abs(cutoffs["approval_rate"].to_numpy()[:, None] - np.arange(1, 11) / 10)
+    at_chosen = np.flatnonzero(cutoffs["cutoff"] >= chosen)[:1]
+    return cutoffs[np.union1d(gaps.argmin(axis=0), at_chosen)]
+
+
+def _distributions(held_out: ScoreCounts) -> charts.Figure:
+    edges = np.histogram_bin_edges(held_out.frame["score"], _SCORE_BANDS)
+    width = np.ceil(edges[1] - edges[0])  # whole, or some bands would hold more scores than others
+    edges = edges[0] - 0.5 + width * np.arange(np.ceil((edges[-1] - edges[0] + 1) / width) + 1)
+    series = {}
+    for name, outcome in (("Goods", 0), ("Bads", 1)):
+        scores, weight = held_out.frame.filter(outcome=outcome)["score", "weight"].to_numpy().T
+        shares = np.histogram(scores, edges, weights=weight)[0] / weight.sum()
+        series[name] = (edges[1:] - width / 2, shares)
+    return charts.lines(series, x=Axis("Score"), y=Axis("Share of the class", ".0%"))
+
+
+def points_part(scorecard: FittedCard, offered: int) -> Part:
+    """The table `scorecard`, and scorecard.sql, for a card that was `offered` so many variables."""
+    card = scorecard.card
+    facts = {
+        "base": card.base,
+        "variables": card.columns.names,
+        "dropped": scorecard.dropped,
+        **card.scale.to_state(),
+    }
+    return Part(
+        findings=[_points_finding(card, offered)],
+        facts={"scorecard": facts},
+        tables={"scorecard": card.table()},
+        texts={"scorecard.sql": scorecard.sql},
+        sections=partial(_points_sections, card, scorecard.dropped),
+    )
+
+
+def _points_finding(card: Card, offered: int) -> Finding:
+    if not card.characteristics:
+        text = f"No variable earns points, so the scorecard gives every borrower {card.base}."
+        return Finding(text, "caution")
+    most = listed([f'"{name}"' for name in card.columns.names[:3]])
+    return Finding(
+        f"The scorecard uses {len(card.characteristics)} of {counted(offered, 'variable')}, "
+        f"led by {most}."
+    )
+
+
+def _points_sections(card: Card, dropped: Mapping[str, str]) -> list[Section]:
+    scale = card.scale
+    lead = (
+        f"Start from {card.base}, and add the points of one bin of each variable. Higher is safer: "
+        f"{scale.base_score:g} means {scale.base_odds:g} goods to one bad, and every "
+        f"{scale.pdo:g} points double those odds."
+    )
+    rule = Note(
+        "The points allow for the other variables, so they need not follow the bad rates that "
+        "scorecard.csv gives beside them. "
+        'An unreadable value is scored as missing, and a rare or unseen category as "(any other)". '
+        "A bin that is not shown was empty in training and has 0 points, which is the average."
+    )
+    blocks: list[Block] = [rule, Grid([_characteristic(one) for one in card.characteristics])]
+    if dropped:
+        table = pl.DataFrame({"Variable": list(dropped), "Reason": list(dropped.values())})
+        summary = f"{counted(len(dropped), 'variable')} without points"
+        blocks.append(Details(summary, [Table(table, rest="summary.json")]))
+    return [Section("Scorecard", blocks, lead)]
+
+
+def _characteristic(one: Characteristic) -> Tile:
+    table = one.binned.table().with_columns(points=one.points)
+    table = table.filter((pl.col("count") > 0) | (pl.col("points") != 0))["bin", "points", "share"]
+    shown = Table(_with_short_bins(table), labels=_BIN_LABELS, formats=_BIN_FORMATS)
+    return Tile(one.binned.name, [shown], f"{one.points.min()} to {one.points.max()} points")
+
+
+def bins_part(result: CreditResult) -> Part:
+    """The table `bins`, and a chart and table for each variable, the most informative first."""
+    ranked = result.variables
+    best = listed([f'"{variable.name}" ({variable.iv:.2f})' for variable in ranked[:3]])
+    return Part(
+        findings=[Finding(f"Taken alone, these have the greatest information value: {best}.")],
+        facts={"information_value": {variable.name: variable.iv for variable in ranked}},
+        tables={"bins": pl.concat((one.table() for one in ranked), how="vertical_relaxed")},
+        sections=partial(_bins_sections, ranked, result.strengths),
+    )
+
+
+def bin_names(bins: Bins) -> list[str]:
+    """Labels that fit under a bar. Those that shortening made alike are numbered."""
+    short = [label if len(label) <= 28 else f"{label[:26].rstrip(' |')}…" for label in bins.labels]
+    uses = Counter(short)
+    return [f"{name} ({at})" if uses[name] > 1 else name for at, name in enumerate(short, 1)]
+
+
+def _with_short_bins(table: pl.DataFrame) -> pl.DataFrame:
+    """A group may have thousands of categories, which only the CSV file lists in full."""
+    short = [textwrap.shorten(label, 240, placeholder=" …") for label in table["bin"]]
+    return table.with_columns(bin=pl.Series(short, dtype=pl.String))
+
+
+def _bins_sections(ranked: Sequence[Binned], strengths: Mapping[str, str]) -> list[Section]:
+    figure = charts.bars(
+        [variable.name for variable in ranked[:_RANKED]],
+        {"Information value": [variable.iv for variable in ranked[:_RANKED]]},
+        axis=Axis("Information value", ".2f"),
+        horizontal=True,
+    )
+    caption = "By the usual rule, 0.02 is weak, 0.1 is medium and 0.3 is strong."
+    each = {
+        variable.name: _variable(variable, strengths[variable.name])
+        for variable in ranked[:MOST_CHARTS]
+    }
+    lead = (
+        "Each variable is binned alone, on all rows. Weight of evidence (WOE) is the log of a "
+        "bin's share of the goods over its share of the bads, so above 0 is safer than average. "
+        "Information value (IV) sums that up. All bins are in bins.csv."
+    )
+    blocks: list[Block] = [
+        Chart(figure, "What each variable tells alone", caption),
+        Picker(each, "Bins"),
+    ]
+    return [Section("Variables", blocks, lead)]
+
+
+def _variable(variable: Binned, strength: str) -> list[Block]:
+    filled, names = variable.counts.sum(axis=1).nonzero()[0], bin_names(variable.bins)
+    figure = charts.bars(
+        [names[at] for at in filled], {"WOE": variable.woe[filled]}, axis=Axis("WOE", ".2f")
+    )
+    table = _with_short_bins(variable.table()[filled].drop("variable"))
+    return [
+        Chart(figure, caption=f"Information value {variable.iv:.3f}: {strength}."),
+        Table(table, labels=_BIN_LABELS, formats=_BIN_FORMATS, rest="bins.csv"),
+    ]
