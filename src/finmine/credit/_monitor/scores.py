@@ -276,7 +276,7 @@ def require_few_groups(counts: ScoreCounts, column: str) -> None:
     spellings = counts.frame["group"].unique()
     if pl.select(category_key(pl.lit(spellings)).n_unique()).item() > _MOST_GROUPS:
         raise InputError(
-            f'Column "{column}" has more than {_MOST_GROUPS} values, too many to compare as groups. '
+            f'Column "{column}" has more than {_MOST_GROUPS} values, too many for a group. '
             "Put them in bands in a column of their own, and name that."
         )
 

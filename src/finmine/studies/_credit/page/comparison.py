@@ -90,8 +90,8 @@ def _verdict(result: CreditResult, tested_on: str) -> list[Finding]:
     figure = "an AUC of {:.3f} (95% interval {:.3f} to {:.3f})".format(area.value, *area.interval)
     if result.verdict == CreditVerdict.DO_NOT_LEND:
         text = (
-            f"No model clearly beat chance on {tested_on}. The highest, {name}, has {figure}, where "
-            "guessing has 0.5. Do not lend on these scores."
+            f"No model clearly beat chance on {tested_on}. The highest, {name}, has {figure}, "
+            "where guessing has 0.5. Do not lend on these scores."
         )
         return [Finding(text, "caution")]
     rank = f"is the best of {counted(count, 'model')}, with" if count > 1 else "has"
