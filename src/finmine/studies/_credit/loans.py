@@ -17,7 +17,7 @@ from finmine._tabular.frames import category_key
 from finmine._tabular.names import find_column, find_columns, quoted
 from finmine._tabular.numbers import parse_numbers
 from finmine.credit import Exclusion, Target, label_from_history, loan_keys, read_target, screen
-from finmine.io import Source, Table, load_table
+from finmine.io import Source, TypedTable, load_table
 
 _OUTCOME = "the outcome"
 _ROLES = {"weight": "the weight of each row", "time": "the time of the split", "group": "the group"}
@@ -209,7 +209,7 @@ def _from_history(frame: pl.DataFrame, history: Source, settings: CreditSettings
     )
 
 
-def _prepared(table: Table, outcomes: LoanOutcomes, settings: CreditSettings) -> LoanTable:
+def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSettings) -> LoanTable:
     frame = table.frame
     by_role = _columns_by_role(frame, outcomes, settings)
     weight, time, group = (by_role.get(role) for role in _ROLES)

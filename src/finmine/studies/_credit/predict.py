@@ -9,7 +9,7 @@ from finmine._core.progress import stage
 from finmine._tabular.names import find_column, match_columns
 from finmine._tabular.numbers import parse_numbers
 from finmine.credit import BatchTotals, Target
-from finmine.io import Reading, Source, Spool, Table, table_batches
+from finmine.io import Reading, Source, Spool, TypedTable, table_batches
 from finmine.studies._credit import page
 from finmine.studies._credit.model import CreditModel
 from finmine.studies._credit.result import ScoredBorrowers
@@ -45,7 +45,7 @@ def apply(
 
 
 def _scored(
-    model: CreditModel, batch: Table, group: str | None
+    model: CreditModel, batch: TypedTable, group: str | None
 ) -> tuple[pl.DataFrame, BatchTotals]:
     """One batch's rows of `predictions.csv`, and their totals."""
     frame, outcome = batch.frame, model.target.column if model.target else None
