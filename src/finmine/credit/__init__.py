@@ -13,6 +13,8 @@ __all__ = [
     "Exclusion",
     "ForeignClassifier",
     "Logistic",
+    "Monitor",
+    "MonitorCheck",
     "NaiveBayes",
     "Scale",
     "Scorecard",

@@ -15,30 +15,19 @@ from ._models.bayes import NaiveBayes as NaiveBayes
 from ._models.ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as Vote
 from ._models.logistic import Logistic as Logistic
 from ._models.svm import SVM as SVM
-from ._monitor.psi import (
-    MOVED as MOVED,
-    SHIFTED as SHIFTED,
-    Profile as Profile,
-    Shift as Shift,
-    psi as psi,
-)
+from ._monitor.monitor import Monitor as Monitor
+from ._monitor.psi import Shift as Shift, psi as psi
 from ._monitor.scores import (
-    FEWEST_ROWS as FEWEST_ROWS,
-    IS_BAD as IS_BAD,
-    IS_GOOD as IS_GOOD,
-    IS_REFUSED as IS_REFUSED,
+    GroupComparison as GroupComparison,
+    HeldOutScores as HeldOutScores,
     ScoreCounts as ScoreCounts,
     cutoff_table as cutoff_table,
-    group_table as group_table,
-    landmarks as landmarks,
-    require_few_groups as require_few_groups,
-    share_of as share_of,
 )
+from ._monitor.verdict import BatchTotals as BatchTotals, MonitorCheck as MonitorCheck
 from ._scorecard.card import (
     Card as Card,
     Characteristic as Characteristic,
     Scale as Scale,
-    reasons as reasons,
 )
 from ._scorecard.estimator import Scorecard as Scorecard
 from ._screen import Exclusion as Exclusion, screen as screen

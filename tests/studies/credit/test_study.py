@@ -176,7 +176,7 @@ def test_ten_thousand_categories_of_noise_do_little_harm():
         ({"weight": "occupation"}, "`weight`"),
         ({"time": "occupation"}, "`time`.* is not a date"),
         ({"bad_rate": 5}, "`bad_rate`"),
-        ({"cost": 0}, "--cost"),
+        ({"cost": 0}, "`cost`"),
         ({"keep": "all"}, "`keep`"),
         ({"include": "default"}, "is the outcome"),
     ],

@@ -170,6 +170,7 @@ def _from_history(frame: pl.DataFrame, history: Source, settings: CreditSettings
             window=settings.outcome_months,
             threshold=settings.days_past_due,
             columns=settings.columns,
+            date_order=settings.date_order,
         )
     except InputError as error:  # the study has its own names for two of the keywords
         message = str(error).replace("`window", "`outcome_months")
