@@ -70,7 +70,7 @@ class TableEstimator(BaseEstimator):
         for name, bound in least.items():
             value = getattr(self, name)
             if not (isinstance(value, Real) and float(value) >= bound):
-                raise InputError(f"{name} cannot be {value!r}. Give a number from {bound} up.")
+                raise InputError(f"`{name}` cannot be {value!r}. Give a number from {bound} up.")
 
 
 class TableClassifier(ClassifierMixin, TableEstimator):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
+from finmine._series import canonical_order
 from finmine._tabular.columns import EncodedTable
 
 Prepared = TypeVar("Prepared")
@@ -33,7 +34,7 @@ class TrainingTable:
     def of(
         cls, table: EncodedTable, labels: Any, weights: Any = None, counting: bool = False
     ) -> Self:
-        """Sort the rows by their contents, and leave out those of weight 0.
+        """Put the rows in canonical order, and leave out those of weight 0.
 
         A learner that only does `counting` is spared the sort, unless the order could still show:
         in the rounding of weights, or in a tie between classes.
@@ -45,11 +46,7 @@ class TrainingTable:
             raise InputError(f"The table has {len(table):,} rows, but {len(y):,} labels.")
         if counting and (weights == 1).all() and len(set(np.bincount(y))) == len(classes):
             return cls(table, y, weights, classes)
-        keys = _row_keys(table.values)
-        # A class is known by the rows that it holds, whatever its label.
-        class_keys = np.zeros(len(classes), dtype=np.uint64)
-        np.add.at(class_keys, y, keys)
-        rows = np.argsort(_mix(keys ^ _mix(class_keys)[y]) ^ weights.view(np.uint64))
+        rows = canonical_order(table.values.T, weights, classes=y)
         rows = rows if weights.all() else rows[weights[rows] > 0]
         return cls(table.take(rows), y[rows], weights[rows], classes)
 
@@ -94,19 +91,6 @@ def row_weights(weights: Any, n_rows: int) -> Floats:
     if not weights.any():
         raise InputError("Every weight is zero. Give some rows a positive weight.")
     return weights / min(1.0, np.sort(weights[weights > 0]).mean())
-
-
-def _row_keys(values: Floats) -> NDArray[np.uint64]:
-    keys = np.zeros(values.shape[1], dtype=np.uint64)
-    for column in values:
-        keys ^= np.fmin(column + 0.0, np.inf).view(np.uint64)  # one zero, and one NaN
-        keys = _mix(keys)
-    return keys
-
-
-def _mix(keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    keys = (keys ^ (keys >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return keys ^ (keys >> np.uint64(29))
 
 
 Examples = TrainingTable
