@@ -7,7 +7,6 @@ from ._calendar import (
     next_dates as next_dates,
 )
 from ._clean import (
-    MAX_MISSING as MAX_MISSING,
     Cleaned as Cleaned,
     Cleaning as Cleaning,
     clean as clean,

@@ -96,6 +96,8 @@ class PriceBacktest(Backtest):
         What was forecast.
     cleaned : Cleaned
         The prices on their commonest calendar, where the backtest ran.
+    scores, final, fitted, past, fallbacks, config
+        As for `Backtest`.
     """
 
     forecasts: list[CalendarGroup]

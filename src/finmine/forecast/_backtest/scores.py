@@ -32,6 +32,15 @@ class BacktestScores:
     The measures are `mape` in percent, `mae`, and for each level, such as 80, the share
     `coverage_80` and the interval score `winkler_80`, in percent of the actual value.
 
+    Parameters
+    ----------
+    config : BacktestConfig
+        The settings of the backtest, which makes and fills this object.
+    truth : Observed
+        The actual values.
+    n_series : int
+        How many series there are.
+
     Attributes
     ----------
     measures : list of str

@@ -84,9 +84,10 @@ def from_fitted(
     points, has_failed = [], []
     for name, member in config.members.items():
         forecast = _member_forecast(name, fitted[name], shape)
-        has_failed.append(~np.isfinite(forecast).all(axis=1))
+        is_failure = ~np.isfinite(forecast).all(axis=1, keepdims=True)
         levels = _in_levels(past, forecast, member.on_logs)
-        points.append(np.where(has_failed[-1][:, None], past.last[:, None], levels))
+        points.append(np.where(is_failure, past.last[:, None], levels))
+        has_failed.append(is_failure.ravel())
     return Origin(
         recent=past.observed.tail(config.horizon + 3 * config.every + 1),
         last=past.last,

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -15,7 +14,6 @@ from finmine._settings.cleaning import PricesSettings
 from finmine.io import Labels, Reading, Source, read_actions, read_labels, read_prices
 from finmine.prices import Cleaned, Cleaning, Panel
 
-Day: TypeAlias = str | date
 Sectors: TypeAlias = Source | Mapping[str, Any]
 
 
