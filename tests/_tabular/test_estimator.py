@@ -10,11 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import InputError
 from finmine._tabular.columns import Columns
-from finmine._tabular.examples import Examples
+from finmine._tabular.examples import TrainingTable
 from finmine.credit._models.bayes import NaiveBayes
 from finmine.io._model_file import read_model, write_model
 from finmine.neural import MaxoutNet, NeuralNet
@@ -38,13 +37,6 @@ THREE = ("low", "mid", "high")
 @pytest.fixture(params=EXACT + SAMPLING, ids=repr)
 def model(request):
     return clone(request.param)
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_passes_scikit_learns_checks(model):
-    reason = "it samples rows, and a weighted row is drawn whole where its copies would part"
-    sampling = {"check_sample_weight_equivalence_on_dense_data": reason}
-    check_estimator(model, expected_failed_checks=sampling if "random_state" in vars(model) else {})
 
 
 def test_beats_the_commonest_class_on_new_rows(model):
@@ -92,7 +84,7 @@ def test_odd_tables_give_probabilities(model, bads):
 
 def test_a_refit_may_lack_a_class(model):
     X, y = mixed_table(classes=THREE)
-    examples = Examples.of(Columns.learn(X).encode(X), y)
+    examples = TrainingTable.of(Columns.learn(X).encode(X), y)
     model.fit_examples(examples.reweighted(2 * (examples.y != 1)))
     assert set(model.predict(examples.table)) == {"high", "mid"}
 

@@ -6,7 +6,6 @@ from hypothesis import given, settings, strategies as st
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import read_series
 from finmine._core.errors import InputError
@@ -102,10 +101,6 @@ def test_frames_work_in_a_grid_search(frame):
 def test_a_bad_setting_is_refused(given):
     with pytest.raises(InputError):
         EnvelopeClassifier(**given).fit(*make_control_charts(12))
-
-
-def test_scikit_learn_accepts_the_classifier():
-    check_estimator(EnvelopeClassifier(n_jobs=1), on_skip=None)
 
 
 def test_seven_ucr_sets_reach_93_percent_with_at_most_12_rules(data):

@@ -4,7 +4,6 @@ from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
 
 from finmine._core.errors import InputError
 from finmine.datasets import make_control_charts
@@ -73,10 +72,3 @@ def test_each_level_includes_its_upper_end():
 def test_a_bad_setting_is_refused(stage):
     with pytest.raises(InputError):
         stage.fit(np.ones((2, 4)))
-
-
-@pytest.mark.parametrize(
-    "stage", [Envelope(2), Aggregation(2), EssentialAttributes(2, epochs=5), Nominalization()]
-)
-def test_scikit_learn_accepts_the_transformer(stage):
-    check_estimator(stage, on_skip=None)

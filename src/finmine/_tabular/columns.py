@@ -266,6 +266,3 @@ def _learn(cells: pl.Series, forced: bool, named: bool) -> Column:
 
 def _days(cells: pl.Series) -> pl.Series:
     return unambiguous_dates(cells).dt.epoch("us") / _MICROSECONDS_A_DAY
-
-
-Encoded = EncodedTable

@@ -164,6 +164,3 @@ class DenseEncoder:
             for column, part in zip(columns, state["parts"], strict=True)
         )
         return cls(tuple(parts))
-
-
-Dense = DenseEncoder

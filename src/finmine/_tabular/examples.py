@@ -91,6 +91,3 @@ def row_weights(weights: Any, n_rows: int) -> Floats:
     if not weights.any():
         raise InputError("Every weight is zero. Give some rows a positive weight.")
     return weights / min(1.0, np.sort(weights[weights > 0]).mean())
-
-
-Examples = TrainingTable

@@ -10,6 +10,7 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine.envelopes import SIDES, TOP, Essentials, Measure, SeriesRules, envelope, extremes
 from finmine.metrics import wilson
+from finmine.studies._classes import MissedClasses
 from finmine.studies._rules.model import ClassifiedSeries, RulesModel
 from finmine.studies._rules.training import LabelledSeries
 
@@ -73,6 +74,7 @@ class RuleScores:
     dtw_size: int
     interval: tuple[float, float]
     confusion: Ints
+    missed: MissedClasses
     beats_baseline: bool
     far_behind_dtw: bool
     mostly_uncovered: bool
@@ -84,6 +86,7 @@ class RuleScores:
         predicted = np.concatenate([trial.predicted for trial in trials])
         # Random splits score a series many times over, which is no more evidence than once.
         independent = len(truth) if kind == "test" else min(len(truth), len(training.X))
+        confusion = _confusion(truth, predicted, len(training.classes))
         low, high = wilson(overall.accuracy, independent)
         return cls(
             kind=kind,
@@ -93,7 +96,8 @@ class RuleScores:
             size=len(truth),
             dtw_size=sum(len(trial.dtw_right) for trial in trials),
             interval=(low, high),
-            confusion=_confusion(truth, predicted, len(training.classes)),
+            confusion=confusion,
+            missed=MissedClasses.of(confusion, training.classes),
             beats_baseline=bool(low > overall.baseline_accuracy),
             far_behind_dtw=overall.dtw_accuracy > overall.accuracy + _FAR_BEHIND,
             mostly_uncovered=_is_mostly_uncovered(overall.uncovered),

@@ -26,7 +26,7 @@ from finmine.report import (
     readable,
 )
 from finmine.report.charts import Axis
-from finmine.studies._classes_page import missed_classes
+from finmine.studies._classes import MissedClasses
 from finmine.studies._result import Part
 
 if TYPE_CHECKING:
@@ -57,7 +57,9 @@ def scores_part(
         text = f"{where}, the model gets {tally.loss:,.0f} wrong, or {error}, against {baseline}"
         headlines = [Headline("Error", error, f"95% interval: {low:.1%} to {high:.1%}")]
         facts |= {"errors": round(tally.loss), "accuracy": 1 - tally.error}
-        remarks = missed_classes(tally.counts, model.classes, "It finds") if leads else []
+        missed = MissedClasses.of(tally.counts, model.classes)
+        facts["seldom_found"] = missed.seldom_found
+        remarks = missed.findings("It finds") if leads else []
     else:
         guess, coverage = "always saying the mean", tally.coverage
         text = f"{where}, the root mean square error is {error}, against {baseline}"

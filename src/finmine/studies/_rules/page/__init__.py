@@ -23,7 +23,6 @@ from finmine.report import (
     charts,
 )
 from finmine.report.charts import Axis
-from finmine.studies._classes_page import missed_classes
 from finmine.studies._inputs.page import cleaning_part, extent
 from finmine.studies._result import Part, Result, excluded_table
 from finmine.studies._rules.model import BASE, NamedSeries
@@ -94,6 +93,7 @@ def _scores_part(training: LabelledSeries, scores: RuleScores) -> Part:
         "beats_baseline": scores.beats_baseline,
         "far_behind_dtw": scores.far_behind_dtw,
         "mostly_uncovered": scores.mostly_uncovered,
+        "seldom_found": scores.missed.seldom_found,
         "mean_rules": table["rules"].mean(),
         "most_rules": table["rules"].max(),
     }
@@ -135,7 +135,7 @@ def _score_findings(training: LabelledSeries, scores: RuleScores) -> list[Findin
             f"wrong, the accuracy is {overall.accuracy_without_nearest:.1%}."
         )
         findings.append(Finding(text, "caution" if scores.mostly_uncovered else "neutral"))
-    findings += missed_classes(scores.confusion, training.classes, "The rules find")
+    findings += scores.missed.findings("The rules find")
     if scores.far_behind_dtw:
         text = "A few rules miss much of what sets these classes apart. Try finmine knn."
         findings.append(Finding(text, "caution"))
