@@ -11,8 +11,7 @@ from statsforecast import models
 
 from benchmarks import public_data
 from benchmarks._forecast_cases import HORIZON, LENGTH, cases
-from finmine import forecast, read_prices, studies
-from finmine._core.parallel import workers
+from finmine import forecast, read_prices, studies, workers
 from finmine.forecast._backtest.config import BacktestConfig, Origins
 from finmine.forecast._backtest.data import PriceSource, observed_field
 from finmine.forecast._backtest.scores import BacktestScores

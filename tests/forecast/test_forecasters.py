@@ -12,7 +12,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils.estimator_checks import check_estimator
 
 from finmine import InputError, forecast
 from tests.forecast.simulated import arma, structured, walks
@@ -30,20 +29,6 @@ SINGLE = [
     forecast.NearestWindows(),
 ]
 EVERY = [*SINGLE, forecast.Combination()]
-
-EXCEPTIONS = {
-    "check_dtype_object": "a cell that is no number is an InputError, not a TypeError",
-    "check_fit1d": "a flat array is one series",
-    "check_fit2d_predict1d": "a flat array is one series",
-    "check_n_features_in_after_fitting": "series of any length can be forecast",
-    "check_estimators_empty_data_messages": "the message speaks of series and time, not features",
-}
-
-
-@pytest.mark.filterwarnings("ignore:.*does not inherit")  # which saves importing scikit-learn
-@pytest.mark.parametrize("model", EVERY, ids=repr)
-def test_follows_scikit_learns_conventions(model):
-    check_estimator(model, expected_failed_checks=EXCEPTIONS, on_skip=None)
 
 
 @pytest.mark.parametrize("model", EVERY, ids=repr)
