@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from finmine import cluster, credit, envelopes, forecast, neural, rules, tree, workers
@@ -17,7 +18,7 @@ from tests.public import PUBLIC
 
 KINDS = [each for each in PUBLIC.values() if inspect.isclass(each) and hasattr(each, "get_params")]
 
-# These stand in for their defaults, which would be slow or need more than the checks' few rows.
+# These stand in for their defaults, which are slow, lack an argument, or need more rows.
 SMALL = [
     cluster.Agglomerative(3),
     cluster.KMeans(3, n_init=2),
@@ -25,6 +26,7 @@ SMALL = [
     cluster.KMedoids(3),
     credit.AdaBoost(rounds=4),
     credit.Bagging(samples=3),
+    credit.ForeignClassifier(LogisticRegression()),
     credit.Vote(["hunt", "bayes"]),
     envelopes.Aggregation(2),
     envelopes.Envelope(2),
@@ -51,7 +53,7 @@ DEFAULTS = [kind() for kind in KINDS if kind not in map(type, SMALL)]
 
 WEIGHTS_AS_COPIES = "check_sample_weight_equivalence_on_dense_data"
 SAMPLING = (
-    *(credit.AdaBoost, credit.Bagging, credit.SVM, credit.Vote, rules.RIPPER),
+    *(credit.AdaBoost, credit.Bagging, credit.SVM, rules.RIPPER),
     *(neural.MaxoutNet, neural.NeuralNet, tree.BoostedTrees, tree.RandomForest),
 )
 
@@ -100,11 +102,12 @@ def walks():
 @pytest.mark.parametrize("kind", KINDS, ids=attrgetter("__name__"))
 def test_numpy_pandas_and_polars_give_the_same_answer_by_default(kind, walks):
     X, y = walks
+    default = kind(LogisticRegression()) if kind is credit.ForeignClassifier else kind()
     names = [f"x{column}" for column in range(X.shape[1])]
-    expected = answer(fitted(kind(), X, y), X)
+    expected = answer(fitted(default, X, y), X)
     assert np.ptp(expected) > 0
     for library, frame in ((pd, pd.DataFrame(X, columns=names)), (pl, pl.DataFrame(X, names))):
-        model = fitted(kind(), frame, library.Series(y))
+        model = fitted(default, frame, library.Series(y))
         np.testing.assert_allclose(answer(model, frame), expected, rtol=1e-9)
 
 

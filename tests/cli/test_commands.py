@@ -105,3 +105,38 @@ def test_help_loads_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "click" in loaded.split()
     assert not {"numpy", "polars", "numba", "scipy", "sklearn", "rich"} & {*loaded.split()}
+
+
+@pytest.mark.parametrize("folder", ["shape", "1GB"])  # a setting that is given, and a default
+def test_a_rerun_may_write_to_a_folder_named_like_a_setting(tmp_path, monkeypatch, prices, folder):
+    monkeypatch.chdir(tmp_path)
+    prices.write_csv("prices.csv")
+    words = "cluster", "prices.csv", "--by", "shape", "--quiet", "--out", folder
+    assert [finmine(*words).exit_code, finmine(*words).exit_code] == [0, 0]
+
+
+def test_an_output_folder_that_holds_a_source_is_refused(tmp_path, prices):
+    prices.write_csv(tmp_path / "prices.csv")
+    finmine("cluster", tmp_path / "prices.csv", "--out", tmp_path / "out")
+    clusters = tmp_path / "out" / "clusters.csv"
+    words = "cluster", tmp_path / "prices.csv", "--sectors", clusters, "--out", tmp_path / "out"
+    outcome = finmine(*words)
+    assert outcome.exit_code == 2
+    assert "is an input" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["similar", "--like", "A", "--top", "0"], "--top cannot be 0. Give 1 or more."),
+        (["market", "--max-missing", "2"], "--max-missing cannot be 2.0. Give a number from 0 to"),
+        (["cluster", "--window", "wide"], "'wide' is not steps (25)"),
+        (["credit", "--holdout", "some"], "'some' is not a share"),
+        (["inspect", "--column", "close"], "'close' is not ROLE=NAME"),
+    ],
+)
+def test_a_bad_flag_is_named_before_any_file_is_read(tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    outcome = finmine(*words, "absent.csv")
+    assert outcome.exit_code == 2
+    assert message in outcome.stderr

@@ -2,7 +2,6 @@ from . import charts as charts
 from ._blocks import (
     Block as Block,
     Bullets as Bullets,
-    Card as Card,
     Chart as Chart,
     ChartPicker as ChartPicker,
     Details as Details,

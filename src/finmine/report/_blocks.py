@@ -218,5 +218,3 @@ Block: TypeAlias = (
     | Sparklines
     | Tree
 )
-
-Card = Tile

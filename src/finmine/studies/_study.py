@@ -1,4 +1,4 @@
-"""What every study shares: its workers, and a record of its settings and inputs."""
+"""What every study shares: flat keywords from its settings, its workers, and its record."""
 
 import inspect
 import re
@@ -8,21 +8,21 @@ from dataclasses import replace
 from datetime import date
 from functools import wraps
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from finmine._core.parallel import workers
-from finmine._settings.family import Setting, Settings as Family
+from finmine._settings.family import Setting, Settings
 from finmine._settings.running import RunningSettings
 
 if TYPE_CHECKING:
     from finmine.studies._result import Result
 
-Settings = ParamSpec("Settings")
 Keywords = ParamSpec("Keywords")
-Given = TypeVar("Given", bound=Family)
+Given = TypeVar("Given", bound=Settings)
+Running = TypeVar("Running", bound=RunningSettings)
 Answer = TypeVar("Answer")
 
+_MOST_RECORDED = 20  # items of a list or a mapping
 _AFTER_PARAMETERS = re.compile(r"^(\w[\w ]*\n-{3,}$|>>>)|\Z", re.MULTILINE)
 
 
@@ -33,7 +33,7 @@ def keywords_of(
 
     The keywords show in the signature, and under Parameters in the docstring.
     """
-    declared = cast("type[Family]", family).declared()
+    declared = cast("type[Settings]", family).declared()
     declared.sort(key=lambda each: not each.positional)
     signature = inspect.Signature([_parameter(each) for each in declared])
 
@@ -55,14 +55,13 @@ def keywords_of(
 
 
 def study_of(
-    family: Callable[Keywords, Given],
-) -> Callable[[Callable[[Given], "Result"]], Callable[Keywords, "Result"]]:
+    family: Callable[Keywords, Running],
+) -> Callable[[Callable[[Running], "Result"]], Callable[Keywords, "Result"]]:
     """As `keywords_of`, but the study runs on its workers, and its result records its settings."""
 
-    def decorate(function: Callable[[Given], "Result"]) -> Callable[Keywords, "Result"]:
+    def decorate(function: Callable[[Running], "Result"]) -> Callable[Keywords, "Result"]:
         @wraps(function)
-        def run(settings: Given) -> "Result":
-            assert isinstance(settings, RunningSettings)
+        def run(settings: Running) -> "Result":
             with workers(settings.jobs, settings.scheduler):
                 result = function(settings)
             return replace(result, settings=_recorded(settings), inputs=settings.source_paths())
@@ -96,50 +95,10 @@ def _with_parameters(docstring: str, settings: Iterable[Setting]) -> str:
     return "\n\n".join([docstring[:place].rstrip(), "\n".join(lines), docstring[place:]]).rstrip()
 
 
-def _recorded(settings: Family) -> dict[str, Any]:
+def _recorded(settings: Settings) -> dict[str, Any]:
     """The settings as JSON, but for the workers, which change nothing in the output."""
     names = [each.name for each in settings.declared() if each.name not in ("jobs", "scheduler")]
     return {name: _described(getattr(settings, name)) for name in names}
-
-
-def study(function: Callable[Settings, "Result"]) -> Callable[Settings, "Result"]:
-    """Run a study on the workers of its `jobs` and `scheduler`, and record its other settings.
-
-    The workers are left out of the record because they change nothing in the output.
-    """
-    signature = inspect.signature(function)
-
-    @wraps(function)
-    def run(*args: Settings.args, **kwargs: Settings.kwargs) -> "Result":
-        from finmine.io import Reading
-
-        call = signature.bind(*args, **kwargs)
-        call.apply_defaults()
-        settings = dict(call.arguments)
-        reading = settings.pop("reading", {})
-        for unknown in reading.keys() - Reading.__annotations__.keys():
-            raise TypeError(f"{function.__name__}() got an unexpected keyword {unknown!r}")
-        with workers(settings.pop("jobs"), settings.pop("scheduler")):
-            result = function(*args, **kwargs)
-        settings |= reading
-        return replace(
-            result,
-            settings={name: _described(value) for name, value in settings.items()},
-            inputs=paths_among(settings.values()),
-        )
-
-    return run
-
-
-def paths_among(values: Iterable[object]) -> list[Path]:
-    """The files and folders that some settings name, which the output must not overwrite."""
-    found = []
-    for value in values:
-        if isinstance(value, list | tuple):
-            found += paths_among(item for item in value if isinstance(item, str | PathLike))
-        elif isinstance(value, PathLike) or (isinstance(value, str) and value):
-            found.append(Path(value).expanduser().absolute())
-    return found
 
 
 def _described(value: Any) -> Any:
@@ -148,11 +107,13 @@ def _described(value: Any) -> Any:
         return value
     if isinstance(value, PathLike | date):
         return str(value)
-    if isinstance(value, Mapping) and len(value) <= 20:
+    if isinstance(value, Mapping) and len(value) <= _MOST_RECORDED:
         return {str(key): _described(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        shown = [_described(item) for item in value[:20]]
-        return shown if len(value) <= 20 else [*shown, f"and {len(value) - 20:,} more"]
+        shown = [_described(item) for item in value[:_MOST_RECORDED]]
+        if len(value) > len(shown):
+            shown.append(f"and {len(value) - len(shown):,} more")
+        return shown
     if getattr(value, "ndim", None) == 0:
         return _described(value.item())
     return f"a {type(value).__name__} in memory"
