@@ -95,6 +95,10 @@ class Monitor:
     'rate'
     """
 
+    scorer_: Scorer
+    cutoff_: float
+    baseline_: Baseline
+
     def __init__(
         self,
         model: Any,

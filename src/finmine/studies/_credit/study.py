@@ -5,6 +5,9 @@ from bisect import bisect
 from collections.abc import Mapping
 from typing import Any, cast
 
+import numpy as np
+
+from finmine._core.arrays import Flags
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._settings.credit import CreditSettings
@@ -85,33 +88,23 @@ def _studied(settings: CreditSettings) -> CreditResult:
     if keep == "best":
         keep = comparison.best
 
-    loans_in_order = loans.take(comparison.order)
+    loans = loans.take(comparison.order)
     with stage("Binning the variables"):
         binner = WOEBinner(settings.binning, **bins)
-        binner.fit(loans_in_order.predictors, loans_in_order.is_bad, loans_in_order.weights)
-    kept = None
-    if keep in comparison.fitted:
-        held_out = HeldOutScores.of(comparison, keep)
-        model = _saved_model(keep, comparison.fitted[keep], loans_in_order, held_out, scale)
-        groups = None
-        if loans.groups is not None:
-            counts = held_out.counts(scale, loans.groups[comparison.tested])
-            groups = GroupComparison.of(counts, loans.groups.name, model.monitor.scorer_.names)
-        cutoffs = cutoff_table(model.monitor.baseline_.held_out, settings.cost)
-        kept = KeptModel(model=model, cutoffs=cutoffs, groups=groups)
+        binner.fit(loans.predictors, loans.is_bad, loans.weights)
 
     saving = _saving(comparison)
     return CreditResult(
-        loans=loans_in_order,
+        loans=loans,
         comparison=comparison,
         descriptions={name: MODELS[name].about for name in comparison.evaluations},
-        tested_from=None if loans.time is None else loans.time[comparison.tested].min(),
+        tested_from=None if loans.time is None else loans.time.filter(_is_tested(comparison)).min(),
         verdict=_verdict(comparison, saving),
         saving=saving,
         has_few_of_a_class=min(loans.bads, len(loans) - loans.bads) < _FEW_OF_A_CLASS,
         has_many_repeats=comparison.repeats >= _MANY_REPEATS * len(loans),
         keep=keep,
-        kept=kept,
+        kept=_kept_model(keep, comparison, loans, scale),
         scorecard=_fitted_card(comparison, loans),
         variables=sorted(binner.variables_, key=lambda variable: -variable.iv),
         strengths={
@@ -173,16 +166,33 @@ def _verdict(comparison: Comparison, saving: float) -> CreditVerdict:
     return CreditVerdict.USEFUL if saving > 0 else CreditVerdict.NO_SAVING
 
 
-def _saved_model(
-    name: str, estimator: Any, loans: LoanTable, held_out: HeldOutScores, scale: Scale
-) -> CreditModel:
-    return CreditModel(
+def _kept_model(
+    name: str, comparison: Comparison, loans: LoanTable, scale: Scale
+) -> KeptModel | None:
+    """The model to save, unless it failed. The loans are in the comparison's order."""
+    if name not in comparison.fitted:
+        return None
+    held_out = HeldOutScores.of(comparison, name)
+    estimator = comparison.fitted[name]
+    monitor = Monitor.from_held_out(estimator, loans.predictors, loans.weights, held_out, scale)
+    groups = None
+    if loans.groups is not None:
+        counts = held_out.counts(scale, loans.groups.filter(_is_tested(comparison)))
+        groups = GroupComparison.of(counts, loans.groups.name, monitor.scorer_.names)
+    model = CreditModel(
         name=name,
-        monitor=Monitor.from_held_out(estimator, loans.predictors, loans.weights, held_out, scale),
+        monitor=monitor,
         target=loans.outcomes.target,
         id_column=loans.id_column,
         weight_column=loans.weight_column,
     )
+    cutoffs = cutoff_table(monitor.baseline_.held_out, comparison.cost)
+    return KeptModel(model=model, cutoffs=cutoffs, groups=groups)
+
+
+def _is_tested(comparison: Comparison) -> Flags:
+    """Which rows were held out, in the comparison's order."""
+    return np.isin(comparison.order, comparison.tested)
 
 
 def _fitted_card(comparison: Comparison, loans: LoanTable) -> FittedCard | None:
