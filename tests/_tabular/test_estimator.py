@@ -108,3 +108,21 @@ def test_a_missing_label_and_a_bad_setting_are_named():
         HuntTree().fit({"a": [1, 2]}, ["good", None])
     with pytest.raises(InputError, match="`max_branches` cannot be 1"):
         HuntTree(max_branches=1).fit({"a": [1, 2]}, [0, 1])
+
+
+@pytest.mark.parametrize("container", [np.ma.array, list])
+def test_a_masked_cell_is_missing(container):
+    rng = np.random.default_rng(0)
+    X, is_gap = rng.normal(size=(200, 2)), rng.random((200, 2)) < 0.3
+    masked, with_nan = container(np.ma.masked_where(is_gap, X)), np.where(is_gap, np.nan, X)
+    tree = HuntTree().fit(masked, is_gap[:, 0])
+    assert str(tree) == str(HuntTree().fit(with_nan, is_gap[:, 0]))
+    assert (tree.predict(masked) == is_gap[:, 0]).all()
+
+
+def test_a_masked_label_or_weight_is_refused():
+    X, numbers = np.eye(4), np.array([1, 2, 1, 3])
+    with pytest.raises(InputError, match="y is masked in 1 of its rows"):
+        HuntTree().fit(X, np.ma.masked_equal(numbers, 3))
+    with pytest.raises(InputError, match="A weight is missing"):
+        HuntTree().fit(X, numbers, np.ma.masked_equal(numbers, 3))

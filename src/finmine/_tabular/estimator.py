@@ -97,7 +97,23 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a table of rows × columns. A weight counts as that many copies of its row."""
+        """Learn from a table.
+
+        Parameters
+        ----------
+        X : array, data frame or dict of columns
+            Rows × columns. It may hold numbers, text, dates and gaps.
+        y : array-like
+            The class of each row, with none missing.
+        sample_weight : array-like, optional
+            A weight counts as that many copies of its row. Weights that average under 1 are
+            scaled up to average 1.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
+        """
         labels = class_labels(y)
         table = self._learn_columns(X, getattr(self, "categorical", None))
         return self.fit_examples(TrainingTable.of(table, labels, sample_weight, self._only_counts))
@@ -110,17 +126,40 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each class, as rows × `classes_`."""
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : array, data frame or dict of columns
+            Rows with the training table's columns, which are matched by name if both have names.
+
+        Returns
+        -------
+        ndarray
+            Rows × `classes_`.
+        """
         return self._probabilities(self._encode(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row. A tie goes to the commoner class."""
+        """The likeliest class of each row. A tie goes to the commoner class.
+
+        Parameters
+        ----------
+        X : array, data frame or dict of columns
+            Rows with the training table's columns, which are matched by name if both have names.
+
+        Returns
+        -------
+        ndarray
+            A label for each row.
+        """
         best = self.predict_proba(X)[:, self._tie_order].argmax(axis=1)
         return self.classes_[self._tie_order[best]]
 
     def to_state(self) -> State:
         check_is_fitted(self, "columns_")
         settings = {name: np.asarray(value).tolist() for name, value in self.get_params().items()}
+        settings.pop("n_jobs", None)  # it suits one machine, and changes no answer
         return {
             "settings": settings,
             "columns": self.columns_.to_state(),
@@ -146,6 +185,9 @@ def class_labels(y: Any) -> NDArray[Any]:
     """The labels as a flat array, checked to be classes with none missing."""
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
+    if np.ma.is_masked(y):
+        masked = np.ma.count_masked(y)
+        raise InputError(f"y is masked in {masked:,} of its rows. Leave those rows out.")
     labels = column_or_1d(y, warn=True)
     if labels.dtype.kind in "fO" and (gaps := as_column(labels).null_count()):
         raise InputError(f"y is missing (NaN) in {gaps:,} of its rows. Leave those rows out.")
@@ -160,4 +202,7 @@ def _checked(X: Any) -> Any:
         return X  # a Polars copy would forget which columns of numbers are categories
     if has_names(X):
         return as_frame(X)
-    return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    checked = check_array(X, dtype=None, ensure_all_finite=False, input_name="X")
+    # scikit-learn drops a mask, and with it the fact that those cells are missing.
+    rows = X if isinstance(X, list | tuple) else [X]
+    return np.ma.array(X) if any(map(np.ma.isMaskedArray, rows)) else checked

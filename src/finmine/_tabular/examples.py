@@ -83,7 +83,7 @@ def row_weights(weights: Any, n_rows: int) -> Floats:
     """
     if weights is None:
         return np.ones(n_rows)
-    weights = np.array(weights, dtype=np.float64)
+    weights = np.ma.filled(np.asanyarray(weights).astype(np.float64), np.nan)
     if weights.shape != (n_rows,):
         raise InputError(f"Give one weight for each of the {n_rows:,} rows, not {weights.shape}.")
     if not np.all(np.isfinite(weights) & (weights >= 0)):
