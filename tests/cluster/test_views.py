@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 from scipy.stats import zscore
@@ -11,6 +12,7 @@ from finmine import InputError
 from finmine._core.parallel import workers
 from finmine._settings.grouping import METHODS
 from finmine.cluster import FittedView, View, group, regroup
+from finmine.cluster._views.base import passing_deviations
 from tests.cluster.planted import sector_returns, shaped_series, traded_bars
 
 PLANTED = {"returns": sector_returns, "shape": shaped_series, "bars": traded_bars}
@@ -119,3 +121,14 @@ def test_a_restored_view_measures_newcomers_as_it_did_its_members(by):
 def test_settings_that_cannot_work_are_refused_before_any_data(settings, message):
     with pytest.raises(InputError, match=message):
         View(**settings)
+
+
+def test_a_normal_score_passes_a_look_of_the_null_test_about_once_in_ten_thousand():
+    for draws in range(6, 81):
+        t = passing_deviations(draws) / np.sqrt(1 + 1 / draws)
+        assert 1e-5 < stats.t.sf(t, draws - 1) < 1.5e-4
+
+
+def test_a_window_of_one_step_is_not_the_whole_length():
+    assert not View("shape", window=1).shares_distances(View("shape", window=1.0))
+    assert View("shape", method="single").shares_distances(View("shape", k=3))

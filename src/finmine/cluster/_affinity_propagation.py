@@ -1,4 +1,7 @@
-"""Affinity propagation: items elect exemplars, and a preference sets how many."""
+"""Affinity propagation (Frey and Dueck, 2007): items elect exemplars by passing messages.
+
+A preference sets how many. The kernel makes one pass over memory a round.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,16 +18,29 @@ from finmine.cluster._kmedoids import add_medoids, central_members, closest_medo
 from finmine.cluster._labels import as_square, require_k
 
 _SEARCH_STEPS = 12
+_WARMED_UP = 0.01  # of the first, empty messages, that damping may still hold
 _MOST_AT_ONCE = 8  # elections, each with three matrices of its own
 _NUDGES = (1e-12, 1e-6, 1e-4)  # of the similarities' range, on each attempt
 
 
 @dataclass(frozen=True, eq=False)
 class Exemplars:
-    """Group g gathers around row `exemplars[g]`, and the exemplars are in rising order.
+    """Groups around the items that were elected.
 
-    `damping` is what it took to settle. `converged` is False if the messages never gave this
-    answer, and exemplars were added greedily instead.
+    Attributes
+    ----------
+    labels : ndarray of int
+        Each item's group, from 0.
+    exemplars : ndarray of int
+        The row that each group gathers around, in rising order.
+    preference : float
+        The mean preference that gave them.
+    damping : float
+        The damping that the messages took to settle.
+    iterations : int
+        The rounds of messages, over all attempts.
+    converged : bool
+        False if the messages never gave this answer, and exemplars were added greedily instead.
     """
 
     labels: Ints
@@ -37,7 +53,17 @@ class Exemplars:
 
 @dataclass(frozen=True)
 class DampingSchedule:
-    """Messages keep `damping` of their old value, until exemplars hold for `patience` rounds."""
+    """How the messages of affinity propagation are damped, and when they stop.
+
+    Parameters
+    ----------
+    damping : float, default 0.9
+        The share of its old value that a message keeps, from 0.5 to under 1.
+    patience : int, default 15
+        For how many rounds the exemplars must hold still.
+    max_iter : int, default 400
+        The most rounds in the first attempt.
+    """
 
     damping: float = 0.9
     patience: int = 15
@@ -45,7 +71,7 @@ class DampingSchedule:
 
     def __post_init__(self) -> None:
         if not 0.5 <= self.damping < 1:
-            raise InputError(f"damping cannot be {self.damping}. Give from 0.5 to under 1.")
+            raise InputError(f"`damping` cannot be {self.damping}. Give from 0.5 to under 1.")
         if min(self.patience, self.max_iter) < 1:
             raise InputError("Affinity propagation needs at least one round.")
 
@@ -57,25 +83,46 @@ def affinity_propagation(
     k: int | None = None,
     schedule: DampingSchedule | None = None,
 ) -> Exemplars:
-    """Elect exemplars from a square matrix of similarities, such as minus squared distances.
+    """Elect exemplars from a matrix of similarities.
 
-    A higher `preference` (one number, or one for each item) gives more groups, and the default
-    is the median similarity. With `k`, the preference is searched for. Messages that oscillate
-    are run again with more damping.
+    Messages that oscillate are run again with more damping.
 
+    Parameters
+    ----------
+    similarities : array-like of shape (items, items)
+        Such as minus the squared distances.
+    preference : float or array-like, optional
+        One number, or one for each item. More gives more groups. The default is the median
+        similarity.
+    k : int, optional
+        Instead, the number of groups, for which the preference is searched.
+    schedule : DampingSchedule, optional
+        The damping, and when to stop.
+
+    Returns
+    -------
+    Exemplars
+
+    References
+    ----------
+    Frey, B. J. and Dueck, D. (2007). Clustering by passing messages between data points.
+    Science 315, 972-976.
+
+    Examples
+    --------
     >>> points = np.array([0.0, 1.0, 2.0, 10.0, 11.0, 12.0])
-    >>> found = affinity_propagation(-((points[:, None] - points) ** 2), k=2)
-    >>> found.labels.tolist(), found.exemplars.tolist()
+    >>> elected = affinity_propagation(-((points[:, None] - points) ** 2), k=2)
+    >>> elected.labels.tolist(), elected.exemplars.tolist()
     ([0, 0, 0, 1, 1, 1], [1, 4])
     """
     matrix, schedule = as_square(similarities), schedule or DampingSchedule()
     if k is None:
         given = np.asarray(_median(matrix) if preference is None else preference, np.float64)
         if given.shape not in {(), (len(matrix),)} or not np.isfinite(given).all():
-            raise InputError("The preference is one finite number, or one for each item.")
+            raise InputError("`preference` is one finite number, or one for each item.")
         return _elect(given, matrix, schedule)
     if preference is not None:
-        raise InputError("The preference sets the number of groups. Give it or k, not both.")
+        raise InputError("`preference` sets the number of groups. Give it or `k`, not both.")
     require_k(k, len(matrix))
     return _search(matrix, k, schedule)
 
@@ -86,8 +133,8 @@ def sweep_preferences(similarities: Floats, most: int) -> list[Ints]:
     preferences = list(np.unique(top - _prices(costs, most)[1:]))
     elect = partial(_elect, similarities=similarities, schedule=DampingSchedule())
     threads, description = min(thread_count(), _MOST_AT_ONCE), "Searching for the preference"
-    found = parallel_map(elect, preferences, n_jobs=threads, description=description)
-    return [election.labels for election in found]
+    elected = parallel_map(elect, preferences, n_jobs=threads, description=description)
+    return [election.labels for election in elected]
 
 
 def _search(similarities: Floats, k: int, schedule: DampingSchedule) -> Exemplars:
@@ -95,16 +142,16 @@ def _search(similarities: Floats, k: int, schedule: DampingSchedule) -> Exemplar
     top, costs = _as_costs(similarities)
     price, too_low, too_high, fewer = _prices(costs, k)[-1], 0.0, np.inf, None
     for _ in range(_SEARCH_STEPS):
-        found = _elect(top - price, similarities, schedule)
-        if len(found.exemplars) == k:
-            return found
-        if len(found.exemplars) < k:
-            too_high, fewer = price, found.exemplars
+        elected = _elect(top - price, similarities, schedule)
+        if len(elected.exemplars) == k:
+            return elected
+        if len(elected.exemplars) < k:
+            too_high, fewer = price, elected.exemplars
         else:
             too_low = price
         price = min((too_low + too_high) / 2, 1.5 * price)
     labels, exemplars = _gathered(costs, add_medoids(costs, k, fewer)[0])
-    return replace(found, labels=labels, exemplars=exemplars, converged=False)
+    return replace(elected, labels=labels, exemplars=exemplars, converged=False)
 
 
 def _elect(preference: Floats, similarities: Floats, schedule: DampingSchedule) -> Exemplars:
@@ -118,7 +165,7 @@ def _elect(preference: Floats, similarities: Floats, schedule: DampingSchedule) 
         if iterations:
             damping, patience = 1 - (1 - damping) / 2, 2 * patience
         most = schedule.max_iter * patience // schedule.patience
-        exemplars, rounds = pass_messages(similarities, preferences, damping, patience, most)
+        exemplars, rounds = _pass_messages(similarities, preferences, damping, patience, most)
         iterations += rounds
         if exemplars is not None:
             break
@@ -159,7 +206,7 @@ def _prices(costs: Floats, k: int) -> Floats:
     return (np.append(2 * saved[0], saved[:-1]) + saved) / 2
 
 
-def pass_messages(
+def _pass_messages(
     similarities: Floats, preferences: Floats, damping: float, patience: int, max_iter: int
 ) -> tuple[Ints | None, int]:
     """The exemplars once they have held still for `patience` rounds, or None; and the rounds.
@@ -168,7 +215,7 @@ def pass_messages(
     """
     n = len(similarities)
     # Heavily damped messages leave zero so slowly that a first, lone exemplar can look settled.
-    warm_up = min(math.log(0.01, damping), max_iter / 2)
+    warm_up = min(math.log(_WARMED_UP, damping), max_iter / 2)
     responsibilities, availabilities = np.zeros((2, n, n))
     support, leaders = np.zeros(n), np.tile(np.arange(2), (n, 1))
     exemplars, before, held = np.zeros(n, np.bool_), np.zeros(n, np.bool_), 0

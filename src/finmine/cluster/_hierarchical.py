@@ -1,4 +1,4 @@
-"""Trees of merges: growing one, cutting it, and checking it against the distances."""
+"""Hierarchical clustering: growing a tree of merges, cutting it, and checking it."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +14,23 @@ LINKAGES = ("single", "complete", "average", "weighted", "centroid", "median", "
 
 
 def linkage(distances: ArrayLike, method: str = "ward") -> Floats:
-    """Merge the closest groups in turn. Gives SciPy's linkage matrix, a row for each merge.
+    """Merge the closest groups in turn.
 
-    `distances` is a full square matrix. Centroid, median and Ward linkage treat it as Euclidean.
+    Parameters
+    ----------
+    distances : array-like of shape (items, items)
+        The distance of every pair.
+    method : str, default "ward"
+        "single", "complete", "average", "weighted", "centroid", "median" or "ward". The last three
+        treat the distances as Euclidean.
 
+    Returns
+    -------
+    ndarray of shape (items - 1, 4)
+        SciPy's linkage matrix, with a row for each merge.
+
+    Examples
+    --------
     >>> linkage([[0, 1, 4], [1, 0, 2], [4, 2, 0]], "average").tolist()
     [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 3.0, 3.0]]
     """
@@ -26,11 +39,24 @@ def linkage(distances: ArrayLike, method: str = "ward") -> Floats:
 
 
 def cut(tree: Floats, k: int | None = None, *, height: float | None = None) -> Ints:
-    """Labels from a tree, cut into `k` groups or at a `height`, and numbered by falling size.
+    """Cut a tree into k groups, or at a height.
 
-    A cut at k undoes the last k - 1 merges, so it gives exactly k groups even where heights tie
-    or invert. A cut at a height keeps the branches that have no merge above it.
+    Parameters
+    ----------
+    tree : ndarray
+        A linkage matrix, from `linkage`.
+    k : int, optional
+        Undo the last k - 1 merges. That gives exactly k groups, even where heights tie or invert.
+    height : float, optional
+        Instead, keep the branches that have no merge above this.
 
+    Returns
+    -------
+    ndarray of int
+        Each item's group, from 0 by falling size.
+
+    Examples
+    --------
     >>> tree = linkage([[0, 1, 4], [1, 0, 2], [4, 2, 0]], "average")
     >>> cut(tree, 2).tolist(), cut(tree, height=0.5).tolist()
     ([0, 0, 1], [0, 1, 2])
@@ -38,10 +64,10 @@ def cut(tree: Floats, k: int | None = None, *, height: float | None = None) -> I
     n = len(tree) + 1
     if height is not None and k is None:
         if not height >= 0:
-            raise InputError(f"The height of a cut cannot be {height}. Give 0 or more.")
+            raise InputError(f"`height` cannot be {height}. Give 0 or more.")
         return numbered(hierarchy.fcluster(tree, height, "distance"))
     if k is None or height is not None:
-        raise InputError("A tree is cut at k or at a height. Give one of the two.")
+        raise InputError("A tree is cut at `k` or at a `height`. Give one of the two.")
     require_k(k, n)
     roots = np.arange(2 * n - 1)
     roots[tree[: n - k, :2].astype(np.int64)] = np.arange(n, 2 * n - k)[:, None]
@@ -51,10 +77,22 @@ def cut(tree: Floats, k: int | None = None, *, height: float | None = None) -> I
 
 
 def cophenetic_correlation(tree: Floats, distances: ArrayLike) -> float:
-    """How well the heights at which pairs join follow their distances: 1 is a faithful tree.
+    """How well the heights at which pairs join follow their distances.
 
-    It is 0 when either are all the same.
+    Parameters
+    ----------
+    tree : ndarray
+        A linkage matrix, from `linkage`.
+    distances : array-like of shape (items, items)
+        The distance of every pair.
 
+    Returns
+    -------
+    float
+        1 for a faithful tree, and 0 if the heights or the distances are all the same.
+
+    Examples
+    --------
     >>> distances = [[0, 1, 4], [1, 0, 2], [4, 2, 0]]
     >>> round(cophenetic_correlation(linkage(distances, "average"), distances), 2)
     0.76
@@ -64,8 +102,22 @@ def cophenetic_correlation(tree: Floats, distances: ArrayLike) -> float:
 
 
 def inconsistency(tree: Floats, depth: int = 2) -> Floats:
-    """For each merge, by how many deviations it tops the merges down to `depth` levels.
+    """By how many deviations each merge tops the merges below it.
 
+    Parameters
+    ----------
+    tree : ndarray
+        A linkage matrix, from `linkage`.
+    depth : int, default 2
+        How many levels count, the merge's own among them.
+
+    Returns
+    -------
+    ndarray of float
+        A value for each row of the tree.
+
+    Examples
+    --------
     >>> inconsistency(linkage([[0, 1, 4], [1, 0, 2], [4, 2, 0]], "average")).round(2).tolist()
     [0.0, 0.71]
     """

@@ -1,4 +1,10 @@
-"""k-means, under DTW too, and k-medians."""
+"""k-means, under DTW too, and k-medians: one loop that assigns and recentres in turn.
+
+Under DTW a centre is a barycentre (Petitjean, Ketterlin and Gançarski, 2011). Each of its steps
+becomes the mean of the members' steps that DTW matches with it. That needs every member's warping
+path, so unlike `pairwise` the kernel keeps the whole table. Each vector lane holds one member and
+its own centre, which fills the lanes however small the groups are.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,11 +16,11 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice
 from finmine._core.kernel import kernel
-from finmine._core.parallel import parallel_map, spans
+from finmine._core.parallel import parallel_map, spans, workers
 from finmine._core.simd import LANES, cheapest, difference, empty_vectors, load, splat, store
-from finmine._series import pack
-from finmine.cluster._labels import data_order, numbered, require_k
-from finmine.distance import Window, band_radii, pairwise
+from finmine._series import SeriesArray, canonical_order, pack
+from finmine.cluster._labels import numbered, require_k
+from finmine.distance import Window, band_radii, pairwise, warping_path
 
 _BLOCK = 256
 _MOST_CELLS = 2**22  # in one pair's band: half a gigabyte with 16 lanes
@@ -23,7 +29,19 @@ _MOST_PASSES, _TOLERANCE = 30, 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Centres:
-    """Each item's group, each group's centre, and the total cost of items to their centres."""
+    """Groups around centres.
+
+    Attributes
+    ----------
+    labels : ndarray of int
+        Each item's group, from 0.
+    centres : ndarray
+        Each group's centre, in the form of the series.
+    inertia : float
+        The total cost of the items to their centres.
+    iterations : int
+        The rounds that the best start took.
+    """
 
     labels: Ints
     centres: Floats
@@ -48,42 +66,120 @@ def kmeans(
     restarts: int = 10,
     max_iter: int = 100,
     seed: int = 0,
+    n_jobs: int | None = None,
 ) -> Centres:
-    """Split series × time (× variables) into k groups, for the least squared distance to centres.
+    """Split series into k groups, for the least squared distance to their centres.
 
-    Under the metric "dtw", a centre is a barycentre: each of its steps is the mean of the steps
-    that are warped onto it, so a peak that comes early in some members stays one peak.
+    Under DTW a centre is a barycentre: each of its steps is the mean of the steps that are warped
+    onto it, so a peak that comes early in some members stays one peak.
 
+    Parameters
+    ----------
+    series : array-like or list of array-like
+        Series × time (× variables). Under DTW they may differ in length, which is slower.
+    k : int
+        The number of groups.
+    metric : {"euclidean", "dtw"}, default "euclidean"
+        The distance.
+    window : int, float or None, default None
+        How far DTW may warp: in steps, as a share of the length, or None for no limit.
+    restarts : int, default 10
+        How many k-means++ starts to try. The cheapest result is kept.
+    max_iter : int, default 100
+        The most rounds of assigning and recentring in each.
+    seed : int, default 0
+        Seeds the starts.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    Centres
+
+    References
+    ----------
+    Petitjean, F., Ketterlin, A. and Gançarski, P. (2011). A global averaging method for dynamic
+    time warping, with applications to clustering. Pattern Recognition 44(3), 678-693.
+
+    Examples
+    --------
     >>> peaks = [[0, 4, 0, 0, 0], [0, 0, 0, 4, 0], [9, 9, 9, 9, 9]]
     >>> found = kmeans(peaks, 2, metric="dtw")
     >>> found.labels.tolist(), float(found.centres[0].max()), found.inertia
     ([0, 0, 1], 4.0, 0.0)
     """
     require_choice("The metric of k-means", metric, ("euclidean", "dtw"))
-    geometry = MEANS
+    rows = _checked(series)
     if metric == "dtw":
-        geometry = Geometry(partial(_squared_dtw, window), partial(barycentres, window=window))
-    return _in_data_order(series, k, geometry, restarts, max_iter, seed)
+        recentre = _unequal_barycentres if rows.ndim == 1 else _barycentres
+        geometry = Geometry(partial(_squared_dtw, window), partial(recentre, window=window))
+    else:
+        _require_one_length(rows)
+        geometry = MEANS
+    with workers(n_jobs):
+        return _in_canonical_order(rows, k, geometry, restarts, max_iter, seed)
 
 
 def kmedians(
-    series: Any, k: int, *, restarts: int = 10, max_iter: int = 100, seed: int = 0
+    series: Any,
+    k: int,
+    *,
+    restarts: int = 10,
+    max_iter: int = 100,
+    seed: int = 0,
+    n_jobs: int | None = None,
 ) -> Centres:
     """Split into k groups for the least Manhattan distance to medians, which outliers hardly move.
 
+    Parameters
+    ----------
+    series : array-like
+        Series × time (× variables).
+    k : int
+        The number of groups.
+    restarts : int, default 10
+        How many k-means++ starts to try. The cheapest result is kept.
+    max_iter : int, default 100
+        The most rounds of assigning and recentring in each.
+    seed : int, default 0
+        Seeds the starts.
+    n_jobs : int, optional
+        The number of threads. The default is every core. It changes no result.
+
+    Returns
+    -------
+    Centres
+
+    Examples
+    --------
     >>> kmedians([[0], [1], [8], [50], [51]], 2).centres.tolist()
     [[1.0], [50.5]]
     """
-    return _in_data_order(series, k, Geometry(_manhattan, _medians), restarts, max_iter, seed)
+    rows = _checked(series)
+    _require_one_length(rows)
+    with workers(n_jobs):
+        return _in_canonical_order(
+            rows, k, Geometry(_manhattan, _medians), restarts, max_iter, seed
+        )
 
 
-def _in_data_order(
-    series: Any, k: int, geometry: Geometry, restarts: int, max_iter: int, seed: int
-) -> Centres:
+def _checked(series: Any) -> SeriesArray:
+    """An axis of one variable stays, so that the centres have the form of the series."""
     rows = pack(series, "series").to_array()
+    return np.atleast_3d(rows) if getattr(series, "ndim", None) == 3 else rows
+
+
+def _require_one_length(rows: SeriesArray) -> None:
     if rows.ndim == 1:
-        raise InputError("Centres need series of one length. Use the method kmedoids instead.")
-    order = data_order(rows)
+        raise InputError(
+            'These series differ in length. Use k-means or k-medoids with `metric="dtw"`.'
+        )
+
+
+def _in_canonical_order(
+    rows: SeriesArray, k: int, geometry: Geometry, restarts: int, max_iter: int, seed: int
+) -> Centres:
+    order = canonical_order(rows)
     found = best_centres(rows[order], k, geometry, restarts=restarts, max_iter=max_iter, seed=seed)
     return replace(found, labels=found.labels[order.argsort()])
 
@@ -146,11 +242,11 @@ def best_centres(
     if min(restarts, max_iter) < 1:
         raise InputError("Give at least one restart and one iteration.")
     start = partial(_spread_out, items, k, geometry, np.random.default_rng(seed))
-    runs = (settle(items, start(), geometry, max_iter) for _ in range(restarts))
+    runs = (_settle(items, start(), geometry, max_iter) for _ in range(restarts))
     return min(runs, key=lambda run: run.inertia)
 
 
-def settle(items: Floats, centres: Floats, geometry: Geometry, max_iter: int) -> Centres:
+def _settle(items: Floats, centres: Floats, geometry: Geometry, max_iter: int) -> Centres:
     """Recentre and reassign until no item moves. No group is left empty."""
     costs = geometry.costs(items, centres)
     labels, iterations, before = _assign(costs), 0, np.full(len(items), -1)
@@ -187,14 +283,40 @@ def _spread_out(items: Floats, k: int, geometry: Geometry, rng: np.random.Genera
     return items[chosen]
 
 
-def barycentres(series: Floats, labels: Ints, centres: Floats, window: Window) -> Floats:
+def _unequal_barycentres(
+    series: SeriesArray, labels: Ints, centres: SeriesArray, window: Window
+) -> SeriesArray:
+    """Lanes need one length, so these are warped one by one. Each centre keeps its own length."""
+    improved = centres.copy()
+    for group, centre in enumerate(centres):
+        improved[group] = _barycentre(series[labels == group], centre, window)
+    return improved
+
+
+def _barycentre(members: SeriesArray, centre: Floats, window: Window) -> Floats:
+    before = np.inf
+    for _ in range(_MOST_PASSES):
+        sums, counts, cost = np.zeros_like(centre), np.zeros_like(centre), 0.0
+        for member in members:
+            path = warping_path(centre, member, window)
+            np.add.at(sums, path.x_steps, member[path.y_steps])
+            np.add.at(counts, path.x_steps, 1)
+            cost += path.distance**2
+        centre = sums / counts
+        if cost >= (1 - _TOLERANCE) * before:
+            break
+        before = cost
+    return centre
+
+
+def _barycentres(series: Floats, labels: Ints, centres: Floats, window: Window) -> Floats:
     """Improve each group's centre until its cost stops falling. Both are n × time (× variables)."""
     length, shape = series.shape[1], centres.shape
     radius = int(band_radii(window, np.array([length]))[0])
     if length * min(2 * radius + 1, length) > _MOST_CELLS:
         raise InputError(
             f"Averaging series of {length:,} steps needs a window of at most "
-            f"{_MOST_CELLS // (2 * length) - 1:,} steps. Narrow it, or use the method kmedoids."
+            f"{_MOST_CELLS // (2 * length) - 1:,} steps. Narrow `window`, or use k-medoids."
         )
     series, centres = np.ascontiguousarray(np.atleast_3d(series)), np.atleast_3d(centres).copy()
     before, moving = np.full(len(centres), np.inf), np.ones(len(centres), dtype=np.bool_)

@@ -1,4 +1,4 @@
-"""Groups around actual members, found from the distances alone."""
+"""k-medoids: groups around actual members, found from the distances alone."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,17 @@ from finmine.cluster._labels import as_square, require_k
 
 @dataclass(frozen=True, eq=False)
 class Medoids:
-    """Group g gathers around row `medoids[g]`. `inertia` is the total distance to them."""
+    """Groups around some of the items.
+
+    Attributes
+    ----------
+    labels : ndarray of int
+        Each item's group, from 0.
+    medoids : ndarray of int
+        The row that each group gathers around, in rising order.
+    inertia : float
+        The total distance of the items to their medoids.
+    """
 
     labels: Ints
     medoids: Ints
@@ -19,10 +29,27 @@ class Medoids:
 
 
 def kmedoids(distances: ArrayLike, k: int) -> Medoids:
-    """Choose k items so that the rest are close to them, by Kaufman and Rousseeuw's PAM.
+    """Choose k items so that the rest are close to them, by partitioning around medoids (PAM).
 
     It picks medoids greedily, and then swaps one for another item for as long as that helps.
 
+    Parameters
+    ----------
+    distances : array-like of shape (items, items)
+        The distance of every pair.
+    k : int
+        The number of groups.
+
+    Returns
+    -------
+    Medoids
+
+    References
+    ----------
+    Kaufman, L. and Rousseeuw, P. J. (1990). Finding Groups in Data, chapter 2. Wiley.
+
+    Examples
+    --------
     >>> points = np.array([0.0, 1.0, 2.0, 10.0, 11.0, 19.0])
     >>> found = kmedoids(abs(points[:, None] - points), 2)
     >>> found.labels.tolist(), found.medoids.tolist(), found.inertia

@@ -1,6 +1,5 @@
 """What the methods share: their checks, and the numbering of groups."""
 
-from collections.abc import Sequence
 from numbers import Integral
 
 import numpy as np
@@ -26,19 +25,6 @@ def numbered(labels: ArrayLike) -> Ints:
     new = np.full(len(old), -1, dtype=np.int64)
     new[grouped] = np.lexsort((first_rows, -sizes)).argsort()[codes]
     return new
-
-
-def data_order(rows: Floats | Sequence[Floats]) -> Ints:
-    """An order of the rows that their values alone decide.
-
-    Working in this order makes every tie, sum and random draw the same however the rows came.
-    A weighted sum leads, so that rounding in the last digit seldom changes the order.
-    """
-    sums = np.array([(row.ravel() * np.arange(1, row.size + 1)).sum() for row in rows])
-    _, codes, counts = np.unique(sums, return_inverse=True, return_counts=True)
-    tied, ranks = np.flatnonzero(counts[codes] > 1).tolist(), np.zeros(len(sums), dtype=np.int64)
-    ranks[sorted(tied, key=lambda row: rows[row].tobytes())] = np.arange(len(tied))
-    return np.lexsort((ranks, sums))
 
 
 def require_k(k: object, n: int) -> None:

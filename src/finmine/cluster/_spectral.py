@@ -1,4 +1,4 @@
-"""Spectral clustering on a graph of nearest neighbours."""
+"""Methods that rest on eigenvectors: spectral clustering, and classical scaling."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ from finmine._core.arrays import Floats, Ints
 from finmine.cluster._kmeans import MEANS, best_centres
 
 _NEIGHBOURS = 15
+_SCALE_NEIGHBOUR = 7  # Zelnik-Manor and Perona's choice
+_RESTARTS = 10
 _MOST_DENSE = 600  # past this, Lanczos iterations beat a full decomposition
 
 
@@ -44,17 +46,17 @@ def spectrum_of(graph: Any, count: int) -> Floats:
     scale = 1 / np.sqrt(np.maximum(weights.sum(axis=1), 1e-12))
     weights = (weights * scale * scale[:, None]).tocsr()
     if len(scale) <= _MOST_DENSE:
-        return top_eigenpairs(weights.toarray(), count)[1]
+        return _top_eigenpairs(weights.toarray(), count)[1]
     # Every separate part has the eigenvalue 1, and Lanczos would miss some of the repeats.
     parts = connected_components(weights, directed=False)[1]
-    found: list[tuple[float, Ints, Floats]] = []
+    eigenpairs: list[tuple[float, Ints, Floats]] = []
     for part in np.argsort(-np.bincount(parts), kind="stable")[:count]:
         rows = np.flatnonzero(parts == part)
         values, vectors = _top_of_part(weights[rows][:, rows], min(count, len(rows)))
-        found += zip(values.round(9), [rows] * len(values), vectors.T, strict=True)
-    found.sort(key=lambda pair: -pair[0])
+        eigenpairs += zip(values.round(9), [rows] * len(values), vectors.T, strict=True)
+    eigenpairs.sort(key=lambda pair: -pair[0])
     spectrum = np.zeros((len(scale), count))
-    for column, (_, rows, vector) in zip(spectrum.T, found, strict=False):
+    for column, (_, rows, vector) in zip(spectrum.T, eigenpairs, strict=False):
         column[rows] = vector
     return spectrum
 
@@ -64,7 +66,7 @@ def _top_of_part(weights: Any, count: int) -> tuple[Floats, Floats]:
 
     size = weights.shape[0]
     if size <= max(_MOST_DENSE, 4 * count):
-        return top_eigenpairs(weights.toarray(), count)
+        return _top_eigenpairs(weights.toarray(), count)
     values, vectors = eigsh(weights, count, which="LA", v0=np.random.default_rng(0).random(size))
     return values[::-1], vectors[:, ::-1]
 
@@ -74,7 +76,7 @@ def local_similarities(distances: Floats) -> Floats:
 
     This is the self-tuning scale of Zelnik-Manor and Perona (2004).
     """
-    neighbour = min(7, len(distances) - 1)
+    neighbour = min(_SCALE_NEIGHBOUR, len(distances) - 1)
     reach = np.partition(distances, neighbour, axis=1)[:, neighbour]
     return np.exp(-np.square(distances) / np.maximum(np.outer(reach, reach), 1e-12))
 
@@ -83,7 +85,7 @@ def spectral_labels(spectrum: Floats, k: int, seed: int) -> Ints:
     """k-means on the first k eigenvectors, with each item's row scaled to length 1."""
     points = spectrum[:, :k]
     points = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
-    return best_centres(points, k, MEANS, restarts=10, seed=seed).labels
+    return best_centres(points, k, MEANS, restarts=_RESTARTS, seed=seed).labels
 
 
 def principal_coordinates(distances: Floats, most: int = 50) -> Floats:
@@ -95,11 +97,11 @@ def principal_coordinates(distances: Floats, most: int = 50) -> Floats:
     products = -np.square(distances) / 2
     products -= products.mean(axis=0)
     products -= products.mean(axis=1, keepdims=True)
-    spreads, axes = top_eigenpairs(products, min(most, len(products)))
+    spreads, axes = _top_eigenpairs(products, min(most, len(products)))
     return axes * np.sqrt(np.maximum(spreads, 0))
 
 
-def top_eigenpairs(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
+def _top_eigenpairs(symmetric: Floats, count: int) -> tuple[Floats, Floats]:
     """The greatest eigenvalues, falling, and their vectors as columns. The matrix is used up."""
     from scipy.linalg import eigh
 

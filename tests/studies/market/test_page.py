@@ -149,3 +149,20 @@ def test_pairs_are_too_small_to_measure_an_error_of_placement():
     result = studies.cluster(make_market(10, 250, 5, n_odd=0, faults=False).prices, k=5)
     assert result.summary["placement"] is None
     assert result.model is not None
+
+
+def test_a_test_on_later_days_that_fails_gives_its_true_reason():
+    prices = make_market(6, 600, 2, n_odd=0, faults=False).prices
+    close = prices.close.copy()
+    close[0, 10:390:19] = np.nan  # under 4% of all days, and over 4% of the earlier ones
+    summary = studies.cluster(Panel(prices.tickers, prices.dates, close), k=6).summary
+    assert summary["later_days"]["verdict"] == {"returns": "untested"}
+    assert "6 for 5 series" in summary["later_days"]["why_untested"]["returns"]
+    assert not [text for text in summary["findings"] if "prices are too few" in text]
+
+
+def test_the_verdicts_are_values_in_the_summary(result):
+    summary = result.summary
+    assert summary["later_days"]["verdict"]["returns"] == "holds"
+    assert summary["views"]["returns"]["follows_known"] == "high"
+    assert summary["placement"]["is_reliable"] is True

@@ -5,11 +5,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 from finmine import InputError, Panel, studies
-from finmine.cluster._views.stability import left_companions, renumbered
 from finmine.datasets import make_market
 
 
@@ -58,12 +56,3 @@ def test_stacked_periods_share_one_set_of_groups(tmp_path):
     )
     with pytest.raises(InputError, match="no calendar year"):
         result.model.predict(prices.select([0], slice(100)))
-
-
-@given(st.lists(st.tuples(st.integers(-2, 4), st.integers(-2, 4)), min_size=1, max_size=30))
-def test_renumbering_keeps_the_groups_and_new_numbers_move_nobody(pairs):
-    before, after = np.array(pairs).T
-    numbers = renumbered(after, before, 5)
-    assert adjusted_rand_score(numbers, after) == 1
-    assert np.array_equal(left_companions(before, numbers), left_companions(before, after))
-    assert not left_companions(before, np.where(before >= 0, 4 - before, before)).any()

@@ -6,6 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import finmine
 from finmine import InputError, studies
+from finmine.io import SeriesSet
 from tests.browser import opened
 from tests.studies.market.waves import waves, written
 
@@ -74,3 +75,12 @@ def test_a_prediction_has_a_row_for_each_series_and_spots_a_stranger(tmp_path):
 def test_what_needs_prices_is_refused(tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         studies.cluster(written(tmp_path / "train.tsv", *waves(9)), **settings)
+
+
+@pytest.mark.parametrize("form", [np.asarray, lambda X: SeriesSet(X, None)])
+def test_series_in_memory_keep_a_first_step_of_whole_numbers(form):
+    series = np.random.default_rng(0).normal(size=(30, 40))
+    series[:, 0] = np.arange(30) % 2
+    result = studies.cluster(form(series))
+    assert result.subtitle == "30 series of 40 steps"
+    assert "label" not in result.tables["clusters"].columns

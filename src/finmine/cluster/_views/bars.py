@@ -35,11 +35,21 @@ _TESTED_VARIANCE = 0.9
 
 @dataclass(frozen=True, eq=False)
 class BarComponents(Features):
-    """One basis for all stocks, from their pooled days. In its own, every stock looks the same.
+    """The principal components of daily bars, in one basis for all stocks.
 
-    Each variable is standardised within its stock, so neither a price level nor the unit of volume
-    counts. `basis` is variables × components, and `shares` is each one's share of the variance.
+    The basis comes from their pooled days, since in its own every stock looks the same. Each
+    variable is standardised within its stock, so neither a price level nor the unit of volume
+    counts. `BarComponents.fit(bars)` makes one.
 
+    Attributes
+    ----------
+    basis : ndarray of shape (variables, components)
+        The unit axes, by falling variance.
+    shares : ndarray of float
+        Each component's share of the variance.
+
+    Examples
+    --------
     >>> close, volume = np.random.default_rng(0).normal(size=(2, 5, 200))
     >>> bars = np.stack([close, close + 1, close - 1, 1e6 * volume], axis=-1)
     >>> components = BarComponents.fit(bars)
@@ -127,7 +137,17 @@ class BarComponents(Features):
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """Each stock's composite score and its rank, from 1. `weights` are the kept components'."""
+    """Stocks ranked by a composite score.
+
+    Attributes
+    ----------
+    scores : ndarray of float
+        Each stock's score.
+    ranks : ndarray of int
+        Its rank, from 1 for the highest score.
+    weights : ndarray of float
+        The weight of each kept component, which is its share of the variance.
+    """
 
     scores: Floats
     ranks: Ints
@@ -140,6 +160,17 @@ def composite_ranking(bars: Any) -> Ranking:
     A component points the way in which its variables rise on the whole, so dear and heavily
     traded stocks rank first. The score says nothing of their returns.
 
+    Parameters
+    ----------
+    bars : array-like or list of array-like
+        Stocks × days × variables, or a list of days × variables.
+
+    Returns
+    -------
+    Ranking
+
+    Examples
+    --------
     >>> composite_ranking([[[1, 10], [3, 10]], [[9, 50], [9, 70]], [[4, 20], [6, 40]]]).ranks
     array([3, 1, 2])
     """
@@ -163,8 +194,8 @@ def bar_fields(panel: Panel) -> dict[str, Floats]:
 
 def _as_bars(bars: Any, variables: int | None = None) -> SeriesArray:
     rows = pack(bars, gaps=True).to_array()
-    found = {days.shape[1] if days.ndim == 2 else 1 for days in rows}
-    if min(found) < 2 or found != {variables or min(found)}:
+    counts = {days.shape[1] if days.ndim == 2 else 1 for days in rows}
+    if min(counts) < 2 or counts != {variables or min(counts)}:
         raise InputError(
             "Give each stock's bars as days × variables, such as open, high, low, close and "
             f"volume. All need the same {variables or 'two or more'} variables."

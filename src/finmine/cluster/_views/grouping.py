@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import workers
-from finmine._series import SeriesArray, pack
+from finmine._series import SeriesArray, canonical_order, pack
 from finmine.cluster._hierarchical import cophenetic_correlation, cut, inconsistency, with_leaves
 from finmine.cluster._kmedoids import central_members
-from finmine.cluster._labels import data_order, numbered, require_k
+from finmine.cluster._labels import numbered, require_k
 from finmine.cluster._views.approximate import (
     distances_to_groups,
     exact_memory,
@@ -297,7 +297,7 @@ def group(
     if view.k is not None:
         require_k(view.k, len(rows))
     require_room(view, len(rows))
-    order, view = rows[data_order(series[rows])], view.resolved(len(rows))
+    order, view = rows[canonical_order(series[rows])], view.resolved(len(rows))
     with workers(n_jobs):
         if len(rows) <= max_exact_size(view):
             measured = measure(series, order, view)
@@ -485,7 +485,7 @@ def sampled_rows(data: Any, view: View) -> Ints:
     250
     """
     series = pack(data, gaps=True).to_array()
-    return np.sort(data_order(series)[subsample(series, len(series), view)])
+    return np.sort(canonical_order(series)[subsample(series, len(series), view)])
 
 
 def _series_and_members(data: Any, members: ArrayLike | None) -> tuple[SeriesArray, Ints]:

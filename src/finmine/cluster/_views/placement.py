@@ -9,7 +9,7 @@ import numpy as np
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State, stored_array
-from finmine._series import SeriesArray, pack
+from finmine._series import SeriesArray, canonical_order, pack
 from finmine._tabular.folds import fold_splits, stratified_folds
 from finmine.cluster._views.approximate import threads_within
 from finmine.cluster._views.view import FittedView
@@ -198,13 +198,12 @@ def placement_error(grouping: "Grouping") -> PlacementError | None:
 
     Every fold works on the grouping's own distances, and chooses its own number of voters.
     """
-    labels, silhouettes = grouping.labels[grouping.sampled], grouping.silhouettes[grouping.sampled]
+    labels = grouping.labels[grouping.sampled]
     rows = np.flatnonzero(labels >= 0)
     count = min(_FOLDS, len(rows))
     if grouping.k < 2 or len(rows) < _FEWEST_IN_A_GROUP * grouping.k:
         return None
-    # Dealt from an order that the data decides, so that the order of the rows changes nothing.
-    rows = rows[np.lexsort((grouping.distances.max(axis=1)[rows], silhouettes[rows]))]
+    rows = rows[canonical_order(grouping.features[rows])]
     folds = stratified_folds(labels[rows], count, grouping.view.seed)
     splits = [(rows[kept], rows[held_out]) for kept, held_out in fold_splits(folds)]
     threads, description = threads_within(grouping.view, len(rows)), "Placing held-out members"

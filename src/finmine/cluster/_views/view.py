@@ -35,14 +35,40 @@ _SERIES_A_TINY_MEMBER, _LARGEST_TINY = 30, 10
 class View:
     """How to group. `by` chooses the features, and a preset for each setting that is left None.
 
-    metric: one of `METRICS`. `pairwise` gets it with `window`, and `options` such as p=3.
-    method: one of `METHODS`.
-    k, height, k_rule: at most one. The number of groups, the height at which to cut a tree, or
-        one of `K_RULES`, of which those that compare splits try up to `max_k` groups.
-    outliers: one of `OUTLIER_RULES`. A group of at most `tiny` members counts as outliers, which is
-        by default a thirtieth of the stocks, from 1 to 10.
-    memory: the budget for matrices of distances, such as "4GB". Past it, `group` approximates.
+    Parameters
+    ----------
+    by : {"returns", "shape", "bars"}, default "returns"
+        Who moves together, whose chart looks alike, or who trades alike.
+    metric : str, optional
+        A distance of `finmine.distance.pairwise`.
+    method : str, optional
+        One of the seven linkages, "kmeans", "kmedians", "kmedoids", "affinity" or "spectral".
+    k : int, optional
+        The number of groups. Give at most one of `k`, `height` and `k_rule`.
+    height : float, optional
+        The height at which to cut a tree.
+    k_rule : str, optional
+        How to choose k: "merge-gap", "silhouette", "davies-bouldin", "dunn", "ratio",
+        "worst-ratio" or "mean-ratio", and by returns also "eigenvalues" or "significance".
+    max_k : int, default 20
+        The most groups that a rule tries, if it compares splits.
+    outliers : str, optional
+        How to find them: "none", "two-step", "two-step-all", "iterative", "iterative-less-one" or
+        "iterative-less-removed", and by returns also "no-group".
+    tiny : int, optional
+        A group of at most this many counts as outliers. The default is a thirtieth of the series,
+        from 1 to 10.
+    window : int, float or None, default 0.1
+        How far DTW may warp: in steps, as a share of the length, or None for no limit.
+    options : mapping, optional
+        More keywords for the metric, such as ``{"p": 3}``.
+    seed : int, default 0
+        Seeds the test against chance, any random starts and any sample.
+    memory : str or int, default "1GB"
+        The budget for matrices of distances. Past it, `group` approximates.
 
+    Examples
+    --------
     >>> View("shape", method="kmeans").resolved(100).k_rule
     'silhouette'
     """
