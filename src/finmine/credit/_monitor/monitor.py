@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -110,9 +109,9 @@ class Monitor:
         random_state: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        if cutoff is not None and not (isinstance(cutoff, Real) and 0 < cutoff < 1):
+        if cutoff is not None and not 0 < cutoff < 1:
             raise InputError(f"`cutoff` cannot be {cutoff!r}. Give a probability of bad, like 0.2.")
-        if not (isinstance(cost, Real) and 0 < cost < np.inf):
+        if not 0 < cost < np.inf:
             raise InputError(f"`cost` cannot be {cost!r}. Give a number above 0, such as 5.")
         if cv != "prefit" and not (isinstance(cv, int | np.integer) and cv >= 2):
             raise InputError(f'`cv` cannot be {cv!r}. Give 2 or more folds, or "prefit".')
