@@ -50,7 +50,9 @@ def _section(command: click.Command, shared: dict[str, list[str]]) -> Iterable[s
 
 def _rows(command: click.Command) -> list[str]:
     rows, context = [], click.Context(command)
-    for flag in command.params:
+    for flag in command.get_params(context):
+        if flag.name == "help":
+            continue
         if isinstance(flag, click.Option) and (record := flag.get_help_record(context)):
             meaning, _, default = (flag.help or "").partition("  [default: ")
             cells = [f"`{record[0]}`", meaning, "required" if flag.required else default[:-1]]

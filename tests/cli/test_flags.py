@@ -1,6 +1,7 @@
 import inspect
 from operator import attrgetter
 
+import click
 import pytest
 
 from finmine import studies
@@ -34,8 +35,8 @@ def test_a_switch_that_is_off_takes_its_own_word():
 @pytest.mark.parametrize("command", main.commands.values(), ids=attrgetter("name"))
 def test_the_flags_are_the_keywords_of_the_study(command):
     keywords = inspect.signature(getattr(studies, command.name)).parameters.keys()
-    flags = {flag.name for flag in command.params}
-    assert flags - {"out", "xlsx", "quiet", "json"} == keywords
+    flags = {flag.name for flag in parameters(command)}
+    assert flags - {"out", "xlsx", "quiet", "json", "help"} == keywords
 
 
 @pytest.mark.parametrize(
@@ -51,5 +52,9 @@ def test_the_flags_are_the_keywords_of_the_study(command):
     ],
 )
 def test_the_help_shows_the_default(command, flag, ending):
-    [option] = [each for each in main.commands[command].params if each.name == flag]
+    [option] = [each for each in parameters(main.commands[command]) if each.name == flag]
     assert option.help.endswith(ending)
+
+
+def parameters(command):
+    return command.get_params(click.Context(command))

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, dataclass_transform
 
 from finmine._core.errors import InputError, require_choice
 
-_Class = TypeVar("_Class", bound=type)
+_Family = TypeVar("_Family")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,7 +85,7 @@ def setting(meaning: str, *, default: Any = MISSING, kw_only: bool = True, **det
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(setting,))
-def family(cls: _Class) -> _Class:
+def family(cls: type[_Family]) -> type[_Family]:
     """Make a frozen dataclass of settings. A study's class inherits the families that it takes."""
     return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
 

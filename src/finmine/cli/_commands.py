@@ -40,6 +40,36 @@ class _BadInput(click.ClickException):
     exit_code = 2
 
 
+class _StudyCommand(click.Command):
+    """A command whose flags are a study's settings, and those of its output."""
+
+    def __init__(
+        self, name: str, settings: type[Settings], output: type[Settings], run: Callable[..., None]
+    ) -> None:
+        self._declared = [*settings.declared(), *output.declared()]
+        self._run = run
+        arguments = [
+            f"{each.name.upper()}: {described(each, self._declared)}"
+            for each in self._declared
+            if is_argument(each)
+        ]
+        super().__init__(name, help="\n\n".join([settings.__doc__ or "", *arguments]))
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        """Make the flags on first use, so that no command waits for those of the others."""
+        if not self.params:
+            self.params = [parameter(each, self._declared) for each in self._declared]
+        return super().get_params(ctx)
+
+    def invoke(self, ctx: click.Context) -> None:
+        given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
+        try:
+            with _disk_full_as_input_error():
+                self._run(**given)
+        except InputError as error:
+            raise _BadInput(printable(as_flags(str(error), self._declared))) from error
+
+
 def saving_command(name: str, settings: type[Settings]) -> click.Command:
     """The command that runs the study of that name, and writes its folder."""
 
@@ -58,7 +88,7 @@ def saving_command(name: str, settings: type[Settings]) -> click.Command:
             findings = [as_flags(text, settings.declared()) for text in result.summary["findings"]]
             show_findings(findings, folder / "report.html")
 
-    return _command(name, settings, OutputSettings, run)
+    return _StudyCommand(name, settings, OutputSettings, run)
 
 
 def printing_command(name: str, settings: type[Settings]) -> click.Command:
@@ -75,32 +105,7 @@ def printing_command(name: str, settings: type[Settings]) -> click.Command:
         else:
             click.echo(printable(as_flags(str(found), settings.declared())))
 
-    return _command(name, settings, PrintingSettings, run)
-
-
-def _command(
-    name: str, settings: type[Settings], output: type[Settings], run: Callable[..., None]
-) -> click.Command:
-    declared = [*settings.declared(), *output.declared()]
-
-    def callback(**typed: Any) -> None:
-        try:
-            with _disk_full_as_input_error():
-                run(**{key: value for key, value in typed.items() if value not in (None, ())})
-        except InputError as error:
-            raise _BadInput(printable(as_flags(str(error), declared))) from error
-
-    arguments = [
-        f"{each.name.upper()}: {described(each, declared)}"
-        for each in declared
-        if is_argument(each)
-    ]
-    return click.Command(
-        name,
-        callback=callback,
-        params=[parameter(each, declared) for each in declared],
-        help="\n\n".join([settings.__doc__ or "", *arguments]),
-    )
+    return _StudyCommand(name, settings, PrintingSettings, run)
 
 
 @contextmanager
