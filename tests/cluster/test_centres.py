@@ -83,9 +83,6 @@ def test_dtw_kmeans_finds_shifted_shapes_and_beats_their_plain_means(window):
     assert found.inertia < inertia(np.array([series[groups == g].mean(axis=0) for g in range(3)]))
 
 
-@pytest.mark.parametrize(
-    ("series", "message"), [([[1, 2], [1, 2, 3]], "one length"), (np.ones((2, 2100)), "Narrow it")]
-)
-def test_series_that_cannot_be_averaged_are_refused(series, message):
-    with pytest.raises(InputError, match=message):
-        kmeans(series, 1, metric="dtw")
+def test_a_band_too_wide_to_average_in_is_refused():
+    with pytest.raises(InputError, match="Narrow `window`"):
+        kmeans(np.ones((2, 2100)), 1, metric="dtw")

@@ -113,7 +113,7 @@ def test_a_restored_view_measures_newcomers_as_it_did_its_members(by):
         ({"metric": "inner_product"}, "`metric` cannot be"),
         ({"k": 2, "height": 1}, "Give one"),
         ({"method": "kmeans", "height": 1}, "no tree"),
-        ({"by": "shape", "outliers": "no-group"}, "needs by=returns"),
+        ({"by": "shape", "outliers": "no-group"}, 'needs `by="returns"`'),
         ({"method": "ward", "k_rule": "significance"}, "average linkage only"),
         ({"max_k": 1}, "2 or more"),
     ],

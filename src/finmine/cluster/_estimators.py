@@ -37,8 +37,7 @@ class _Clusterer(ClusterMixin, BaseEstimator):
                 return series.to_array()
             if series.is_ragged:
                 if reset:
-                    for name in ("n_features_in_", "feature_names_in_"):  # of an earlier fit
-                        vars(self).pop(name, None)
+                    self._forget_columns()
                 return series.to_array()
             X = list(X)  # NumPy does not stack an array of objects
         if np.ma.isMaskedArray(X):
@@ -48,6 +47,12 @@ class _Clusterer(ClusterMixin, BaseEstimator):
         )
         pack(X)  # refuses a gap, and names its place
         return X
+
+    def _forget_columns(self) -> None:
+        """Series of unequal lengths have no columns, whatever an earlier fit had."""
+        for name in ("n_features_in_", "feature_names_in_"):
+            if hasattr(self, name):
+                delattr(self, name)
 
     def _matrix(self, X: Floats) -> tuple[Floats, Ints]:
         """The matrix of all pairs, in an order that the data decides, and that order."""
