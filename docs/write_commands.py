@@ -51,7 +51,7 @@ def _section(command: click.Command, shared: dict[str, list[str]]) -> Iterable[s
 def _rows(command: click.Command) -> list[str]:
     rows, context = [], click.Context(command)
     for flag in command.get_params(context):
-        if flag.name == "help":
+        if not flag.expose_value:  # --help
             continue
         if isinstance(flag, click.Option) and (record := flag.get_help_record(context)):
             meaning, _, default = (flag.help or "").partition("  [default: ")

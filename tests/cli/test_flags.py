@@ -36,7 +36,7 @@ def test_a_switch_that_is_off_takes_its_own_word():
 def test_the_flags_are_the_keywords_of_the_study(command):
     keywords = inspect.signature(getattr(studies, command.name)).parameters.keys()
     flags = {flag.name for flag in parameters(command)}
-    assert flags - {"out", "xlsx", "quiet", "json", "help"} == keywords
+    assert flags - {"out", "xlsx", "quiet", "json"} == keywords
 
 
 @pytest.mark.parametrize(
@@ -57,4 +57,4 @@ def test_the_help_shows_the_default(command, flag, ending):
 
 
 def parameters(command):
-    return command.get_params(click.Context(command))
+    return [each for each in command.get_params(click.Context(command)) if each.expose_value]
