@@ -77,6 +77,11 @@ def test_a_bad_keyword_is_refused_by_name(keywords, error, message):
         toy("a.csv", **keywords)
 
 
+def test_settings_cannot_change():
+    with pytest.raises(AttributeError, match="'top'"):
+        ToySettings("a.csv").top = 3
+
+
 def prices():
     return make_market(16, 260, 2).prices
 

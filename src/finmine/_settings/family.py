@@ -1,8 +1,8 @@
 """How a family of settings is declared, and what can be read from the declaration."""
 
-import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
+from inspect import Parameter, Signature, get_annotations
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -35,6 +35,14 @@ class Setting:
     @property
     def required(self) -> bool:
         return self.default is MISSING
+
+    def as_parameter(self) -> Parameter:
+        return Parameter(
+            self.name,
+            Parameter.POSITIONAL_OR_KEYWORD if self.positional else Parameter.KEYWORD_ONLY,
+            default=Parameter.empty if self.required else self.default,
+            annotation=self.annotation,
+        )
 
     def check(self, value: object) -> None:
         """Refuse a name that is not among the choices, or a number out of range."""
@@ -86,23 +94,36 @@ def setting(meaning: str, *, default: Any = MISSING, kw_only: bool = True, **det
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(setting,))
 def family(cls: type[_Family]) -> type[_Family]:
-    """Make a frozen dataclass of settings. A study's class inherits the families that it takes."""
-    return dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+    """Make a dataclass of settings. A study's class inherits the families that it takes."""
+    # `Settings` has the constructor: compiling one for each class would slow `finmine --help`.
+    return dataclass(init=False, kw_only=True, eq=False, repr=False)(cls)
 
 
 @family
 class Settings:
-    """The base of every family. Its values are checked when it is made."""
+    """The base of every family. Its values are checked when it is made, and never change."""
 
-    def __post_init__(self) -> None:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        call = self.signature().bind(*args, **kwargs)
+        call.apply_defaults()
         for each in self.declared():
-            each.check(getattr(self, each.name))
+            each.check(call.arguments[each.name])
+        vars(self).update(call.arguments)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to the setting {name!r}")
+
+    @classmethod
+    def signature(cls) -> Signature:
+        """The settings as a function's parameters, with the positional ones first."""
+        parameters = [each.as_parameter() for each in cls.declared()]
+        return Signature(sorted(parameters, key=lambda parameter: parameter.kind))
 
     @classmethod
     def declared(cls) -> list[Setting]:
         """The settings in reading order: the class's own, then each base's in turn."""
         by_name = {each.name: each for each in fields(cls)}
-        names = dict.fromkeys(n for base in cls.__mro__ for n in inspect.get_annotations(base))
+        names = dict.fromkeys(n for base in cls.__mro__ for n in get_annotations(base))
         return [
             Setting(
                 name=name,

@@ -33,18 +33,18 @@ def keywords_of(
 
     The keywords show in the signature, and under Parameters in the docstring.
     """
-    declared = cast("type[Settings]", family).declared()
-    declared.sort(key=lambda each: not each.positional)
-    signature = inspect.Signature([_parameter(each) for each in declared])
+    settings = cast("type[Settings]", family)
+    signature = settings.signature()
+    declared = sorted(settings.declared(), key=lambda each: not each.positional)
 
     def decorate(function: Callable[[Given], Answer]) -> Callable[Keywords, Answer]:
         @wraps(function, assigned=("__module__", "__name__", "__qualname__"))
         def run(*args: Keywords.args, **kwargs: Keywords.kwargs) -> Answer:
             try:
-                signature.bind(*args, **kwargs)
-            except TypeError as error:  # which would otherwise name the settings' class
+                given = family(*args, **kwargs)
+            except TypeError as error:  # which does not say whose keyword is wrong
                 raise TypeError(f"{function.__name__}() {error}") from None
-            return function(family(*args, **kwargs))
+            return function(given)
 
         returned = inspect.signature(function).return_annotation
         vars(run)["__signature__"] = signature.replace(return_annotation=returned)
@@ -69,16 +69,6 @@ def study_of(
         return keywords_of(family)(run)
 
     return decorate
-
-
-def _parameter(setting: Setting) -> inspect.Parameter:
-    Parameter = inspect.Parameter
-    return Parameter(
-        setting.name,
-        Parameter.POSITIONAL_OR_KEYWORD if setting.positional else Parameter.KEYWORD_ONLY,
-        default=Parameter.empty if setting.required else setting.default,
-        annotation=setting.annotation,
-    )
 
 
 def _with_parameters(docstring: str, settings: Iterable[Setting]) -> str:
