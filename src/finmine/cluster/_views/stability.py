@@ -40,7 +40,19 @@ class TooFewDays(InputError):
 
 
 class Persistence(StrEnum):
-    """The verdict on later days: groups hold up, hardly do, do as chance does, or are untested."""
+    """The verdict on groups, by their gain in correlation over random groups on later days.
+
+    Attributes
+    ----------
+    HOLDS
+        The gain is more than noise, and 0.05 or more.
+    WEAK
+        It is more than noise, but under 0.05.
+    CHANCE
+        It is under two standard errors, or under 0.01.
+    UNTESTED
+        There was no pair of members to measure.
+    """
 
     HOLDS = "holds"
     WEAK = "weak"

@@ -16,7 +16,7 @@ def chosen(
 ) -> list[str]:
     """The names in a setting: one, or where `several` are allowed a list or "a,b".
 
-    >>> chosen("metric", "DTW, euclidean", METRICS, several=True)
+    >>> chosen("metric", "DTW, euclidean", ["dtw", "euclidean"], several=True)
     ['dtw', 'euclidean']
     """
     names = list(dict.fromkeys(name.lower() for name in items_of(given)))
