@@ -186,7 +186,7 @@ def class_labels(y: Any) -> NDArray[Any]:
     if y is None:
         raise InputError("A classifier requires y to be passed, but the target y is None.")
     if np.ma.is_masked(y):
-        masked = np.ma.count_masked(y)
+        masked = np.count_nonzero(y.mask)
         raise InputError(f"y is masked in {masked:,} of its rows. Leave those rows out.")
     labels = column_or_1d(y, warn=True)
     if labels.dtype.kind in "fO" and (gaps := as_column(labels).null_count()):
