@@ -23,7 +23,6 @@ from ._side_files import (
 )
 from ._table_output import Spool as Spool, write_csv as write_csv, write_workbook as write_workbook
 from ._tables.read import (
-    Table as Table,
     TypedTable as TypedTable,
     load_table as load_table,
     read_table as read_table,

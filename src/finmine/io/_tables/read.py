@@ -287,6 +287,3 @@ def _common_kind(kinds: set[Kind]) -> Kind | None:
         return None
     kinds -= {"empty", *(narrow for narrow, wide in _WIDER.items() if wide in kinds)}
     return kinds.pop() if len(kinds) == 1 else "text"
-
-
-Table = TypedTable
