@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError, require_choice
@@ -56,12 +57,18 @@ class Column:
             return str(np.datetime_as_string(moment, unit="auto")).replace("T", " ")
         return repr(float(value) + 0.0).removesuffix(".0")
 
-    def read(self, cells: pl.Series, decimal: str | None = None) -> tuple[Floats, Flags]:
-        """The cells as numbers, and which of them are unseen categories or unreadable."""
+    def read(
+        self, cells: pl.Series, decimal: str | None = None, *, infinite: bool = False
+    ) -> tuple[Floats, Flags]:
+        """The cells as numbers, and which of them are unseen categories or unreadable.
+
+        An infinity is unreadable, unless `infinite` keeps it.
+        """
         if self.is_categorical:
             codes = self._codes(cells)
             return codes, codes == UNSEEN
-        numbers = _days(cells) if self.kind == "date" else parse_numbers(cells, decimal)
+        is_date = self.kind == "date"
+        numbers = _days(cells) if is_date else parse_numbers(cells, decimal, infinite=infinite)
         unreadable = np.zeros(len(cells), dtype=bool)
         if numbers.null_count() > cells.null_count():
             lost = (numbers.is_null() & cells.is_not_null()).arg_true()
@@ -106,12 +113,32 @@ class EncodedTable:
     """A table as numbers. Both arrays are columns × rows, so that each column is contiguous.
 
     `values` has NaN where a cell is missing or unreadable, and `UNSEEN` for a new category.
-    `unknown` marks the unreadable cells and the new categories.
+    `unknown` marks the unreadable cells and the new categories. Most models can do nothing with an
+    infinity, so it counts as unreadable, and `infinities` keeps its sign if the table has any.
     """
 
     columns: "Columns"
     values: Floats
     unknown: Flags
+    infinities: NDArray[np.int8] | None = None
+
+    @classmethod
+    def of(cls, columns: "Columns", values: Floats, unknown: Flags) -> "EncodedTable":
+        """Take over arrays in which the values may be infinite."""
+        is_infinite = np.isinf(values)
+        if not is_infinite.any():
+            return cls(columns, values, unknown)
+        signs = np.where(is_infinite, np.sign(values), 0).astype(np.int8)
+        values[is_infinite] = np.nan
+        return cls(columns, values, unknown | is_infinite, signs)
+
+    def with_infinities(self) -> "EncodedTable":
+        """The table for a model that only compares values, to which an infinity is one more."""
+        if self.infinities is None:
+            return self
+        is_infinite = self.infinities != 0
+        values = np.where(is_infinite, np.copysign(np.inf, self.infinities), self.values)
+        return EncodedTable(self.columns, values, self.unknown & ~is_infinite)
 
     def __len__(self) -> int:
         return self.values.shape[1]
@@ -121,7 +148,8 @@ class EncodedTable:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         values = self.values.take(rows, 1)
         unknown = self.unknown.take(rows, 1) if self.unknown.any() else np.zeros(values.shape, bool)
-        return EncodedTable(self.columns, values, unknown)
+        infinities = None if self.infinities is None else self.infinities.take(rows, 1)
+        return EncodedTable(self.columns, values, unknown, infinities)
 
     def unknown_counts(self) -> dict[str, int]:
         """How many cells were unseen or unreadable, for each column that has any."""
@@ -174,9 +202,7 @@ class Columns:
         """Read a table, matching its columns by name, or by position if either side has none."""
         if _is_matrix(table) and [column.kind for column in self] == ["number"] * table.shape[1]:
             values = table.T.astype(np.float64, order="C")
-            unknown = np.isinf(values)
-            values[unknown] = np.nan
-            return EncodedTable(self, values, unknown)
+            return EncodedTable.of(self, values, np.zeros(values.shape, bool))
         frame = as_frame(table)
         height = frame.height
         if self.named and has_names(table):
@@ -194,8 +220,8 @@ class Columns:
         values = np.empty((len(self), height))
         unknown = np.empty(values.shape, dtype=bool)
         for index, (column, cells) in enumerate(zip(self, frame, strict=True)):
-            values[index], unknown[index] = column.read(cells, decimal)
-        return EncodedTable(self, values, unknown)
+            values[index], unknown[index] = column.read(cells, decimal, infinite=True)
+        return EncodedTable.of(self, values, unknown)
 
     def to_state(self) -> State:
         items = [

@@ -19,11 +19,13 @@ def is_missing(text: pl.Expr) -> pl.Expr:
     return text.str.strip_chars().str.to_lowercase().is_in(MISSING).fill_null(True)
 
 
-def parse_numbers(text: pl.Series, decimal: str | None = None) -> pl.Series:
+def parse_numbers(
+    text: pl.Series, decimal: str | None = None, *, infinite: bool = False
+) -> pl.Series:
     """Read a column as floats, with null wherever a cell is not a finite number.
 
     A percentage keeps its face value. With no `decimal`, the mark is the one under which more
-    cells are numbers, and the point if they do not tell.
+    cells are numbers, and the point if they do not tell. With `infinite`, an infinity is kept.
 
     >>> parse_numbers(pl.Series(["1,234.5", "$12", "10%", "(4.5)", "1.2M", "NA"])).to_list()
     [1234.5, 12.0, 10.0, -4.5, 1200000.0, None]
@@ -31,13 +33,13 @@ def parse_numbers(text: pl.Series, decimal: str | None = None) -> pl.Series:
     [1234.5, 1234.5, 1234.0]
     """
     if text.dtype.is_numeric() or text.dtype == pl.Boolean:
-        return _finite(text.cast(pl.Float64))
+        return _numbers_only(text.cast(pl.Float64), infinite)
     text = plain = text.cast(pl.String)
     if decimal is None:
-        point = parse_numbers(text, ".")
+        point = parse_numbers(text, ".", infinite=infinite)
         if point.null_count() == text.null_count():
             return point
-        return max(point, parse_numbers(text, ","), key=pl.Series.count)
+        return max(point, parse_numbers(text, ",", infinite=infinite), key=pl.Series.count)
     if decimal == ",":
         plain = text.str.replace_many({",": ".", ".": ","})
     values = plain.cast(pl.Float64, strict=False)
@@ -47,7 +49,7 @@ def parse_numbers(text: pl.Series, decimal: str | None = None) -> pl.Series:
         valid = written.str.contains(number_pattern(decimal))
         if valid.any():
             values.scatter(places.filter(valid), _undressed(written.filter(valid), decimal))
-    return _finite(values)
+    return _numbers_only(values, infinite)
 
 
 @cache
@@ -71,6 +73,6 @@ def _undressed(numbers: pl.Series, decimal: str) -> pl.Series:
     return (-size).zip_with(numbers.str.contains(r"^[^0-9]*[-−–(]|-\s*$"), size)
 
 
-def _finite(values: pl.Series) -> pl.Series:
-    broken = ~values.is_finite()
+def _numbers_only(values: pl.Series, infinite: bool) -> pl.Series:
+    broken = values.is_nan() if infinite else ~values.is_finite()
     return values.set(broken.fill_null(False), None) if broken.any() else values

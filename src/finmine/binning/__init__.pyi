@@ -15,6 +15,7 @@ from ._constraints import (
     Constraint as Constraint,
     Constraints as Constraints,
     Special as Special,
+    Wording as Wording,
     categorical_among as categorical_among,
     constraints_for as constraints_for,
     unknown_categories as unknown_categories,

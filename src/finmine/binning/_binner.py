@@ -156,7 +156,7 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         """Each column's encoded values, and the number of rows."""
         if hasattr(self, "columns_") and can_read_columnwise(self.columns_, X):
             return columnwise(self.columns_, X), len(X)
-        table = self._encode(X)
+        table = self._encode(X).with_infinities()
         return table.values, len(table)
 
     def to_state(self) -> State:
@@ -210,10 +210,7 @@ def can_read_columnwise(columns: Columns, table: Any) -> bool:
 
 
 def columnwise(columns: Columns, table: Any) -> Iterable[Floats]:
-    """Each column's encoded values in turn: encoding a whole frame costs more than binning it.
-
-    An infinity stays, and the bins take it for missing.
-    """
+    """Each column's encoded values in turn: encoding a whole frame costs more than binning it."""
     return (_values(column, table[column.name]) for column in columns)
 
 
@@ -222,4 +219,4 @@ def _values(column: Column, cells: Any) -> Floats:
         numbers = cells.to_numpy()
         if numbers.dtype.kind in "iuf":
             return numbers.astype(np.float64, copy=False)
-    return column.read(as_frame({column.name: cells}).to_series())[0]
+    return column.read(as_frame({column.name: cells}).to_series(), infinite=True)[0]

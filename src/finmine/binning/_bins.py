@@ -96,7 +96,8 @@ class Bins(ABC):
             cuts, special = (tuple(map(float, state[key])) for key in ("cuts", "special"))
             if not all(map(math.isfinite, cuts)) or any(a >= b for a, b in pairwise(cuts)):
                 raise ValueError("cuts do not ascend")
-            return NumericBins(column, cuts, special, fill=fill)
+            is_missing = bool(state.get("infinity_is_missing", True))
+            return NumericBins(column, cuts, special, fill=fill, infinity_is_missing=is_missing)
         known = range(len(column.keys))
         if fill is not None and fill not in known:
             raise ValueError("fill is not a category")
@@ -121,16 +122,19 @@ class NumericBins(Bins):
         The ascending ends of the ranges. A value on a cut belongs to the range above it.
     special : tuple of float
         The codes that are set apart.
+    infinity_is_missing : bool
+        An infinity belongs to the range at its end, except in bins that release 0.1.0 stored.
 
     Examples
     --------
     >>> bins = NumericBins(Column("age"), (25.0, 40.0), (99.0,))
-    >>> bins.labels, bins.codes(np.array([24.9, 25, 99, np.nan])).tolist()
-    (['< 25', '25 to < 40', '>= 40', '99 (special)', '(missing)'], [0, 1, 3, 4])
+    >>> bins.labels, bins.codes(np.array([24.9, 25, np.inf, 99, np.nan])).tolist()
+    (['< 25', '25 to < 40', '>= 40', '99 (special)', '(missing)'], [0, 1, 2, 3, 4])
     """
 
     cuts: tuple[float, ...] = ()
     special: tuple[float, ...] = ()
+    infinity_is_missing: bool = field(default=False, kw_only=True)
 
     @property
     def ordinary(self) -> int:
@@ -147,10 +151,16 @@ class NumericBins(Bins):
 
     def _look_up(self, values: Floats, entries: Floats, missing: float, out: Floats) -> None:
         marks = np.array(self.cuts + self.special, np.float64)
-        _look_up_numbers(values, marks, len(self.cuts), entries, missing, out)
+        largest = _LARGEST if self.infinity_is_missing else math.inf
+        _look_up_numbers(values, marks, len(self.cuts), largest, entries, missing, out)
 
     def to_state(self) -> State:
-        return {"cuts": list(self.cuts), "special": list(self.special), "fill": self.fill}
+        return {
+            "cuts": list(self.cuts),
+            "special": list(self.special),
+            "fill": self.fill,
+            "infinity_is_missing": self.infinity_is_missing,
+        }
 
 
 @dataclass(frozen=True)
@@ -214,7 +224,13 @@ def _read_only(values: Floats) -> Floats:
 
 @kernel
 def _look_up_numbers(
-    values: Floats, marks: Floats, n_cuts: int, entries: Floats, missing: float, out: Floats
+    values: Floats,
+    marks: Floats,
+    n_cuts: int,
+    largest: float,
+    entries: Floats,
+    missing: float,
+    out: Floats,
 ) -> None:
     """`marks` are the cuts and then the special codes, and mark i leads to entry i + 1.
 
@@ -224,10 +240,10 @@ def _look_up_numbers(
         block, found = values[start : start + _BLOCK], out[start : start + _BLOCK]
         lowest = entries[0]
         for row in range(len(block)):
-            found[row] = lowest if abs(block[row]) <= _LARGEST else missing
+            found[row] = lowest if abs(block[row]) <= largest else missing
         for place in range(len(marks)):
             low, entry = marks[place], entries[place + 1]
-            high = _LARGEST if place < n_cuts else low
+            high = largest if place < n_cuts else low
             for row in range(len(block)):
                 value, before = block[row], found[row]
                 found[row] = entry if (value >= low) & (value <= high) else before

@@ -36,6 +36,15 @@ _SETTINGS = {
 
 
 @dataclass(frozen=True)
+class Wording:
+    """A variable's reason code, and its words for a value and for a gap. Empty ones are made up."""
+
+    code: str = ""
+    reason: str = ""
+    missing_reason: str = ""
+
+
+@dataclass(frozen=True)
 class Constraint:
     """One column's settings, in its encoded values. `direction` is that of the risk."""
 

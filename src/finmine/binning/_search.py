@@ -98,10 +98,10 @@ class BinSearch:
 
     def _tally(self, values: Floats, fixed: Constraint) -> tuple[Tally, float | None]:
         tally = Tally.of(values, self.outcomes, fixed.special)
-        if self.missing == "bin" or not len(tally.values):
+        if self.missing == "bin" or not (is_finite := np.isfinite(tally.values)).any():
             return tally, None
-        mode = float(tally.values[np.diff(tally.below.sum(axis=1)).argmax()])
-        filled = Tally.of(np.where(np.isfinite(values), values, mode), self.outcomes, fixed.special)
+        mode = float(tally.values[(np.diff(tally.below.sum(axis=1)) * is_finite).argmax()])
+        filled = Tally.of(np.where(np.isnan(values), mode, values), self.outcomes, fixed.special)
         return filled, mode
 
     def _cut(

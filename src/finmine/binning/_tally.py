@@ -5,6 +5,7 @@ description length.
 """
 
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -80,7 +81,7 @@ class Tally:
 
     @classmethod
     def of(cls, column: Floats, outcomes: Outcomes, special: Sequence[float] = ()) -> "Tally":
-        """Count a column, in which whatever is not finite is missing.
+        """Count a column, in which NaN is missing and an infinity is the value at its end.
 
         >>> outcomes = Outcomes(np.array([True, False, True, False]))
         >>> tally = Tally.of(np.array([5, 5, 99, np.nan]), outcomes, [99])
@@ -113,13 +114,17 @@ class Tally:
 def roundest(low: float, high: float) -> float:
     """The number of fewest digits in (low, high], and of those the nearest to the middle.
 
-    Between whole neighbours it is the upper one.
+    Between whole neighbours it is the upper one. Beside an infinity it is near the other number.
 
     >>> roundest(0, 1), roundest(0.1234, 0.1391), roundest(1875, 2140), roundest(-3, 4)
     (1.0, 0.13, 2000.0, 0.0)
     """
     if low < 0 <= high:
         return 0.0
+    if low == -math.inf:
+        return high
+    if high == math.inf:
+        high = min(2 * low + 1, sys.float_info.max)
     middle = low / 2 + high / 2
     nears = (high,) if high - low == 1 and high % 1 == 0 else (middle, high)
     for digits in range(15):
@@ -157,7 +162,7 @@ def _merge(
         place = 0
         while place < len(special) and special[place] != value:
             place += 1
-        if place < len(special) or not abs(value) < np.inf:
+        if place < len(special) or value != value:
             apart[place, 0] += good_run
             apart[place, 1] += bad_run
         elif good_run + bad_run > 0:
@@ -183,7 +188,8 @@ def round_edges(tally: Tally, least: float) -> Ints:
         return np.array([0, size])
     tail = min(max(least / tally.below[-1].sum(), 0.002), 0.3) * np.array([[1, 1.3], [2.2, 2.8]])
     leeways = np.concatenate([tail, TWENTIETHS[:, None] + [-0.008, 0.008], 1 - tail[:, ::-1]])
-    edges = {0, size}
+    # A ratio is infinite where its divisor is 0, which may say something else than a large one.
+    edges = {0, int(np.isinf(tally.values[0])), size - int(np.isinf(tally.values[-1])), size}
     for low, high in _quantile_places(tally.below, leeways.ravel()).reshape(-1, 2).tolist():
         if low == high:
             edges |= {low, low + 1}

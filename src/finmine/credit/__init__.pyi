@@ -27,8 +27,10 @@ from ._monitor.verdict import BatchTotals as BatchTotals, MonitorCheck as Monito
 from ._scorecard.card import (
     Card as Card,
     Characteristic as Characteristic,
+    Reason as Reason,
     Scale as Scale,
 )
 from ._scorecard.estimator import Scorecard as Scorecard
+from ._scorecard.grades import Grades as Grades
 from ._screen import Exclusion as Exclusion, screen as screen
 from ._target import Target as Target, read_target as read_target

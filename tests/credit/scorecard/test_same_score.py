@@ -87,7 +87,7 @@ def numbers(cuts):
         ("1.5K", 1500),
         ("9.8E1", 98),
     ]
-    unreadable = ["high", "1.2.3", "2020-01-01", "1e", "e5", "--1", "1-2", "inf", "+"]
+    unreadable = ["high", "1.2.3", "2020-01-01", "1e", "e5", "--1", "1-2", "+"]
     return (
         values.filter(lambda value: value == 0 or abs(value) > 1e-300).map(lambda v: (repr(v), v))
         | st.sampled_from(written)

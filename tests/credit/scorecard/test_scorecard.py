@@ -95,7 +95,7 @@ def test_the_reasons_are_the_greatest_shortfalls():
     ):
         lost = {name: most - points[f"{name} points"] for name, most in best.items()}
         expected = sorted((name for name in lost if lost[name] > 0), key=lambda name: -lost[name])
-        assert list(reasons) == [*expected, *[None] * 4][:4]
+        assert list(reasons[:4]) == [*expected, *[None] * 4][:4]
 
 
 @pytest.mark.parametrize("method", ["joint", "woe"])

@@ -6,7 +6,7 @@ models too.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from numbers import Real
 from typing import Self
@@ -18,14 +18,18 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Columns, EncodedTable
-from finmine.binning import Binned
+from finmine._tabular.columns import Column, Columns, EncodedTable
+from finmine.binning import Binned, NumericBins, Wording
 
 # A tree may be sure, and a score must be finite.
 _SUREST = 1e-6
 _LARGEST = 1e6
 _BASE = "(base)"
 _MOST_REASONS = 4
+_REASON_FIELDS = {
+    **dict.fromkeys(("variable", "code", "text", "bin"), pl.String),
+    "points": pl.Int64,
+}
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,10 @@ class Scale:
         """The probability of bad that each score stands for."""
         return 1 / (1 + np.exp(np.minimum((scores - self.even_score) / self.factor, 700)))
 
+    def cutoff(self, lowest_approved: int) -> float:
+        """The probability of bad from which to refuse, to approve from this score up."""
+        return float(self.probabilities(np.array([lowest_approved - 0.5]))[0])
+
     def to_state(self) -> State:
         return {"base_score": self.base_score, "base_odds": self.base_odds, "pdo": self.pdo}
 
@@ -87,12 +95,96 @@ class Scale:
         return cls(state["base_score"], state["base_odds"], state["pdo"])
 
 
+@dataclass(frozen=True)
+class Reason:
+    """What to tell an applicant who fell in one bin of a variable.
+
+    Attributes
+    ----------
+    variable : str
+        The column's name.
+    code : str
+        Stands for the `text`, whatever the bin.
+    text : str
+        A sentence for the applicant.
+    bin : str
+        The bin's label.
+    points : int
+        The points lost against the variable's best bin. Only more than 0 make a reason.
+    """
+
+    variable: str
+    code: str
+    text: str
+    bin: str
+    points: int
+
+
 @dataclass(frozen=True, eq=False)
 class Characteristic:
-    """One variable's bins, and the whole points of each."""
+    """One variable of a card.
+
+    Attributes
+    ----------
+    binned : Binned
+        The bins, with their goods and bads in training.
+    points : ndarray of shape (n_bins,)
+        The whole points of each bin.
+    errors : ndarray of shape (n_bins,), optional
+        The standard error of each bin's points, given the bins. It is NaN where they were not
+        estimated. A card that release 0.1.0 stored has none.
+    wording : Wording
+        The analyst's code and words for the variable's reasons, if any.
+    """
 
     binned: Binned
     points: Ints
+    errors: Floats | None = None
+    wording: Wording = field(default_factory=Wording)
+
+    def reasons(self, code: str) -> tuple[Reason, ...]:
+        """The reason of each bin, under the analyst's code or else this one."""
+        code, lost = self.wording.code or code, (self.best - self.points).tolist()
+        return tuple(
+            Reason(self.binned.name, code + letter, text, label, lost[place])
+            for place, label in enumerate(self.binned.bins.labels)
+            for letter, text in [self._cause(place)]
+        )
+
+    def _cause(self, place: int) -> tuple[str, str]:
+        """Why a bin falls short: a letter to end the code with, and the words."""
+        bins, name = self.binned.bins, self.binned.name
+        if bins.fill is None and place == bins.missing:
+            return "M", self.wording.missing_reason or f"{name} is not given"
+        if isinstance(bins, NumericBins) and place >= bins.ordinary:
+            code = bins.column.show(bins.special[place - bins.ordinary])
+            return f"S{place - bins.ordinary + 1}", f"{name} has the special code {code}"
+        if self.wording.reason:
+            return "", self.wording.reason
+        if bins.column.is_categorical:
+            return "", f"{name} is of a kind with more bad loans"
+        best = int(self.points[: bins.ordinary].argmax())
+        low, high = ("early", "late") if bins.column.kind == "date" else ("low", "high")
+        if self.points[place] == self.points[best]:
+            return "G", f"{name} is on record"  # the applicants who lack it are safer
+        return ("L", f"{name} is too {low}") if place < best else ("H", f"{name} is too {high}")
+
+    def to_state(self) -> State:
+        return {
+            **self.binned.to_state(),
+            "points": self.points.tolist(),
+            "errors": self.errors,
+            "wording": asdict(self.wording),
+        }
+
+    @classmethod
+    def from_state(cls, state: State, column: Column) -> Self:
+        binned = Binned.from_state(state, column)
+        size, errors = len(binned.bins), None
+        if state.get("errors") is not None:
+            errors = stored_array(state, "errors", np.float64, size)
+        wording = Wording(**{key: str(text) for key, text in state.get("wording", {}).items()})
+        return cls(binned, stored_array(state, "points", np.int64, size), errors, wording)
 
     @property
     def best(self) -> int:
@@ -128,6 +220,12 @@ class Card:
         """The columns that the card uses, in its own order."""
         return Columns(tuple(one.binned.bins.column for one in self.characteristics))
 
+    @cached_property
+    def bin_reasons(self) -> tuple[tuple[Reason, ...], ...]:
+        """For each characteristic, the reason of each of its bins."""
+        numbered = enumerate(self.characteristics, 1)
+        return tuple(one.reasons(f"R{number:02}") for number, one in numbered)
+
     def scores(self, table: EncodedTable) -> Ints:
         """Each row's score."""
         return self.total(self._values(table), len(table))
@@ -146,6 +244,33 @@ class Card:
             one.binned.bins.look_up(values, one.points, out)
         return points
 
+    def bins(self, table: EncodedTable) -> Ints:
+        """The bin of every cell, as characteristics × rows."""
+        columns = zip(self.characteristics, self._values(table), strict=True)
+        bins = [one.binned.bins.codes(values) for one, values in columns]
+        return np.array(bins, np.int64).reshape(len(bins), len(table))
+
+    def reasons(self, table: EncodedTable) -> pl.DataFrame:
+        """Each row's four greatest losses of points. Ties go to the first characteristic.
+
+        `reason_1` to `reason_4` name the variables. The other fields of each `Reason` follow, as
+        `reason_1_code`, `reason_1_text`, `reason_1_bin`, `reason_1_points` and so on.
+        """
+        listed = [asdict(reason) for reasons in self.bin_reasons for reason in reasons]
+        known = pl.DataFrame([*listed, dict.fromkeys(_REASON_FIELDS)], _REASON_FIELDS)
+        starts = np.cumsum([0, *map(len, self.bin_reasons)])
+        # A last row of cells stands for "no reason", as the last row of `known` does.
+        cells = np.vstack([self.bins(table), np.zeros(len(table), np.int64)]) + starts[:, None]
+        places = _greatest(self.losses(table), _MOST_REASONS)
+        chosen = [known[cells[place, np.arange(len(table))]] for place in places.T]
+        names = [one["variable"].alias(f"reason_{rank}") for rank, one in enumerate(chosen, 1)]
+        details = [
+            cells.alias(f"reason_{rank}_{cells.name}")
+            for rank, one in enumerate(chosen, 1)
+            for cells in one.drop("variable")
+        ]
+        return pl.DataFrame([*names, *details])
+
     def losses(self, table: EncodedTable) -> Floats:
         """How far each cell falls short of its characteristic's best, as `points` is laid out."""
         best = np.array([one.best for one in self.characteristics])
@@ -162,7 +287,7 @@ class Card:
         return pl.concat([base, *bins], how="diagonal_relaxed")
 
     def _values(self, table: EncodedTable) -> list[Floats]:
-        by_name = dict(zip(table.columns.names, table.values, strict=True))
+        by_name = dict(zip(table.columns.names, table.with_infinities().values, strict=True))
         return [by_name[name] for name in self.columns.names]
 
     def to_state(self) -> State:
@@ -170,21 +295,14 @@ class Card:
             "base": self.base,
             "scale": self.scale.to_state(),
             "columns": self.columns.to_state(),
-            "characteristics": [
-                {**one.binned.to_state(), "points": one.points.tolist()}
-                for one in self.characteristics
-            ],
+            "characteristics": [one.to_state() for one in self.characteristics],
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        characteristics = []
-        columns = Columns.from_state(state["columns"])
-        for stored, column in zip(state["characteristics"], columns, strict=True):
-            binned = Binned.from_state(stored, column)
-            points = stored_array(stored, "points", np.int64, len(binned.bins))
-            characteristics.append(Characteristic(binned, points))
-        return cls(int(state["base"]), tuple(characteristics), Scale.from_state(state["scale"]))
+        stored = zip(state["characteristics"], Columns.from_state(state["columns"]), strict=True)
+        characteristics = tuple(Characteristic.from_state(*pair) for pair in stored)
+        return cls(int(state["base"]), characteristics, Scale.from_state(state["scale"]))
 
 
 def reasons(losses: Floats, names: Sequence[str]) -> pl.DataFrame:

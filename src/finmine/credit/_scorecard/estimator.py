@@ -23,7 +23,7 @@ from finmine.binning import (
     columnwise,
     constraints_for,
 )
-from finmine.credit._scorecard.card import Card, Scale, reasons
+from finmine.credit._scorecard.card import Card, Scale
 from finmine.credit._scorecard.fit import CardFit
 from finmine.credit._scorecard.sql import card_sql
 
@@ -145,9 +145,13 @@ class Scorecard(TableClassifier):
         return pl.DataFrame({"score": self.card_.scores(table), **points})
 
     def reasons(self, X: Any) -> pl.DataFrame:
-        """For each row, up to four variables that fall furthest short of their best points."""
+        """For each row, up to four variables that fall furthest short of their best points.
+
+        `reason_1` to `reason_4` name them. Each also has a code, words for the applicant, the bin
+        and the points lost: `reason_1_code`, `reason_1_text`, `reason_1_bin`, `reason_1_points`.
+        """
         table = self._encode(X)
-        return reasons(self.card_.losses(table), self.card_.columns.names)
+        return self.card_.reasons(table)
 
     def table(self) -> pl.DataFrame:
         """The `points` of each `variable` and `bin`, after a first row for the base."""
@@ -189,7 +193,7 @@ class Scorecard(TableClassifier):
         require_choice("binning", self.binning, METHODS)
         share = _MIN_SHARES[self.method] if self.min_share is None else self.min_share
         fit = CardFit(
-            table=examples.table,
+            table=examples.table.with_infinities(),
             constraints=constraints_for(self.columns_, self.constraints, self.special),
             search=checked_search(examples.y, examples.weights, self.max_bins, share, self.missing),
             scale=Scale(self.base_score, self.base_odds, self.pdo),
