@@ -21,11 +21,13 @@ from finmine.prices._jumps import (
     find_jumps,
     suspects,
 )
-from finmine.prices._panel import Panel
+from finmine.prices._panel import SPLIT_RECORDS, Panel
 from finmine.prices._splits import find_splits, split, use_actions, use_adjusted
 
 if TYPE_CHECKING:
     import polars as pl
+
+_RECORDS = ("adjusted", *SPLIT_RECORDS)  # they guide the cleaning, and are not kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -238,11 +240,12 @@ def _copy(panel: Panel, usable: Selection) -> Panel:
     fields: dict[str, Any] = {
         name: _cut(values, usable.stocks, usable.days)
         for name, values in panel.fields.items()
-        if name != "adjusted"
+        if name not in _RECORDS
     }
     fields["close"][~usable.priced] = np.nan
     tickers = [panel.tickers[stock] for stock in usable.stocks.tolist()]
-    return replace(panel, tickers=tickers, dates=panel.dates[usable.days], adjusted=None, **fields)
+    fields |= dict.fromkeys(_RECORDS)
+    return replace(panel, tickers=tickers, dates=panel.dates[usable.days], **fields)
 
 
 def _cut(values: Floats, stocks: Ints, days: Ints) -> Floats:

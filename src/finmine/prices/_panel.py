@@ -11,6 +11,7 @@ from finmine._core.words import counted
 from finmine._series import as_floats
 
 FIELDS = ("open", "high", "low", "close", "adjusted", "volume", "amount")
+SPLIT_RECORDS = ("returns", "split_factor")  # what a file itself says of its splits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +36,10 @@ class Panel:
         How the files were read.
     excluded : mapping of str to str
         The reason for each ticker that could not be read.
+    returns : ndarray, stocks × days, optional
+        The vendor's own return since the bar before, as a fraction. It tells a split from a crash.
+    split_factor : ndarray, stocks × days, optional
+        The new shares for each old one on the day of a split, and 1 on other days.
 
     Examples
     --------
@@ -54,6 +59,8 @@ class Panel:
     amount: Floats | None = None
     notes: tuple[str, ...] = ()
     excluded: Mapping[str, str] = field(default_factory=dict)
+    returns: Floats | None = None
+    split_factor: Floats | None = None
 
     def __post_init__(self) -> None:
         for name, values in self.fields.items():
@@ -63,7 +70,8 @@ class Panel:
     @property
     def fields(self) -> dict[str, Floats]:
         """The fields that are present, by name."""
-        return {name: values for name in FIELDS if (values := getattr(self, name)) is not None}
+        names = (*FIELDS, *SPLIT_RECORDS)
+        return {name: values for name in names if (values := getattr(self, name)) is not None}
 
     def select(
         self,
