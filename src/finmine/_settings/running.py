@@ -49,4 +49,12 @@ class PredictSettings(ReadingSettings, RunningSettings):
     group: str | None = setting(
         "Compare borrowers' approvals and errors by this column.", default=None, metavar="COLUMN"
     )
+    time: str | None = setting(
+        "Check borrowers period by period, by when each loan was made.",
+        default=None,
+        metavar="COLUMN",
+    )
+    cutoff: int | None = setting(
+        "Approve borrowers from this score up.", default=None, shown="the model's", metavar="SCORE"
+    )
     actions: Source | None = setting("New stocks' known splits.", default=None, source=True)

@@ -16,6 +16,7 @@ from ._models.ensembles import AdaBoost as AdaBoost, Bagging as Bagging, Vote as
 from ._models.logistic import Logistic as Logistic
 from ._models.svm import SVM as SVM
 from ._monitor.monitor import Monitor as Monitor
+from ._monitor.outcomes import OutcomeTest as OutcomeTest, Performance as Performance
 from ._monitor.psi import Shift as Shift, psi as psi
 from ._monitor.scores import (
     GroupComparison as GroupComparison,
@@ -23,7 +24,8 @@ from ._monitor.scores import (
     ScoreCounts as ScoreCounts,
     cutoff_table as cutoff_table,
 )
-from ._monitor.verdict import BatchTotals as BatchTotals, MonitorCheck as MonitorCheck
+from ._monitor.totals import BatchTotals as BatchTotals
+from ._monitor.verdict import MonitorCheck as MonitorCheck
 from ._scorecard.card import (
     Card as Card,
     Characteristic as Characteristic,

@@ -40,10 +40,8 @@ def test_the_verdict_follows_what_was_planted():
     older = X_NEW.with_columns(pl.col("age") + 12)
     assert monitor().check(X_NEW).verdict == monitor().check(X_NEW, Y_NEW).verdict == "holds"
     assert monitor().check(X_NEW[:49]).verdict == "too few rows"
-    assert (monitor().check(*backward).verdict, monitor().check(*backward).ranks_worse) == (
-        "fails",
-        True,
-    )
+    assert monitor().check(*backward).verdict == "fails"
+    assert monitor().check(*backward).outcomes.ranks_worse
     assert monitor().check(older).verdict != "holds"
     assert [shift.name for shift in monitor().check(older).drifted] == ["age"]
 
@@ -65,7 +63,7 @@ def test_a_model_that_memorizes_is_held_to_its_unseen_rows():
     check = Monitor(forest).fit(numbers(X).to_numpy(), Y).check(numbers(X_NEW).to_numpy(), Y_NEW)
     assert roc_auc_score(Y, forest.predict_proba(numbers(X).to_numpy())[:, 1]) > 0.99
     assert check.then.auc == pytest.approx(check.now.auc, abs=0.05)
-    assert not check.ranks_worse
+    assert not check.outcomes.ranks_worse
 
 
 def test_rows_that_the_model_never_saw_are_scored_as_they_are():
@@ -128,7 +126,7 @@ def test_a_weight_counts_as_copies_of_its_row():
     copied = monitor().check(X_NEW[copies], Y_NEW[copies])
     assert weighted.now.observed == pytest.approx(copied.now.observed)
     assert weighted.score.psi == pytest.approx(copied.score.psi)
-    assert weighted.miscalibrated
+    assert weighted.outcomes.miscalibrated
 
 
 @pytest.mark.parametrize(

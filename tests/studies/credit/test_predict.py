@@ -38,7 +38,7 @@ def test_each_borrower_gets_a_probability_a_score_a_decision_and_reasons():
     table = later()
     found = model().predict(table)
     reasons = [f"reason_{rank}" for rank in range(1, 5)]
-    assert found.columns == ["id", "prediction", "probability", "score", "decision", *reasons]
+    assert found.columns[:9] == ["id", "prediction", "probability", "score", "decision", *reasons]
     assert found["id"].equals(table["id"])
     refused = found["probability"] >= 0.25
     assert refused.equals(found["decision"] == "refuse")
@@ -70,7 +70,12 @@ def test_odd_cells_are_scored_by_rule_and_counted(spoiled):
     result = studies.predict(model(), odd)
     blank = odd.with_columns(debt=pl.when(~first).then("debt"))
     assert result.summary["unknown_cells"] == {"debt": spoiled, "job": spoiled}
-    assert result.tables["predictions"].equals(model().predict(blank))
+    found = result.tables["predictions"]
+    assert found.drop("unseen").equals(model().predict(blank).drop("unseen"))
+    assert found["unseen"].str.contains("job").to_list() == [True] * spoiled + [None] * (
+        400 - spoiled
+    )
+    assert (result.summary["verdict"] == "fails") == (spoiled == 300)
 
 
 @pytest.mark.parametrize("rows", [60, 300, 3000])
@@ -128,6 +133,27 @@ def test_one_borrower_is_scored_without_a_verdict(outcome):
     result = studies.predict(model(), later(1).with_columns(default=outcome), group="sex")
     assert (result.summary["verdict"], result.tables["predictions"].height) == ("too few rows", 1)
     assert "It takes 50 borrowers" in result.to_html()
+
+
+def test_the_trend_names_the_month_that_fails(tmp_path):
+    months = [later(600, seed, backward=seed == 3) for seed in (1, 2, 3)]
+    named = zip(months, ("Nov-2023", "Dec-2023", "Jan-2024"), strict=True)
+    table = pl.concat(one.with_columns(issued=pl.lit(month)) for one, month in named)
+    result = studies.predict(model(), table, time="issued")
+    assert result.tables["trend"]["period", "verdict"].rows() == [
+        ("2023-11", "holds"),
+        ("2023-12", "holds"),
+        ("2024-01", "fails"),
+    ]
+    assert "in 2024-01, its AUC has fallen" in result.summary["findings"][0]
+    with opened(result.save(tmp_path / "out") / "report.html") as page:
+        assert "Period by period" in page.inner_text("body")
+
+
+def test_another_cutoff_changes_only_the_decisions():
+    found, before = model().predict(later(), cutoff=560), model().predict(later())
+    assert found["score"].equals(before["score"])
+    assert (found["decision"] == "approve").equals(found["score"] >= 560)
 
 
 def test_a_group_that_is_refused_more_is_named():

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,7 +22,7 @@ from finmine._tabular.folds import Split, fold_splits, stratified_folds
 from finmine._tabular.frames import as_column, as_frame
 from finmine._tabular.names import match_columns
 from finmine.binning import NumericBins, constraints_for
-from finmine.credit._monitor.psi import Profile, score_profile
+from finmine.credit._monitor.baseline import Baseline
 from finmine.credit._monitor.scorers import (
     CardScorer,
     Scorer,
@@ -28,10 +30,13 @@ from finmine.credit._monitor.scorers import (
     scorer_of,
     take_rows,
 )
-from finmine.credit._monitor.scores import HeldOutScores, ScoreCounts
-from finmine.credit._monitor.verdict import Baseline, BatchTotals, MonitorCheck, judge
-from finmine.credit._scorecard.card import Scale
-from finmine.metrics import checked_labels, effective_size
+from finmine.credit._monitor.scores import HeldOutScores, ScoreCounts, cutoff_table
+from finmine.credit._monitor.totals import BatchTotals, ScoredBatch
+from finmine.credit._monitor.verdict import Judge, MonitorCheck
+from finmine.credit._periods import rows_by_period
+from finmine.credit._scorecard.card import Card, Scale
+from finmine.credit._scorecard.grades import Grades
+from finmine.metrics import checked_labels
 
 # Enough training rows to know the spread of a model's own scores, however slow the model.
 _SCORED_ROWS = 20_000
@@ -41,7 +46,8 @@ class Monitor:
     """Scores new borrowers, gives the reasons, and says whether the model still holds.
 
     It watches the population stability index of the score and of each variable and, once outcomes
-    are known, the AUC and the bad rate. `finmine predict` runs this same object.
+    are known, the AUC and the bad rate. It allows for a live book, in which the refused have no
+    outcome and the young have not had time to go bad. `finmine predict` runs this same object.
 
     Parameters
     ----------
@@ -74,6 +80,8 @@ class Monitor:
         That cut-off as a score.
     scale_ : Scale
         The scale of the scores.
+    grades_ : Grades or None
+        The rating grades of a saved model.
     baseline_ : Baseline
         The spread of each variable and of the score in training, and the held-out results.
 
@@ -97,6 +105,7 @@ class Monitor:
     scorer_: Scorer
     cutoff_: float
     baseline_: Baseline
+    grades_: Grades | None = None
 
     def __init__(
         self,
@@ -124,6 +133,7 @@ class Monitor:
         self.n_jobs = n_jobs
         if saved := self._saved:
             self._keep(saved.scorer_, cutoff or saved.cutoff_, saved.baseline_)
+            self.grades_ = saved.grades_
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn what is normal, from the model's training table or a later sample like it.
@@ -168,6 +178,7 @@ class Monitor:
         *,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> MonitorCheck:
         """Say whether the model holds for new borrowers.
 
@@ -181,6 +192,9 @@ class Monitor:
             How many borrowers each row stands for.
         groups : array-like of shape (rows,), optional
             A trait, such as sex, by whose values to compare approvals and errors.
+        time : array-like of shape (rows,), optional
+            When each loan was made: a date, or a period such as "2024-06". Each period is then
+            checked too, and the latest are set aside if their loans are too young.
 
         Returns
         -------
@@ -188,17 +202,15 @@ class Monitor:
             The `verdict`, and the evidence for it.
         """
         X = _eager(X_new)
-        outcomes = weights = cells = None
+        outcomes = weights = None
         if y_new is not None:
             outcomes = _outcomes(y_new)
             _require_rows(outcomes, len(X), "y_new")
         if sample_weight is not None:
             weights = row_weights(sample_weight, len(X))
-        if groups is not None:
-            cells = as_column(groups, str(getattr(groups, "name", None) or "group"))
-            _require_rows(cells, len(X), "groups")
+        traits, times = _column(groups, len(X), "groups"), _column(time, len(X), "time")
         with workers(self.n_jobs):
-            _, totals = self.score_batch(X, outcomes, weights, cells)
+            _, totals = self.score_batch(X, outcomes, weights, traits, times)
         return self.check_totals(totals)
 
     def predict(self, X: Any) -> pl.DataFrame:
@@ -212,11 +224,76 @@ class Monitor:
         Returns
         -------
         polars.DataFrame
-            Each one's `probability` of bad, `score`, `decision`, and `reason_1` to `reason_4`.
+            Each one's `probability` of bad, `score`, `decision`, any `grade`, and `reason_1` to
+            `reason_4`, with a scorecard's details of each. `unseen` names the variables whose
+            cells training never met.
         """
         X = _eager(X)
         with workers(self.n_jobs):
             return self._predictions(X, self._encoded(X)[0])
+
+    def adjusted(
+        self,
+        *,
+        cutoff: int | None = None,
+        approve: float | None = None,
+        bad_rate: float | None = None,
+    ) -> Self:
+        """The same model under another cut-off or another bad rate, without a new fit.
+
+        Parameters
+        ----------
+        cutoff : int, optional
+            The lowest score to approve.
+        approve : float, optional
+            In place of `cutoff`: the share of the held-out training rows to approve.
+        bad_rate : float, optional
+            The share of bads to promise for borrowers like those of training. A scorecard's base
+            moves by whole points, so that each score still stands for the same odds.
+
+        Returns
+        -------
+        Monitor
+            A fitted copy, which checks outcomes against the new promise.
+        """
+        if cutoff is not None and approve is not None:
+            raise InputError("`cutoff` and `approve` both set the cut-off. Give one of them.")
+        for name, share in (("approve", approve), ("bad_rate", bad_rate)):
+            if share is not None and not 0 < share < 1:
+                raise InputError(f"`{name}` cannot be {share!r}. Give a share such as 0.05.")
+        scorer, baseline, probability = self.scorer_, self.baseline_, self.cutoff_
+        if bad_rate is not None:
+            card = self.card("take a new `bad_rate`")
+            points = baseline.held_out.points_to_promise(bad_rate, card.scale)
+            scorer = CardScorer(replace(card, base=card.base + points))
+            baseline = baseline.reanchored(points, card.scale)
+        if approve is not None:
+            choices = cutoff_table(baseline.held_out, self.cost)
+            cutoff = choices.sort((pl.col("approval_rate") - approve).abs())["cutoff"][0]
+        if cutoff is not None:
+            probability = self.scale_.cutoff(math.ceil(cutoff))
+            if not 0 < probability < 1:
+                raise InputError(f"`cutoff` cannot be {cutoff!r}, which is off the score's scale.")
+        changed = copy(self)._keep(scorer, probability, baseline)
+        if cutoff is not None or bad_rate is not None:
+            held_out = baseline.held_out.decided_from(changed.lowest_approved_)
+            changed.baseline_ = replace(baseline, held_out=held_out)
+        return changed
+
+    def card(self, purpose: str = "give a table of points") -> Card:
+        """The scorecard's table of points.
+
+        Parameters
+        ----------
+        purpose : str
+            What it is needed for, to end the error that any other model gives.
+        """
+        if not isinstance(self.scorer_, CardScorer):
+            raise InputError(
+                f"Only a scorecard can {purpose}, and this model has no points. "
+                "Fit again, and keep the scorecard."
+            )
+        return self.scorer_.model
 
     def score_batch(
         self,
@@ -224,6 +301,7 @@ class Monitor:
         outcomes: Floats | None = None,
         weights: Floats | None = None,
         groups: pl.Series | None = None,
+        time: pl.Series | None = None,
         *,
         decimal: str | None = None,
         blanked: Mapping[str, int] | None = None,
@@ -240,6 +318,8 @@ class Monitor:
             How many borrowers each row stands for.
         groups : polars.Series, optional
             A trait by whose values to compare approvals and errors.
+        time : polars.Series, optional
+            When each loan was made.
         decimal : {".", ","}, optional
             The decimal mark of numbers that are held as text.
         blanked : mapping of str to int, optional
@@ -254,26 +334,30 @@ class Monitor:
         """
         table, written = self._encoded(X, decimal)
         predictions = self._predictions(X, table)
-        refused = (predictions["probability"] >= self.cutoff_).to_numpy()
-        values = dict(zip(table.columns.names, table.values, strict=True))
-        unknown = Counter(table.unknown_counts())
+        batch = ScoredBatch(
+            baseline=self.baseline_,
+            scorer=self.scorer_,
+            table=table,
+            scores=predictions["score"].to_numpy(),
+            refused=(predictions["probability"] >= self.cutoff_).to_numpy(),
+            outcomes=np.full(len(table), np.nan) if outcomes is None else outcomes,
+            weights=np.ones(len(table)) if weights is None else weights,
+        )
+        unknown = Counter(self.scorer_.as_read(table).unknown_counts())
         if blanked:
             unknown.update({name: blanked.get(own, 0) for name, own in written.items()})
-        first_reasons = predictions["reason_1"].filter(refused).drop_nulls().value_counts()
-        totals = BatchTotals(
-            scores=ScoreCounts.of(
-                predictions["score"].to_numpy(), refused, outcomes, weights, groups
-            ),
-            bins={
-                profile.column.name: profile.count(values[profile.column.name], weights)
-                for profile in self.baseline_.variables
-                if profile.column.name in values
-            },
+        first_reasons = predictions["reason_1"].filter(batch.refused).drop_nulls().value_counts()
+        periods = {} if time is None else rows_by_period(time)
+        return predictions, replace(
+            batch.totals(groups),
             unknown=unknown,
             first_reasons=Counter(dict(first_reasons.iter_rows())),
-            group_column=None if groups is None else groups.name,
+            periods={
+                period: batch.take(rows).totals()
+                for period, rows in periods.items()
+                if batch.weights[rows].any()
+            },
         )
-        return predictions, totals
 
     def check_totals(self, totals: BatchTotals) -> MonitorCheck:
         """Say whether the model holds for the borrowers of some batches.
@@ -290,7 +374,7 @@ class Monitor:
         """
         if not totals.scores.rows:
             raise InputError("The table is empty. Give at least one borrower.")
-        return judge(totals, self.baseline_, self.scale_, self.scorer_.names)
+        return Judge(self.baseline_, self.scorer_, self.lowest_approved_).check(totals)
 
     @property
     def model_(self) -> Any:
@@ -313,7 +397,13 @@ class Monitor:
 
     @classmethod
     def from_held_out(
-        cls, model: Any, X: Any, weights: Floats | None, held_out: HeldOutScores, scale: Scale
+        cls,
+        model: Any,
+        X: Any,
+        weights: Floats | None,
+        held_out: HeldOutScores,
+        scale: Scale,
+        grades: Grades | None = None,
     ) -> Self:
         """A fitted monitor for a model that has been tested already, as by `compare`.
 
@@ -329,10 +419,14 @@ class Monitor:
             How such a model did on rows that it had not seen.
         scale : Scale
             How a probability becomes points.
+        grades : Grades, optional
+            The rating grades that predictions carry.
         """
         table = _columns_of(model, X).encode(X)
         weights = np.ones(len(table)) if weights is None else weights
-        return cls(model, scale=scale)._fit_model(model, X, table, weights, held_out)
+        monitor = cls(model, scale=scale)._fit_model(model, X, table, weights, held_out)
+        monitor.grades_ = grades
+        return monitor
 
     def to_state(self) -> State:
         """What a model file keeps of a fitted monitor."""
@@ -340,6 +434,7 @@ class Monitor:
             "scorer": self.scorer_.to_state(),
             "scale": self.scale_.to_state(),
             "cutoff": self.cutoff_,
+            "grades": self.grades_.to_state() if self.grades_ else None,
             "baseline": self.baseline_.to_state(),
         }
 
@@ -359,7 +454,9 @@ class Monitor:
         own = scorer.model.columns if isinstance(scorer, CardScorer) else baseline.columns
         if own.names != scorer.names or not set(own) <= set(baseline.columns):
             raise ValueError("the model and its baseline have different columns")
-        return cls(scorer.model)._keep(scorer, state["cutoff"], baseline)
+        monitor = cls(scorer.model)._keep(scorer, state["cutoff"], baseline)
+        monitor.grades_ = Grades.from_state(state["grades"]) if state.get("grades") else None
+        return monitor
 
     @property
     def _saved(self) -> "Monitor | None":
@@ -429,37 +526,37 @@ class Monitor:
         if isinstance(scorer, CardScorer):
             constraints = constraints_for(table.columns, model.constraints, model.special)
             special = [constraint.special for constraint in constraints]
-        baseline = Baseline(
-            variables=_profiles(table, weights, special),
-            scores=(
-                score_profile(scorer.scale.scores(held_out.probability), held_out.weights),
-                score_profile(scorer.assess(*sample)[1], weights[rows]),
-            ),
+        own_scores = scorer.assess(*sample)[1]
+        baseline = Baseline.of(
+            scorer.as_read(table),
+            weights,
+            used=scorer.names,
+            special=special,
+            scored=rows,
+            own_scores=own_scores,
             held_out=held_out.counts(scorer.scale),
-            rows=effective_size(weights),
-            named=table.columns.named,
         )
         return self._keep(scorer, held_out.cutoff, baseline)
 
     def _fit_saved(self, saved: "Monitor", X: Any, is_bad: Flags, weights: Floats) -> Self:
         table, _ = saved._encoded(X)
         probability, scores = saved.scorer_.assess(X, table)
-        own_scores = score_profile(scores, weights)
-        held_out, held_out_scores = saved.baseline_.held_out, saved.baseline_.scores[0]
+        held_out = saved.baseline_.held_out
         if self.cv == "prefit":
             held_out = ScoreCounts.of(scores, probability >= self.cutoff_, is_bad, weights)
-            held_out_scores = own_scores
-        special = [
-            profile.bins.special if isinstance(profile.bins, NumericBins) else ()
-            for profile in saved.baseline_.variables
-            if profile.column.name in table.columns.names
-        ]
-        baseline = Baseline(
-            variables=_profiles(table, weights, special),
-            scores=(held_out_scores, own_scores),
+        bins = [one.profile.bins for one in saved.baseline_.variables]
+        baseline = Baseline.of(
+            saved.scorer_.as_read(table),
+            weights,
+            used=saved.scorer_.names,
+            special=[
+                one.special if isinstance(one, NumericBins) else ()
+                for one in bins
+                if one.column.name in table.columns.names
+            ],
+            scored=np.arange(len(table)),
+            own_scores=scores,
             held_out=held_out,
-            rows=effective_size(weights),
-            named=saved.baseline_.named,
         )
         return self._keep(saved.scorer_, self.cutoff_, baseline)
 
@@ -485,7 +582,10 @@ class Monitor:
         refused = (probability >= self.cutoff_).astype(np.uint32)
         decision = pl.Series(["approve", "refuse"]).gather(refused)
         scored = pl.DataFrame({"probability": probability, "score": scores, "decision": decision})
-        return scored.hstack(self.scorer_.reasons(X, table, scores))
+        if self.grades_:
+            scored = scored.with_columns(self.grades_.of(scores))
+        unseen = self.baseline_.never_met(self.scorer_.as_read(table), self.scorer_.names)
+        return scored.hstack([*self.scorer_.reasons(X, table, scores), unseen])
 
 
 def _eager(X: Any) -> Any:
@@ -502,14 +602,12 @@ def _sampled_rows(count: int) -> Ints:
     return np.arange(0, count, math.ceil(count / _SCORED_ROWS))
 
 
-def _profiles(
-    table: EncodedTable, weights: Floats, special: Sequence[Sequence[float]]
-) -> tuple[Profile, ...]:
-    unless_equal = None if (weights == 1).all() else weights
-    return tuple(
-        Profile.of(column, values, unless_equal, codes)
-        for column, values, codes in zip(table.columns, table.values, special, strict=True)
-    )
+def _column(values: ArrayLike | None, rows: int, name: str) -> pl.Series | None:
+    if values is None:
+        return None
+    cells = as_column(values, str(getattr(values, "name", None) or name.removesuffix("s")))
+    _require_rows(cells, rows, name)
+    return cells
 
 
 def _outcomes(y_new: ArrayLike) -> Floats:

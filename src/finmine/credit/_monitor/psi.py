@@ -15,7 +15,6 @@ from finmine._core.stored import State, stored_array
 from finmine._tabular.columns import Column, Columns
 from finmine._tabular.frames import as_column
 from finmine.binning import Bins, CategoryBins, NumericBins, Outcomes, Tally, quantile_edges
-from finmine.metrics import effective_size
 
 SCORE = Column("score")
 _CHANCE = 0.001
@@ -186,7 +185,6 @@ class Profile:
         return cls(bins, stored_array(state, "counts", np.float64, len(bins)))
 
 
-def score_profile(scores: Ints, weights: Floats) -> Profile:
-    """The deciles of some scores, with counts that add up to their effective number."""
-    effective = weights * effective_size(weights) / weights.sum()
-    return Profile.of(SCORE, scores.astype(np.float64), effective)
+def score_profile(scores: Ints | Floats, weights: Floats, rows: float) -> Profile:
+    """The deciles of some scores, with counts that add up to their effective number of `rows`."""
+    return Profile.of(SCORE, scores.astype(np.float64), weights * rows / weights.sum())

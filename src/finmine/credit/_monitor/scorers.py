@@ -37,6 +37,10 @@ class CardScorer:
         """The columns that scoring needs."""
         return self.model.columns.names
 
+    def as_read(self, table: EncodedTable) -> EncodedTable:
+        """The table as the model takes it: to a card, an infinity is a number like any other."""
+        return table.with_infinities()
+
     def assess(self, X: Any, table: EncodedTable) -> tuple[Floats, Ints]:
         """Each row's probability of bad, and its score."""
         scores = self.model.scores(table)
@@ -44,7 +48,7 @@ class CardScorer:
 
     def reasons(self, X: Any, table: EncodedTable, scores: Ints) -> pl.DataFrame:
         """The variables that fall furthest short of their best points."""
-        return reasons(self.model.losses(table), self.names)
+        return self.model.reasons(table)
 
     def to_state(self) -> State:
         return {"card": self.model.to_state()}
@@ -69,6 +73,9 @@ class EstimatorScorer:
     @property
     def names(self) -> list[str]:
         return list(self.safe)
+
+    def as_read(self, table: EncodedTable) -> EncodedTable:
+        return table
 
     def assess(self, X: Any, table: EncodedTable) -> tuple[Floats, Ints]:
         probability = _probability(self.model, _decoded(table))
@@ -111,6 +118,9 @@ class ForeignScorer:
     @property
     def names(self) -> list[str]:
         return list(self.safe)
+
+    def as_read(self, table: EncodedTable) -> EncodedTable:
+        return table
 
     def assess(self, X: Any, table: EncodedTable) -> tuple[Floats, Ints]:
         probability = _probability(self.model, self._as_in_training(X))

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _MOST_GROUPS = 100
 # The rule of thumb for adverse impact in the US Uniform Guidelines (29 CFR 1607.4).
 _FOUR_FIFTHS = 0.8
+_DECILES = np.arange(1, 10) / 10
 _KEYS = ("score", "refused", "outcome")
 _SUMS = ("rows", "weight", "squares")
 
@@ -42,6 +43,10 @@ def _share_of(part: pl.Expr, whole: pl.Expr | None = None) -> pl.Expr:
 def _effective_rows() -> pl.Expr:
     """How many unweighted rows would be as precise."""
     return (_WEIGHT.sum() ** 2 / pl.col("squares").sum()).fill_nan(0)
+
+
+def _reweighted(frame: pl.DataFrame, factor: pl.Expr) -> pl.DataFrame:
+    return frame.with_columns(_WEIGHT * factor, pl.col("squares") * factor**2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +97,16 @@ class ScoreCounts:
         return type(self)(self.frame.filter(_IS_KNOWN, _WEIGHT > 0))
 
     @property
+    def scores(self) -> Floats:
+        """The score of each line of the summary."""
+        return self.frame["score"].to_numpy().astype(np.float64)
+
+    @property
+    def weights(self) -> Floats:
+        """The weight of each line of the summary."""
+        return self.frame["weight"].to_numpy()
+
+    @property
     def rows(self) -> int:
         return int(self.frame["rows"].sum())
 
@@ -121,6 +136,73 @@ class ScoreCounts:
     def bad_rate_of_approved(self) -> float:
         """NaN if nobody with an outcome is approved."""
         return self._figure(_share_of(_IS_BAD, _IS_KNOWN & ~_IS_REFUSED))
+
+    @property
+    def mean_score(self) -> float:
+        return self._figure(_share_of(pl.col("score")))
+
+    @property
+    def open_share(self) -> float:
+        """The share of the approved that have no outcome, from the lowest score that has one."""
+        lowest = pl.col("score").filter(_IS_KNOWN).min()
+        granted = ~_IS_REFUSED & (pl.col("score") >= lowest)
+        return self._figure(_share_of(~_IS_KNOWN, granted).fill_null(0))
+
+    def share_below(self, score: float) -> float:
+        return self._figure(_share_of(pl.col("score") < score))
+
+    def decided_from(self, lowest_approved: int) -> Self:
+        """The same borrowers under another cut-off."""
+        return self._summed(self.frame.with_columns(refused=pl.col("score") < lowest_approved))
+
+    def matched_to(self, other: Self) -> Self:
+        """These borrowers, weighted so that their scores are spread as the others' are.
+
+        This is direct standardisation, in the deciles of both. If no band is shared, nothing can
+        be matched, and they stay as they are.
+        """
+        theirs = other.scores
+        edges = np.unique(
+            [
+                *(theirs.min(), theirs.max() + 1),
+                *theirs[~other.frame["refused"].to_numpy()][:1],
+                *np.quantile(theirs, _DECILES, weights=other.weights, method="inverted_cdf"),
+                *np.quantile(self.scores, _DECILES, weights=self.weights, method="inverted_cdf"),
+            ]
+        )
+        bands = edges.searchsorted(self.scores, "right")
+        own = np.bincount(bands, self.weights, len(edges) + 1)
+        wanted = np.bincount(edges.searchsorted(theirs, "right"), other.weights, len(edges) + 1)
+        factors = np.divide(wanted, own, np.zeros(len(own)), where=own > 0)[bands]
+        return type(self)(_reweighted(self.frame, pl.lit(factors))) if factors.any() else self
+
+    def younger(self, shown: float) -> Self:
+        """These loans at an age when only the share `shown` of their bads has gone bad."""
+        goods, bads = self.frame.filter(~_IS_BAD), self.frame.filter(_IS_BAD)
+        hidden = _reweighted(bads, pl.lit(1 - shown)).with_columns(
+            outcome=pl.lit(0, pl.Int64), rows=pl.lit(0, pl.Int64)
+        )
+        return self._summed(pl.concat([goods, hidden, _reweighted(bads, pl.lit(shown))]))
+
+    def points_to_promise(self, bad_rate: float, scale: Scale) -> int:
+        """The whole points that, added to every score, bring the promise nearest to a bad rate."""
+        from scipy.optimize import brentq
+
+        def excess(points: float) -> float:
+            promised = scale.probabilities(self.scores + points)
+            return float(np.average(promised, weights=self.weights)) - bad_rate
+
+        # The answer lies between the moves that give that rate to the best and to the worst score.
+        score = scale.even_score + scale.factor * math.log((1 - bad_rate) / bad_rate)
+        return round(brentq(excess, score - self.scores.max() - 1, score - self.scores.min() + 1))
+
+    def reanchored(self, points: int, scale: Scale) -> Self:
+        """These borrowers in a world where each one's odds of good are `points` better."""
+        before = pl.lit(self._promised(scale))
+        after = pl.lit(scale.probabilities(self.scores + points))
+        factor = pl.when(_IS_BAD).then(after / before).otherwise((1 - after) / (1 - before))
+        frame = _reweighted(self.frame, factor.fill_nan(1))
+        return type(self)(frame.with_columns(pl.col("score") + points))
 
     def expected_bad_rate(self, scale: Scale) -> float:
         """The bad rate that the scores promise."""

@@ -1,6 +1,6 @@
 """The model that the credit study saves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from finmine._core.stored import State
@@ -19,6 +19,17 @@ class CreditModel(Model):
     target: Target | None = None
     id_column: str | None = None
     weight_column: str | None = None
+
+    def adjusted(
+        self,
+        *,
+        cutoff: int | None = None,
+        approve: float | None = None,
+        bad_rate: float | None = None,
+    ) -> Self:
+        """The model under another cut-off or bad rate, as `Monitor.adjusted` explains."""
+        monitor = self.monitor.adjusted(cutoff=cutoff, approve=approve, bad_rate=bad_rate)
+        return replace(self, monitor=monitor)
 
     def to_state(self) -> State:
         return {

@@ -5,6 +5,7 @@ from typing import Unpack
 import numpy as np
 import polars as pl
 
+from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._tabular.names import find_column, match_columns
 from finmine._tabular.numbers import parse_numbers
@@ -20,12 +21,20 @@ _MOST_NOTES = 20
 
 
 def apply(
-    model: CreditModel, data: Source, *, group: str | None = None, **reading: Unpack[Reading]
+    model: CreditModel,
+    data: Source,
+    *,
+    group: str | None = None,
+    time: str | None = None,
+    cutoff: int | None = None,
+    **reading: Unpack[Reading],
 ) -> Result:
     """Score every borrower, and say whether the model still holds.
 
-    `group` names a column by whose values to compare approvals and errors.
+    `group` names a column by whose values to compare approvals and errors, and `time` one by whose
+    periods to follow the model. `cutoff` is the lowest score to approve, in place of the model's.
     """
+    model = model.adjusted(cutoff=cutoff)
     columns = model.monitor.baseline_.columns
     categories = [column.name for column in columns if column.is_categorical]
     outcome = model.target.column if model.target else None
@@ -34,34 +43,36 @@ def apply(
     notes: list[str] = []
     with stage("Scoring the borrowers"):
         for batch in table_batches(data, text=text, **reading):
-            rows, batch_totals = _scored(model, batch, group)
+            rows, batch_totals = _scored(model, batch, group, time)
             predictions.append(rows)
             totals = batch_totals if totals is None else totals + batch_totals
             notes = [*notes, *batch.notes][:_MOST_NOTES]
     assert totals is not None  # the reader refuses a table without rows
+    if time and not totals.periods:
+        raise InputError(f'`time`: column "{time}" is empty. Name one that dates each loan.')
     check = model.monitor.check_totals(totals)
     scored = ScoredBorrowers(model=model, predictions=predictions, check=check, notes=notes)
     return page.monitoring_report(scored)
 
 
 def _scored(
-    model: CreditModel, batch: TypedTable, group: str | None
+    model: CreditModel, batch: TypedTable, group: str | None, time: str | None
 ) -> tuple[pl.DataFrame, BatchTotals]:
     """One batch's rows of `predictions.csv`, and their totals."""
     frame, outcome = batch.frame, model.target.column if model.target else None
     roles = [name for name in (model.id_column, model.weight_column, outcome) if name]
     # The predictors are matched too, so that none of them is taken for a column with a role.
     written = match_columns([*model.monitor.baseline_.columns.names, *roles], frame.columns)
-    outcomes = weights = groups = None
+    outcomes = weights = None
     if model.target and model.target.column in written:
         outcomes = model.target.outcomes(frame[written[model.target.column]])
     if model.weight_column and model.weight_column in written:
         weights = parse_numbers(frame[written[model.weight_column]], batch.decimal).to_numpy()
         weights = np.where(weights > 0, weights, 1.0)  # a row without one still counts once
-    if group:
-        groups = frame[find_column(group, frame.columns, "group")]
+    groups = frame[find_column(group, frame.columns, "group")] if group else None
+    times = frame[find_column(time, frame.columns, "time")] if time else None
     rows, totals = model.monitor.score_batch(
-        frame, outcomes, weights, groups, decimal=batch.decimal, blanked=batch.blanked
+        frame, outcomes, weights, groups, times, decimal=batch.decimal, blanked=batch.blanked
     )
     refused = (rows["decision"] == "refuse").cast(pl.UInt32)
     rows.insert_column(0, _class_labels(model.target).gather(refused).alias("prediction"))

@@ -1,7 +1,7 @@
 """The reports of the credit study and of its `predict`, put together from their parts."""
 
 from finmine._core.words import counted
-from finmine.studies._credit.page import comparison, monitoring, preparation, scorecard
+from finmine.studies._credit.page import comparison, monitoring, preparation, scorecard, trend
 from finmine.studies._credit.result import CreditResult, ScoredBorrowers
 from finmine.studies._result import Result
 
@@ -33,6 +33,8 @@ def monitoring_report(scored: ScoredBorrowers) -> Result:
         monitoring.drift_part(check),
         monitoring.outcomes_part(check),
     ]
+    if check.periods:
+        parts.append(trend.trend_part(check))
     if check.groups is not None:
         parts.append(monitoring.groups_part(check.groups))
     subtitle = f"{counted(check.rows, 'borrower')}, scored by the saved model: {scored.model.name}"

@@ -18,8 +18,9 @@ from finmine.studies._credit.result import ScoredBorrowers
 from finmine.studies._result import Part
 
 if TYPE_CHECKING:
-    from finmine.credit import GroupComparison, MonitorCheck, Shift
+    from finmine.credit import GroupComparison, MonitorCheck, OutcomeTest, Performance, Shift
 
+_FAULTS = ("ranks_worse", "miscalibrated", "immature")
 _SHOWN_ROWS = 10
 _SHOWN_REASONS = 10
 _CHARTED_GROUPS = 12
@@ -37,28 +38,52 @@ _GROUP_LABELS = {
 
 def verdict_part(check: MonitorCheck) -> Part:
     """Whether the model still holds, and the signs that it does not."""
-    return Part(findings=[_verdict(check)], facts={"verdict": check.verdict})
+    facts = {
+        "verdict": check.verdict,
+        "lost_inputs": list(check.lost),
+        "share_from_training": check.overlap,
+        "granted_from": check.floor,
+    }
+    findings = [_verdict(check)]
+    if check.overlap and check.verdict != "training rows":
+        text = (
+            f"About {check.overlap:.0%} of these borrowers were in training, and flatter the model."
+        )
+        findings.append(Finding(text, "caution"))
+    if check.floor is not None:
+        text = (
+            f"Hardly anyone scores under {check.floor}, as in a book of granted loans, so the "
+            "borrowers are compared with those of training from that score up."
+        )
+        findings.append(Finding(text))
+    return Part(findings=findings, facts=facts)
 
 
 def _verdict(check: MonitorCheck) -> Finding:
     if check.verdict == "too few rows":
         fewest = check.FEWEST_ROWS
         return Finding(f"It takes {fewest} borrowers or more to tell whether the model holds.")
-    signs, then, now = [], check.then, check.now
-    if now and check.ranks_worse:
-        signs.append(f"its AUC has fallen from {then.auc:.3f} to {now.auc:.3f}")
-    if now and check.miscalibrated:
-        signs.append(f"it expected {now.expected:.1%} of bads, and there are {now.observed:.1%}")
-    if check.score.has_drifted:
-        signs.append(f"the scores have {check.score.verdict} (PSI {check.score.psi:.2f})")
-    if names := [f'"{shift.name}"' for shift in check.drifted if shift.name in check.used]:
-        signs.append(f"{listed(names)} {'has' if len(names) == 1 else 'have'} moved since training")
+    if check.verdict == "training rows":
+        share = "These" if check.overlap > 0.95 else f"About {check.overlap:.0%} of these borrowers"
+        return Finding(
+            f"{share} are the rows that the model was trained on, so they cannot show whether it "
+            "holds. Check it on later borrowers.",
+            "caution",
+        )
+    signs = _signs(check)
+    for name in check.latest:
+        period = check.periods[name]
+        if len(check.periods) > 1 and (period.verdict == "fails" or period.has_drifted):
+            signs.append(f"in {name}, {', and '.join(_signs(period))}")
     if check.verdict == "fails":
-        text = f"The model no longer holds: {'; '.join(signs)}. Check the data, then fit it again."
-        return Finding(text, "caution")
+        has_lost = check.lost or any(check.periods[name].lost for name in check.latest)
+        remedy = (
+            "Mend the data, and score again" if has_lost else "Check the data, then fit it again"
+        )
+        return Finding(f"The model no longer holds: {'; '.join(signs)}. {remedy}.", "caution")
     if check.verdict == "watch":
         return Finding(f"The model needs watching: {'; '.join(signs)}.", "caution")
-    if check.measures_auc:
+    if check.outcomes and check.outcomes.measures_auc:
         text = "these borrowers are like those of training, and it judges them as well as it did"
         return Finding(f"The model still holds: {text}.", "good")
     return Finding(
@@ -68,39 +93,60 @@ def _verdict(check: MonitorCheck) -> Finding:
     )
 
 
+def _signs(check: MonitorCheck) -> list[str]:
+    signs = [
+        f'"{name}" is blank, coded or unseen for {now:.0%} of borrowers ({then:.0%} in training)'
+        for name, (then, now) in check.lost.items()
+    ]
+    if test := check.outcomes:
+        gap = f"it expected {test.now.expected:.1%} of bads, and there are {test.now.observed:.1%}"
+        if test.ranks_worse:
+            signs.append(f"its AUC has fallen from {test.alike.auc:.3f} to {test.now.auc:.3f}")
+        if test.miscalibrated:
+            signs.append(gap)
+        elif test.immature and test.now.observed > test.now.expected:
+            signs.append(f"{gap}, but {test.open_share:.0%} of the approved have no outcome yet")
+        elif test.immature:
+            signs.append(f"{gap}, as happens when loans are too young to have gone bad")
+    if check.score.has_drifted:
+        signs.append(f"the scores have {check.score.verdict} (PSI {check.score.psi:.2f})")
+    moved = [shift.name for shift in check.drifted if shift.name in check.used - check.lost.keys()]
+    if moved:
+        signs.append(f"{quoted(moved)} {'has' if len(moved) == 1 else 'have'} moved since training")
+    return signs
+
+
 def outcomes_part(check: MonitorCheck) -> Part:
     """The table `calibration`, and AUC then and now, if some outcomes are known."""
-    then, now = check.then, check.now
-    performance = {
-        "then": asdict(then),
-        "now": None if now is None else asdict(now),
-        "ranks_worse": check.ranks_worse,
-        "miscalibrated": check.miscalibrated,
-    }
-    facts, bands = {"performance": performance}, check.calibration
-    if now is None or bands is None:
-        return Part(facts=facts)
+    test, bands = check.outcomes, check.calibration
+    performance = {"then": asdict(check.then), "now": None}
+    if test is None or bands is None:
+        return Part(facts={"performance": performance | dict.fromkeys(_FAULTS, False)})
+    now, alike = test.now, test.alike
     text = (
         f"Of the {counted(now.rows, 'borrower')} with an outcome, {now.observed:.1%} are bad, "
         f"where the scores promised {now.expected:.1%}."
     )
     headlines = [Headline("Bad rate", f"{now.observed:.1%}", f"{now.expected:.1%} expected")]
-    if check.measures_auc:
-        text += f" AUC is {now.auc:.3f}, and was {then.auc:.3f} on the held-out training rows."
-        headlines.insert(0, Headline("AUC now", f"{now.auc:.3f}", f"{then.auc:.3f} in training"))
+    if test.measures_auc:
+        text += (
+            f" AUC is {now.auc:.3f}, against {alike.auc:.3f} on held-out training rows like them "
+            f"({check.then.auc:.3f} on all)."
+        )
+        headlines.insert(0, Headline("AUC now", f"{now.auc:.3f}", f"{alike.auc:.3f} expected"))
     else:
         text += " There are too few of one class to measure AUC."
-    is_off = check.ranks_worse or check.miscalibrated
+    is_off = test.ranks_worse or test.miscalibrated or test.immature
     return Part(
         findings=[Finding(text, "caution" if is_off else "neutral")],
         headlines=headlines,
-        facts=facts,
+        facts={"performance": performance | asdict(test)},
         tables={"calibration": bands},
-        sections=partial(_outcome_sections, check, bands),
+        sections=partial(_outcome_sections, check.then, test, bands),
     )
 
 
-def _outcome_sections(check: MonitorCheck, bands: pl.DataFrame) -> list[Section]:
+def _outcome_sections(then: Performance, test: OutcomeTest, bands: pl.DataFrame) -> list[Section]:
     names = {"then": "Training, held out", "now": "Now"}
     each = {name: bands.filter(when=when) for when, name in names.items()}
     chart = charts.scatter(
@@ -112,10 +158,10 @@ def _outcome_sections(check: MonitorCheck, bands: pl.DataFrame) -> list[Section]
         },
         diagonal=True,
     )
+    samples = {names["then"]: then, "Training, like these": test.alike, names["now"]: test.now}
     figures = pl.DataFrame(
         (name, one.rows, one.auc, 1.96 * one.auc_error, one.expected, one.observed)
-        for name, one in zip(names.values(), (check.then, check.now), strict=True)
-        if one
+        for name, one in samples.items()
     )
     figures.columns = ["When", "Borrowers", "AUC", "±", "Bads expected", "Bads observed"]
     formats = dict.fromkeys(["AUC", "±"], ".3f") | dict.fromkeys(figures.columns[-2:], ".1%")
@@ -124,7 +170,10 @@ def _outcome_sections(check: MonitorCheck, bands: pl.DataFrame) -> list[Section]
         Table(figures, "Ranking and bad rate", "± is the 95% margin of AUC.", formats=formats),
         Chart(chart, "Calibration", caption),
     ]
-    lead = "The outcome is in the file, so the model can be tested as it was in training."
+    lead = (
+        "Loans with an outcome are mostly approved ones, and may be young. Both lower the AUC of a "
+        "healthy model, so they are compared with training rows of the same scores and age."
+    )
     return [Section("Then and now", blocks, lead)]
 
 
@@ -180,7 +229,8 @@ def _unknown_findings(unknown: pl.DataFrame) -> list[Finding]:
 
 
 def _decision_sections(scored: ScoredBorrowers) -> list[Section]:
-    first = next(iter(scored.predictions)).head(_SHOWN_ROWS).drop("prediction")
+    shown = "^(row|probability|score|decision|grade|reason_[0-9]|unseen)$"
+    first = next(iter(scored.predictions)).head(_SHOWN_ROWS).select(pl.col(shown))
     meaning = (
         "the variables that fall furthest short of their best points"
         if scored.model.monitor.has_points
@@ -191,7 +241,7 @@ def _decision_sections(scored: ScoredBorrowers) -> list[Section]:
             first,
             "The first borrowers",
             f"All are in predictions.csv. The probability is of bad. The reasons are {meaning}.",
-            labels={name: name.replace("_", " ").capitalize() for name in first.columns[-7:]},
+            labels={name: name.replace("_", " ").capitalize() for name in first.columns},
             formats={"probability": ".1%", "score": "d"},
         )
     ]
@@ -259,11 +309,12 @@ def _drift_sections(check: MonitorCheck, table: pl.DataFrame) -> list[Section]:
             "psi": "PSI",
             "verdict": "Verdict",
             "in_model": "Used",
+            "points_shift": "Shift in points",
             "most_grown_bin": "Bin that grew most",
             "share_then": "Then",
             "share_now": "Now",
         },
-        formats={"psi": ".3f", "share_then": ".1%", "share_now": ".1%"},
+        formats={"psi": ".3f", "points_shift": "+z.1f", "share_then": ".1%", "share_now": ".1%"},
         highlight=(table["verdict"] != "stable").arg_true().to_list(),
         rest="psi.csv",
     )
