@@ -18,6 +18,7 @@ from finmine._tabular.dates import unambiguous_dates
 from finmine._tabular.frames import as_frame, category_key
 from finmine._tabular.names import find_column
 from finmine._tabular.numbers import is_missing, parse_numbers
+from finmine._tabular.privacy import RARE
 
 Kind: TypeAlias = Literal["number", "date", "category"]
 UNSEEN = -1.0
@@ -44,6 +45,11 @@ class Column:
     def is_categorical(self) -> bool:
         return self.kind == "category"
 
+    @cached_property
+    def unseen_code(self) -> float:
+        """The code of a text that is not among the keys: that of the rare ones, if it had any."""
+        return float(self.keys.index(RARE)) if RARE in self.keys else UNSEEN
+
     def show(self, value: float) -> str:
         """A value as its user would write it, with every digit that it has.
 
@@ -66,7 +72,8 @@ class Column:
         """
         if self.is_categorical:
             codes = self._codes(cells)
-            return codes, codes == UNSEEN
+            unseen = codes == UNSEEN
+            return np.where(unseen, self.unseen_code, codes), unseen
         is_date = self.kind == "date"
         numbers = _days(cells) if is_date else parse_numbers(cells, decimal, infinite=infinite)
         unreadable = np.zeros(len(cells), dtype=bool)
@@ -97,8 +104,9 @@ class Column:
         for key in filter(_PLAIN_NUMBER.fullmatch, self.keys):
             found[repr(float(key)).removesuffix(".0")] = key
         yes, no = ([key for key in self.keys if key in side] for side in (YES, NO))
-        if len(yes) == len(no) == 1 and len(self.keys) == 2:
-            found |= dict.fromkeys(YES, yes[0]) | dict.fromkeys(NO, no[0])
+        if len(yes) <= 1 and len(no) <= 1 and len(yes + no) == len(self.keys):
+            for side, keys_of_side in ((YES, yes), (NO, no)):
+                found |= {spelling: key for key in keys_of_side for spelling in side}
         keys = set(self.keys)
         return {spelling: key for spelling, key in found.items() if spelling not in keys}
 
