@@ -24,7 +24,8 @@ _PLAIN_CODE = (
 )
 _PERSONAL = re.compile(
     r"\b(\w*name|e ?mail|login|\w*phone|tel|mobile|cell|ssn|sin|social|national|passport|licen[cs]e"
-    r"|tax|tin|iban|card|pan|aadhaar|cpf|dni|address|zip|post ?code|birth|dob|ip)\b|身份证|手机|电话|姓名"
+    r"|tax|tin|iban|card|pan|aadhaar|cpf|dni|address|zip|post ?code|birth|dob|ip)\b"
+    "|身份证|手机|电话|姓名"
 )
 _PERSONAL_CODE = (
     r"^[0-9]{3}-[0-9]{2,3}-[0-9]{4}$|^[A-Z]{2}[0-9]{2}[0-9A-Z]{12,}$"  # SSN, phone, IBAN
