@@ -72,3 +72,14 @@ def test_intraday_bars_keep_to_the_session():
 def test_foretells_the_real_trading_days(data, market):
     dates = read_prices(data / "markets" / f"{market}.csv.gz").dates
     np.testing.assert_array_equal(next_dates(dates[:-200], 200).dates, dates[-200:])
+
+
+@pytest.mark.parametrize(
+    ("end", "expected"),
+    [("2013-12-24", ["2013-12-27", "2013-12-30"]), ("2012-04-06", ["2012-04-10", "2012-04-11"])],
+)
+def test_a_year_that_is_not_on_record_keeps_the_recurring_holidays_and_says_so(end, expected):
+    days = np.arange(np.datetime64(end) - 40, np.datetime64(end))
+    future = next_dates(days[np.is_busday(days)], 2, "XETRA")
+    assert future.dates.astype(str).tolist() == expected
+    assert "on record for 2016" in future.rule

@@ -1,13 +1,14 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from finmine import InputError
 from finmine.prices import Panel, clean
-from tests.prices.panels import blank, listed, place, sound
+from tests.prices.panels import blank, listed, place, scale, sound
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -158,4 +159,50 @@ def test_any_damage_leaves_whole_core_stocks_and_true_prices(seed, n_stocks, sha
     assert not (bars.low > np.minimum(bars.open, bars.close)).any()
     assert not (bars.high < np.maximum(bars.open, bars.close)).any()
     assert_allclose(bars.close[cleaned.observed], source[cleaned.observed])
-    assert len(listed(cleaned, "gap")) == (np.isfinite(bars.close) & ~cleaned.observed).sum()
+    is_missing = ~cleaned.observed & ~cleaned.is_closed
+    assert len(listed(cleaned, "gap")) == (np.isfinite(bars.close) & is_missing).sum()
+
+
+@pytest.mark.parametrize("n_live", [1, 4])
+def test_the_days_run_to_the_last_however_many_stocks_have_died(n_live):
+    panel = sound()
+    blank(panel, slice(n_live, None), slice(150, None))
+    cleaned = clean(panel)
+    assert_array_equal(cleaned.panel.dates, panel.dates)
+    assert np.flatnonzero(cleaned.is_live).tolist() == list(range(n_live))
+
+
+@pytest.mark.parametrize("n_abroad", [4, 15])
+def test_a_gap_is_listed_and_another_exchange_s_holidays_are_not(n_abroad):
+    panel = sound(30)
+    blank(panel, slice(n_abroad), np.r_[20:23, 60, 85, 190:192])
+    blank(panel, slice(n_abroad, None), np.arange(12, 250, 27))
+    blank(panel, [0, 29], [100, 101])
+    assert listed(clean(panel), "gap") == [place(panel, 0, 100), place(panel, 29, 101)]
+
+
+@pytest.mark.parametrize("n_stocks", [1, 3])
+def test_days_that_were_filled_forward_are_no_trading_days(n_stocks):
+    days = np.arange("2023-01-03", "2024-01-01", dtype="datetime64[D]")
+    closed = ["01-16", "02-20", "04-07", "05-29", "06-19", "07-04", "09-04", "11-23", "12-25"]
+    is_open = np.is_busday(days, holidays=[f"2023-{day}" for day in closed])
+    truth = sound(3, is_open.sum(), close_only=True).select(slice(n_stocks))
+    cleaned = clean(Panel(truth.tickers, days, truth.close[:, is_open.cumsum() - 1]))
+    assert_array_equal(cleaned.panel.dates, days[is_open])
+    assert_array_equal(cleaned.panel.close, truth.close)
+
+
+@pytest.mark.parametrize(("frequency", "every"), [("weekly", "1w"), ("monthly", "1mo")])
+def test_longer_bars_are_those_of_polars_and_keep_their_repairs(frequency, every):
+    truth, panel = sound(n_days=500), sound(n_days=500)
+    scale(panel, 0, slice(102), 2, 1 / 2)
+    cleaned = clean(panel, frequency=frequency)
+    bars = pl.DataFrame({"day": truth.dates, **{k: v[0] for k, v in truth.fields.items()}})
+    expected = bars.group_by_dynamic("day", every=every).agg(
+        pl.first("open"), pl.max("high"), pl.min("low"), pl.last("close"), pl.sum("volume")
+    )
+    for name in expected.columns[1:]:
+        assert_allclose(cleaned.panel.fields[name][0], expected[name])
+    assert cleaned.repairs["ticker", "kind"].rows() == [("GEN001", "split")]
+    with pytest.raises(InputError, match="frequency"):
+        clean(cleaned.panel, frequency="daily")

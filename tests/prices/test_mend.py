@@ -176,7 +176,7 @@ def test_one_halving_or_doubling_in_closes_alone_is_only_suspect(n_stocks, day, 
     assert listed(cleaned, "suspect") == [place(panel, 0, day)]
 
 
-@pytest.mark.parametrize("ratios", [[4], [10], [2, 2]])
+@pytest.mark.parametrize("ratios", [[10], [100], [2, 2], [4, 7]])
 def test_closes_alone_show_a_vast_split_or_two_halvings(ratios):
     panel = sound(close_only=True)
     for stock, ratio in enumerate(ratios):
@@ -197,3 +197,64 @@ def test_a_peak_in_every_season_is_no_bad_price(season):
     panel = sound(1, close_only=True)
     scale(panel, 0, slice(3, None, season), 2)
     assert_same_bars(clean(panel), panel)
+
+
+def test_a_real_collapse_is_seldom_taken_for_a_split():
+    rng, mended = np.random.default_rng(0), 0
+    for seed in range(60):
+        panel = sound(6, close_only=True, seed=seed)
+        scale(panel, 0, slice(rng.integers(30, 220), None), 1 - rng.uniform(0.67, 0.9))
+        mended += len(listed(clean(panel), "split"))
+    assert mended <= 2
+
+
+def test_many_collapses_do_not_make_their_file_unadjusted():
+    rng, panel = np.random.default_rng(0), sound(100, close_only=True)
+    for stock in range(60):
+        scale(panel, stock, slice(rng.integers(30, 220), None), 1 - rng.uniform(0.67, 0.9))
+    assert len(listed(clean(panel), "split")) <= 2
+
+
+@pytest.mark.parametrize("record", ["returns", "split_factor"])
+def test_the_file_s_own_record_tells_a_split_from_a_crash(record):
+    truth, panel = sound(close_only=True), sound(close_only=True)
+    for each in (truth, panel):
+        scale(each, 0, slice(100, None), 0.5)
+    scale(panel, 1, slice(60), 2)
+    scale(panel, 2, slice(80), 1.25)
+    if record == "returns":
+        values = np.c_[np.full(12, np.nan), truth.close[:, 1:] / truth.close[:, :-1] - 1]
+    else:
+        values = np.ones_like(panel.close)
+        values[1, 60], values[2, 80], values[3, 90] = 2, 1.25, 4  # the last is applied already
+    cleaned = clean(replace(panel, **{record: values}))
+    assert_same_bars(cleaned, truth)
+    assert listed(cleaned, "split") == [place(panel, 1, 60), place(panel, 2, 80)]
+
+
+@pytest.mark.parametrize("factor", [100, 0.01, 1000])
+@pytest.mark.parametrize("length", [2, 4, 30])
+@pytest.mark.parametrize(
+    "names",
+    [["close"], ["adjusted"], ["open", "low"], ["open", "high", "low", "close", "adjusted"]],
+)
+def test_some_days_in_another_unit_are_mended_and_no_others(names, length, factor):
+    panel = replace(sound(), adjusted=0.9 * sound().close)
+    for name in names:
+        panel.fields[name][0, 100 : 100 + length] *= factor
+    cleaned = clean(panel)
+    assert_same_bars(cleaned, sound())
+    assert not listed(cleaned, "split")
+
+
+@pytest.mark.parametrize("ratio", [10, 100])
+def test_an_adjusted_close_with_the_same_jump_does_not_stop_the_repair(ratio):
+    panel = sound(close_only=True)
+    scale(panel, 0, slice(100), ratio)
+    assert_same_bars(clean(replace(panel, adjusted=panel.close)), sound(close_only=True))
+
+
+def test_a_split_that_the_adjusted_close_applies_twice_makes_no_jump():
+    panel = replace(sound(), adjusted=sound().close)
+    panel.adjusted[0, :100] /= 2
+    assert_same_bars(clean(panel), sound())

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from finmine.io import Source
 
 MAX_MISSING = 0.04
+FREQUENCIES = ("daily", "weekly", "monthly")
 
 
 @family
@@ -41,6 +42,12 @@ class PricesSettings(CleaningSettings, ReadingSettings):
     """All that it takes to load a market."""
 
     prices: Source = setting(FILES, kw_only=False, source=True, repeat=True)
+    frequency: str | None = setting(
+        "Join the bars into days, weeks or months, and compare stocks on those.",
+        default=None,
+        choices=FREQUENCIES,
+        shown="the file's; weekly returns across time zones",
+    )
     sectors: Source | Mapping[str, str] | None = setting(
         "Known sectors. Columns: ticker, sector.", default=None, source=True
     )

@@ -1,6 +1,7 @@
 """Trading calendars: whose holidays some prices keep, the dates to come, and calendar periods."""
 
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 
 import numpy as np
@@ -29,6 +30,7 @@ _MONTH = np.timedelta64(1, "M")
 PERIODS = {"year": (12, ""), "half": (6, "-H"), "quarter": (3, "-Q")}  # months, and the mark
 _WHOLE_PERIOD = 0.75  # of the longest period's days
 _FEWEST_IN_PERIOD = 10
+_PATTERN_YEARS = 4  # on record, that show which holidays recur
 _SESSIONS = 10  # days whose bars show the times of a session
 
 
@@ -61,6 +63,18 @@ def _matching_exchange(days: Dates, week: str) -> str | None:
         return None
     matches = _matches(span, is_closed, np.ones_like(is_closed))[0]
     return _exchanges()[matches.argmax()] if matches.max() >= _LEAST_MATCH else None
+
+
+def exchange_holidays(dates: Dates, is_closed: Flags, is_listed: Flags) -> Flags:
+    """Of each row's closed days, the holidays of the exchange that they match, if any does."""
+    holidays = np.zeros_like(is_closed)
+    if is_closed.any():
+        days = dates.astype("datetime64[D]")
+        matches = _matches(days, is_closed, is_listed)
+        for row in np.flatnonzero(matches.max(axis=1) >= _LEAST_MATCH):
+            exchange = _exchanges()[matches[row].argmax()]
+            holidays[row] = np.isin(days, _holidays_of(exchange, days[0], days[-1]))
+    return holidays & is_closed
 
 
 def calendars(dates: Dates, traded: Flags, is_open: Flags) -> Ints:
@@ -122,7 +136,49 @@ def _exchanges() -> list[str]:
 def _holidays(exchange: str, years: range) -> Dates:
     import holidays
 
-    return np.array(list(holidays.financial_holidays(exchange, years=years)), "datetime64[D]")
+    known = _years_known(exchange)
+    listed = holidays.financial_holidays(exchange, years=[year for year in years if year in known])
+    days = list(listed)
+    for year in (year for year in years if year not in known):
+        days += _recurring_holidays(exchange, year)
+    return np.array(days, "datetime64[D]")
+
+
+@cache
+def _years_known(exchange: str) -> range:
+    import holidays
+
+    calendar = holidays.financial_holidays(exchange)
+    return range(calendar.start_year, calendar.end_year + 1)
+
+
+def _recurring_holidays(exchange: str, year: int) -> list[date]:
+    """For a year that is not on record: what the nearest years keep by the date, or by Easter."""
+    from dateutil.easter import easter
+
+    known = _years_known(exchange)
+    nearest = known[:_PATTERN_YEARS] if year < known[0] else known[-_PATTERN_YEARS:]
+    closed = set(_holidays(exchange, nearest).tolist())
+    recurring = []
+    for day in (day for day in closed if (day.month, day.day) != (2, 29)):
+        if all(same in closed or same.weekday() > 4 for same in map(day.replace, nearest)):
+            recurring.append(day.replace(year))
+        elif all(easter(other) + (day - easter(day.year)) in closed for other in nearest):
+            recurring.append(easter(year) + (day - easter(day.year)))
+    return sorted(set(recurring))
+
+
+def _fallback(exchange: str | None, later: Dates) -> str:
+    """What a rule must add if the exchange's holidays are not on record for some `later` dates."""
+    if exchange is None:
+        return ""
+    known = _years_known(exchange)
+    if all(int(str(day)[:4]) in known for day in later):
+        return ""
+    return (
+        f" (its holidays are on record for {known[0]} to {known[-1]}, so only those that recur on "
+        "a fixed date or with Easter are skipped)"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,7 +210,7 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> FutureD
     if step >= 5 * _DAY:
         return _by_weeks(days, count, round(step / _DAY / 7), exchange)
 
-    weekdays = _weekday(days)
+    weekdays = weekday(days)
     seen = np.bincount(weekdays, minlength=7)
     week = seen > seen.max() / 4
     if len(days) < 10:
@@ -165,6 +221,7 @@ def next_dates(dates: Dates, count: int, exchange: str | None = None) -> FutureD
     rule = f"the trading days of {_LARGEST.get(exchange, exchange)}" if exchange else "every day"
     if not exchange and not week.all():
         rule = "weekdays, since no exchange's holidays match the data's"
+    rule += _fallback(exchange, later)
     if step >= np.timedelta64(23, "h"):
         return FutureDates(later.astype(dates.dtype) + (dates[-1] - days[-1]), exchange, rule)
     bars = (np.append(days[-1], later)[:, None] + _session(dates, days, step)).ravel()
@@ -183,7 +240,7 @@ def _mask(week: Flags) -> str:
     return "".join(map(str, week.astype(int)))
 
 
-def _weekday(days: Dates) -> Ints:
+def weekday(days: Dates) -> Ints:
     """Monday is 0."""
     return (days.astype(np.int64) + 3) % 7
 
@@ -201,17 +258,16 @@ def _session(dates: Dates, days: Dates, step: np.timedelta64) -> np.ndarray:
 
 def _by_weeks(days: Dates, count: int, weeks: int, exchange: str | None) -> FutureDates:
     """The usual weekday. A last bar that a holiday moved, or an unfinished one, is of its week."""
-    usual = np.bincount(_weekday(days)).argmax()
-    anchor = days[-1] + (usual - _weekday(days[-1:])[0]) * _DAY
+    usual = np.bincount(weekday(days)).argmax()
+    anchor = days[-1] + (usual - weekday(days[-1:])[0]) * _DAY
     later = anchor + 7 * weeks * np.arange(1, count + 1) * _DAY
     if exchange and usual < 5:
         calendar = _calendar(days[-1], 7 * weeks * count, "1111100", exchange)
         later = np.busday_offset(
             later, 0, "forward" if usual == 0 else "backward", busdaycal=calendar
         )
-    return FutureDates(
-        later, exchange, "weekly, like the data" if weeks == 1 else f"{weeks} weeks apart"
-    )
+    rule = "weekly, like the data" if weeks == 1 else f"{weeks} weeks apart"
+    return FutureDates(later, exchange, rule + _fallback(exchange, later))
 
 
 def _by_months(dates: Dates, count: int, months: int, exchange: str | None) -> FutureDates:
@@ -230,7 +286,7 @@ def _by_months(dates: Dates, count: int, months: int, exchange: str | None) -> F
         calendar = _calendar(days[-1], 31 * months * count, "1111100", exchange)
         later = np.busday_offset(later, 0, "backward" if is_end else "forward", busdaycal=calendar)
     rule = "monthly, like the data" if months == 1 else f"{months} months apart"
-    return FutureDates(later, exchange, rule)
+    return FutureDates(later, exchange, rule + _fallback(exchange, later))
 
 
 def calendar_periods(dates: Dates, period: str, usual: int | None = None) -> dict[str, Ints]:

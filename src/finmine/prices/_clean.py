@@ -10,10 +10,12 @@ import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
-from finmine._core.words import counted, listed
+from finmine._core.words import counted
 from finmine._settings.cleaning import MAX_MISSING
+from finmine.prices._closures import without_filled_days
 from finmine.prices._coverage import Selection, core_stocks, select_usable
-from finmine.prices._gaps import fill_gaps
+from finmine.prices._frequency import bar_starts, resample
+from finmine.prices._gaps import SHORT_GAP, fill_gaps
 from finmine.prices._jumps import (
     Change,
     blank_absurd_bars,
@@ -22,7 +24,16 @@ from finmine.prices._jumps import (
     suspects,
 )
 from finmine.prices._panel import SPLIT_RECORDS, Panel
-from finmine.prices._splits import find_splits, split, use_actions, use_adjusted
+from finmine.prices._splits import (
+    find_splits,
+    split,
+    use_actions,
+    use_adjusted,
+    use_returns,
+    use_split_factors,
+)
+from finmine.prices._transforms import log_prices
+from finmine.prices._units import mend_units
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,6 +50,7 @@ class Cleaning:
     actions: "pl.DataFrame | None" = None
     min_days: int = 60
     keep_days: bool = False
+    frequency: str | None = None
 
     def __call__(self, panel: Panel, **changed: Any) -> "Cleaned":
         """Clean a panel with these settings, but for those that are `changed`."""
@@ -58,12 +70,15 @@ class Cleaned:
     is_core : ndarray of bool
         The stocks that have no NaN in any of their fields. The others have NaN before their first
         price, after their last, and in long gaps.
+    is_closed : ndarray of bool, stocks × days
+        The weekends and holidays of each stock's own exchange. They are filled like gaps, so that
+        all stocks have the same days, but they are no missing prices.
     suspect : ndarray of bool, stocks × days
         The huge jumps that were left alone.
     notes : tuple of str
         What was done, in sentences.
     source : Panel
-        The prices before cleaning.
+        The prices before cleaning, without any days that were only filled forward.
     stocks, days : ndarray of int
         The positions in `source` of the stocks and dates of `panel`.
     cleaning : Cleaning
@@ -73,6 +88,7 @@ class Cleaned:
     panel: Panel
     observed: Flags = field(repr=False)
     is_core: Flags = field(repr=False)
+    is_closed: Flags = field(repr=False)
     suspect: Flags = field(repr=False)
     notes: tuple[str, ...]
     source: Panel = field(repr=False)
@@ -81,6 +97,12 @@ class Cleaned:
     cleaning: Cleaning = field(repr=False)
     _changes: list[Change] = field(repr=False)
     _left_out: Mapping[str, str] = field(repr=False)
+
+    @cached_property
+    def is_live(self) -> Flags:
+        """Flag the stocks that have a price on one of the last days, and so have not ended."""
+        is_daily = np.median(np.diff(self.panel.dates)) <= np.timedelta64(1, "D")
+        return np.asarray(self.observed[:, -(1 + SHORT_GAP if is_daily else 1) :].any(axis=1))
 
     @cached_property
     def excluded(self) -> "pl.DataFrame":
@@ -103,7 +125,7 @@ class Cleaned:
         types = (pl.Int64, pl.Int64, pl.String, pl.Float64, pl.Float64, pl.String)
         schema = dict(zip(Change._fields[:-1], types, strict=True))
         close = self.panel.close
-        is_filled = ~self.observed & ~np.isnan(close)
+        is_filled = ~(self.observed | self.is_closed | np.isnan(close))
         changes = []
         for change in self._changes:
             is_filled[change.stock, change.day] = False
@@ -147,6 +169,7 @@ def clean(
     repair: bool = True,
     keep_days: bool = False,
     actions: "pl.DataFrame | None" = None,
+    frequency: str | None = None,
 ) -> Cleaned:
     """Leave out the stocks that cannot be used, adjust for splits, and fill the gaps.
 
@@ -164,11 +187,14 @@ def clean(
         A stock with fewer prices is left out. A shorter file asks only for half of its days.
     repair : bool, default True
         Whether to look for splits and bad prices. If False, gaps are still filled, and the file's
-        adjusted close and the `actions` still apply.
+        adjusted close, returns and split factors, and the `actions`, still apply.
     keep_days : bool, default False
         Whether to keep the dates that few stocks have, because the calendar is already settled.
     actions : polars.DataFrame, optional
         Known splits, in the columns `ticker`, `date` and `ratio` (new shares for each old one).
+    frequency : {"daily", "weekly", "monthly"}, optional
+        Join the bars into longer ones. They are mended first, since a split shows best in short
+        bars, so the result's `source` is restated already.
 
     Returns
     -------
@@ -186,29 +212,21 @@ def clean(
         raise InputError(
             f"`max_missing` cannot be {max_missing}. Give a share, such as 0.04 for 4%."
         )
-    source = _with_close(panel)
+    cleaning = Cleaning(max_missing, repair, actions, min_days, keep_days, frequency)
+    if frequency is not None:
+        return _in_longer_bars(panel, cleaning, frequency)
+    source, notes = _with_close(panel), list[str]()
+    if not keep_days:
+        source, notes = without_filled_days(source)
     usable = select_usable(source, min_days, keep_days=keep_days)
-    notes = list(usable.notes)
     work = _copy(source, usable)
-    is_core = core_stocks(usable.priced, work.dates, usable.own_calendar, max_missing)
-
-    is_adjusted = np.zeros(len(work.tickers), bool)
-    if source.adjusted is not None:
-        is_adjusted = use_adjusted(work, _cut(source.adjusted, usable.stocks, usable.days))
-    changes: list[Change] = []
-    if actions is not None:
-        changes, skipped = use_actions(work, actions, is_adjusted)
-        notes += skipped
-    is_raw = ~is_adjusted
-    is_raw[[change.stock for change in changes]] = False
-    changes += _mend_jumps(work, is_raw, repair)
+    is_closed = usable.is_closed
+    is_core = core_stocks(usable.priced, is_closed, max_missing)
+    changes, mended = _mend(work, source, usable, cleaning)
 
     observed = ~np.isnan(work.close)
     n_figures = fill_gaps(work, observed, is_core)
-    suspect = np.zeros_like(observed)
-    for change in changes:
-        suspect[change.stock, change.day] |= change.kind == "suspect"
-    notes += _summary(work, observed, is_core, is_adjusted, changes)
+    notes += [*usable.notes, *mended, *_summary(work, observed, is_closed, changes)]
     if n_figures:
         figures = counted(n_figures, "missing figure")
         notes.append(f"Filled {figures} of open, high, low or volume on days that have a close.")
@@ -216,15 +234,40 @@ def clean(
         panel=work,
         observed=observed,
         is_core=is_core,
-        suspect=suspect,
+        is_closed=is_closed,
+        suspect=_suspect_cells(changes, observed.shape),
         notes=tuple(notes),
         source=source,
         stocks=usable.stocks,
         days=usable.days,
-        cleaning=Cleaning(max_missing, repair, actions, min_days, keep_days),
+        cleaning=cleaning,
         _changes=changes,
         _left_out=usable.left_out,
     )
+
+
+def _in_longer_bars(panel: Panel, cleaning: Cleaning, frequency: str) -> Cleaned:
+    """Mend the bars that there are, join them, and keep the account of both steps."""
+    fine = cleaning(panel, frequency=None)
+    starts = bar_starts(fine.panel.dates, frequency)
+    if len(starts) == len(fine.panel.dates):
+        return fine
+    real: dict[str, Any] = {
+        name: np.where(fine.observed, values, np.nan) for name, values in fine.panel.fields.items()
+    }
+    bars = resample(replace(fine.panel, excluded=fine._left_out, **real), starts)
+    coarse = cleaning(bars, frequency=None, repair=False, actions=None)
+    row_of = {stock: row for row, stock in enumerate(coarse.stocks.tolist())}
+    bar_of = np.searchsorted(starts, np.arange(len(fine.panel.dates)), "right") - 1
+    day_of = np.searchsorted(coarse.days, bar_of).clip(max=len(coarse.days) - 1)
+    changes = [
+        change._replace(stock=row_of[change.stock], day=int(day_of[change.day]))
+        for change in fine._changes
+        if change.stock in row_of
+    ]
+    note = f"Then joined {counted(len(fine.panel.dates), 'bar')} into {len(starts):,} {frequency} ones."
+    suspect = _suspect_cells(changes, coarse.observed.shape)
+    return replace(coarse, suspect=suspect, notes=(*fine.notes, note), _changes=changes)
 
 
 def _with_close(panel: Panel) -> Panel:
@@ -256,13 +299,63 @@ def _cut(values: Floats, stocks: Ints, days: Ints) -> Floats:
     return np.ascontiguousarray(part, dtype=np.float64)
 
 
-def _mend_jumps(panel: Panel, is_raw: Flags, repair: bool) -> list[Change]:
+def _mend(
+    panel: Panel, source: Panel, usable: Selection, cleaning: Cleaning
+) -> tuple[list[Change], list[str]]:
+    """Mend the `usable` part of the `source` in place. What is known goes before what is guessed."""
+    changes, notes = list[Change](), list[str]()
+    if cleaning.repair:
+        changes += _mend_bar_units(panel)
+    is_adjusted = np.zeros(len(panel.tickers), bool)
+    if source.adjusted is not None:
+        adjusted = _cut(source.adjusted, usable.stocks, usable.days)
+        if cleaning.repair:
+            mend_units(adjusted, "adjusted")
+        is_adjusted = use_adjusted(panel, adjusted)
+    is_raw = np.ones_like(is_adjusted)
+    if cleaning.actions is not None:
+        given, notes = use_actions(panel, cleaning.actions, is_adjusted)
+        is_raw[[change.stock for change in given]] = False
+        changes += given
+    if source.split_factor is not None:
+        factors = source.split_factor[usable.stocks]
+        is_raw &= np.isnan(factors).all(axis=1)
+        changes += use_split_factors(panel, factors, usable.days)
+    if is_adjusted.any():
+        notes.append(f"Used the file's adjusted close for {counted(is_adjusted.sum(), 'stock')}.")
+    growth = None
+    if source.returns is not None:
+        growth = _growth(source.returns[usable.stocks], source.close[usable.stocks])[:, usable.days]
+    return changes + _mend_jumps(panel, is_raw, growth, cleaning.repair), notes
+
+
+def _growth(returns: Floats, close: Floats) -> Floats:
+    """The running sum of a vendor's log returns. It is NaN where a price has none, but the first."""
+    logs = log_prices(1 + returns)
+    is_first = np.arange(close.shape[1]) == (close > 0).argmax(axis=1, keepdims=True)
+    return np.where(np.isfinite(logs) | is_first, np.nancumsum(logs, axis=1), np.nan)
+
+
+def _mend_bar_units(panel: Panel) -> list[Change]:
+    """Mend each price of the bars. A day is listed once, by its close if that was wrong."""
+    by_day: dict[tuple[int, int], Change] = {}
+    for name in ("open", "high", "low", "close"):
+        if (values := getattr(panel, name)) is not None:
+            by_day |= {(change.stock, change.day): change for change in mend_units(values, name)}
+    return list(by_day.values())
+
+
+def _mend_jumps(panel: Panel, is_raw: Flags, growth: Floats | None, repair: bool) -> list[Change]:
     """Blank bad prices and restate splits, if asked, and list the huge jumps that remain."""
     jumps = find_jumps(panel.close)
-    changes = []
+    changes = blank_spikes(panel, jumps) if repair and len(jumps) else []
+    if changes:
+        jumps = find_jumps(panel.close)  # a bad price may have hidden a split
+    if growth is not None:
+        restated, is_covered = use_returns(panel, growth)
+        changes += restated
+        jumps = jumps[~is_covered[jumps.stock, jumps.day]]
     if repair and len(jumps):
-        if changes := blank_spikes(panel, jumps):
-            jumps = find_jumps(panel.close)  # a bad price may have hidden a split
         ratio, has_volume = find_splits(jumps, panel, is_raw)
         for at in np.flatnonzero(~np.isnan(ratio)):
             reason = "the price moved by that ratio"
@@ -277,22 +370,28 @@ def _mend_jumps(panel: Panel, is_raw: Flags, repair: bool) -> list[Change]:
     return changes + suspects(panel, jumps, repair)
 
 
-def _summary(
-    panel: Panel, observed: Flags, is_core: Flags, is_adjusted: Flags, changes: list[Change]
-) -> list[str]:
+def _suspect_cells(changes: list[Change], shape: tuple[int, ...]) -> Flags:
+    suspect = np.zeros(shape, bool)
+    for change in changes:
+        suspect[change.stock, change.day] |= change.kind == "suspect"
+    return suspect
+
+
+def _summary(panel: Panel, observed: Flags, is_closed: Flags, changes: list[Change]) -> list[str]:
     kinds = Counter(change.kind for change in changes)
-    n_filled = np.count_nonzero(~np.isnan(panel.close)) - np.count_nonzero(observed)
-    n_filled -= sum(change.kind == "spike" and change.field == "close" for change in changes)
-    partial = [panel.tickers[stock] for stock in np.flatnonzero(~is_core)]
+    is_filled = ~(observed | np.isnan(panel.close))
+    for change in changes:
+        is_filled[change.stock, change.day] = False
+    n_closed = np.count_nonzero(is_filled & is_closed)
     sentences = [
-        (int(is_adjusted.sum()), "stock", "Used the file's adjusted close for {}."),
         (kinds["split"], "split", "Restated the prices before {}."),
-        (kinds["spike"], "one-day bad price", "Replaced {}."),
-        (int(n_filled), "missing price", "Filled {} from the nearest prices."),
+        (kinds["spike"], "bad price", "Replaced {}."),
+        (
+            np.count_nonzero(is_filled) - n_closed,
+            "missing price",
+            "Filled {} from the nearest prices.",
+        ),
+        (n_closed, "day", "Bridged {} on which a stock's own exchange was closed."),
         (kinds["suspect"], "huge jump", "Left {} unchanged, listed as suspect."),
     ]
-    notes = [sentence.format(counted(count, noun)) for count, noun, sentence in sentences if count]
-    if partial:
-        count = counted(len(partial), "stock")
-        notes.append(f"Too many days are missing for {count} to shape groups: {listed(partial)}.")
-    return notes
+    return [text.format(counted(int(count), noun)) for count, noun, text in sentences if count]

@@ -7,14 +7,16 @@ import numpy as np
 from finmine._core.arrays import Dates, Flags, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
-from finmine.prices._gaps import Gaps, first_and_last
+from finmine.prices._closures import closed_days
+from finmine.prices._gaps import first_and_last
 from finmine.prices._panel import Panel
 
 _FEWEST_DAYS = 10
 _MOST_NEGATIVE = 0.05  # with more, the series is a spread, a rate or a return, and not a price
 _STRAY_SHARE = 0.1  # a date that at most this share of the listed stocks has is a stray
 _OVERHANG = 5  # bars by which a minority may start before the rest, or end after them
-_HOLIDAY_SHARE = 0.1  # no exchange closes on more of another's weekdays
+# Early days count once half of the stocks are listed, or so many and such a share of them.
+_SMALL_MARKET, _SMALL_SHARE = 10, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,7 @@ class Selection:
     stocks: Ints
     days: Ints
     priced: Flags
-    own_calendar: Flags
+    is_closed: Flags
     left_out: dict[str, str]
     notes: list[str]
 
@@ -62,8 +64,9 @@ def select_usable(panel: Panel, min_days: int, *, keep_days: bool = False) -> Se
     is_shared, notes = _shared_days(quoted[has_say], panel.dates)
     if keep_days:
         is_shared, notes = np.ones_like(is_shared), []
-    own_calendar = np.zeros_like(is_kept)
-    own_calendar[is_kept] = _keeps_own_calendar(priced[is_kept])
+
+    is_closed = np.zeros_like(priced)  # the dates that few have show who keeps another calendar
+    is_closed[is_kept] = closed_days(priced[is_kept], panel.dates)
 
     priced &= is_shared
     n_prices = priced.sum(axis=1)
@@ -75,8 +78,11 @@ def select_usable(panel: Panel, min_days: int, *, keep_days: bool = False) -> Se
     leave_out(~moves, "Its price is constant.", n_prices)
 
     stocks, days = np.flatnonzero(is_kept), np.flatnonzero(is_shared)
-    priced = priced[stocks] if is_shared.all() else priced[stocks].take(days, axis=1)
-    return Selection(stocks, days, priced, own_calendar[stocks], left_out, notes)
+    priced, is_closed = (
+        flags[stocks] if is_shared.all() else flags[stocks].take(days, axis=1)
+        for flags in (priced, is_closed)
+    )
+    return Selection(stocks, days, priced, is_closed, left_out, notes)
 
 
 def _days_needed(n_days: int, min_days: int) -> int:
@@ -88,22 +94,23 @@ def _days_needed(n_days: int, min_days: int) -> int:
 def _shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
     """Flag the dates to keep, and say which were dropped. Every row of `quoted` has a True."""
     count, n_listed = quoted.sum(axis=0), _listed(quoted)
-    busy = np.flatnonzero(2 * n_listed >= n_listed.max())
-    start, stop = busy[0], busy[-1] + 1
+    most = n_listed.max()
+    start = (n_listed >= min(most / 2, max(_SMALL_MARKET, _SMALL_SHARE * most))).argmax()
+    stop = np.flatnonzero(2 * n_listed >= most)[-1] + 1
+    if np.count_nonzero(count[stop:]) > _OVERHANG:  # no stray quotes, but stocks that outlived
+        stop = len(dates)
     is_inside = np.zeros(len(dates), bool)
     is_inside[start:stop] = True
-    is_stray = count <= _STRAY_SHARE * np.where(is_inside, n_listed, n_listed.max())
+    is_stray = count <= _STRAY_SHARE * np.where(is_inside, n_listed, most)
 
     notes = []
     is_cut = np.zeros(len(dates), bool)
-    for end, side in ((slice(start), "before"), (slice(stop, None), "after")):
-        if (n_dates := int(np.count_nonzero(count[end]))) > _OVERHANG:
-            is_cut[end] = True
-            edge = dates[start if side == "before" else stop - 1]
-            notes.append(
-                f"Most stocks have no prices {side} {edge}, so the study leaves out "
-                f"{counted(n_dates, 'date')} with {counted(int(count[end].sum()), 'price')} there."
-            )
+    if (n_dates := int(np.count_nonzero(count[:start]))) > _OVERHANG:
+        is_cut[:start] = True
+        notes.append(
+            f"Most stocks have no prices before {dates[start]}, so the study leaves out "
+            f"{counted(n_dates, 'date')} with {counted(int(count[:start].sum()), 'price')} there."
+        )
     if (strays := is_stray & ~is_cut).any():
         notes.append(
             f"Left out {counted(int(strays.sum()), 'date')} on which almost no stock has a price "
@@ -113,43 +120,13 @@ def _shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
     return ~(is_stray | is_cut), notes
 
 
-def _keeps_own_calendar(priced: Flags) -> Flags:
-    """Flag the stocks that trade on several days when most of the others do not."""
-    is_unusual = 2 * priced.sum(axis=0) <= _listed(priced)
-    return priced[:, is_unusual].sum(axis=1) >= 2
-
-
-def core_stocks(priced: Flags, dates: Dates, own_calendar: Flags, max_missing: float) -> Flags:
+def core_stocks(priced: Flags, is_closed: Flags, max_missing: float) -> Flags:
     """Flag the stocks that lack at most `max_missing` of the days, not counting their holidays."""
-    n_days = len(dates)
-    is_core = (n_days - priced.sum(axis=1)) / n_days <= max_missing
-    doubtful = np.flatnonzero(~is_core)
-    if not len(doubtful):
-        return is_core
-
-    has = priced[doubtful]
-    gaps = Gaps.between(has)
-    briefly_out = np.zeros_like(has)
-    briefly_out[gaps[gaps.is_short].cells()] = True
-    count, n_listed = priced.sum(axis=0), _listed(priced)
-    at_an_end = np.zeros(n_days, bool)
-    at_an_end[:_OVERHANG] = at_an_end[-_OVERHANG:] = True
-    is_weekend = ~np.is_busday(dates.astype("datetime64[D]"))
-
-    excused = briefly_out & (2 * count < n_listed)
-    excused |= at_an_end & (2 * count < n_listed.max())
-    excused |= is_weekend & ~has[:, is_weekend].any(axis=1, keepdims=True)
-    briefly_out &= ~excused
-
-    # An exchange that closes on more days than the rest shows as stocks that are out together.
-    n_gappy = np.count_nonzero(briefly_out.sum(axis=1) > max_missing * n_days)
-    out_together = briefly_out.sum(axis=0) > max(1, n_gappy / 2)
-    holidays = (briefly_out & (own_calendar[doubtful, None] | out_together)).sum(axis=1)
-    holidays[holidays > _HOLIDAY_SHARE * n_days] = 0
-
-    missing = (~has & ~excused).sum(axis=1) - holidays
-    is_core[doubtful] = missing / (missing + has.sum(axis=1)) <= max_missing
-    return is_core
+    is_overhang = np.zeros(priced.shape[1], bool)
+    is_overhang[:_OVERHANG] = is_overhang[-_OVERHANG:] = True
+    is_overhang &= 2 * priced.sum(axis=0) < _listed(priced).max()
+    missing = (~(priced | is_closed | is_overhang) & priced.any(axis=0)).sum(axis=1)
+    return np.asarray(missing / (missing + priced.sum(axis=1)) <= max_missing)
 
 
 def _listed(priced: Flags) -> Ints:

@@ -69,6 +69,13 @@ def first_and_last(known: Flags) -> tuple[Ints, Ints]:
     return known.argmax(axis=1), known.shape[1] - 1 - known[:, ::-1].argmax(axis=1)
 
 
+def listed_days(known: Flags) -> Flags:
+    """Flag the days from each row's first True to its last."""
+    first, last = first_and_last(known)
+    days = np.arange(known.shape[1])
+    return (first[:, None] <= days) & (days <= last[:, None]) & known.any(axis=1, keepdims=True)
+
+
 def fill_gaps(panel: Panel, observed: Flags, is_core: Flags) -> int:
     """Fill every gap of the core stocks and the short inner ones of the others, in place.
 

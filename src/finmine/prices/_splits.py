@@ -1,7 +1,8 @@
 """Splits: telling an unannounced one from a crash, and restating the prices before any.
 
-A split is known from the vendor's adjusted close or the user's actions. Otherwise it is found by
-its odds against a real move, to which each kind of evidence gives one factor.
+A split is known from the vendor's adjusted close, returns or split factors, or from the user's
+actions. Otherwise it is found by its odds against a real move, to which each kind of evidence gives
+one factor.
 """
 
 from collections.abc import Iterable
@@ -10,12 +11,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from finmine._core.arrays import Flags, Floats
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
 from finmine.prices._jumps import ABSURD, Change, Jumps
 from finmine.prices._panel import Panel
 from finmine.prices._transforms import log_returns
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # New shares per old, and a rough guess at how often a stock has such a split in a year.
 _YEARLY_RATES = {
@@ -37,6 +41,7 @@ _EXACT = 4  # ordinary moves between a jump and its ratio, at most
 _WITHOUT_VOLUME = 5  # a split is this many times less likely if the volume does not follow
 _ROUND_TRIP = 5  # bars
 _HALVING, _BEYOND_NEWS = 1.9, 2.9  # ratios, with room for rounding
+_FEW_LARGE, _LARGE_SHARE = 6, 0.8  # of a file's splits, those of 3-for-1 or more
 _SURGE = 3  # times the volume that the new shares explain
 _TRADED_SHARE = 0.6  # of a jump: if the bar's own range covers more, the move was traded
 _FEWEST_DAILY_BARS = 100  # in a year
@@ -44,16 +49,26 @@ _WILD = 2.5  # ordinary moves: the size of a move on a wild day
 _WILD_AFTER_SPLIT, _WILD_AFTER_NEWS = 0.1, 0.7  # the chance that wild days follow
 _PRICES = ("open", "high", "low", "close")
 _VISIBLE = np.log(1.2)  # a smaller split can hide in an ordinary move
+_BEYOND_DIVIDENDS = np.log(1.1)
+_SAME_RETURN = 0.01  # on most days a vendor's return is that of its closes, to within this
+
+# Failed trials, frauds and bankruptcies are far commoner than any daily model allows. A stock is
+# taken to halve or worse in a day once in 200 years, with a tail that falls as a power of the fall.
+_CRASH_RATE, _CRASH_TAIL = 0.005, 2.5
+_SURE_OF_RATE = 3  # crashes that the guess is worth, beside those that a file shows
+_COLLAPSE = 2.4  # a ratio: smaller falls are within the reach of ordinary news
+_VERY_EXACT = 2  # ordinary moves between a collapse and its ratio, at most, without volume
 
 
 def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flags]:
     """For each jump, the split's ratio or NaN, and whether volume bears it out.
 
-    Only the stocks flagged `is_raw` may hold a split that nobody has told us of.
+    Only the stocks flagged `is_raw` may hold a split that nobody has told us of. Any may hold a
+    change of unit.
     """
     years = (panel.dates[-1] - panel.dates[0]) / np.timedelta64(365, "D")
     bars_a_year = min(len(panel.dates) / years, 252)
-    ratio, ratio_odds = _nearest_ratio(jumps, bars_a_year)
+    ratio, as_split, as_news = _nearest_ratio(jumps, bars_a_year)
 
     volume_on_day, volume_after = jumps.volumes(panel.volume)
     volume_follows = np.abs(np.log(volume_after / ratio)) < np.abs(np.log(ratio)) / 2
@@ -65,14 +80,19 @@ def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flag
         (volume_on_day > _SURGE * np.maximum(ratio, 1))
         | _was_traded(jumps, panel, bars_a_year)
         | _is_round_trip(jumps)
-        | ~is_raw[jumps.stock]
-    )
-    own_odds = np.where(is_real, 0, ratio_odds) * np.where(volume_thins, _STRONG, 1)
-    odds_with_aftermath = (
-        own_odds * _calm_afterwards(jumps, panel.close) / np.where(volume_stays, _WITHOUT_VOLUME, 1)
+        | (~is_raw[jumps.stock] & (np.abs(jumps.size) < np.log(ABSURD)))
     )
     stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
+    as_crash = np.where(volume_follows, 0, _crash_density(jumps, as_split == 0, stock_years))
+    off = np.abs(jumps.size - jumps.market + np.log(ratio))
+    is_real |= (as_crash > 0) & (ratio < ABSURD) & (off > _VERY_EXACT * jumps.ordinary)
+    own_odds = np.where(is_real, 0, as_split / (as_news + as_crash))
+    own_odds *= np.where(volume_thins, _STRONG, 1)
+    calm = _calm_afterwards(jumps, panel.close)
+    odds_with_aftermath = own_odds * calm / np.where(volume_stays, _WITHOUT_VOLUME, 1)
     is_split = _is_clear_alone(ratio, own_odds, volume_follows)
+    # Ten is both a usual split and a slip of the decimal point, so an exact one stands alone.
+    is_split |= (ratio == 10) & (own_odds * calm > _STRONG)
     is_split |= _is_likely_in_file(ratio, odds_with_aftermath, stock_years)
     return np.where(is_split, ratio, np.nan), volume_follows
 
@@ -83,6 +103,17 @@ def _is_clear_alone(ratio: Floats, odds: Floats, volume_follows: Flags) -> Flags
     return is_large & (odds > np.where(volume_follows, _STRONG / 2, _OVERWHELMING))
 
 
+def _crash_density(jumps: Jumps, fits_no_ratio: Flags, stock_years: float) -> Floats:
+    """How often a year a stock really falls by each size. A file of crashes makes them likelier."""
+    beyond_half = -(jumps.size - jumps.market) - np.log(2)
+    seen = np.count_nonzero(fits_no_ratio & (beyond_half > 0))
+    rate = _CRASH_RATE * max(
+        (_SURE_OF_RATE + seen) / (_SURE_OF_RATE + _CRASH_RATE * stock_years), 1
+    )
+    density = rate * _CRASH_TAIL * np.exp(-_CRASH_TAIL * beyond_half)
+    return np.where(beyond_half > np.log(_COLLAPSE / 2), density, 0)
+
+
 def _is_likely_in_file(ratio: Floats, odds: Floats, stock_years: float) -> Flags:
     """Splits that are likely once the jumps together show that the file is unadjusted."""
     if not _may_be_unadjusted(ratio[odds > _LIKELY]):
@@ -91,11 +122,16 @@ def _is_likely_in_file(ratio: Floats, odds: Floats, stock_years: float) -> Flags
 
 
 def _may_be_unadjusted(likely_ratios: Floats) -> bool:
-    """Stocks do halve and double on news, so one such ratio says nothing of its file."""
-    largest = np.maximum(likely_ratios, 1 / likely_ratios).max(initial=1)
-    if largest > _BEYOND_NEWS:
+    """Stocks do halve, double and collapse on news, so one such ratio says nothing of its file.
+
+    An unadjusted file with many splits has mostly the common, small ones.
+    """
+    sizes = np.maximum(likely_ratios, 1 / likely_ratios)
+    if np.count_nonzero(likely_ratios > _BEYOND_NEWS) > max(_FEW_LARGE, _LARGE_SHARE * len(sizes)):
+        return False
+    if (likely_ratios < 1 / _BEYOND_NEWS).any():
         return True
-    return len(likely_ratios) >= (2 if largest > _HALVING else 3)
+    return len(sizes) >= (2 if sizes.max(initial=1) > _HALVING else 3)
 
 
 def _was_traded(jumps: Jumps, panel: Panel, bars_a_year: float) -> Flags:
@@ -108,22 +144,22 @@ def _was_traded(jumps: Jumps, panel: Panel, bars_a_year: float) -> Flags:
     return is_same_day | (bar_range > _TRADED_SHARE * np.abs(jumps.size))
 
 
-def _nearest_ratio(jumps: Jumps, bars_a_year: float) -> tuple[Floats, Floats]:
-    """The likeliest ratio, and its odds against a real move if the file is unadjusted."""
+def _nearest_ratio(jumps: Jumps, bars_a_year: float) -> tuple[Floats, Floats, Floats]:
+    """The likeliest ratio, and how often a year the move comes from that split, and from news."""
     own = jumps.size - jumps.market
     ordinary = jumps.ordinary * np.sqrt(jumps.day - jumps.previous)
     off = own[:, None] + np.log(_RATIOS)
     as_split = _RATES * _density(off, ordinary[:, None])
     as_split[np.abs(off) > _EXACT * ordinary[:, None]] = 0
     as_real = bars_a_year * _density(own, np.hypot(ordinary, _NEWS))
-    return _RATIOS[as_split.argmax(axis=1)], as_split.max(axis=1) / as_real
+    return _RATIOS[as_split.argmax(axis=1)], as_split.max(axis=1), as_real
 
 
 def _is_round_trip(jumps: Jumps) -> Flags:
-    """Both jumps of a pair that cancel within days, unless they are a change of unit and back."""
+    """Both jumps of a pair that cancel within days, or after any time if no split is so large."""
     size = np.abs(jumps.size)
-    leaves = (np.roll(jumps.stock, -1) == jumps.stock) & (size < np.log(ABSURD))
-    leaves &= np.abs(np.roll(jumps.day, -1) - jumps.day) <= _ROUND_TRIP
+    leaves = np.roll(jumps.stock, -1) == jumps.stock
+    leaves &= (np.abs(np.roll(jumps.day, -1) - jumps.day) <= _ROUND_TRIP) | (size > np.log(ABSURD))
     leaves &= np.abs(jumps.size + np.roll(jumps.size, -1)) < size / 3
     return leaves | np.roll(leaves, 1)
 
@@ -152,10 +188,6 @@ def _splitting_habit(odds: Floats, stock_years: float) -> float:
     return float(_HABITS[evidence.argmax()]) if evidence.max() > np.log(_STRONG) else 0.0
 
 
-if TYPE_CHECKING:
-    import polars as pl
-
-
 def rescale(panel: Panel, where: tuple[int, slice], factor: float | Floats) -> None:
     """Multiply prices in place, and divide volume, so that the money traded stays as it was."""
     for name, values in panel.fields.items():
@@ -180,6 +212,11 @@ def use_adjusted(panel: Panel, adjusted: Floats) -> Flags:
         is_leap = np.r_[True, np.abs(log_returns(factor[days])) > np.log(ABSURD), True]
         if not len(days := days[~(is_leap[:-1] & is_leap[1:])]):
             continue
+        steps = log_returns(factor[days])
+        moves = np.abs(log_returns(adjusted[stock, days])) - np.abs(log_returns(close[days]))
+        # A step that makes a jump where the close has none is a split that was applied twice.
+        twice = np.where((np.abs(steps) > _VISIBLE) & (moves > np.abs(steps) / 2), steps, 0)
+        factor[days[1:]] /= np.exp(twice.cumsum())
         next_known = days[np.searchsorted(days, every_day).clip(max=len(days) - 1)]
         rescale(panel, (stock, slice(None)), factor[next_known] / factor[days[-1]])
         is_adjusted[stock] = True
@@ -197,6 +234,51 @@ def split(panel: Panel, stock: int, day: int, ratio: float, reason: str) -> Chan
     return Change(stock, day, "split", before, before / ratio, reason)
 
 
+def use_returns(panel: Panel, growth: Floats) -> tuple[list[Change], Flags]:
+    """Restate in place where a vendor's returns part from its closes. Flag the days that it covers.
+
+    `growth` is the running sum of its log returns, with NaN on the days that have none.
+    """
+    changes, is_covered = [], np.zeros(growth.shape, bool)
+    for stock, close in enumerate(panel.close):
+        days = np.flatnonzero(~np.isnan(close))
+        theirs = np.diff(growth[stock, days])
+        apart = theirs - log_returns(close[days])
+        is_known = np.abs(theirs) < np.log(ABSURD)
+        if not is_known.any() or np.median(np.abs(apart[is_known])) > _SAME_RETURN:
+            continue  # they are returns of something else
+        is_covered[stock, days[1:][is_known]] = True
+        for at in np.flatnonzero(is_known & (np.abs(apart) > _BEYOND_DIVIDENDS)):
+            ratio = _plain_ratio(float(np.exp(apart[at])))
+            changes.append(
+                split(panel, stock, int(days[at + 1]), ratio, "the file's return says so")
+            )
+    return changes, is_covered
+
+
+def _plain_ratio(ratio: float) -> float:
+    """A usual ratio, if only rounding or a dividend lies between."""
+    off = np.abs(np.log(_RATIOS / ratio))
+    return float(_RATIOS[off.argmin()]) if off.min() < 2 * _SAME_RETURN else ratio
+
+
+def use_split_factors(panel: Panel, factors: Floats, days: Ints) -> list[Change]:
+    """Apply a vendor's splits in place, where the closes show them. `days` are the panel's."""
+    changes = []
+    for stock, day in np.argwhere((factors > 0) & (factors != 1)).tolist():
+        priced, ratio = np.flatnonzero(~np.isnan(panel.close[stock])), float(factors[stock, day])
+        at = int(np.searchsorted(days[priced], day))
+        if 0 < at < len(priced) and _shows(panel.close[stock, priced[at - 1 : at + 1]], ratio):
+            changes.append(split(panel, stock, int(priced[at]), ratio, "the file lists it"))
+    return changes
+
+
+def _shows(closes: Floats, ratio: float) -> bool:
+    """Whether the move between two closes is smaller once a split is taken out."""
+    move = np.log(closes[1] / closes[0])
+    return bool(abs(move + np.log(ratio)) <= abs(move))
+
+
 def use_actions(
     panel: Panel, actions: "pl.DataFrame", is_adjusted: Flags
 ) -> tuple[list[Change], list[str]]:
@@ -211,9 +293,10 @@ def use_actions(
         at = int(np.searchsorted(panel.dates[days], date))
         if at in (0, len(days)) or ratio == 1:
             continue
-        move = np.log(panel.close[stock, days[at]] / panel.close[stock, days[at - 1]])
-        is_absent = abs(np.log(ratio)) > _VISIBLE and abs(move) < abs(move + np.log(ratio))
-        if is_adjusted[stock] or is_absent:
+        is_applied = is_adjusted[stock]
+        if abs(np.log(ratio)) > _VISIBLE:
+            is_applied = not _shows(panel.close[stock, days[at - 1 : at + 1]], ratio)
+        if is_applied:
             applied_already.append(f"{ticker} on {date}")
         else:
             changes.append(split(panel, stock, int(days[at]), ratio, "it is among the actions"))

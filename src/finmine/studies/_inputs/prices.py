@@ -45,7 +45,7 @@ def load_market(settings: PricesSettings) -> Market:
     with stage("Reading prices"):
         raw = read_prices(settings.prices, start=settings.start, end=settings.end, **reading)
         splits = None if settings.actions is None else read_splits(settings.actions, raw, reading)
-    cleaner = Cleaning(settings.max_missing, settings.repair, splits)
+    cleaner = Cleaning(settings.max_missing, settings.repair, splits, frequency=settings.frequency)
     with stage("Cleaning"):
         cleaned = cleaner(raw)
     known = None
