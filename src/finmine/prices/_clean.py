@@ -265,7 +265,7 @@ def _in_longer_bars(panel: Panel, cleaning: Cleaning, frequency: str) -> Cleaned
         for change in fine._changes
         if change.stock in row_of
     ]
-    note = f"Then joined {counted(len(fine.panel.dates), 'bar')} into {len(starts):,} {frequency} ones."
+    note = f"Then joined the bars into {len(starts):,} {frequency} ones."
     suspect = _suspect_cells(changes, coarse.observed.shape)
     return replace(coarse, suspect=suspect, notes=(*fine.notes, note), _changes=changes)
 
@@ -302,7 +302,7 @@ def _cut(values: Floats, stocks: Ints, days: Ints) -> Floats:
 def _mend(
     panel: Panel, source: Panel, usable: Selection, cleaning: Cleaning
 ) -> tuple[list[Change], list[str]]:
-    """Mend the `usable` part of the `source` in place. What is known goes before what is guessed."""
+    """Mend the `usable` part of the `source` in place: first what is known, then the rest."""
     changes, notes = list[Change](), list[str]()
     if cleaning.repair:
         changes += _mend_bar_units(panel)
@@ -330,7 +330,7 @@ def _mend(
 
 
 def _growth(returns: Floats, close: Floats) -> Floats:
-    """The running sum of a vendor's log returns. It is NaN where a price has none, but the first."""
+    """The running sum of a vendor's log returns. It is NaN on a later day that has none."""
     logs = log_prices(1 + returns)
     is_first = np.arange(close.shape[1]) == (close > 0).argmax(axis=1, keepdims=True)
     return np.where(np.isfinite(logs) | is_first, np.nancumsum(logs, axis=1), np.nan)

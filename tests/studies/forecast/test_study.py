@@ -70,7 +70,7 @@ def test_a_delisted_stock_is_listed_and_the_rest_go_on():
     assert "GEN003" in result.tables["backtest_stocks"]["ticker"]
 
 
-@pytest.mark.parametrize("extra", [1, 20])
+@pytest.mark.parametrize("extra", [1, 5])
 def test_a_stock_with_later_prices_is_forecast_from_its_own_last_day(extra):
     panel = sound(14)
     blank(panel, slice(1, None), slice(-extra, None))
@@ -85,10 +85,18 @@ def test_a_stock_with_later_prices_is_forecast_from_its_own_last_day(extra):
 
 def test_stocks_that_are_later_by_different_amounts_each_start_from_their_own_last_price():
     panel = sound(14)
-    blank(panel, slice(2, None), slice(-40, None))
-    blank(panel, 1, slice(-37, None))
+    blank(panel, slice(2, None), slice(-5, None))
+    blank(panel, 1, slice(-2, None))
     first = studies.forecast(panel, models="last", origins=4).tables["forecast"].filter(step=1)
-    assert first["forecast"][:3].to_list() == panel.close[[0, 1, 2], [-1, -38, -41]].tolist()
+    assert first["forecast"][:3].to_list() == panel.close[[0, 1, 2], [-1, -3, -6]].tolist()
+
+
+def test_only_live_stocks_are_forecast_however_many_have_died():
+    panel = sound(14)
+    blank(panel, slice(2, None), slice(-40, None))
+    first = studies.forecast(panel, models="last", origins=4).tables["forecast"].filter(step=1)
+    assert first["ticker"].to_list() == panel.tickers[:2]
+    assert first["date"].min() > panel.dates[-1].item()
 
 
 @pytest.mark.parametrize("n_american", [1, 2, 30])
