@@ -8,6 +8,7 @@ holds, and `_vendors` has the words that they all go by.
 from finmine._core.lazy import lazy_exports
 
 __all__ = [
+    "Holdings",
     "Labels",
     "Reading",
     "SeriesSet",
@@ -17,6 +18,7 @@ __all__ = [
     "load_table",
     "read_actions",
     "read_any",
+    "read_holdings",
     "read_labels",
     "read_prices",
     "read_series",

@@ -5,6 +5,7 @@ from ._folder import (
     text_writer as text_writer,
     write_folder as write_folder,
 )
+from ._holdings.read import Holdings as Holdings, read_holdings as read_holdings
 from ._model_file import damaged as damaged, read_model as read_model, write_model as write_model
 from ._options import FilePath as FilePath, Reading as Reading, Source as Source
 from ._prices.read import read_prices as read_prices

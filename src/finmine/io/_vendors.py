@@ -10,9 +10,11 @@ from functools import lru_cache
 
 from finmine._tabular.names import column_place
 
+AMOUNT_ROLES = ("value", "shares", "weight")
+SIDE_FILE_ROLES = ("label", "ratio", *AMOUNT_ROLES)
 ROLES = (
     *("date", "time", "ticker", "series", "open", "high", "low", "close", "adjusted"),
-    *("volume", "amount", "label", "ratio"),
+    *("volume", "amount", *SIDE_FILE_ROLES),
 )
 
 # Each source's names for a role, as `name_key` spells them. An earlier name beats a later one.
@@ -173,6 +175,29 @@ _LOOSE_NAMES = {
     "amount": "value",
     "label": "y",
 }
+# The columns of a broker's or a fund's list of holdings. An earlier name beats a later one.
+_HOLDINGS_NAMES = {
+    "ticker": "symbolcusip issuerticker holdingticker securityid financialinstrument epic holding "
+    "holdings position positions wkn",
+    "value": "basemarketvalue marketvaluebase positionvalueinbase marketvalue mktval mktvalue "
+    "marketval currentvalue curval currentmarketvalue totalvalue positionvalue holdingvalue value "
+    "mv notionalvalue notional netexposure exposure equity amount dollars money kurswert marktwert "
+    "wert valorisation valeur valor controvalore waarde "
+    "市值 最新市值 参考市值 持仓市值 評価額 평가금액",
+    "shares": "shares quantity qty sharesheld numberofshares noofshares numshares quantityheld "
+    "netquantity netqty units unitsheld quantityavailable position pos holding stück stückzahl "
+    "anzahl bestand quantité cantidad quantidade quantità aantal 持仓数量 股票余额 证券数量 数量 "
+    "保有数量 보유수량",
+    "weight": "weight weights weighting portfolioweight weightpct weightpercent targetweight wgt "
+    "wt allocation percent pct percentage percentofaccount percentofportfolio ofacct ofaccount "
+    "ofportfolio ofnetassets ofnav offund gewicht gewichtung anteil poids peso 权重 持仓占比 比重",
+    "side": "side longshort ls direction positiontype position type",
+    "kind": "assetclass assettype securitytype assetcategory",
+    "description": "description investmentname securityname securitydescription name company",
+    "currency": "currency ccy currencyprimary währung devise",
+    "date": "asof asofdate reportdate holdingsdate date",
+    "trade": "transactiontype action buysell proceeds",
+}
 # A lone column of numbers is taken for prices, and several for stocks, unless named like these.
 _NO_PRICE = re.compile(r"dividends?|returns?|change|weights?|shares|marketcap|unnamed\d+|level0")
 _PERCENT_CHANGES = ("", "var", "chg", "variation")
@@ -211,6 +236,11 @@ SUMMARY = re.compile(
     r"(?:total|sum|average|avg|mean|median|min|max|count|mittelwert|moyenne|平均)\b", re.IGNORECASE
 )
 """The same in a column of numbers or dates. Among words, these could be a ticker or a category."""
+CURRENCIES = (
+    *("USD", "EUR", "GBP", "CHF", "JPY", "CNY", "CNH", "HKD", "INR", "KRW", "CAD", "AUD", "NZD"),
+    *("SGD", "TWD", "SEK", "NOK", "DKK", "PLN", "BRL", "MXN", "ZAR"),
+)
+_UNIT_IN_NAME = re.compile(rf"\s*[(\[].*|[ _](?:in[ _])?(?:{'|'.join(CURRENCIES)})$", re.IGNORECASE)
 SAYS_DATE = re.compile("date|datum|日期", re.IGNORECASE)
 """Part of a name under which a table's 20240131 is a date, and not a number."""
 
@@ -258,6 +288,26 @@ def find_role(role: str, names: Sequence[str], *, loose: bool = False) -> int | 
     ranks = (_LOOSE_RANKS if loose else _RANKS)[role]
     found = [(ranks[key], place) for place, key in enumerate(map(name_key, names)) if key in ranks]
     return min(found)[1] if found else None
+
+
+def holdings_columns(role: str, names: Sequence[str]) -> list[int]:
+    """The places of the names that a role has in a list of holdings, the likeliest first.
+
+    >>> holdings_columns("value", ["Symbol", "Value (EUR)", "Mkt Val (Market Value)"])
+    [2, 1]
+    """
+    known = _HOLDINGS_NAMES[role].split()
+    if role == "ticker":
+        known = [*_RANKS[role], *_LOOSE_RANKS[role], *known]
+    keys = [name_key(_UNIT_IN_NAME.sub("", name[:100])) for name in names]
+    found = sorted((known.index(key), place) for place, key in enumerate(keys) if key in known)
+    return [place for _, place in found]
+
+
+def names_holdings(names: Sequence[str]) -> bool:
+    """Whether a row names a column of tickers, and another of how much is held."""
+    amounts = {place for role in AMOUNT_ROLES for place in holdings_columns(role, names)}
+    return any(amounts - {place} for place in holdings_columns("ticker", names))
 
 
 def chosen_place(wanted: str, names: Sequence[str]) -> int | None:

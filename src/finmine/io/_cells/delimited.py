@@ -83,6 +83,20 @@ def delimited_grid(text: Text, lines: Sequence[str], separator: str | None) -> C
     return CellGrid(text.name, form, header, body, separator)
 
 
+def every_row(grid: CellGrid) -> Iterator[Row]:
+    """All the rows as text, titles and names too, for a file that may hold several tables."""
+    if isinstance(grid.parse, _Lines):
+        text = grid.parse.text
+        with text.open() as stream:
+            reader = _row_reader(text.lines(stream), grid.parse.separator)
+            with _cell_limit(text.name, reader, 0):
+                yield from reader
+        return
+    yield from (*grid.header.others, grid.header.written)
+    for block in grid.parse(Skipped(), (), False):
+        yield from block.select(pl.all().cast(pl.String).fill_null("")).iter_rows()
+
+
 def _with_row_names(header: Header, lines: Sequence[str]) -> Header:
     """R numbers its rows, in quotes, in a first column for which its header has no cell."""
     numbered = len(lines) > 1 and lines[1].startswith('"1"')

@@ -13,7 +13,7 @@ from finmine._core.words import listed
 from finmine._tabular.names import column_place
 from finmine.io._cells.grid import CellGrid, sheet_grid
 from finmine.io._errors import MAX_SHEET_CELLS, check_bytes, no_rows, refuse_over
-from finmine.io._vendors import role_of
+from finmine.io._vendors import names_holdings, role_of
 
 _QUICK_BYTES = 2**20
 _EXTENT = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]+)([0-9]+)"')
@@ -53,6 +53,8 @@ def _cells(book: Any, title: str, dtype: str) -> pl.DataFrame:
 def _names(cells: pl.DataFrame, role: str) -> bool:
     """Whether a row near the top names a column of tickers and one for this role."""
     rows = cells.head(20).fill_null("").iter_rows()
+    if role == "holdings":
+        return any(map(names_holdings, rows))
     return any({"ticker", role} <= set(map(role_of, row)) for row in rows)
 
 

@@ -21,7 +21,7 @@ from finmine.io._prices.layout import PriceLayout, no_close, price_layout
 from finmine.io._prices.quotes import PriceFile, Quotes, merged, read_quotes
 from finmine.io._prices.reshape import dated_grids
 from finmine.io._prices.tickers import tickers_in_names
-from finmine.io._vendors import chosen_place, is_no_price
+from finmine.io._vendors import SIDE_FILE_ROLES, chosen_place, is_no_price
 from finmine.prices import Panel
 
 Day: TypeAlias = str | datetime.date | np.datetime64 | None
@@ -186,7 +186,7 @@ def _check_columns(grids: Sequence[CellGrid], reading: Reading) -> None:
     """Vendors differ, so a column that the user names need be in only one of the files."""
     for role, wanted in (reading.get("columns") or {}).items():
         absent = all(chosen_place(wanted, grid.header.names) is None for grid in grids)
-        if grids and absent and role not in ("label", "ratio"):
+        if grids and absent and role not in SIDE_FILE_ROLES:
             raise no_such_column(grids[0].name, wanted, grids[0].header.names)
 
 

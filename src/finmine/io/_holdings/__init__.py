@@ -1,0 +1,1 @@
+"""Lists of holdings, as brokers and funds export them."""
