@@ -128,5 +128,7 @@ def answer(model, X):
         return model.predict(3)
     if hasattr(model, "fit_predict"):
         return model.labels_
+    if hasattr(model, "covariance_"):
+        return model.covariance_
     method = next(m for m in ("predict_proba", "predict", "transform") if hasattr(model, m))
     return np.asarray(getattr(model, method)(X))

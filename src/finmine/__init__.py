@@ -18,6 +18,7 @@ _PACKAGES = [
     "neighbors",
     "neural",
     "prices",
+    "risk",
     "rules",
     "studies",
     "tree",

@@ -11,6 +11,7 @@ from . import (
     neighbors as neighbors,
     neural as neural,
     prices as prices,
+    risk as risk,
     rules as rules,
     studies as studies,
     tree as tree,
