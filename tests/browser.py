@@ -41,7 +41,7 @@ def opened(report, *, width=1280, draw=True):
             if draw:
                 page.add_style_tag(content=".option { display: block !important }")
                 page.evaluate("drawAll().then(() => null)")
-                empty = page.locator(".plot:not(:has(.trace, .hm))")
+                empty = page.locator(".plot:visible:not(:has(.trace, .hm))")
                 assert not empty.evaluate_all("plots => plots.map(plot => plot.ariaLabel)")
             yield page
         assert not faults, faults

@@ -20,11 +20,7 @@ def test_cells_read_as_people_write_them():
     ]
 
 
-def test_a_long_table_is_cut_and_says_where_the_rest_is():
-    frame = pl.DataFrame({"name": [f"row-{number}" for number in range(1500)]})
-    table = report.Table(frame, max_rows=3, rest="all.csv", highlight=[1], labels={"name": "Who"})
-    html = report.render(report.Page("", "", [], [report.Section("", [table])]))
-    assert "The first 3 of 1,500 rows. All are in all.csv." in html
-    assert '<tr class="highlight"><td>row-1</td>' in html
-    assert "<th>Who</th>" in html
-    assert "row-3" not in html
+def test_headings_are_words_unless_they_are_spelt_otherwise():
+    frame = pl.DataFrame({"bad_rate": [1], "AUC": [1], "k": [1], "n": [1]})
+    columns = report.Table(frame, labels={"n": "Rows"}).content()["columns"]
+    assert [column["heading"] for column in columns] == ["Bad rate", "AUC", "k", "Rows"]

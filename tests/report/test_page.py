@@ -29,7 +29,7 @@ def test_names_stay_as_typed_in_text_and_in_charts(html):
         for selector in [
             ".findings li",
             ".bullets li",
-            ".headlines dt",
+            "#overview .headlines dt",
             "td:first-child",
             ".sparks b",
         ]:

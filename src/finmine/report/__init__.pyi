@@ -6,22 +6,27 @@ from ._blocks import (
     ChartPicker as ChartPicker,
     Details as Details,
     Grid as Grid,
+    Headline as Headline,
+    Headlines as Headlines,
+    Map as Map,
     Note as Note,
     Paragraph as Paragraph,
     Picker as Picker,
     Preformatted as Preformatted,
+    Region as Region,
+    Slider as Slider,
     Sparklines as Sparklines,
-    Table as Table,
+    Switch as Switch,
     Tile as Tile,
     Tone as Tone,
     Tree as Tree,
-    readable as readable,
 )
-from ._packing import Each as Each, spaced as spaced
+from ._packing import Each as Each, Per as Per, spaced as spaced
 from ._page import (
+    Cards as Cards,
     Finding as Finding,
-    Headline as Headline,
     Page as Page,
     Section as Section,
     render as render,
 )
+from ._table import MOST_ROWS as MOST_ROWS, Table as Table, readable as readable

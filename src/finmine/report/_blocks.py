@@ -1,15 +1,14 @@
 """What a section is made of. Each block is drawn by its namesake in templates/blocks.html."""
 
-import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike
 
-from finmine.report._packing import Coarse, spaced
+from finmine.report._packing import Coarse, Per, Text, spaced
+from finmine.report._table import Table
 from finmine.report.charts import PALETTE, Figure
 
 Tone: TypeAlias = Literal["good", "caution", "neutral"]
@@ -21,14 +20,14 @@ _SPARKLINE_POINTS = 48
 class Paragraph:
     """Running text."""
 
-    text: str
+    text: Text
 
 
 @dataclass(frozen=True)
 class Bullets:
     """A list of short remarks."""
 
-    items: Sequence[str]
+    items: Sequence[Text]
     title: str = ""
 
 
@@ -36,7 +35,7 @@ class Bullets:
 class Note:
     """A remark that stands out from the text."""
 
-    text: str
+    text: Text
     tone: Tone = "neutral"
 
 
@@ -44,80 +43,37 @@ class Note:
 class Preformatted:
     """Text whose spaces and lines matter, such as rules or SQL."""
 
-    text: str
+    text: Text
     title: str = ""
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """The first `max_rows` of a frame; `rest` names the file that holds them all.
+@dataclass(frozen=True)
+class Headline:
+    """A figure in large type, already formatted."""
 
-    By column, `labels` gives headings (the name itself otherwise) and `formats` gives format
-    specifications. `highlight` holds row numbers. The page's search finds the values of the column
-    `find`.
-
-    >>> Table(pl.DataFrame({"n": [1200, None], "auc": [0.75, 1]}), formats={"auc": ".0%"}).rows
-    [['1,200', '75%'], ['–', '100%']]
-    """
-
-    frame: pl.DataFrame
-    title: str = ""
-    caption: str = ""
-    _: KW_ONLY
-    labels: Mapping[str, str] = field(default_factory=dict)
-    formats: Mapping[str, str] = field(default_factory=dict)
-    highlight: Collection[int] = ()
-    max_rows: int = 100
-    rest: str = ""
-    find: str | None = None
-
-    @property
-    def rows(self) -> list[list[str]]:
-        """The text of each cell that is shown."""
-        return [
-            [readable(value, self.formats.get(column)) for column, value in row.items()]
-            for row in self.frame.head(self.max_rows).iter_rows(named=True)
-        ]
-
-    @property
-    def figures(self) -> list[bool]:
-        """Which columns hold numbers or dates, and so line up on the right, unbroken."""
-        return [dtype.is_numeric() or dtype.is_temporal() for dtype in self.frame.dtypes]
+    label: str
+    value: Text
+    detail: Text = ""
 
 
-def readable(value: object, spec: str | None = None) -> str:
-    """A value as text, with a dash for none. Large numbers keep their units, small ones 4 digits.
+@dataclass(frozen=True)
+class Headlines:
+    """A row of figures in large type. One whose value is empty is hidden."""
 
-    >>> [readable(value) for value in (0.123456, 123456.7, float("nan"), True, ["a", 2])]
-    ['0.1235', '123,457', '–', 'yes', 'a, 2']
-    """
-    match value:
-        case None:
-            return "–"
-        case float() if math.isnan(value):
-            return "–"
-        case _ if spec is not None:
-            return format(value, spec)
-        case bool():
-            return "yes" if value else "no"
-        case int():
-            return f"{value:,}"
-        case float():
-            return format(value, ",.0f" if 1e3 <= abs(value) < 1e15 else ",.4g")
-        case list() | tuple():
-            return ", ".join(map(readable, value)) or "–"
-        case dict():
-            return "; ".join(f"{key}: {readable(item)}" for key, item in value.items()) or "–"
-    return str(value)
+    items: Sequence[Headline]
 
 
 @dataclass(frozen=True, eq=False)
 class Chart:
-    """A figure from `charts`, with a caption that says how to read it."""
+    """A figure from `charts`, with a caption that says how to read it.
+
+    A click on a point, line or bar opens the card of that name, of the kind `link` if one is given.
+    """
 
     figure: Figure
-    title: str = ""
-    caption: str = ""
+    title: Text = ""
+    caption: Text = ""
+    link: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +95,29 @@ class Picker:
 
     options: Mapping[str, Sequence["Block"]]
     title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Slider:
+    """Blocks that follow a slider over its `stops`, from the position `start`.
+
+    The blocks are built once, as those of `Cards` are, with a text or a row for each stop.
+    """
+
+    label: str
+    stops: Sequence[str]
+    start: int
+    blocks: Sequence["Block"]
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Switch:
+    """In `Cards` or a `Slider`, the blocks of the case that each name has. It may have none."""
+
+    keys: Per
+    cases: Mapping[str, Sequence["Block"]]
 
 
 @dataclass(frozen=True)
@@ -188,6 +167,26 @@ class Sparklines:
 
 
 @dataclass(frozen=True)
+class Region:
+    """A group on a `Map`. Its members run from the middle outwards; `marked` ones are hollow."""
+
+    title: str
+    members: Sequence[str]
+    color: str
+    detail: str = ""
+    marked: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Map:
+    """A disc of dots for each region. A dot opens its member's card, and a title its region's."""
+
+    regions: Sequence[Region]
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
 class Tree:
     """A decision tree, or any node of one, drawn from left to right.
 
@@ -208,13 +207,17 @@ Block: TypeAlias = (
     | Bullets
     | Note
     | Preformatted
+    | Headlines
     | Table
     | Chart
     | ChartPicker
     | Picker
+    | Slider
+    | Switch
     | Details
     | Tile
     | Grid
     | Sparklines
+    | Map
     | Tree
 )

@@ -1,10 +1,11 @@
-"""Arrays as compact JSON, which `unpack` in templates/charts.js reads back."""
+"""Arrays as compact JSON, which `unpack` in templates/data.js reads back."""
 
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,12 +24,35 @@ class Coarse:
 
 @dataclass(frozen=True, eq=False)
 class Each:
-    """A row of numbers for each name of a `ChartPicker`, in the place of one series.
+    """A row of numbers for each name of `Cards`, a `Slider` or a `ChartPicker`, as one series.
 
-    A value takes two bytes: 65,535 levels over the range of its row.
+    Where names share rows, `of` gives each name's row, or -1 for none. A value takes two bytes:
+    65,535 levels over the range of its row. If `coarse`, it takes one, and is only fit to look at.
     """
 
     rows: ArrayLike
+    of: ArrayLike | None = None
+    coarse: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Per:
+    """A text for each name of `Cards` or a `Slider`, in the place of one. Repeats cost little.
+
+    A paragraph, note, bullet or headline whose text is empty is hidden.
+    """
+
+    texts: Sequence[str]
+
+
+Text: TypeAlias = str | Per
+
+
+@dataclass(frozen=True, eq=False)
+class Positions:
+    """Whole numbers from -1 up, each in as few bytes as the greatest needs."""
+
+    values: NDArray[Any]
 
 
 def spaced(length: int, most: int) -> Ints:
@@ -46,7 +70,7 @@ def packed(value: object) -> str:
     >>> packed({"y": np.array([1 / 3, np.nan]), "top": float("inf")})
     '{"y":[0.3333333,null],"top":null}'
     """
-    return json.dumps(_plain(value), separators=(",", ":"), allow_nan=False)
+    return json.dumps(_plain(value), separators=(",", ":"), allow_nan=False, ensure_ascii=False)
 
 
 def _plain(value: Any) -> Any:
@@ -62,10 +86,34 @@ def _plain(value: Any) -> Any:
         case Coarse():
             return _quantized(value.rows, np.dtype("u1"))
         case Each():
-            return _quantized(value.rows, np.dtype("<u2")) | {"each": True}
+            rows = _quantized(value.rows, np.dtype("u1" if value.coarse else "<u2"))
+            of = None if value.of is None else _positions(np.asarray(value.of))
+            return {"packed": "each", "rows": rows, "of": of, "coarse": value.coarse}
+        case Per():
+            return _texts(value.texts)
+        case Positions():
+            return _positions(value.values)
         case np.ndarray() | np.generic():
             return _plain((value.astype(str) if value.dtype.kind == "M" else value).tolist())
     return value
+
+
+def _texts(texts: Sequence[str]) -> dict[str, Any]:
+    """Each distinct text once, and the place of each among those if any repeats."""
+    levels: dict[str, int] = {}
+    places = [levels.setdefault(text, len(levels)) for text in texts]
+    of = _positions(np.array(places)) if len(levels) < len(places) else None
+    return {"packed": "texts", "levels": list(levels), "of": of}
+
+
+def _positions(values: NDArray[Any]) -> dict[str, Any]:
+    code = np.min_scalar_type(int(values.max(initial=0)) + 1).newbyteorder("<")
+    return {
+        "packed": "positions",
+        "codes": _base64((values.astype(np.int64) + 1).astype(code)),
+        "width": values.shape[-1],
+        "bytes": code.itemsize,
+    }
 
 
 def _quantized(rows: ArrayLike, code: np.dtype[Any]) -> dict[str, Any]:
@@ -77,6 +125,7 @@ def _quantized(rows: ArrayLike, code: np.dtype[Any]) -> dict[str, Any]:
     step = (np.fmax.reduce(values, axis=1, keepdims=True, initial=np.nan) - low) / (gap - 1)
     codes = np.nan_to_num(np.rint((values - low) / np.where(step > 0, step, 1)), nan=gap)
     return {
+        "packed": "matrix",
         "codes": _base64(codes.astype(code)),
         "scales": _base64(np.hstack([low, step]).astype("<f4")),
         "width": values.shape[1],

@@ -1,5 +1,6 @@
 """The page, and its rendering as one self-contained HTML document."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
@@ -8,42 +9,65 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from finmine.report._blocks import Block, Tone, readable
-from finmine.report._packing import packed
+from finmine._core.words import counted
+from finmine.report._blocks import Block, Headline, Tone
+from finmine.report._packing import Text, packed
+from finmine.report._table import readable
+
+_FIRST_FINDINGS = 5
+_MOST_BYTES = 10_000_000
+_SHARES_OF_ROWS = (1.0, 0.4, 0.1, 0.02)  # what long tables keep, until the page is small enough
+_OWN_ADDRESSES = ("overview", "settings", "report", "card", "find", "found", "menu")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One result in a plain sentence or two."""
+    """One result in a plain sentence or two. The five of highest `priority` open the page."""
 
     text: str
     tone: Tone = "neutral"
-
-
-@dataclass(frozen=True)
-class Headline:
-    """A figure at the top of the page, already formatted."""
-
-    label: str
-    value: str
-    detail: str = ""
+    priority: int = 0
 
 
 @dataclass(frozen=True)
 class Section:
-    """A titled part of the page, with an entry in the navigation and an opening sentence."""
+    """A titled part of the page, with an address, an entry in the menu and an opening sentence."""
 
     title: str
     blocks: Sequence[Block]
     lead: str = ""
+    folded: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Cards:
+    """A card for each of thousands of names, at the address `#kind=name`, drawn when it is opened.
+
+    The blocks are built once, with `Per` in the place of each text that differs, `Each` in the
+    place of each series, and `Table(by=)` or `Switch` for the rest. `Cards` of one kind add up: a
+    card shows the blocks of all that hold its name.
+
+    The search box finds the names and their `aliases`. If `autolink`, a name opens its card from
+    any table or chart: turn that off for names that could mean something else, such as numbers.
+    `missing` tells a reader who asks for another name why it has no card.
+    """
+
+    kind: str
+    names: Sequence[str]
+    blocks: Sequence[Block]
+    _: KW_ONLY
+    subtitle: Text = ""
+    aliases: Sequence[str] = ()
+    autolink: bool = True
+    missing: str = ""
 
 
 @dataclass(frozen=True)
 class Page:
-    """A report: findings, then `sections` of evidence, then `preparation` of the data.
+    """A report: findings and a `picture`, then `sections` of evidence, then `preparation` of data.
 
     `generated` raises a banner that says the data is not real. `find` is the prompt of the search
-    box, such as "Find a ticker"; without one there is no box.
+    box, such as "Find a ticker"; without it or `cards` there is no box.
     """
 
     title: str
@@ -52,7 +76,9 @@ class Page:
     sections: Sequence[Section]
     _: KW_ONLY
     headlines: Sequence[Headline] = ()
+    picture: Sequence[Block] = ()
     preparation: Sequence[Section] = ()
+    cards: Sequence[Cards] = ()
     generated: bool = False
     find: str = ""
 
@@ -68,7 +94,49 @@ def render(
     >>> "AT&amp;T fell." in render(Page("Market", "", [Finding("AT&T fell.")], []))
     True
     """
-    return _template().render(page=page, settings=settings or {}, versions=versions or {})
+    first, others = _first_and_other(page.findings)
+    for share in _SHARES_OF_ROWS:
+        html = _template().render(
+            page=page,
+            first_findings=first,
+            other_findings=others,
+            sections=_addressed([*page.sections, *page.preparation]),
+            share_of_rows=share,
+            settings=settings or {},
+            versions=versions or {},
+        )
+        if len(html.encode()) < _MOST_BYTES:
+            break
+    return html
+
+
+def _first_and_other(findings: Sequence[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """The findings of the first screen, and the rest, each by priority and then as given.
+
+    Where equals compete for room, the study's opening finding stays, and then its cautions.
+    """
+    ordered = sorted(range(len(findings)), key=lambda at: -findings[at].priority)
+    claims = sorted(
+        ordered, key=lambda at: (-findings[at].priority, at > 0, findings[at].tone != "caution")
+    )
+    first = set(claims[:_FIRST_FINDINGS])
+    return (
+        [findings[at] for at in ordered if at in first],
+        [findings[at] for at in ordered if at not in first],
+    )
+
+
+def _addressed(sections: Sequence[Section]) -> dict[str, Section]:
+    """Sections by their addresses, which are their titles' words, numbered if two are alike."""
+    addressed: dict[str, Section] = {}
+    for section in sections:
+        address = words = "-".join(re.findall(r"\w+", section.title.lower())) or "section"
+        number = 1
+        while address in addressed or address in _OWN_ADDRESSES:
+            number += 1
+            address = f"{words}-{number}"
+        addressed[address] = section
+    return addressed
 
 
 @cache
@@ -81,7 +149,10 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        script_data=_script_data, readable=readable, kind=lambda block: type(block).__name__
+        script_data=_script_data,
+        readable=readable,
+        counted=counted,
+        kind=lambda block: type(block).__name__,
     )
     environment.globals["asset"] = _asset
     return environment.get_template("page.html")

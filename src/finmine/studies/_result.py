@@ -24,7 +24,7 @@ from finmine.io import (
     write_model,
     write_workbook,
 )
-from finmine.report import Finding, Headline, Page, Section, render
+from finmine.report import Block, Cards, Finding, Headline, Page, Section, render
 from finmine.studies._model import Model
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "polars")
@@ -42,9 +42,10 @@ class Part:
     """What one piece of work adds to a result, so that several studies can share that piece.
 
     `facts` go in the summary, and `texts` are files by name. A table that may outgrow memory
-    is a `Spool`. `sections` of evidence and on the `preparation` of the data are functions,
-    since a program may never ask for the report. Each is a `functools.partial` of a module's
-    function, and no lambda, so that the result pickles.
+    is a `Spool`. `sections` of evidence and on the `preparation` of the data, `cards` and the
+    `picture` are functions, since a program may never ask for the report. Each is a
+    `functools.partial` of a module's function, and no lambda, so that the result pickles. The
+    first part that has a picture supplies the first screen's.
     """
 
     findings: Sequence[Finding] = ()
@@ -54,6 +55,8 @@ class Part:
     texts: Mapping[str, str] = field(default_factory=dict)
     sections: Callable[[], Sequence[Section]] = tuple
     preparation: Callable[[], Sequence[Section]] = tuple
+    picture: Callable[[], Sequence[Block]] = tuple
+    cards: Callable[[], Sequence[Cards]] = tuple
     model: Model | None = None
 
 
@@ -70,7 +73,7 @@ class Result:
     parts : sequence of Part
         The findings, tables and sections, in the report's order.
     find : str
-        The prompt of the report's search box. Without one there is no box.
+        The prompt of the report's search box. Without one, or cards, there is no box.
     generated : bool
         Whether the data was generated, which the report and the summary then say.
     settings : mapping
@@ -126,6 +129,8 @@ class Result:
             [section for part in self.parts for section in part.sections()],
             headlines=[headline for part in self.parts for headline in part.headlines],
             preparation=[section for part in self.parts for section in part.preparation()],
+            picture=next(filter(None, (part.picture() for part in self.parts)), ()),
+            cards=[cards for part in self.parts for cards in part.cards()],
             generated=self.generated,
             find=self.find,
         )
@@ -176,7 +181,8 @@ class Result:
 
     def _repr_html_(self) -> str:
         return (
-            f'<iframe srcdoc="{html.escape(self.to_html())}" sandbox="allow-scripts" '
+            f'<iframe srcdoc="{html.escape(self.to_html())}" '
+            'sandbox="allow-scripts allow-downloads" '
             f'title="{html.escape(self.title)}" style="width:100%;height:720px;border:0"></iframe>'
         )
 

@@ -13,6 +13,7 @@ from finmine.report.charts._figure import (
     color,
     faded,
     guide,
+    mark,
     shade,
 )
 from finmine.report.charts._matrices import confusion_matrix, dendrogram, heat_map
@@ -36,6 +37,7 @@ __all__ = [
     "heat_map",
     "histogram",
     "lines",
+    "mark",
     "overlay",
     "parallel_coordinates",
     "scatter",

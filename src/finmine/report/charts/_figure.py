@@ -8,6 +8,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from finmine.report._packing import Each
+
 Figure: TypeAlias = dict[str, Any]
 Trace: TypeAlias = dict[str, Any]
 
@@ -102,6 +104,13 @@ def guide(chart: Figure, *, x: object = None, y: object = None, label: str = "")
     line = {"color": INK, "width": 1, "dash": "dash"}
     x_span, y_span = (None if at is None else (at, at) for at in (x, y))
     return _with_shape(chart, {"type": "line", "line": line}, x_span, y_span, label, "end")
+
+
+def mark(chart: Figure, x: Each, y: Each, name: str) -> Figure:
+    """The chart with large dots that move with the choice of a card or a slider."""
+    marker = {"color": INK, "size": 11, "line": {"color": "#fff", "width": 2}}
+    dots = {"name": literal(name), "x": x, "y": y, "mode": "markers", "marker": marker}
+    return chart | {"data": [*chart["data"], dots]}
 
 
 def shade(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from finmine.report._packing import spaced
+from finmine.report._packing import Each, spaced
 from finmine.report.charts._figure import (
     GREY,
     INK,
@@ -28,7 +28,7 @@ _LABEL_ROOM = 48  # pixels, for the value beyond the end of the longest bar
 
 def bars(
     categories: Sequence[object],
-    series: Mapping[str, ArrayLike],
+    series: Mapping[str, ArrayLike | Each],
     *,
     axis: Axis = PLAIN,
     intervals: Mapping[str, tuple[ArrayLike, ArrayLike]] | None = None,
@@ -54,7 +54,7 @@ def bars(
             "name": literal(name),
             "orientation": "h" if horizontal else "v",
             across: literals(categories),
-            along: np.asarray(values, dtype=float),
+            along: values if isinstance(values, Each) else np.asarray(values, dtype=float),
             "marker": {"color": GREY if name in baselines else colors},
         }
         if intervals and name in intervals:

@@ -1,4 +1,4 @@
-// Unpacks the data that report/_packing.py wrote, and draws it.
+// Draws the figures of report/charts with Plotly, and gives each its numbers and its image.
 
 const AXIS = {
   automargin: true, gridcolor: "#edf0f5", linecolor: "#c5ccd8", zerolinecolor: "#c5ccd8",
@@ -20,67 +20,133 @@ const TEMPLATE = {
     heatmap: [{ colorbar: { thickness: 10, outlinewidth: 0 } }],
   },
 };
-// The buttons are listed so that none that sends data anywhere can appear.
-const CONFIG = { displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]] };
+// Plotly's own buttons cannot be reached by keyboard, and one of them sends data away.
+const CONFIG = { displayModeBar: false, showTips: false };
+const NARROW = 480;
+const NARROW_LABEL = 18;
+const IMAGE_WIDTH = 1000;
 
-const parsed = new WeakMap();
-
-/** The data in an element's own script child. */
-function dataOf(element) {
-  if (!parsed.has(element)) {
-    parsed.set(element, JSON.parse(element.querySelector(":scope > script").textContent, unpack));
+/** The Plotly traces that one of ours stands for, given the position chosen around it. */
+function expand(packed, position) {
+  const { rows, names, ...trace } = packed;
+  for (const [key, value] of Object.entries(trace)) {
+    if (value instanceof Matrix) trace[key] = value.rows();
+    if (value instanceof Each) {
+      trace[key] = value.at(position);
+      if (trace[key].every((each) => each === null)) return [];
+    }
   }
-  return parsed.get(element);
+  const meta = { isCoarse: Boolean(rows || packed.z instanceof Matrix || packed.y?.coarse) };
+  if (!rows) return { ...trace, meta };
+  return rows.rows().map((y, row) =>
+    ({ ...trace, meta, y, name: names[row] ?? trace.name, showlegend: !!trace.showlegend && row === 0 }));
 }
 
-class Each {
-  constructor(rows) { this.rows = rows; }
+const tracesOf = (plot) =>
+  dataOf(plot.parentElement).data.flatMap((trace) => expand(trace, choiceOf(plot).position));
+
+/** The text that `literal` in charts/_figure.py escaped. */
+const unescaped = (text) =>
+  String(text).replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&#37;", "%").replaceAll("&amp;", "&");
+
+/** Long names of horizontal bars on several lines, so that a narrow chart has room for its bars. */
+function wrappedNames(traces) {
+  const names = [...new Set(traces.filter(({ orientation }) => orientation === "h").flatMap(({ y }) => y))];
+  const onTwoLines = (name) => {
+    const space = name.indexOf(" ", name.length / 2 - 3);
+    return name.length > NARROW_LABEL && space > 0 ? `${name.slice(0, space)}<br>${name.slice(space + 1)}` : name;
+  };
+  return { labelalias: Object.fromEntries(names.map((name) => [name, onTwoLines(name)])) };
 }
 
-/** A JSON reviver that turns quantized matrices back into rows of numbers. */
-function unpack(key, value) {
-  if (value?.codes === undefined) return value;
-  const buffer = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer;
-  const codes = new (value.bytes === 1 ? Uint8Array : Uint16Array)(buffer(value.codes));
-  const scales = new Float32Array(buffer(value.scales));
-  const gap = 256 ** value.bytes - 1;
-  const rows = Array.from({ length: scales.length / 2 }, (_, row) =>
-    Array.from(codes.subarray(row * value.width, (row + 1) * value.width), (code) =>
-      code === gap ? null : scales[2 * row] + code * scales[2 * row + 1]));
-  return value.each ? new Each(rows) : rows;
+async function drawPlot(plot) {
+  const traces = tracesOf(plot);
+  const layout = { ...structuredClone(dataOf(plot.parentElement).layout), template: TEMPLATE, width: plot.clientWidth };
+  if (plot.clientWidth < NARROW) {
+    Object.assign(layout, { dragmode: false, yaxis: { ...layout.yaxis, ...wrappedNames(traces) } });
+  }
+  const isNew = !plot.data;
+  const drawing = Plotly.react(plot, traces, layout, CONFIG);
+  if (isNew) equip(plot);
+  if (one(":scope > .numbers", plot.parentElement)) showNumbers(plot);
+  await drawing;
 }
 
-/** The Plotly traces that one of ours stands for, given the choice in its picker. */
-function expand({ rows, names, ...trace }, choice) {
-  if (trace.y instanceof Each) return { ...trace, y: trace.y.rows[choice] };
-  if (!rows) return trace;
-  return rows.map((y, row) =>
-    ({ ...trace, y, name: names[row] ?? trace.name, showlegend: !!trace.showlegend && row === 0 }));
-}
+/** Gives a chart its links and its buttons. */
+function equip(plot) {
+  const addressAt = ({ points: [point] }) => [point.hovertext, point.data.name, point.y, point.x]
+    .filter((name) => typeof name === "string")
+    .map((name) => addressOf(unescaped(name), plot.dataset.link))
+    .find(Boolean);
+  plot.on("plotly_hover", (event) => plot.classList.toggle("linking", Boolean(addressAt(event))));
+  plot.on("plotly_unhover", () => plot.classList.remove("linking"));
+  plot.on("plotly_click", (event) => addressAt(event) && go(addressAt(event)));
 
-function drawPlot(plot) {
-  const { data, layout } = dataOf(plot.parentElement);
-  const traces = data.flatMap((trace) => expand(trace, Number(plot.parentElement.dataset.choice)));
-  const sized = { ...structuredClone(layout), template: TEMPLATE, width: plot.clientWidth };
-  return Plotly.react(plot, traces, sized, CONFIG);
-}
-
-function drawSparks(list) {
-  const rows = dataOf(list.closest(".sparklines")).slice(Number(list.dataset.start));
-  [...list.children].forEach((item, row) => {
-    if (!item.querySelector("svg")) item.insertAdjacentHTML("beforeend", sparkline(rows[row]));
+  const numbers = button("Numbers", () => {
+    const shown = one(":scope > .numbers", plot.parentElement);
+    if (shown) shown.remove(); else showNumbers(plot);
+    numbers.ariaExpanded = !shown;
   });
+  numbers.ariaExpanded = false;
+  toolsOf(plot.parentElement).append(numbers, button("Save image", () => saveImage(plot)));
 }
 
-function sparkline(values) {
-  const known = values.filter((value) => value !== null);
-  const low = Math.min(...known);
-  const range = Math.max(...known) - low || 1;
-  const path = values.map((value, step) => {
-    if (value === null) return "";
-    const pen = (values[step - 1] ?? null) === null ? "M" : "L";
-    return `${pen}${step},${Math.round(100 - (100 * (value - low)) / range)}`;
-  });
-  const box = `0 0 ${values.length - 1} 100`;
-  return `<svg viewBox="${box}" preserveAspectRatio="none"><path d="${path.join("")}"/></svg>`;
+function saveImage(plot) {
+  const escaped = (text) => make("p", {}, text).innerHTML;
+  const title = titleOf(plot);
+  const subject = [...new Set([pageTitle, ...placeOf(plot.parentElement), choiceOf(plot).name])].filter(Boolean);
+  const layout = {
+    ...plot.layout,
+    margin: { ...plot.layout.margin, t: 110, l: 24, b: 24 },
+    title: {
+      text: escaped(title), subtitle: { text: escaped(subject.join(" · ")) },
+      font: { size: 17, color: "#14213a" }, x: 0.024, y: 1, yanchor: "top", pad: { t: 24 },
+    },
+  };
+  const size = { width: IMAGE_WIDTH, height: plot.layout.height + 120, scale: 2 };
+  return Plotly.downloadImage({ data: plot.data, layout }, { ...size, format: "png", filename: title });
+}
+
+/** A value as its axis shows it. One that was packed in a byte has only its first digits. */
+function shownValue(value, format = "", isCoarse = false) {
+  if (typeof value !== "number") return value === null || value === undefined ? "–" : unescaped(value);
+  const digits = { maximumSignificantDigits: isCoarse ? 2 : Math.abs(value) < 1e4 ? 4 : 7 };
+  return value.toLocaleString("en", format.endsWith("%") ? { ...digits, style: "percent" } : digits);
+}
+
+/** A trace as lines of [series, x, y, more], where more is a cell's value, an interval or a label. */
+function pointsOf(trace, { xaxis, yaxis }) {
+  const { x = [], y = [], z, text, hovertext, meta } = trace;
+  if (z) {
+    return z.flatMap((row, i) => row.map((value, j) =>
+      ["", shownValue(x[j]), shownValue(y[i]), text ? text[i][j] || "0" : shownValue(value, "", meta.isCoarse)]));
+  }
+  const [whiskers, centres, axis] = trace.error_x ? [trace.error_x, x, xaxis] : [trace.error_y, y, yaxis];
+  const interval = (at) => [centres[at] - whiskers.arrayminus[at], centres[at] + whiskers.array[at]]
+    .map((end) => shownValue(end, axis.tickformat)).join(" to ");
+  return y.flatMap((value, at) => (value === null ? [] : [[
+    unescaped(trace.name ?? ""),
+    shownValue(x[at] ?? at, xaxis.tickformat),
+    shownValue(value, yaxis.tickformat, meta.isCoarse),
+    whiskers ? interval(at) : unescaped(hovertext?.[at] ?? ""),
+  ]]));
+}
+
+/** Puts what a chart draws in a table under it, for readers who cannot point at it. */
+function showNumbers(plot) {
+  const { layout } = dataOf(plot.parentElement);
+  const traces = tracesOf(plot);
+  const lines = traces.flatMap((trace) => pointsOf(trace, layout));
+  const kept = lines.slice(0, 20000);
+  const axisTitle = (axis, otherwise) => unescaped(axis.title?.text ?? (axis.type === "category" ? "Name" : otherwise));
+  const last = traces.some(({ z }) => z) ? "Value" : traces.some(({ hovertext }) => hovertext) ? "Label" : "Interval";
+  const columns = ["Series", axisTitle(layout.xaxis, "Across"), axisTitle(layout.yaxis, "Up"), last]
+    .map((heading, at) => ({ heading, link: plot.dataset.link, cells: new Texts({ levels: kept.map((line) => line[at]) }) }))
+    .filter(({ cells }) => cells.levels.some(Boolean))
+    .map((column) => ({ ...column, link: column.heading === "Label" ? column.link : "" }));
+  const tools = make("div", { className: "tools" });
+  const holder = make("div", { className: "numbers" }, make("div", { className: "head" }, tools));
+  one(":scope > .numbers", plot.parentElement)?.remove();
+  plot.after(holder);
+  new TableView(holder, { columns, count: kept.length, total: lines.length, highlight: [] }, tools).update();
 }

@@ -1,0 +1,109 @@
+// Addresses, the menu and Back. An address is "#section" or "#kind=name".
+
+const report = one("#report");
+const menuButton = one(".menu-button");
+const menuLinks = all("#menu a");
+const sections = all("#report > section");
+const pageTitle = one("h1").textContent;
+// A notebook's frame has no address of its own, and so no history.
+const hasHistory = location.protocol !== "about:";
+
+/** Where the reader was when they opened a card. */
+let left = { address: "#overview", scroll: 0, focus: null };
+let current = "";
+
+/** The titles of the section and the blocks around an element. */
+function placeOf(element) {
+  const holder = element.parentElement.closest("[data-place]");
+  return holder ? [...placeOf(holder), holder.dataset.place].filter(Boolean) : [];
+}
+
+/** The title of the figure that holds an element, or else of the nearest place that has one. */
+function titleOf(element) {
+  const heading = one(":scope > .head h3", element.closest("figure"));
+  return (one(".per > span", heading ?? make("p")) ?? heading)?.textContent || placeOf(element).at(-1) || pageTitle;
+}
+
+const toolsOf = (figure) => one(":scope > .head", figure).appendChild(make("div", { className: "tools" }));
+
+function unescapedAddress(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text; // a name typed with a bare "%"
+  }
+}
+
+function go(address, scroll) {
+  if (hasHistory && address !== location.hash) {
+    history.replaceState({ scroll: scrollY }, "");
+    history.pushState(null, "", address);
+  }
+  show(address, scroll);
+}
+
+/** Shows the place at an address: from its top, or at the `scroll` where the reader left it. */
+function show(address, scroll) {
+  const [, kind, name] = address.match(/^#([^=]+)=(.*)$/) ?? [];
+  const wasCard = report.hidden;
+  if (kind && !wasCard) left = { address: current || "#overview", scroll: scrollY, focus: document.activeElement };
+  current = address;
+  menuButton.ariaExpanded = false;
+  report.hidden = Boolean(kind);
+  card.hidden = !kind;
+  if (kind) {
+    fillCard(kind, unescapedAddress(name));
+    document.title = `${one("h1", card).textContent} · ${pageTitle} · finmine`;
+    one("h1", card).focus({ preventScroll: true });
+    scrollTo(0, scroll ?? 0);
+    markMenu(null);
+    return;
+  }
+  document.title = `${pageTitle} · finmine`;
+  const section = sections.find(({ id }) => `#${id}` === unescapedAddress(address)) ?? sections[0];
+  const fold = one(":scope > details", section);
+  if (fold) fold.open = true;
+  drawTables(section);
+  const isReturn = wasCard && scroll !== undefined && report.contains(left.focus);
+  (isReturn ? left.focus : one("h1, summary", section)).focus({ preventScroll: true });
+  if (scroll === undefined && fold) section.scrollIntoView(); else scrollTo(0, scroll ?? 0);
+  markMenu(scroll === undefined ? section : sectionInView());
+}
+
+function markMenu(section) {
+  menuLinks.forEach((link, at) => { link.ariaCurrent = sections[at] === section ? "location" : null; });
+}
+
+function sectionInView() {
+  return sections.findLast((section) => section.getBoundingClientRect().top < innerHeight / 4) ?? sections[0];
+}
+
+/** Marks the section that is being read. The last ones may be too short ever to reach the top. */
+function followReader() {
+  if (report.hidden) return;
+  const isAtEnd = scrollY + innerHeight >= document.documentElement.scrollHeight - 1;
+  const focused = sections.find((section) => section.contains(document.activeElement));
+  markMenu(isAtEnd && focused?.getBoundingClientRect().top > 0 ? focused : sectionInView());
+}
+
+function preparePlaces() {
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href^='#']");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(link.getAttribute("href"));
+  });
+  addEventListener("popstate", ({ state }) => show(location.hash, state?.scroll));
+  addEventListener("scroll", followReader, { passive: true });
+  one(".back").addEventListener("click", () => go(left.address, left.scroll));
+  menuButton.addEventListener("click", () => { menuButton.ariaExpanded = menuButton.ariaExpanded !== "true"; });
+  addEventListener("keydown", ({ key, target }) => {
+    if (key !== "Escape" || target.matches("input")) return;
+    if (menuButton.ariaExpanded === "true") {
+      menuButton.ariaExpanded = false;
+      menuButton.focus();
+    } else if (report.hidden) go(left.address, left.scroll);
+  });
+  if (hasHistory) history.scrollRestoration = "manual";
+  if (location.hash) show(location.hash); else markMenu(sections[0]);
+}
