@@ -67,7 +67,8 @@ class Page:
     """A report: findings and a `picture`, then `sections` of evidence, then `preparation` of data.
 
     `generated` raises a banner that says the data is not real. `find` is the prompt of the search
-    box, such as "Find a ticker"; without it or `cards` there is no box.
+    box, such as "Find a ticker"; without it or `cards` there is no box. A `document` is read
+    from end to end: nothing in it is folded, and its tables have no pages.
     """
 
     title: str
@@ -81,6 +82,7 @@ class Page:
     cards: Sequence[Cards] = ()
     generated: bool = False
     find: str = ""
+    document: bool = False
 
 
 def render(
@@ -94,7 +96,7 @@ def render(
     >>> "AT&amp;T fell." in render(Page("Market", "", [Finding("AT&T fell.")], []))
     True
     """
-    first, others = _first_and_other(page.findings)
+    first, others = (page.findings, []) if page.document else _first_and_other(page.findings)
     for share in _SHARES_OF_ROWS:
         html = _template().render(
             page=page,

@@ -4,7 +4,7 @@ import html
 import math
 import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from importlib.metadata import version
 from os import PathLike
@@ -45,7 +45,8 @@ class Part:
     is a `Spool`. `sections` of evidence and on the `preparation` of the data, `cards` and the
     `picture` are functions, since a program may never ask for the report. Each is a
     `functools.partial` of a module's function, and no lambda, so that the result pickles. The
-    first part that has a picture supplies the first screen's.
+    first part that has a picture supplies the first screen's. `documents` make further pages,
+    by file name, when the result is saved.
     """
 
     findings: Sequence[Finding] = ()
@@ -57,6 +58,7 @@ class Part:
     preparation: Callable[[], Sequence[Section]] = tuple
     picture: Callable[[], Sequence[Block]] = tuple
     cards: Callable[[], Sequence[Cards]] = tuple
+    documents: Mapping[str, Callable[[], Page]] = field(default_factory=dict)
     model: Model | None = None
 
 
@@ -155,6 +157,10 @@ class Result:
         """
         texts = {name: text for part in self.parts for name, text in part.texts.items()}
         texts["report.html"] = self.to_html()
+        for part in self.parts:
+            for name, document in part.documents.items():
+                page = replace(document(), generated=self.generated)
+                texts[name] = render(page, settings=self.settings, versions=_versions())
         files: dict[str, Writer] = {
             **{
                 f"{name}.csv": partial(write_csv, self._batches(name))

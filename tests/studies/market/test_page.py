@@ -51,7 +51,7 @@ def test_the_findings_tell_what_was_planted(result):
 def test_every_stock_is_drawn_in_its_group_and_can_be_found(market, result):
     late = planted(market, "late listing")
     with opened(result.to_html()) as page:
-        cards = page.locator("#section-1 .card:has(.sparks)").all()
+        cards = page.locator("section:nth-of-type(2) .tile:has(.sparks)").all()
         drawn = {
             name: card.locator("h3").first.inner_text().split(":")[0]
             for card in cards
@@ -79,8 +79,8 @@ def test_odd_names_stay_text_in_a_small_portfolio():
     prices = replace(make_market(6, 120, 2, n_odd=0, faults=False).prices, tickers=names)
     sectors = dict(zip(names, ["<i>", "007"] * 2, strict=False))
     with opened(studies.market(prices, sectors=sectors, k=2, forecast=False).to_html()) as page:
-        assert sorted(page.locator("#section-1 .sparks b").all_text_contents()) == names
-        ticks = page.locator("#section-2 .ytick").all_text_contents()
+        assert sorted(page.locator("section:nth-of-type(2) .sparks b").all_text_contents()) == names
+        ticks = page.locator("section:nth-of-type(3) .ytick").all_text_contents()
     assert {*names, "<i>", "007"} <= set(ticks)
 
 
@@ -103,7 +103,9 @@ def test_each_outlier_is_drawn_with_its_reason(market, result):
     assert sorted(outliers["ticker"]) == sorted(market.odd)
     with opened(result.to_html()) as page:
         for ticker, reason in outliers.select("ticker", "reason").rows():
-            card = page.locator("#section-1 .card", has=page.locator(f"h3:text-is('{ticker}')"))
+            card = page.locator(
+                "section:nth-of-type(2) .tile", has=page.locator(f"h3:text-is('{ticker}')")
+            )
             assert reason in card.inner_text()
             assert card.locator(".plot").count() == 1
 

@@ -119,7 +119,11 @@ def test_an_unrelated_stock_is_like_none_and_is_drawn_first(result, newcomers):
     assert placed.tables["predictions"]["prediction"][2] == -1
     assert "C is like none of the groups." in placed.summary["findings"]
     with opened(placed.to_html()) as page:
-        assert page.locator("#section-1 .card h3").all_inner_texts()[:3] == ["C", "<b>", "B"]
+        assert page.locator("section:nth-of-type(2) .tile h3").all_inner_texts()[:3] == [
+            "C",
+            "<b>",
+            "B",
+        ]
 
 
 def test_a_newcomer_is_cleaned_as_a_member_is(members):

@@ -55,9 +55,9 @@ def test_part_of_a_stock_under_another_name_finds_that_stock(market, by):
 def test_the_report_draws_each_match_with_the_query(market):
     query = replace(market.prices.select([7]), tickers=["</script>"])
     with opened(studies.similar(market.prices, like=query, by="shape", top=2).to_html()) as page:
-        assert page.locator("#section-1 h2").inner_text() == "Like </script>"
-        assert page.locator("#section-1 .card h3").first.inner_text() == "1. GEN008"
-        assert page.locator("#section-1 .card .plot").count() == 2
+        assert page.locator("#like-script h2").inner_text() == "Like </script>"
+        assert page.locator("#like-script .tile h3").first.inner_text() == "1. GEN008"
+        assert page.locator("#like-script .tile .plot").count() == 2
 
 
 def test_the_warping_that_is_drawn_gave_the_distance(market):

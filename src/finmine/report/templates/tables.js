@@ -104,10 +104,10 @@ class TableView {
   }
 
   paint() {
-    const isPrinted = document.body.matches(".printing");
-    const isPaged = this.rows.length > 1.5 * PAGE_ROWS && !isPrinted;
+    const isPaged = this.rows.length > 1.5 * PAGE_ROWS && !document.body.matches(".printing, .document");
+    const most = document.body.matches(".document") ? Infinity : PRINTED_ROWS;
     const first = isPaged ? this.first : 0;
-    const shown = this.rows.slice(first, first + (isPaged ? PAGE_ROWS : PRINTED_ROWS));
+    const shown = this.rows.slice(first, first + (isPaged ? PAGE_ROWS : most));
     this.body.replaceChildren(...shown.map((row) => this.line(row)));
     this.previous.hidden = this.next.hidden = !isPaged;
     this.previous.ariaDisabled = first === 0;
