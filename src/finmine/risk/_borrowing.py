@@ -47,7 +47,8 @@ def borrowed(
         peers = np.nan_to_num(np.where(np.isnan(peers), market.mean_without(own), peers))
         beta = _shrunk_ratio(own * peers, peers**2)
         size = np.sqrt(_shrunk_ratio((own - beta * peers) ** 2, dispersion**2))
-        draws = np.random.default_rng([seed, row]).standard_normal(len(own))
+        stream = np.random.SeedSequence(seed, spawn_key=[row])  # whatever else is held
+        draws = np.random.default_rng(stream).standard_normal(len(own))
         expected = np.maximum(beta * peers, _WORST_BORROWED)
         drawn = np.maximum(expected + size * dispersion * draws, _WORST_BORROWED)
         filled[place, is_gap], noise[place, is_gap] = expected[is_gap], (drawn - expected)[is_gap]

@@ -1,5 +1,6 @@
 """A covariance matrix to optimise on: the market and the groups as factors, and shrinkage."""
 
+import sys
 from numbers import Real
 from typing import Any, Self
 
@@ -18,10 +19,11 @@ from finmine.risk._steps import known_mean
 
 _FEWEST_DAYS = 2
 _FEWEST_TO_GROUP = 20  # days, and stocks: with fewer of either, groups would only add noise
+_FEW_GAPS = 0.2  # of the days
 _PRIOR_DAYS = 10  # a stock with gaps is drawn towards the others by as much as so many days
 _MOST_FROM_FACTORS = 0.5
 _LEAST_OWN_VARIANCE = 1e-3
-_LEAST_DEVIATION = 1e-3  # of the median stock's, so that a constant price leaves an inverse
+_LEAST_VARIANCE = 1e-6  # of the median stock's, so that a constant price leaves an inverse
 
 
 class GroupCovariance(EmpiricalCovariance):
@@ -30,6 +32,7 @@ class GroupCovariance(EmpiricalCovariance):
     The factors are the market and each group that `finmine.cluster` finds. The shrinkage is Ledoit
     and Wolf's (2022), of the correlations. The factor model's share of the blend rises with the
     stocks for each day, up to a half. The result is positive definite, whatever their numbers.
+    It serves as the `covariance_estimator` of skfolio's priors, and so in its optimisers.
 
     Parameters
     ----------
@@ -71,6 +74,10 @@ class GroupCovariance(EmpiricalCovariance):
         self.recency = recency
         self.store_precision = store_precision
         self.random_state = random_state
+        # skfolio takes only its own abstract class. Inheriting it would make skfolio a dependency,
+        # and a registration by the user would not reach the processes of a parallel search.
+        if skfolio := sys.modules.get("skfolio.moments"):
+            skfolio.BaseCovariance.register(type(self))
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Estimate the covariance.
@@ -92,14 +99,15 @@ class GroupCovariance(EmpiricalCovariance):
         if len(empty := np.flatnonzero(is_known.sum(axis=0) < _FEWEST_DAYS)):
             name = getattr(self, "feature_names_in_", range(returns.shape[1]))[empty[0]]
             raise InputError(f"The column {name} has under {_FEWEST_DAYS} returns. Leave it out.")
-        has_any = is_known.any(axis=1)
-        returns, is_known = returns[has_any], is_known[has_any]
+        returns = returns[is_known.any(axis=1)]
 
         self.location_ = known_mean(returns)
-        standardized, deviations = _standardized(returns, float(self.recency))
+        weights = float(self.recency) ** np.linspace(0, 1, len(returns))
+        weights /= weights.mean()
+        standardized, deviations = _standardized(returns, weights)
         with workers():
             self.labels_ = _groups(returns, self.random_state)
-            correlations = _correlations(standardized, is_known, self.labels_)
+            correlations = _correlations(standardized, weights, self.labels_)
         self.covariance_ = correlations * np.outer(deviations, deviations)
         self.precision_ = self._inverse() if self.store_precision else None
         return self
@@ -153,41 +161,50 @@ class GroupCovariance(EmpiricalCovariance):
         return (inverse + inverse.T) / 2
 
 
-def _standardized(returns: Floats, recency: float) -> tuple[Floats, Floats]:
+def _standardized(returns: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Centred returns, scaled by each day's weight and to a variance of 1, and their deviations."""
-    is_known = ~np.isnan(returns)
-    days = is_known.sum(axis=0)
-    weights = (recency ** np.linspace(0, 1, len(returns)))[:, None] * is_known
-    weights *= days / weights.sum(axis=0)
-    scaled = (returns - known_mean(returns)) * np.sqrt(weights)
+    scaled = (returns - known_mean(returns)) * np.sqrt(weights)[:, None]
     scaled -= known_mean(scaled)
-    deviations = np.sqrt(np.nansum(scaled**2, axis=0) / (days - 1))
+    variances = _variances(scaled, weights)
     moves = np.nanmax(returns, axis=0) > np.nanmin(returns, axis=0)
-    usual = np.median(deviations[moves]) if moves.any() else 1.0
-    deviations[~moves] = _LEAST_DEVIATION * usual
-    standardized = scaled / deviations
+    usual = np.median(variances[moves]) if moves.any() else 1.0
+    variances[~moves] = _LEAST_VARIANCE * usual
     # A few quiet days would make a young stock look safe, and an optimiser would pile into it.
-    doubt = _PRIOR_DAYS / (days + _PRIOR_DAYS) * (1 - days / len(returns))
-    return standardized, np.sqrt(deviations**2 + doubt * np.maximum(usual**2 - deviations**2, 0))
+    cautious = variances + _doubt(returns) * np.maximum(usual - variances, 0)
+    return scaled / np.sqrt(variances), np.sqrt(cautious)
+
+
+def _variances(scaled: Floats, weights: Floats) -> Floats:
+    """Of columns that are centred and scaled by the roots of the weights, on their known days."""
+    is_known = ~np.isnan(scaled)
+    days = is_known.sum(axis=0)
+    return np.nansum(scaled**2, axis=0) / (weights @ is_known) * days / (days - 1)
+
+
+def _doubt(returns: Floats) -> Floats:
+    """How far each stock is drawn towards the others: from 0 without gaps, to 1 without days."""
+    days = (~np.isnan(returns)).sum(axis=0)
+    return _PRIOR_DAYS / (days + _PRIOR_DAYS) * (1 - days / len(returns))
 
 
 def _groups(returns: Floats, seed: int) -> Ints:
-    """Each stock's group. A gap counts as the market's return, so it ties the stock to no group."""
+    """Each stock's group. The fuller stocks shape them, with the market's return in their gaps."""
     if min(returns.shape) < _FEWEST_TO_GROUP:
         return np.full(returns.shape[1], -1)
-    filled = np.where(np.isnan(returns), known_mean(returns.T)[:, None], returns)
-    return group(filled.T, View("returns", seed=seed)).labels
+    is_gap = np.isnan(returns)
+    gaps = is_gap.mean(axis=0)
+    is_member = gaps <= max(_FEW_GAPS, np.median(gaps))
+    filled = np.where(is_gap & is_member, known_mean(returns.T)[:, None], returns)
+    return group(filled.T, View("returns", seed=seed), members=is_member).labels
 
 
-def _correlations(standardized: Floats, is_known: Flags, labels: Ints) -> Floats:
+def _correlations(standardized: Floats, weights: Floats, labels: Ints) -> Floats:
     """The blend of the factor model and the shrunk sample, whose gaps the factors fill."""
-    days, stocks = standardized.shape
-    factors, loadings = _factor_model(standardized, is_known, labels)
+    (days, stocks), is_known = standardized.shape, ~np.isnan(standardized)
+    factors, loadings = _factor_model(standardized, labels)
     explained = factors @ loadings
-    own = np.nansum((standardized - explained) ** 2, axis=0) / (is_known.sum(axis=0) - 1)
-    unseen = 1 - is_known.mean(axis=0)
-    doubt = unseen * _PRIOR_DAYS / (is_known.sum(axis=0) + _PRIOR_DAYS)
-    own = np.maximum(own + doubt * (np.median(own) - own), _LEAST_OWN_VARIANCE)
+    own = _variances(standardized - explained, weights)
+    own = np.maximum(own + _doubt(standardized) * (np.median(own) - own), _LEAST_OWN_VARIANCE)
     from_factors = loadings.T @ (factors.T @ factors / (days - 1)) @ loadings + np.diag(own)
 
     filled = np.where(is_known, standardized, explained)
@@ -195,13 +212,13 @@ def _correlations(standardized: Floats, is_known: Flags, labels: Ints) -> Floats
     if not filled.any():
         return np.eye(stocks)
     # The factors fill a gap without the stock's own moves, whose variance is put back.
-    shrunk = nonlinear_shrinkage(filled) + np.diag(unseen * own)
+    shrunk = nonlinear_shrinkage(filled) + np.diag(weights @ ~is_known / days * own)
     share = min(stocks / (stocks + days), _MOST_FROM_FACTORS)
     blend = share * from_factors + (1 - share) * shrunk
     return (blend + blend.T) / 2
 
 
-def _factor_model(standardized: Floats, is_known: Flags, labels: Ints) -> tuple[Floats, Floats]:
+def _factor_model(standardized: Floats, labels: Ints) -> tuple[Floats, Floats]:
     """Factors, days × factors, and loadings, factors × stocks: the market, then each group.
 
     A factor is the mean of what the earlier ones leave of its members.
@@ -212,7 +229,7 @@ def _factor_model(standardized: Floats, is_known: Flags, labels: Ints) -> tuple[
     factors, loadings = np.zeros((len(left), len(sets))), np.zeros((len(sets), len(labels)))
     for place, members in enumerate(sets):
         factor = np.nan_to_num(known_mean(left[:, members].T))
-        has = is_known[:, members]
+        has = ~np.isnan(left[:, members])
         # The members' mean loading is 1, and a stock with gaps is drawn towards that.
         prior = _PRIOR_DAYS * np.mean(factor**2) * (1 - has.mean(axis=0)) + np.finfo(float).eps
         fitted = (factor @ np.nan_to_num(left[:, members]) + prior) / (factor**2 @ has + prior)

@@ -26,12 +26,16 @@ _FIRST_RIVALS = 128
 
 @dataclass(frozen=True, eq=False)
 class Query:
-    """`data` as the view reads it, a `line` to draw, and its `row` if it is one of the items."""
+    """`data` as the view reads it, a `line` to draw, and its `row` if it is one of the items.
+
+    A shape that was stretched over the period is not `is_dated`, and has no returns to hedge.
+    """
 
     name: str
     data: Floats
     line: Floats
     row: int | None = None
+    is_dated: bool = True
 
 
 class Shorter(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -15,12 +16,13 @@ from finmine._core.words import listed
 from finmine._settings.distances import METRICS
 from finmine._settings.grouping import SimilarSettings
 from finmine.io import Reading, SeriesSet, Source
-from finmine.studies._inputs.items import Items, StudyData
+from finmine.studies._inputs.items import StudyData
 from finmine.studies._inputs.newcomers import InputSpec
 from finmine.studies._inputs.series import series_or_prices
 from finmine.studies._market.settings import chosen, view_of
 from finmine.studies._result import Result
 from finmine.studies._similar import page
+from finmine.studies._similar.hedges import hedges_of
 from finmine.studies._similar.search import Query, search
 from finmine.studies._study import study_of
 
@@ -34,7 +36,8 @@ def similar(settings: SimilarSettings) -> Result:
     Returns
     -------
     Result
-        Its table `similar` ranks the matches of each query.
+        Its table `similar` ranks the matches of each query, with each one's hedge ratio and
+        tracking error. `baskets` has a few stocks that together track the query.
 
     Examples
     --------
@@ -50,7 +53,9 @@ def similar(settings: SimilarSettings) -> Result:
     queries, sources = _read_queries(settings, data, view.by)
     with stage("Searching"):
         matches = search(data.items, queries, view, settings.top)
-    return page.result(data, view, matches, sources)
+    with stage("Hedging"):
+        hedges = hedges_of(data.items, matches)
+    return page.result(data, view, matches, hedges, sources)
 
 
 def _read_queries(
@@ -68,14 +73,15 @@ def _read_queries(
         row = _row_of(str(one), data) if isinstance(one, str | int) else None
         if row is None:
             sources.append(_newcomers(one, data, by, **settings.reading))
-            queries += _each(sources[-1].items, by)
+            queries += _each(sources[-1], by)
         else:
             queries.append(Query(items.names[row], values[row], items.lines[row], row))
     return list({(query.name, query.row): query for query in queries}.values()), sources
 
 
-def _each(items: Items, by: str) -> Iterator[Query]:
-    return map(Query, items.names, items.data(by), items.lines)
+def _each(source: StudyData, by: str) -> Iterator[Query]:
+    items, query = source.items, partial(Query, is_dated=source.market is not None)
+    return map(query, items.names, items.data(by), items.lines)
 
 
 def _row_of(name: str, data: StudyData) -> int | None:

@@ -31,6 +31,8 @@ from finmine.studies._market.page.wording import (
     how_compared,
 )
 from finmine.studies._result import Part, Result
+from finmine.studies._similar.hedges import Hedges
+from finmine.studies._similar.page.baskets import baskets_part
 from finmine.studies._similar.search import DETAILED_MATCHES, DETAILED_QUERIES, Resemblance
 
 if TYPE_CHECKING:
@@ -45,16 +47,27 @@ _WARPED = (
 
 
 def result(
-    data: StudyData, view: View, found: Sequence[Resemblance], sources: Sequence[StudyData]
+    data: StudyData,
+    view: View,
+    found: Sequence[Resemblance],
+    hedges: Sequence[Hedges] | None,
+    sources: Sequence[StudyData],
 ) -> Result:
     """The matches among the `data`, and how it and the `sources` of queries were prepared."""
-    parts = [_similar_part(data.items, view, found), data_part(data), *map(_queries_part, sources)]
+    parts = [_similar_part(data.items, view, found, hedges)]
+    if hedges:
+        parts.append(baskets_part(data.items, found, hedges))
+    parts += [data_part(data), *map(_queries_part, sources)]
     return Result(f"Similar {data.items.noun.many}", data_extent(data), parts)
 
 
-def _similar_part(items: Items, view: View, found: Sequence[Resemblance]) -> Part:
+def _similar_part(
+    items: Items, view: View, found: Sequence[Resemblance], hedges: Sequence[Hedges] | None
+) -> Part:
     """The tables `similar`, and `similar_shorter` for items that lack some of a query's steps."""
     nearest = [_nearest(items, each) for each in found]
+    if hedges:
+        nearest = list(map(_with_hedges, nearest, hedges))
     shorter = [_shorter(items, each) for each in found]
     findings = [_finding(items, view, each) for each in found[:DETAILED_QUERIES]]
     if rest := len(found[DETAILED_QUERIES:]):
@@ -107,6 +120,12 @@ def _nearest(items: Items, found: Resemblance) -> pl.DataFrame:
     if known := items.known_of(found.rows):
         table = table.with_columns(pl.Series(items.noun.known, known, pl.String))
     return table
+
+
+def _with_hedges(nearest: pl.DataFrame, hedges: Hedges) -> pl.DataFrame:
+    pairs = [(each.ratio, each.tracking_error) if each else (None, None) for each in hedges.matches]
+    schema = {"hedge_ratio": pl.Float64, "tracking_error": pl.Float64}
+    return nearest.hstack(pl.DataFrame(pairs, schema, orient="row"))
 
 
 def _shorter(items: Items, found: Resemblance) -> pl.DataFrame:
@@ -201,12 +220,21 @@ def _blocks(
 
 def _listing(table: pl.DataFrame, title: str, caption: str = "") -> Table:
     if "correlation" in table.columns:
-        caption = "The correlation is of plain returns, with the market left in."
+        caption = (
+            "The correlation is of plain returns, with the market left in. The hedge ratio is the "
+            "value to sell for each unit held. The tracking error is the yearly volatility that "
+            "this left, on the same days."
+        )
     return Table(
         table.drop("query"),
         title,
         caption,
-        labels={name: name.capitalize() for name in table.columns},
-        formats={"distance": ".3f", "correlation": "z.2f"},
+        labels={name: name.replace("_", " ").capitalize() for name in table.columns},
+        formats={
+            "distance": ".3f",
+            "correlation": "z.2f",
+            "hedge_ratio": "z.2f",
+            "tracking_error": ".1%",
+        },
         rest="similar.csv",
     )
