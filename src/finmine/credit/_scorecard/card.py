@@ -25,7 +25,7 @@ from finmine.binning import Binned, NumericBins, Wording
 _SUREST = 1e-6
 _LARGEST = 1e6
 _BASE = "(base)"
-_MOST_REASONS = 4
+MOST_REASONS = 4
 _REASON_FIELDS = {
     **dict.fromkeys(("variable", "code", "text", "bin"), pl.String),
     "points": pl.Int64,
@@ -261,7 +261,7 @@ class Card:
         starts = np.cumsum([0, *map(len, self.bin_reasons)])
         # A last row of cells stands for "no reason", as the last row of `known` does.
         cells = np.vstack([self.bins(table), np.zeros(len(table), np.int64)]) + starts[:, None]
-        places = _greatest(self.losses(table), _MOST_REASONS)
+        places = _greatest(self.losses(table), MOST_REASONS)
         chosen = [known[cells[place, np.arange(len(table))]] for place in places.T]
         names = [one["variable"].alias(f"reason_{rank}") for rank, one in enumerate(chosen, 1)]
         details = [
@@ -313,7 +313,7 @@ def reasons(losses: Floats, names: Sequence[str]) -> pl.DataFrame:
     >>> reasons(np.array([[5.0], [0], [30]]), ["age", "job", "debt"]).rows()
     [('debt', 'age', None, None)]
     """
-    places = _greatest(np.ascontiguousarray(losses, np.float64), _MOST_REASONS)
+    places = _greatest(np.ascontiguousarray(losses, np.float64), MOST_REASONS)
     choices = pl.Series([*names, None], dtype=pl.String)
     return pl.DataFrame(
         {f"reason_{rank}": choices.gather(place) for rank, place in enumerate(places.T, 1)}
