@@ -13,6 +13,7 @@ __all__ = [
     "BarComponents",
     "Centres",
     "DampingSchedule",
+    "EarlierGroups",
     "Exemplars",
     "Grouping",
     "KMeans",

@@ -27,6 +27,7 @@ from ._views.bars import (
     bar_fields as bar_fields,
     composite_ranking as composite_ranking,
 )
+from ._views.continuity import EarlierGroups as EarlierGroups
 from ._views.grouping import (
     Grouping as Grouping,
     group as group,
@@ -54,6 +55,12 @@ from ._views.stability import (
     real_returns as real_returns,
     several_periods as several_periods,
     stocks_present as stocks_present,
+)
+from ._views.stocks import (
+    GroupProfiles as GroupProfiles,
+    comparable as comparable,
+    group_profiles as group_profiles,
+    with_span as with_span,
 )
 from ._views.view import (
     FEWEST_STEPS as FEWEST_STEPS,

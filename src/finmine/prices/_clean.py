@@ -251,7 +251,7 @@ def _in_longer_bars(panel: Panel, cleaning: Cleaning, frequency: str) -> Cleaned
     fine = cleaning(panel, frequency=None)
     starts = bar_starts(fine.panel.dates, frequency)
     if len(starts) == len(fine.panel.dates):
-        return fine
+        return replace(fine, cleaning=cleaning)
     real: dict[str, Any] = {
         name: np.where(fine.observed, values, np.nan) for name, values in fine.panel.fields.items()
     }

@@ -136,8 +136,9 @@ def suits_sparse_graph(view: View) -> bool:
 def from_sparse_graph(series: SeriesArray, order: Ints, view: View) -> tuple[Distances, Partition]:
     """The distances of a subsample, and the partition of all the series, taken in `order`."""
     data, rng = series[order], np.random.default_rng(view.seed)
-    has_groups = returns_have_groups(data[subsample(data, len(data), view)], rng)
     fitted, features = FittedView.fit_transform(view, data)
+    tested = fitted.learned.steps(data[subsample(data, len(data), view)])
+    has_groups = returns_have_groups(tested, rng)
     whole = Distances(
         rows=order, data=data, fitted=fitted, features=features, matrix=None, has_groups=has_groups
     )

@@ -60,7 +60,11 @@ class Features(ABC):
     @classmethod
     @abstractmethod
     def fit(cls, data: Any, /) -> Self:
-        """Learn from data without gaps."""
+        """Learn from data, which has gaps only if the view takes them."""
+
+    def steps(self, data: SeriesArray) -> SeriesArray:
+        """The data on the steps of the features, which may be longer than its own."""
+        return data
 
     @abstractmethod
     def transform(self, data: Any, /) -> SeriesArray:

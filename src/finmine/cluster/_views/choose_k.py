@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.parallel import parallel_map
+from finmine._core.parallel import parallel_map, spans
 from finmine._core.words import counted
 from finmine.cluster._affinity_propagation import affinity_propagation, sweep_preferences
 from finmine.cluster._hierarchical import cut, linkage
@@ -23,12 +23,13 @@ from finmine.cluster._spectral import (
     spectrum_of,
 )
 from finmine.cluster._views.returns import factors_above_noise, portfolio_groups
-from finmine.cluster._views.view import Distances, View
+from finmine.cluster._views.view import Distances, View, nearest_in
 from finmine.metrics import silhouettes, validity
-from finmine.neighbors import Search
+from finmine.neighbors import Neighbors, Search
 
 _EIGENVECTORS = 20
 _DTW_RESTARTS = 3
+_BLOCK_DISTANCES = 2**23
 
 _MOST_WITHOUT_GROUPS = 10
 _HALVES = 8
@@ -83,8 +84,7 @@ def splitter(measured: Distances, view: View) -> Splitter:
 
 def _by_spectrum(measured: Distances, view: View) -> Splitter:
     if measured.matrix is None:
-        search = Search(measured.features, **measured.fitted.settings)
-        indices, distances = search.nearest_others(neighbours_for(len(measured)))
+        indices, distances = _nearest_others(measured, neighbours_for(len(measured)))
         graph = graph_of_neighbours(indices, 1 - distances)
     elif view.measured_by.is_correlation:
         graph = graph_of_matrix(1 - measured.matrix)
@@ -94,9 +94,23 @@ def _by_spectrum(measured: Distances, view: View) -> Splitter:
     return Splitter(lambda k: spectral_labels(spectrum(max(k, usual)), k, view.seed))
 
 
+def _nearest_others(measured: Distances, count: int) -> Neighbors:
+    """Without the whole matrix. A search cannot prune on common days, so those go by blocks."""
+    features, fitted = measured.features, measured.fitted
+    if not fitted.has_gaps(features):
+        return Search(features, **fitted.settings).nearest_others(count)
+    found = []
+    for block in spans(len(features), max(_BLOCK_DISTANCES // len(features), 1)):
+        distances = fitted.distances(features[block], features)
+        np.fill_diagonal(distances[:, block], np.inf)
+        found.append(nearest_in(distances, count))
+    return Neighbors(*map(np.concatenate, zip(*found, strict=True)))
+
+
 def _by_centres(measured: Distances, view: View) -> Splitter:
     """Average the features where the metric allows, and else points that keep the distances."""
     points, can_average = measured.features, measured.features.ndim > 1 and not view.options
+    can_average &= not measured.fitted.has_gaps(points)
     if view.method == "kmedians":
         find = partial(kmedians, seed=view.seed)
         can_average &= view.metric == "manhattan" or view.measured_by.is_euclidean
@@ -127,7 +141,7 @@ def choose(measured: Distances, view: View, splitter: Splitter) -> tuple[Ints, s
         )
     if view.k_rule == "significance":
         return portfolio_groups(
-            measured.data, measured.features, np.random.default_rng(view.seed)
+            measured.steps, measured.features, np.random.default_rng(view.seed)
         ), (
             "With so few stocks, only those that move together far more than with the rest were "
             "joined."

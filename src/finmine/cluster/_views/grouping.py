@@ -26,8 +26,11 @@ from finmine.cluster._views.approximate import (
     suits_sparse_graph,
 )
 from finmine.cluster._views.choose_k import Splitter, splitter
+from finmine.cluster._views.common_days import has_enough_days
+from finmine.cluster._views.continuity import EarlierGroups, continued, families_of
 from finmine.cluster._views.partition import Partition, partition
 from finmine.cluster._views.placement import Placement, PlacementError, Placer, placement_error
+from finmine.cluster._views.returns import MarketResiduals
 from finmine.cluster._views.view import (
     FEWEST_STEPS,
     Distances,
@@ -49,6 +52,12 @@ class Grouping:
     ----------
     labels : ndarray of int
         Each row's group, from 0 by falling size, or -1 for an outlier or a stock in no group.
+    numbers : ndarray of int
+        The labels, unless the groups carry on from earlier ones. Then they are those groups'
+        numbers, which may skip some, and `labels` counts from 0 in their order.
+    families : ndarray of int
+        Each row's broad family of groups, or -1. A market by returns has as many as a typical year
+        tells apart. Elsewhere each group is its own.
     k : int
         The number of groups.
     has_groups : bool
@@ -62,9 +71,9 @@ class Grouping:
     view : View
         The settings, with the preset filled in.
     members : ndarray of int
-        The rows that shaped the groups: all, unless `group` was told otherwise.
+        The rows that shaped the groups: all, but for those with gaps or not flagged.
     placed : ndarray of int
-        The other rows that were put in their nearest group afterwards.
+        The other rows that were placed afterwards, as newcomers are. One like no group gets -1.
     silhouettes : ndarray of float
         Each member's silhouette, or 0 if it is in no group. Other rows have NaN.
     closest : ndarray of int
@@ -84,6 +93,8 @@ class Grouping:
     """
 
     labels: Ints
+    numbers: Ints = field(repr=False)
+    families: Ints = field(repr=False)
     k: int
     has_groups: bool
     why_k: str
@@ -104,6 +115,12 @@ class Grouping:
     def fitted(self) -> FittedView:
         """What turns newcomers into features, and measures them against `features`."""
         return self._measured.fitted
+
+    @property
+    def span(self) -> int:
+        """The days in each return that was compared: more than 1 if trading hours differ."""
+        learned = self.fitted.learned
+        return learned.span if isinstance(learned, MarketResiduals) else 1
 
     @cached_property
     def sampled(self) -> Ints:
@@ -257,6 +274,7 @@ def group(
     *,
     members: ArrayLike | None = None,
     place: bool = True,
+    earlier: EarlierGroups | None = None,
     n_jobs: int | None = None,
 ) -> Grouping:
     """Group stocks or series: features, then distances, a test against chance and a partition.
@@ -272,10 +290,14 @@ def group(
     view : View
         How to group.
     members : array-like of bool, optional
-        Flags the rows that may shape the groups. Given this, rows may have gaps (NaN, or a mask),
-        and one that does is no member. By default all are members, and a gap is refused.
+        Flags the rows that may shape the groups. The default is all. By returns and correlation, a
+        member may have gaps (NaN, or a mask) if it has 60 days, and each pair is compared on its
+        common days. Otherwise a row with a gap is no member, and is refused unless this is given.
     place : bool, default True
-        Whether to put the other rows in their nearest group, if they have three steps or more.
+        Whether to place the other rows as newcomers, if they have three steps or more.
+    earlier : EarlierGroups, optional
+        Groups to carry on from. They keep their numbers, and a row leaves its group only if it is
+        clearly closer to another.
     n_jobs : int, optional
         The number of threads. The default is every core. It changes no result.
 
@@ -293,7 +315,9 @@ def group(
     >>> late.labels.tolist(), late.placed.tolist()
     ([0, 0, 0, 1, 1, 1], [5])
     """
-    series, rows = _series_and_members(data, members)
+    series, rows = _series_and_members(data, members, view)
+    if earlier is not None and np.shape(earlier.numbers) != (len(series),):
+        raise InputError(f"`earlier` needs a number for each of {len(series):,} series.")
     if view.k is not None:
         require_k(view.k, len(rows))
     require_room(view, len(rows))
@@ -306,7 +330,7 @@ def group(
             measured, split = from_sparse_graph(series, order, view)
         else:
             measured, split = from_subsample(series, order, view)
-        return _grouping(series, order, measured, split, view, place=place)
+        return _grouping(series, order, measured, split, view, place=place, earlier=earlier)
 
 
 def regroup(
@@ -386,7 +410,7 @@ def group_by_returns(
     Parameters
     ----------
     log_returns : array-like of shape (stocks, days)
-        Returns without gaps.
+        Returns, with NaN or a mask on the days that a stock lacks.
     k : int, optional
         The number of groups. By default the data decides.
     seed : int, default 0
@@ -488,18 +512,29 @@ def sampled_rows(data: Any, view: View) -> Ints:
     return np.sort(canonical_order(series)[subsample(series, len(series), view)])
 
 
-def _series_and_members(data: Any, members: ArrayLike | None) -> tuple[SeriesArray, Ints]:
+def _series_and_members(
+    data: Any, members: ArrayLike | None, view: View
+) -> tuple[SeriesArray, Ints]:
     """The checked series, and the rows of those that shape the groups."""
-    series = pack(data, "data", gaps=members is not None)
+    series = pack(data, "data", gaps=members is not None or view.takes_gaps)
+    is_fit = series.is_complete & (series.lengths > 0)
+    fits_budget = len(series) <= max_exact_size(view) or suits_sparse_graph(
+        view.resolved(len(series))
+    )
+    if view.takes_gaps and fits_budget and series.to_array().ndim == 2:
+        is_fit = has_enough_days(np.isfinite(series.to_array()))
+    if members is None and view.takes_gaps and np.isinf(series.values).any():
+        raise InputError("data holds an infinite return. Replace it with NaN, which is a gap.")
     rows = np.arange(len(series))
     if members is not None:
         flags: Flags = np.ma.filled(np.ma.asarray(members), False)
         if flags.dtype != np.bool_ or flags.shape != rows.shape:
             raise InputError(f"`members` needs True or False for each of {len(rows):,} series.")
-        rows = rows[flags & series.is_complete & (series.lengths > 0)]
+        is_fit &= flags
+    rows = rows[is_fit]
     if len(rows) < 2:
         count = "is only one" if len(rows) else "are none"
-        raise InputError(f"Grouping needs at least two series without gaps, and there {count}.")
+        raise InputError(f"Grouping needs at least two series with few gaps, and there {count}.")
     return series.to_array(), rows
 
 
@@ -511,10 +546,16 @@ def _grouping(
     view: View,
     *,
     place: bool,
+    earlier: EarlierGroups | None = None,
 ) -> Grouping:
     """`split` covers all the members, taken in `order`, and `measured` may hold only some."""
     labels = np.full(len(series), -1)
     labels[order] = numbered(split.labels)
+    names = np.arange(labels.max() + 1)
+    if earlier is not None:
+        split = _carried_on(series, order, measured, split, view, earlier)
+        names = np.unique(split.labels[split.labels >= 0])
+        labels[order] = np.where(split.labels >= 0, names.searchsorted(split.labels), -1)
     k, own = int(labels.max()) + 1, labels[measured.rows]
     scores, closest = np.full(len(series), np.nan), np.full(len(series), -1)
     scores[order] = 0
@@ -531,9 +572,16 @@ def _grouping(
     if len(rest):
         approximation = "sparse graph" if suits_sparse_graph(view) else "sample"
     others = np.setdiff1d(np.arange(len(series)), order)
-    late = [row for row in others if place and whole_steps(series[row]).sum() >= FEWEST_STEPS]
+    steps = measured.fitted.learned.steps(series[others])
+    late = [
+        row
+        for row, own_steps in zip(others, steps, strict=True)
+        if place and whole_steps(own_steps).sum() >= FEWEST_STEPS
+    ]
     grouping = Grouping(
         labels=labels,
+        numbers=labels,
+        families=labels,
         k=k,
         has_groups=measured.has_groups and k > 0,
         why_k=split.why_k,
@@ -551,8 +599,54 @@ def _grouping(
         _non_members=series[others],
     )
     if k and late:
-        labels[late] = grouping.placer.place(series[late]).nearest
-    return grouping
+        placement = grouping.placer.place(series[late])
+        labels[late] = placement.labels
+        if earlier is not None:
+            before = earlier.numbers[late]
+            stays = placement.on_border & np.isin(before, names)
+            labels[late] = np.where(stays, names.searchsorted(before), placement.labels)
+    numbers, broad = np.append(names, -1)[labels], np.full(len(series), -1)
+    broad[order] = split.broad if split.broad is not None else -1
+    families = numbers if split.broad is None else families_of(numbers, broad, earlier)
+    return replace(grouping, numbers=numbers, families=families)
+
+
+def _carried_on(
+    series: SeriesArray,
+    order: Ints,
+    measured: Distances,
+    split: Partition,
+    view: View,
+    earlier: EarlierGroups,
+) -> Partition:
+    """The partition with the earlier groups' numbers for labels, and only the clear moves made."""
+    by_row = order.argsort()
+    sampled = by_row[order.searchsorted(measured.rows, sorter=by_row)]
+
+    def distances_of(items: Ints) -> Floats:
+        if len(sampled) == len(order):
+            return measured.distances[sampled.argsort()[items]]
+        features = measured.fitted.transform(series[order[items]])
+        return measured.fitted.distances(features, measured.features)
+
+    numbers = continued(
+        numbered(split.labels),
+        earlier.numbers[order],
+        max(earlier.unused, earlier.numbers.max() + 1),
+        sampled,
+        measured.distances,
+        distances_of,
+        is_k_given=view.k is not None,
+    )
+    outliers = {
+        item: split.outliers.get(item, "It was in no group before, and is not clearly in one now.")
+        for item in np.flatnonzero(numbers < 0).tolist()
+        if numbers.max() >= 0
+    }
+    why_k, k = split.why_k, len(np.unique(numbers[numbers >= 0]))
+    if k != split.labels.max() + 1:
+        why_k += f" The earlier groups stand until the evidence is clear, which leaves {k}."
+    return replace(split, labels=numbers, outliers=outliers, why_k=why_k)
 
 
 def _silhouettes(means: Floats, labels: Ints) -> Floats:

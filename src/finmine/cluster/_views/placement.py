@@ -12,7 +12,7 @@ from finmine._core.stored import State, stored_array
 from finmine._series import SeriesArray, canonical_order, pack
 from finmine._tabular.folds import fold_splits, stratified_folds
 from finmine.cluster._views.approximate import threads_within
-from finmine.cluster._views.view import FittedView
+from finmine.cluster._views.view import FittedView, nearest_in
 from finmine.metrics import confusion
 from finmine.neighbors import Neighbors, Votes, vote, weigh, winners_by_k
 
@@ -140,7 +140,7 @@ class Placer:
         blocks, means = [], []
         for block in spans(len(data), _BLOCK):
             distances = self.fitted.distances_from(data[block], self.features)[:, rows]
-            blocks.append(_nearest(distances, max(self.voters, _FEWEST_NEIGHBORS)))
+            blocks.append(nearest_in(distances, max(self.voters, _FEWEST_NEIGHBORS)))
             means.append(distances.mean(axis=1))
         indices, distances = (np.concatenate(arrays) for arrays in zip(*blocks, strict=True))
         neighbors = Neighbors(rows[indices], distances)
@@ -227,7 +227,7 @@ def _misplaced(split: tuple[Ints, Ints], grouping: "Grouping") -> list[int]:
     rows, truth = grouping.sampled[kept], grouping.labels[grouping.sampled[held_out]]
     old, new = grouping.labels[rows], grouping.split(grouping.k, rows)[rows]
     others = _nearest_others(grouping.distances[np.ix_(kept, kept)])
-    neighbors = _nearest(grouping.distances[np.ix_(held_out, kept)], others.indices.shape[1])
+    neighbors = nearest_in(grouping.distances[np.ix_(held_out, kept)], others.indices.shape[1])
     in_new, in_old = (
         _vote_of(neighbors, labels, _best_voters(others, labels)).winners for labels in (new, old)
     )
@@ -236,24 +236,11 @@ def _misplaced(split: tuple[Ints, Ints], grouping: "Grouping") -> list[int]:
     return [int((placed != truth).sum()) for placed in (names[in_new], in_old)]
 
 
-def _nearest(distances: Floats, count: int) -> Neighbors:
-    """The `count` smallest of each row, or all of a shorter one.
-
-    >>> _nearest(np.array([[3.0, 1.0, 2.0]]), 2).indices.tolist()
-    [[1, 2]]
-    """
-    count = min(count, distances.shape[1])
-    columns = np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
-    order = np.take_along_axis(distances, columns, axis=1).argsort(axis=1, kind="stable")
-    columns = np.take_along_axis(columns, order, axis=1)
-    return Neighbors(columns, np.take_along_axis(distances, columns, axis=1))
-
-
 def _nearest_others(distances: Floats) -> Neighbors:
     """For each of two or more members, as many of the nearest others as may vote."""
     apart = distances.copy()
     np.fill_diagonal(apart, np.inf)
-    return _nearest(apart, min(_MOST_VOTERS, len(apart) - 1))
+    return nearest_in(apart, min(_MOST_VOTERS, len(apart) - 1))
 
 
 def _best_voters(others: Neighbors, labels: Ints) -> int:

@@ -18,15 +18,19 @@ from finmine._series import SeriesArray, pack
 from finmine.cluster._hierarchical import cut, linkage
 from finmine.cluster._labels import numbered
 from finmine.cluster._views.base import FEWEST_TO_TEST, Features, Preset, beats_chance, sign_flipped
+from finmine.cluster._views.common_days import common_day_correlations, largest_block
+from finmine.cluster._views.time_zones import overlapping_span, summed
 from finmine.metrics import silhouettes
 from finmine.prices import z_normalize
 
 LARGEST_PORTFOLIO = 40
+_YEAR, _MOST_YEARS = 252, 7  # steps; and how many such years stand for a longer history
 PORTFOLIO = Preset("correlation", "average", "no-group", "significance")
 
 # The null test. A day is shrunk if a stock moves more than so many times its mean move.
 _WILD_MOVE = 6
 _CLIPPED_DEVIATIONS = 2
+_NEARLY_ALL = 0.9  # of the days, for a stock to be tested on them
 _FIRST_LOADING, _MOST_LOADING, _LOADING_ROUNDS = 0.5, 0.99, 30
 
 # Ties to a group, in standard errors. A member needs a share of its group's usual tie, within
@@ -48,8 +52,8 @@ _LOOSE = (
 # Three or four stocks are too few to show what their market is, so their correlations decide.
 _TINY_PORTFOLIO = range(3, 5)
 _CLOSEST = 0.9  # so that two classes of one share do not stand apart from their own sector
-_LOOSEST = 0.6  # the market alone seldom ties two stocks so closely
-_LEAST_GAP = 0.12  # on Fisher's scale: uneven betas alone open gaps of about this much
+_LOOSEST = 0.65  # the market alone seldom ties two stocks so closely
+_LEAST_GAP = 0.4  # on Fisher's scale: even very uneven betas seldom open a wider gap
 _STANDARD_ERRORS = 2  # that chance adds to a gap between correlations
 
 
@@ -58,7 +62,7 @@ class MarketResiduals(Features):
     """Ranked returns less the market, fitted on some stocks and applied to any.
 
     Ranks keep a crash or an unmended split from deciding a correlation. `market` holds, for each
-    day, the mean standardised rank of the stocks that it was fitted on.
+    step, the mean standardised rank of the stocks that it was fitted on. A step is `span` days.
 
     >>> returns = np.random.default_rng(0).normal(size=(30, 100))
     >>> fitted = MarketResiduals.fit(returns[:-1])
@@ -73,6 +77,7 @@ class MarketResiduals(Features):
     splits_without_groups: ClassVar = False
 
     market: Floats
+    span: int = 1
 
     @classmethod
     def preset_for(
@@ -96,23 +101,30 @@ class MarketResiduals(Features):
         return prices.log_returns(series)
 
     @classmethod
-    def fit(cls, log_returns: ArrayLike) -> Self:
-        """Learn the market from finite returns, stocks × days."""
+    def fit(cls, log_returns: ArrayLike, span: int | None = None) -> Self:
+        """Learn the market from stocks × days, and unless `span` is given, whether hours differ."""
         returns = pack(log_returns, gaps=True).to_array()
         if returns.ndim != 2:
             raise InputError("Give returns as stocks × days, with the same days for every stock.")
-        return cls(ranked(returns).mean(axis=0))
+        span = span or overlapping_span(returns)
+        ranks = ranked(summed(returns, span))
+        listed = np.isfinite(ranks).sum(axis=0)
+        return cls(np.nansum(ranks, axis=0) / np.maximum(listed, 1), span)
+
+    def steps(self, data: SeriesArray) -> SeriesArray:
+        """The returns over each `span` of days."""
+        return summed(data, self.span)
 
     def transform(self, log_returns: ArrayLike) -> Floats:
-        """Residuals with mean 0 and deviation 1, stocks × the fitted days.
+        """Residuals with mean 0 and deviation 1, stocks × the fitted steps.
 
         A stock with NaN on some days is ranked and regressed on the others, and keeps its NaN.
         """
         returns = pack(log_returns, gaps=True).to_array()
-        if returns.ndim != 2 or returns.shape[1] != len(self.market):
+        if returns.ndim != 2 or (returns := self.steps(returns)).shape[1] != len(self.market):
             raise InputError(
-                f"The market was fitted on {len(self.market)} days. Give returns as stocks × "
-                "those days, with NaN on the days that a stock lacks."
+                f"The market was fitted on {self.span * len(self.market)} days. Give returns as "
+                "stocks × those days, with NaN on the days that a stock lacks."
             )
         present = np.isfinite(returns)
         whole = present.all(axis=1)
@@ -129,7 +141,8 @@ class MarketResiduals(Features):
         self, data: Floats, features: Floats, distances: Floats, rng: np.random.Generator
     ) -> bool:
         """Whether a second common factor stands out, or a tiny portfolio has a plain group."""
-        return tiny_portfolio_groups(data) is not None or returns_have_groups(data, rng)
+        returns = self.steps(data)
+        return tiny_portfolio_groups(returns) is not None or returns_have_groups(returns, rng)
 
     def like_none(
         self, newcomers: Floats, nearest: Ints, members: Floats, labels: Ints, is_remote: Flags
@@ -140,20 +153,24 @@ class MarketResiduals(Features):
 
     def to_state(self) -> State:
         """What a model file keeps."""
-        return {"market": self.market}
+        return {"market": self.market, "span": self.span}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """The transform that `to_state` described."""
-        return cls(stored_array(state, "market", np.float64, None))
+        span = int(state.get("span", 1))
+        if span < 1:
+            raise ValueError("its returns span no day")
+        return cls(stored_array(state, "market", np.float64, None), span)
 
 
 def ranked(returns: Floats) -> Floats:
-    """The ranks within each row, standardised. Equal values share their mean rank."""
-    ranks = np.empty_like(returns)
+    """The ranks within each row, standardised. Equal values share their mean rank. NaN stays."""
+    ranks = np.full(returns.shape, np.nan)
     for row, values in zip(ranks, returns, strict=True):
-        _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-        row[:] = (counts.cumsum() - counts / 2)[codes]
+        days = np.isfinite(values)
+        _, codes, counts = np.unique(values[days], return_inverse=True, return_counts=True)
+        row[days] = (counts.cumsum() - counts / 2)[codes]
     return z_normalize(ranks) if len(ranks) else ranks
 
 
@@ -173,7 +190,8 @@ def returns_have_groups(log_returns: Floats, rng: np.random.Generator) -> bool:
     The surrogates are built from returns and not their ranks: ranking bends each stock by an
     amount that depends on its beta, which a long history would show as a factor.
     """
-    returns = log_returns[np.ptp(log_returns, axis=1) > 0]
+    returns = _without_gaps(log_returns)
+    returns = returns[np.ptp(returns, axis=1) > 0]
     if min(returns.shape) < FEWEST_TO_TEST:
         return False
     returns = _with_wild_days_tamed(returns)
@@ -185,6 +203,24 @@ def returns_have_groups(log_returns: Floats, rng: np.random.Generator) -> bool:
         _second_factor(returns),
         lambda: _second_factor(z_normalize(common + sign_flipped(own, rng))),
     )
+
+
+def _shared_block(values: Floats) -> Floats:
+    """The span in which most cells are known, for the stocks that have nearly all of it."""
+    present = np.isfinite(values)
+    rows, days = largest_block(present)
+    return values[rows & (present[:, days].mean(axis=1) >= _NEARLY_ALL), days]
+
+
+def _without_gaps(log_returns: Floats) -> Floats:
+    """The largest block of stocks and days. In its few gaps, a stock only follows the market."""
+    if np.isfinite(log_returns).all():
+        return log_returns
+    block = _shared_block(log_returns)
+    present, returns = np.isfinite(block), np.nan_to_num(block)
+    market = returns.sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+    betas = returns @ market / np.maximum(present @ market**2, 1e-12)
+    return np.where(present, returns, np.outer(betas, market))
 
 
 def _with_wild_days_tamed(returns: Floats) -> Floats:
@@ -226,11 +262,27 @@ def _gram_eigenvalues(rows: Floats) -> Floats:
 def factors_above_noise(residuals: Floats) -> int:
     """Count the eigenvalues of the correlation matrix that noise alone would not reach.
 
-    The limit is Marchenko and Pastur's, raised for the one dimension that the market took.
+    The limit is Marchenko and Pastur's, raised for the one dimension that the market took. Where
+    stocks come and go, only the largest block of them counts: a sector's early stocks and its late
+    ones share no days, and would pass for two patterns.
     """
+    if np.isnan(residuals).any():
+        residuals = z_normalize(np.nan_to_num(_shared_block(residuals)))
     stocks, days = residuals.shape
+    if min(stocks, days) < 2:
+        return 0
     limit = (1 + np.sqrt(stocks / days)) ** 2 * stocks / (stocks - 1)
     return int((_gram_eigenvalues(residuals) / days > limit).sum())
+
+
+def factors_in_a_year(residuals: Floats) -> int:
+    """The count of `factors_above_noise` in a typical year, which tells sectors apart."""
+    years = min(round(residuals.shape[1] / _YEAR), _MOST_YEARS)
+    if years < 2:
+        return factors_above_noise(residuals)
+    starts = np.linspace(0, residuals.shape[1] - _YEAR, years).astype(np.int64)
+    counts = [factors_above_noise(z_normalize(residuals[:, at : at + _YEAR])) for at in starts]
+    return sorted(counts)[years // 2]
 
 
 def suits_significance(metric: str | None, method: str | None) -> bool:
@@ -247,9 +299,11 @@ def portfolio_groups(log_returns: Floats, residuals: Floats, rng: np.random.Gene
     if plain is not None and not returns_have_groups(log_returns, rng):
         return plain
     stocks, days = residuals.shape
-    by_chance = _baseline(stocks) + 1 / np.sqrt(days)
-    labels = cut(linkage(_correlation_distances(residuals), "average"), height=1 - by_chance)
-    distances = _correlation_distances(ranked(log_returns))
+    baseline = _baseline(residuals)
+    tree = linkage(_correlation_distances(residuals, baseline), "average")
+    labels = cut(tree, height=1 - baseline - 1 / np.sqrt(days))
+    ranks = ranked(log_returns)
+    distances = _correlation_distances(ranks, _mean_correlation(ranks))
     labels[_hidden_majority(log_returns, distances, rng)] = stocks
     return _split_loose_groups(numbered(labels), distances)
 
@@ -265,8 +319,11 @@ def tiny_portfolio_groups(log_returns: Floats) -> Ints | None:
     >>> tiny_portfolio_groups(returns).tolist()
     [1, 0, 0]
     """
+    if len(log_returns) not in _TINY_PORTFOLIO:
+        return None
+    log_returns = log_returns[:, np.isfinite(log_returns).all(axis=0)]
     stocks, days = log_returns.shape
-    if stocks not in _TINY_PORTFOLIO:
+    if days < FEWEST_TO_TEST:
         return None
     ranks = ranked(log_returns)
     correlations = np.clip(ranks @ ranks.T / days, -_CLOSEST, _CLOSEST)
@@ -288,7 +345,9 @@ def tiny_portfolio_groups(log_returns: Floats) -> Ints | None:
 
 def in_no_group(log_returns: Floats, residuals: Floats, labels: Ints) -> dict[int, str]:
     """The stocks that correlate with the rest of their group by no more than chance, and why."""
-    ranks, baseline = ranked(log_returns), _baseline(len(residuals))
+    ranks, baseline = ranked(log_returns), _baseline(residuals)
+    days = np.isfinite(residuals).sum(axis=1)
+    least = np.where(2 * days < residuals.shape[1], _NEWCOMER_TIE, _LEAST_TIE)
     reasons = dict.fromkeys(range(len(labels)), _ALONE)
     for group in np.flatnonzero(np.bincount(labels) > 1):
         rows = np.flatnonzero(labels == group)
@@ -297,7 +356,8 @@ def in_no_group(log_returns: Floats, residuals: Floats, labels: Ints) -> dict[in
             ties, beyond_market = _ties(residuals[rows], baseline)
             errors = np.minimum(errors, beyond_market)
         usual = np.median(errors)
-        held = errors >= np.clip(_SHARE_OF_USUAL_TIE * usual, _LEAST_TIE, _SURE_TIE)
+        on_own_days = usual * np.sqrt(days[rows] / max(np.median(days[rows]), 1))
+        held = errors >= np.clip(_SHARE_OF_USUAL_TIE * on_own_days, least[rows], _SURE_TIE)
         if usual < _WEAKEST_GROUP or held.sum() < 2:
             continue
         for row, tie, is_held in zip(rows.tolist(), ties, held, strict=True):
@@ -309,29 +369,42 @@ def in_no_group(log_returns: Floats, residuals: Floats, labels: Ints) -> dict[in
 
 def _moves_apart(residuals: Floats, members: Floats) -> bool:
     """Whether a newcomer's tie to a group is within chance, and far under a member's."""
-    days = np.isfinite(residuals)
-    members = z_normalize(members[:, days])
-    total = members.sum(axis=0)
-    usual = np.median((members * z_normalize(total - members)).mean(axis=1))
-    tie = (z_normalize(residuals[days]) * z_normalize(total)).mean()
+    days = np.isfinite(residuals) & np.isfinite(members).any(axis=0)
+    if not days.any():
+        return True
+    members = z_normalize(members[np.isfinite(members[:, days]).any(axis=1)][:, days])
+    usual = np.median(_ties(members, 0)[0])
+    tie = (z_normalize(residuals[days]) * z_normalize(np.nansum(members, axis=0))).mean()
     return bool(tie < min(_NEWCOMER_TIE / np.sqrt(days.sum()), _SHARE_OF_USUAL_TIE * usual))
 
 
 def _ties(members: Floats, baseline: float) -> tuple[Floats, Floats]:
     """Each member's correlation with the rest, and its standard errors above the baseline."""
-    others = members.sum(axis=0) - members
-    spread = others.std(axis=1) + 1e-12
-    ties = (members * others).mean(axis=1) / spread
-    return ties, (ties - baseline * (len(members) - 1) / spread) * np.sqrt(members.shape[1])
+    present = np.isfinite(members)
+    own, company = np.where(present, members, 0), present * (present.sum(axis=0) - 1)
+    others = present * (own.sum(axis=0) - own)
+    days = np.maximum((company > 0).sum(axis=1), 1)
+    spread = np.sqrt(np.square(others).sum(axis=1) / days) + 1e-12
+    ties = (own * others).sum(axis=1) / days / spread
+    return ties, (ties - baseline * company.sum(axis=1) / days / spread) * np.sqrt(days)
 
 
-def _baseline(stocks: int) -> float:
-    """What unrelated stocks correlate at, once their own average has been taken out."""
-    return -1 / (stocks - 1)
+def _baseline(residuals: Floats) -> float:
+    """What unrelated stocks correlate at, once the average of those listed has been taken out."""
+    listed = np.isfinite(residuals).sum(axis=0)
+    return float(-1 / max(listed @ (listed - 1) / listed.sum(), 1))
 
 
-def _correlation_distances(standardised: Floats) -> Floats:
-    return np.maximum(1 - standardised @ standardised.T / standardised.shape[1], 0)
+def _mean_correlation(standardised: Floats) -> float:
+    listed = np.isfinite(standardised).sum(axis=0)
+    products = np.square(np.nansum(standardised, axis=0)).sum() - np.nansum(standardised**2)
+    return float(products / max(listed @ (listed - 1), 1))
+
+
+def _correlation_distances(standardised: Floats, unrelated: float) -> Floats:
+    distances = 1 - common_day_correlations(standardised, unrelated=unrelated)
+    np.fill_diagonal(distances, 0)
+    return distances
 
 
 def _split_loose_groups(labels: Ints, distances: Floats) -> Ints:

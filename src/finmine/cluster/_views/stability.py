@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
 from typing import Self
@@ -16,7 +16,10 @@ from finmine._core.parallel import workers
 from finmine._core.progress import stage
 from finmine._core.words import counted
 from finmine.cluster._views.bars import bar_fields
+from finmine.cluster._views.continuity import ABSENT, renumbered
 from finmine.cluster._views.grouping import Grouping, group, regroup
+from finmine.cluster._views.stocks import comparable, with_span
+from finmine.cluster._views.time_zones import summed
 from finmine.cluster._views.view import View
 from finmine.metrics import GroupCorrelation, adjusted_rand, confusion, within_group_correlation
 from finmine.prices import Cleaned, calendar_periods, log_returns
@@ -33,6 +36,8 @@ _LEAST_GAIN = 0.01  # correlations are reported to two decimals
 _MOST_LACKING = 0.5  # of a period's days, for a stock to be in it
 _MOST_FILLED = 0.1  # a short period may hold a whole run of another exchange's holidays
 _STEADY_SHARE = 0.25  # of the stocks, that may change group in each period
+# A restless period moves so many times the usual share of stocks, and by more than chance.
+_RESTLESS_TIMES, _RESTLESS_ERRORS = 1.5, 3
 
 
 class TooFewDays(InputError):
@@ -52,12 +57,15 @@ class Persistence(StrEnum):
         It is under two standard errors, or under 0.01.
     UNTESTED
         There was no pair of members to measure.
+    NO_GROUPS
+        All the days together show no groups, so there are none that could hold up.
     """
 
     HOLDS = "holds"
     WEAK = "weak"
     CHANCE = "chance"
     UNTESTED = "untested"
+    NO_GROUPS = "no groups"
 
     @classmethod
     def of(cls, correlation: GroupCorrelation, days: int) -> "Persistence":
@@ -68,6 +76,15 @@ class Persistence(StrEnum):
         if gain < max(_STANDARD_ERRORS / math.sqrt(days * correlation.pairs), _LEAST_GAIN):
             return cls.CHANCE
         return cls.HOLDS if gain >= _USEFUL_GAIN else cls.WEAK
+
+
+@dataclass(frozen=True)
+class AgainstSectors:
+    """Like against like: `k` groups and `k` sectors, of the same stocks on the same later days."""
+
+    k: int
+    groups: GroupCorrelation
+    sectors: GroupCorrelation
 
 
 @dataclass(frozen=True)
@@ -82,11 +99,18 @@ class ViewCheck:
         Whether the groups hold up.
     reason : str or None
         Why they could not be tested, if so.
+    stocks : int
+        How many stocks were in those groups.
+    against_sectors : AgainstSectors or None
+        The same stocks in as many groups as they have sectors, since smaller groups always
+        correlate more. None without sectors, or without real groups.
     """
 
     correlation: GroupCorrelation
     verdict: Persistence
     reason: str | None = None
+    stocks: int = 0
+    against_sectors: AgainstSectors | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +139,20 @@ class LaterDays:
     sectors: GroupCorrelation | None
     random: float
     sampled: int | None
+
+    def judging(self, groupings: Sequence[Grouping]) -> Self:
+        """The test as the one verdict on each view's groups of all the days.
+
+        Parameters
+        ----------
+        groupings : sequence of Grouping
+            One for each view. One without real groups gets the verdict `NO_GROUPS`.
+        """
+        views = [
+            check if grouping.has_groups else replace(check, verdict=Persistence.NO_GROUPS)
+            for check, grouping in zip(self.views, groupings, strict=True)
+        ]
+        return replace(self, views=views)
 
 
 def check_on_later_days(
@@ -168,64 +206,126 @@ def check_on_later_days(
         raise InputError("`views` is empty. Give at least one View to test.")
     if sectors is not None and np.shape(sectors) != (len(tickers),):
         raise InputError(f"`sectors` needs a label for each of {len(tickers):,} cleaned stocks.")
+    views = [with_span(view, cleaned) for view in views]
+    codes = None
+    if sectors is not None:
+        codes = np.where(np.asarray(sectors) == -1, -1, np.unique(sectors, return_inverse=True)[1])
     with workers(n_jobs):
-        rows, labels, failures = _earlier_groups(cleaned, dates[cut], views, among)
+        splits = _earlier_groups(cleaned, dates[cut], views, among, codes)
+    rows = np.flatnonzero(np.any([split.is_member for split in splits], axis=0))
     is_sampled = len(rows) > _MOST_MEASURED
     if is_sampled:
         rng = np.random.default_rng(views[0].seed)
-        chosen = np.sort(rng.choice(len(rows), _MOST_MEASURED, replace=False))
-        rows, labels = rows[chosen], labels[:, chosen]
-    returns = real_returns(cleaned)[rows, cut - 1 :]
+        rows = np.sort(rng.choice(rows, _MOST_MEASURED, replace=False))
+    span = max(view.span or 1 for view in views)
+    span = span if days >= span * _FEWEST_LATER_DAYS else 1
+    returns = summed(real_returns(cleaned)[rows, cut - 1 :], span)
 
-    def correlation(groups: ArrayLike) -> GroupCorrelation:
-        return within_group_correlation(returns, groups, min_days=_FEWEST_LATER_DAYS - 1)
+    def correlation(groups: Ints) -> GroupCorrelation:
+        return within_group_correlation(returns, groups[rows], min_days=_FEWEST_LATER_DAYS - 1)
 
     checks = []
-    for groups, failure in zip(labels, failures, strict=True):
-        measured = correlation(groups)
-        reason = None if measured.pairs else failure or _why_no_pairs(groups)
-        checks.append(ViewCheck(measured, Persistence.of(measured, days), reason))
+    for split in splits:
+        measured, rivals = correlation(split.labels), None
+        if codes is not None and (like := split.like_sectors) is not None:
+            known = np.where(like >= 0, codes, -1)
+            rivals = AgainstSectors(int(like.max()) + 1, correlation(like), correlation(known))
+        check = ViewCheck(
+            correlation=measured,
+            verdict=Persistence.of(measured, returns.shape[1]),
+            reason=None if measured.pairs else split.failure or _why_no_pairs(split.labels),
+            stocks=int((split.labels >= 0).sum()),
+            against_sectors=rivals
+            if rivals and rivals.groups.pairs * rivals.sectors.pairs
+            else None,
+        )
+        checks.append(check)
     return LaterDays(
         first_day=dates[cut],
         days=days,
         views=checks,
-        sectors=None if sectors is None else correlation(np.asarray(sectors)[rows]),
-        random=correlation(np.zeros(len(rows), np.int64)).random,
+        sectors=None if codes is None else correlation(codes),
+        random=correlation(np.zeros(len(tickers), np.int64)).random,
         sampled=len(rows) if is_sampled else None,
     )
 
 
+@dataclass(frozen=True, eq=False)
+class _EarlierSplit:
+    """One view's groups on the earlier days, for every cleaned stock, or its `failure`."""
+
+    is_member: Flags
+    labels: Ints
+    like_sectors: Ints | None = None
+    failure: str | None = None
+
+    @classmethod
+    def failed(cls, count: int, failure: str) -> Self:
+        return cls(np.zeros(count, np.bool_), np.full(count, -1), failure=failure)
+
+
 def _earlier_groups(
-    cleaned: Cleaned, first_day: np.datetime64, views: Sequence[View], among: Sequence[str] | None
-) -> tuple[Ints, Ints, list[str | None]]:
-    """The rows of `cleaned` that shaped the groups, views × their labels, and why a view failed."""
+    cleaned: Cleaned,
+    first_day: np.datetime64,
+    views: Sequence[View],
+    among: Sequence[str] | None,
+    sectors: Ints | None,
+) -> list[_EarlierSplit]:
+    count = len(cleaned.panel.tickers)
     before = slice(cleaned.source.dates.searchsorted(first_day))  # a slice copies nothing
     try:
         earlier = cleaned.cleaning(cleaned.source.select(days=before))
     except InputError as error:
         reason = f"The earlier days cannot be cleaned on their own. {error}"
-        return np.empty(0, np.int64), np.empty((len(views), 0), np.int64), [reason] * len(views)
-    panel, is_core = earlier.panel, earlier.is_core
-    if among is not None:
-        is_core = is_core & np.isin(panel.tickers, among)
-    labels = np.full((len(views), len(panel.tickers)), -1)
-    failures: list[str | None] = []
-    last: Grouping | None = None
-    for row, view in zip(labels, views, strict=True):
+        return len(views) * [_EarlierSplit.failed(count, reason)]
+    tickers = earlier.panel.tickers
+    _, then, now = np.intersect1d(tickers, cleaned.panel.tickers, return_indices=True)
+
+    def moved(values: Ints, rows: Ints, to: Ints, size: int) -> Ints:
+        laid = np.full(size, -1)
+        laid[to] = values[rows]
+        return laid
+
+    splits, last = [], None
+    for view in views:
         try:
             with stage(f"Grouping the earlier days by {view.by}"):
-                if last is not None and last.view.by == view.by and not last.approximation:
-                    last = regroup(last, view, place=False)
-                else:
-                    data = view.kind.read(panel.close, bar_fields(panel))
-                    last = group(data, view, members=is_core, place=False)
+                last = _grouped(earlier, view, among, last)
         except InputError as error:
-            failures.append(f"The earlier days cannot be grouped so. {error}")
-        else:
-            row[:] = last.labels
-            failures.append(None)
-    _, then, now = np.intersect1d(panel.tickers, cleaned.panel.tickers, return_indices=True)
-    return now[is_core[then]], labels[:, then[is_core[then]]], failures
+            reason = f"The earlier days cannot be grouped so. {error}"
+            splits.append(_EarlierSplit.failed(count, reason))
+            continue
+        like = None
+        if sectors is not None:
+            like = _like_sectors(last, moved(sectors, now, then, len(tickers)))
+        split = _EarlierSplit(
+            is_member=np.isin(np.arange(count), now[np.isin(then, last.members)]),
+            labels=moved(last.labels, then, now, count),
+            like_sectors=None if like is None else moved(like, then, now, count),
+        )
+        splits.append(split)
+    return splits
+
+
+def _grouped(
+    cleaned: Cleaned, view: View, among: Sequence[str] | None, last: Grouping | None
+) -> Grouping:
+    """Group the stocks, on the distances of the `last` groups if those serve."""
+    if last is not None and last.view.by == view.by and not last.approximation:
+        return regroup(last, view, place=False)
+    days, members = comparable(cleaned.panel.close, cleaned.is_core, takes_gaps=view.takes_gaps)
+    panel = cleaned.panel.select(days=days)
+    if among is not None:
+        members = members & np.isin(panel.tickers, among)
+    return group(view.kind.read(panel.close, bar_fields(panel)), view, members=members, place=False)
+
+
+def _like_sectors(grouping: Grouping, sectors: Ints) -> Ints | None:
+    """The grouped stocks that have a sector, split into as many groups as they have sectors."""
+    rows = grouping.sampled
+    rows = rows[(grouping.labels[rows] >= 0) & (sectors[rows] >= 0)]
+    k = len(np.unique(sectors[rows]))
+    return grouping.split(k, rows) if grouping.has_groups and 2 <= k < len(rows) else None
 
 
 def _why_no_pairs(labels: Ints) -> str:
@@ -249,7 +349,7 @@ class Timeline:
         groups altogether has not.
     """
 
-    ABSENT = -2
+    ABSENT = ABSENT
 
     tickers: list[str]
     periods: list[str]
@@ -287,6 +387,19 @@ class Timeline:
         return self.changed_share is not None and self.changed_share <= _STEADY_SHARE
 
     @property
+    def restless_periods(self) -> list[str]:
+        """The periods on entering which far more stocks changed group than on entering others."""
+        followed = self.followed.sum(axis=0)
+        columns = np.flatnonzero(followed)
+        shares, restless = self.changed.sum(axis=0)[columns] / followed[columns], []
+        for at, column in enumerate(columns if len(columns) > 2 else ()):
+            usual = np.median(np.delete(shares, at))
+            error = math.sqrt(max(usual * (1 - usual), 1 / followed[column]) / followed[column])
+            if shares[at] > max(_RESTLESS_TIMES * usual, usual + _RESTLESS_ERRORS * error):
+                restless.append(self.periods[column])
+        return restless
+
+    @property
     def adjusted_rand(self) -> list[float | None]:
         """For each period, how far the followed stocks' groups agree with the period before."""
         return [
@@ -298,7 +411,12 @@ class Timeline:
 
 
 def follow_groups(
-    cleaned: Cleaned, view: View, period: str = "year", *, n_jobs: int | None = None
+    cleaned: Cleaned,
+    view: View,
+    period: str = "year",
+    *,
+    overall: Ints | None = None,
+    n_jobs: int | None = None,
 ) -> Timeline:
     """Group each calendar period on its own, and see who changes group.
 
@@ -313,6 +431,9 @@ def follow_groups(
         How to group.
     period : {"year", "half", "quarter"}, default "year"
         A period with under three quarters of the longest one's days is left out.
+    overall : ndarray of int, optional
+        Each stock's group over all the days. A period's group then takes the number of the one of
+        those that it matches, so that a number means the same throughout.
     n_jobs : int, optional
         The number of threads. The default is every core. It changes no result.
 
@@ -330,22 +451,36 @@ def follow_groups(
     (['2023', '2024'], 0.0)
     """
     panel, bars = cleaned.panel, bar_fields(cleaned.panel)
-    periods = several_periods(panel.dates, period)
+    periods, view = several_periods(panel.dates, period), with_span(view, cleaned)
     labels = np.full((len(panel.tickers), len(periods)), Timeline.ABSENT)
     for column, (name, days) in zip(labels.T, periods.items(), strict=True):
         rows, is_core = stocks_present(cleaned, days)
-        cells = np.ix_(rows, days)
+        cells, members = np.ix_(rows, days), is_core | view.takes_gaps
         try:
             data = view.kind.read(panel.close[cells], {key: bars[key][cells] for key in bars})
             with stage(f"Grouping {name}"):
-                column[rows] = group(data, view, members=is_core, n_jobs=n_jobs).labels
+                column[rows] = group(data, view, members=members, n_jobs=n_jobs).labels
         except InputError as error:
             raise InputError(f"In {name}: {error}") from error
     changed = np.zeros(labels.shape, dtype=np.bool_)
     for then, now in pairwise(range(len(periods))):
         changed[:, now] = left_companions(labels[:, then], labels[:, now])
-        labels[:, now] = renumbered(labels[:, now], labels[:, then], labels[:, :now].max() + 1)
+    known = np.full(len(labels), -1) if overall is None else overall
+    unused, before = int(known.max()) + 1, np.full(len(labels), -1)
+    for column in labels.T:
+        column[:] = before = _numbered_after(column, known, before, unused)
+        unused = max(unused, int(column.max()) + 1)
     return Timeline(panel.tickers, list(periods), labels, changed)
+
+
+def _numbered_after(labels: Ints, overall: Ints, before: Ints, unused: int) -> Ints:
+    """Match groups to the `overall` ones, and those that are left to the period's `before`."""
+    numbers = renumbered(labels, overall, unused)
+    is_left = numbers >= unused
+    free = np.where(before > overall.max(), before, -1)
+    return np.where(
+        is_left, renumbered(np.where(is_left, numbers - unused, -1), free, unused), numbers
+    )
 
 
 def several_periods(dates: Dates, period: str) -> Mapping[str, Ints]:
@@ -383,24 +518,6 @@ def left_companions(before: Ints, after: Ints) -> Flags:
         cells = table.classes.searchsorted(before[both]), table.groups.searchsorted(after[both])
         changed[both] = ~stayed[cells]
     return changed
-
-
-def renumbered(labels: Ints, before: Ints, unused: int) -> Ints:
-    """Labels that agree with `before` as far as they can. New groups count on from `unused`.
-
-    >>> renumbered(np.array([0, 0, 1, 2, -1]), np.array([1, 1, 0, 1, 0]), 2).tolist()
-    [1, 1, 0, 2, -1]
-    """
-    from scipy.optimize import linear_sum_assignment
-
-    numbers, both = np.full(max(labels.max() + 1, 1), -1), (before >= 0) & (labels >= 0)
-    if both.any():
-        table = confusion(before[both], labels[both])
-        old, new = linear_sum_assignment(table.counts, maximize=True)
-        shared = table.counts[old, new] > 0
-        numbers[table.groups[new[shared]]] = table.classes[old[shared]]
-    numbers[numbers < 0] = max(unused, 0) + np.arange((numbers < 0).sum())
-    return np.where(labels >= 0, numbers[labels.clip(0)], labels)
 
 
 def real_returns(cleaned: Cleaned) -> Floats:

@@ -17,9 +17,11 @@ from finmine._settings.grouping import K_RULES, METHODS, OUTLIER_RULES
 from finmine.cluster._hierarchical import LINKAGES
 from finmine.cluster._views.bars import BarComponents
 from finmine.cluster._views.base import Features
+from finmine.cluster._views.common_days import common_day_correlations
 from finmine.cluster._views.returns import MarketResiduals, suits_significance
 from finmine.cluster._views.shape import Shapes
 from finmine.distance import Metric, Window, pairwise
+from finmine.neighbors import Neighbors
 
 ITERATIVE = ("iterative", "iterative-less-one", "iterative-less-removed")
 VIEWS: Mapping[str, type[Features]] = {
@@ -66,6 +68,9 @@ class View:
         Seeds the test against chance, any random starts and any sample.
     memory : str or int, default "1GB"
         The budget for matrices of distances. Past it, `group` approximates.
+    span : int, optional
+        By returns, the days that are added up into each one compared. The default is 1, or 5 if
+        the returns show that some stocks close hours before the others.
 
     Examples
     --------
@@ -86,6 +91,7 @@ class View:
     options: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 0
     memory: Memory = DEFAULT_MEMORY
+    span: int | None = None
 
     def __post_init__(self) -> None:
         require_choice("by", self.by, VIEWS)
@@ -94,7 +100,7 @@ class View:
         for setting, choices in named.items():
             if getattr(self, setting) is not None:
                 require_choice(setting, getattr(self, setting), choices)
-        for setting, least in {"max_k": 2, "tiny": 1, "seed": 0}.items():
+        for setting, least in {"max_k": 2, "tiny": 1, "seed": 0, "span": 1}.items():
             if (value := getattr(self, setting)) is not None and value < least:
                 raise InputError(f"`{setting}` cannot be {value}. Give {least} or more.")
         self._require_compatible()
@@ -124,9 +130,14 @@ class View:
         """What is known of the view's metric."""
         return distance.METRICS[self.metric or self.kind.preset.metric]
 
+    @property
+    def takes_gaps(self) -> bool:
+        """Whether each pair is compared on its common days, so that a member may lack some."""
+        return self.kind is MarketResiduals and self.metric in {None, "correlation"}
+
     def shares_distances(self, other: "View") -> bool:
         """Whether another view gives the same distances and the same null test."""
-        names = ("by", "metric", "window", "seed")
+        names = ("by", "metric", "window", "seed", "span")
         return (
             all(getattr(self, name) == getattr(other, name) for name in names)
             and isinstance(self.window, float) == isinstance(other.window, float)  # 1.0 is a share
@@ -166,9 +177,10 @@ class FittedView:
 
     @classmethod
     def fit_transform(cls, view: View, data: Any) -> tuple[Self, SeriesArray]:
-        """Learn from finite data, in the form that `group` takes, and give its features too."""
+        """Learn from the members' data, in the form that `group` takes, and give its features too."""
         rows = pack(data, gaps=True).to_array()
-        learned = VIEWS[view.by].fit(rows)
+        is_returns = view.kind is MarketResiduals
+        learned = MarketResiduals.fit(rows, view.span) if is_returns else view.kind.fit(rows)
         features = learned.transform(rows)
         settings = {"metric": view.resolved(len(rows)).metric, "window": view.window}
         return cls(view.by, learned, {**settings, **view.options}), features
@@ -187,13 +199,22 @@ class FittedView:
         """The features of any stocks, with NaN on the days that they lack."""
         return self.learned.transform(pack(data, gaps=True).to_array())
 
+    def has_gaps(self, features: SeriesArray) -> bool:
+        """Whether these are returns that lack some days."""
+        return isinstance(self.learned, MarketResiduals) and bool(np.isnan(features).any())
+
     def distances(self, features: SeriesArray, others: SeriesArray | None = None) -> Floats:
-        """The distances between finite features, or from them to `others`."""
+        """The distances between features, or from them to `others`. Only returns may have gaps."""
+        if self.has_gaps(features) or (others is not None and self.has_gaps(others)):
+            correlations = common_day_correlations(features, others)
+            return np.subtract(1, correlations, out=correlations)
         return pairwise(features, others, **self.settings)
 
     def distances_from(self, newcomers: Any, members: SeriesArray) -> Floats:
         """From each newcomer's data to the features of `members`, on the days that it has."""
         features = self.transform(newcomers)
+        if self.has_gaps(members):
+            return self.distances(features, members)
         present = [whole_steps(row) for row in features]
         # Eros compares no day with another, so the members keep all of theirs.
         by_day = not self.measured_by.needs_variables
@@ -246,6 +267,11 @@ class Distances:
         assert self.matrix is not None, "only the sparse graph works without a matrix"
         return self.matrix
 
+    @property
+    def steps(self) -> SeriesArray:
+        """The data on the steps of the features."""
+        return self.fitted.learned.steps(self.data)
+
     def take(self, items: Ints) -> Self:
         """Only these items, which are in rising order."""
         if len(items) == len(self):
@@ -283,6 +309,19 @@ def distances_within(features: SeriesArray, fitted: FittedView) -> Floats:
     distances = fitted.distances(features)
     np.fill_diagonal(distances, 0)  # a constant series does not correlate even with itself
     return distances
+
+
+def nearest_in(distances: Floats, count: int) -> Neighbors:
+    """The `count` smallest of each row, or all of a shorter one.
+
+    >>> nearest_in(np.array([[3.0, 1.0, 2.0]]), 2).indices.tolist()
+    [[1, 2]]
+    """
+    count = min(count, distances.shape[1])
+    columns = np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
+    order = np.take_along_axis(distances, columns, axis=1).argsort(axis=1, kind="stable")
+    columns = np.take_along_axis(columns, order, axis=1)
+    return Neighbors(columns, np.take_along_axis(distances, columns, axis=1))
 
 
 def whole_steps(series: Floats) -> Flags:

@@ -1,0 +1,91 @@
+"""Stocks that come and go: each pair's correlation on its common days, and the days most share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Flags, Floats
+from finmine._core.parallel import parallel_map, spans
+from finmine.prices import first_and_last
+
+# A correlation over n days keeps n / (n + 60) of its distance from that of unrelated stocks.
+_PRIOR_DAYS = 60
+_ENOUGH_DAYS = 60
+_BLOCK = 256
+_STARTS = 64  # that are tried for the largest block
+
+
+def common_day_correlations(
+    rows: Floats, others: Floats | None = None, *, unrelated: float = 0.0
+) -> Floats:
+    """Correlate standardised rows with `others`, or with each other, on the days that both have.
+
+    The fewer those days, the more a pair is drawn towards `unrelated`, so that a short overlap
+    makes no close neighbours by luck. A pair with every day keeps its own correlation.
+
+    >>> late = np.tile([1.0, -1.0], (3, 60))
+    >>> late[2, :60] = np.nan
+    >>> common_day_correlations(late)[0].round(2).tolist()
+    [1.0, 1.0, 0.75]
+    """
+    own = _terms(rows)
+    theirs = own if others is None else _terms(others)
+    blocks = spans(len(rows), _BLOCK)
+    correlations = np.empty((len(rows), theirs.shape[1]))
+    answers = parallel_map(_correlate, blocks, own, theirs, unrelated, others is None)
+    for block, answer in zip(blocks, answers, strict=True):
+        if others is None:
+            correlations[block, block.start :], correlations[block.start :, block] = (
+                answer,
+                answer.T,
+            )
+            square = answer[:, : len(answer)]
+            correlations[block, block] = (square + square.T) / 2
+        else:
+            correlations[block] = answer
+    return correlations
+
+
+def _terms(rows: Floats) -> NDArray[np.float32]:
+    """The values, their squares and their presence, with 0 in the gaps."""
+    terms = np.zeros((3, *rows.shape), np.float32)
+    terms[2] = is_known = np.isfinite(rows)
+    np.copyto(terms[0], rows, "same_kind", where=is_known)
+    np.square(terms[0], out=terms[1])
+    return terms
+
+
+def _correlate(
+    block: slice, own: NDArray[np.float32], theirs: NDArray[np.float32], prior: float, is_own: bool
+) -> Floats:
+    """Against themselves, rows need only the columns from their block on."""
+    x, x_squared, has_x = own[:, block]
+    y, y_squared, has_y = theirs[:, block.start if is_own else 0 :]
+    days, scale = has_x @ has_y.T, np.sqrt((x_squared @ has_y.T) * (has_x @ y_squared.T))
+    correlations = (x @ y.T).astype(np.float64) / np.maximum(scale, 1e-9)
+    trust = days / (days + _PRIOR_DAYS) * (1 + _PRIOR_DAYS / x.shape[1])
+    return np.clip(prior + trust * (correlations - prior), -1, 1)
+
+
+def has_enough_days(present: Flags) -> Flags:
+    """Flag the rows with 60 days, or with half of a shorter span."""
+    return np.asarray(present.sum(axis=1) >= min(_ENOUGH_DAYS, present.shape[1] / 2))
+
+
+def largest_block(present: Flags) -> tuple[Flags, slice]:
+    """Two rows or more, and a span through which all of them are listed, with the most cells.
+
+    >>> present = np.arange(10) >= np.array([[0], [0], [2], [2], [9]])
+    >>> rows, days = largest_block(present)
+    >>> rows.tolist(), days
+    ([True, True, True, True, False], slice(2, 10, None))
+    """
+    first, last = first_and_last(present)
+    last = np.where(present.any(axis=1), last, -1)
+    best, start, stop = 0, 0, present.shape[1]
+    for tried in np.unique(np.quantile(first, np.linspace(0, 1, _STARTS), method="higher")):
+        stops = np.sort(last[first <= tried])[::-1] + 1
+        cells = np.arange(1, len(stops) + 1) * (stops - tried)
+        cells[0] = 0
+        if cells.max() > best:
+            best, start, stop = cells.max(), int(tried), int(stops[cells.argmax()])
+    return (first <= start) & (last >= stop - 1), slice(start, stop)
