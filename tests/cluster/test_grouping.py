@@ -47,7 +47,7 @@ def test_silhouettes_typical_members_and_tree_fit_the_labels(group):
         ([], None, "no series"),
         ([1, 2, 3], None, "put it in a list"),
         ([["a", "b"], ["c", "d"]], None, "other than real numbers"),
-        ([[1, 2, 3], [1, np.nan, 3]], None, "series 1, step 1 is missing"),
+        ([[1, 2, 3], [1, np.inf, 3]], None, "infinite"),
         ([[1, 2, 3], [3, 2, 1]], 3, "from 1 to 2"),
         ([[1, 2, 3], [3, 2, 1]], 0, "from 1 to 2"),
     ],

@@ -30,7 +30,7 @@ def test_the_library_places_newcomers_as_the_saved_model_does(by):
 def test_rows_that_are_not_members_are_placed_and_shape_nothing():
     returns, sectors = sector_returns([9, 8, 7])
     data = np.ma.asarray(returns.copy())
-    data[0, :100], data[10, 2:] = np.ma.masked, np.ma.masked
+    data[0, :200], data[10, 2:] = np.ma.masked, np.ma.masked
     grouping = group(data, View("returns"), members=np.arange(24) != 20)
     members = np.setdiff1d(np.arange(24), [0, 10, 20])
     alone = group(returns[members], View("returns"))

@@ -11,6 +11,7 @@ from ._clean import (
     Cleaning as Cleaning,
     clean as clean,
 )
+from ._frequency import bar_of as bar_of
 from ._gaps import SHORT_GAP as SHORT_GAP, Gaps as Gaps, first_and_last as first_and_last
 from ._panel import FIELDS as FIELDS, Panel as Panel
 from ._transforms import (

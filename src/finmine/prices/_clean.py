@@ -267,7 +267,13 @@ def _in_longer_bars(panel: Panel, cleaning: Cleaning, frequency: str) -> Cleaned
     ]
     note = f"Then joined the bars into {len(starts):,} {frequency} ones."
     suspect = _suspect_cells(changes, coarse.observed.shape)
-    return replace(coarse, suspect=suspect, notes=(*fine.notes, note), _changes=changes)
+    return replace(
+        coarse,
+        suspect=suspect,
+        notes=(*fine.notes, note),
+        cleaning=replace(coarse.cleaning, frequency=frequency),
+        _changes=changes,
+    )
 
 
 def _with_close(panel: Panel) -> Panel:

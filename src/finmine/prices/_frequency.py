@@ -28,12 +28,15 @@ def bar_starts(dates: Dates, frequency: str) -> Ints:
             f'`frequency="{frequency}"` needs bars that are as short as that, and these are about '
             f"{step} days apart. Choose a longer one, or leave it out."
         )
-    bars = {
-        "daily": days,
-        "weekly": days - weekday(days).astype("timedelta64[D]"),
-        "monthly": days.astype("datetime64[M]"),
-    }
-    return np.unique(bars[frequency], return_index=True)[1]
+    return np.unique(bar_of(dates, frequency), return_index=True)[1]
+
+
+def bar_of(dates: Dates, frequency: str) -> Dates:
+    """The first day of each date's day, week or month."""
+    days = dates.astype("datetime64[D]")
+    if frequency == "weekly":
+        return days - weekday(days).astype("timedelta64[D]")
+    return days.astype("datetime64[M]").astype(days.dtype) if frequency == "monthly" else days
 
 
 def resample(panel: Panel, starts: Ints) -> Panel:
