@@ -177,7 +177,7 @@ class FittedView:
 
     @classmethod
     def fit_transform(cls, view: View, data: Any) -> tuple[Self, SeriesArray]:
-        """Learn from the members' data, in the form that `group` takes, and give its features too."""
+        """Learn from members, in the form that `group` takes, and give their features too."""
         rows = pack(data, gaps=True).to_array()
         is_returns = view.kind is MarketResiduals
         learned = MarketResiduals.fit(rows, view.span) if is_returns else view.kind.fit(rows)
