@@ -8,7 +8,7 @@ from finmine._core.arrays import Dates, Flags, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
 from finmine.prices._closures import closed_days
-from finmine.prices._gaps import first_and_last
+from finmine.prices._gaps import Gaps, first_and_last
 from finmine.prices._panel import Panel
 
 _FEWEST_DAYS = 10
@@ -122,10 +122,13 @@ def _shared_days(quoted: Flags, dates: Dates) -> tuple[Flags, list[str]]:
 
 def core_stocks(priced: Flags, is_closed: Flags, max_missing: float) -> Flags:
     """Flag the stocks that lack at most `max_missing` of the days, not counting their holidays."""
-    is_overhang = np.zeros(priced.shape[1], bool)
-    is_overhang[:_OVERHANG] = is_overhang[-_OVERHANG:] = True
-    is_overhang &= 2 * priced.sum(axis=0) < _listed(priced).max()
-    missing = (~(priced | is_closed | is_overhang) & priced.any(axis=0)).sum(axis=1)
+    count = priced.sum(axis=0)
+    is_excused = np.zeros(len(count), bool)
+    is_excused[:_OVERHANG] = is_excused[-_OVERHANG:] = True
+    is_excused &= 2 * count < _listed(priced).max()
+    of_all = Gaps.between(count[None] > 0)
+    is_excused[of_all[of_all.is_short].cells()[1]] = True
+    missing = (~(priced | is_closed | is_excused)).sum(axis=1)
     return np.asarray(missing / (missing + priced.sum(axis=1)) <= max_missing)
 
 
