@@ -32,7 +32,7 @@ class DemoSettings(RunningSettings):
         "The study to run.",
         default="market",
         kw_only=False,
-        choices=("market", "credit", "rules", "knn"),
+        choices=("market", "risk", "credit", "rules", "knn"),
     )
 
 

@@ -13,6 +13,7 @@ from finmine._settings.forecasting import ForecastSettings
 from finmine._settings.grouping import ClusterSettings, MarketSettings, SimilarSettings
 from finmine._settings.knn import KNNSettings
 from finmine._settings.reading import InspectSettings
+from finmine._settings.risk import RiskSettings
 from finmine._settings.rules import RulesSettings
 from finmine._settings.running import DemoSettings, PredictSettings
 from finmine.cli._commands import printing_command, saving_command
@@ -25,6 +26,7 @@ from finmine.cli._commands import printing_command, saving_command
         saving_command("market", MarketSettings),
         saving_command("cluster", ClusterSettings),
         saving_command("similar", SimilarSettings),
+        saving_command("risk", RiskSettings),
         saving_command("forecast", ForecastSettings),
         saving_command("credit", CreditSettings),
         saving_command("knn", KNNSettings),

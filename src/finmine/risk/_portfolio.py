@@ -154,6 +154,16 @@ class Portfolio:
         sizes = np.abs(self.weights)
         return sizes @ self.is_own / sizes.sum()
 
+    @cached_property
+    def is_young(self) -> Flags:
+        """Flag the holdings whose prices start later than a holiday would explain."""
+        return ~self.is_own[:, : self.spacing.longest_holiday + 1].any(axis=1)
+
+    @cached_property
+    def is_stopped(self) -> Flags:
+        """Flag the holdings whose prices end earlier than a holiday would explain."""
+        return ~self.is_own[:, -self.spacing.longest_holiday - 1 :].any(axis=1)
+
     def gains(self, steps: int, *, noise: bool = True) -> Floats:
         """What each holding would have gained, if bought at today's weight and left alone.
 
@@ -183,18 +193,18 @@ def compounded(returns: Floats, steps: int) -> Floats:
 def _short_histories(cleaned: Cleaned, tickers: Sequence[str]) -> Floats:
     """The returns of holdings that cleaning left out, on the cleaned dates."""
     source, dates = cleaned.source, cleaned.panel.dates
-    if unknown := [ticker for ticker in tickers if ticker not in source.tickers]:
+    reasons = dict(cleaned.excluded.iter_rows())
+    if unknown := [ticker for ticker in tickers if ticker not in reasons]:
         raise InputError(f"There are no prices for {listed(unknown, 20)}. Add them.")
     returns = np.empty((len(tickers), len(dates) - 1))
     for row, ticker in enumerate(tickers):
+        alone = source.select(stocks=np.array(source.tickers) == ticker)
         try:
-            alone = source.select(stocks=[source.tickers.index(ticker)])
             own = cleaned.cleaning(alone, min_days=2, keep_days=True)
         except InputError:
-            reason = dict(cleaned.excluded.iter_rows())[ticker]
             raise InputError(
-                f"{ticker} is held, but its prices cannot be used. {reason} Mend them, or take it "
-                "out of the holdings. If it is as good as cash, call it CASH there."
+                f"{ticker} is held, but its prices cannot be used. {reasons[ticker]} Mend them, or "
+                "take it out of the holdings. If it is as good as cash, call it CASH there."
             ) from None
         places = own.panel.dates.searchsorted(dates).clip(max=len(own.panel.dates) - 1)
         observed = own.observed[:, places] & (own.panel.dates[places] == dates)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from finmine._core.arrays import Dates, Flags, Floats
-from finmine.prices import Gaps
+from finmine.prices import SHORT_GAP, Gaps
 
 _DAYS_A_YEAR, _TRADING_DAYS_A_YEAR = 365.25, 252
 # The name of a step, and the most calendar days that it usually spans.
@@ -37,6 +37,11 @@ class Spacing:
     def trading_days(self) -> float:
         """The length of a step."""
         return 1.0 if self.unit == "day" else _TRADING_DAYS_A_YEAR / self.per_year
+
+    @property
+    def longest_holiday(self) -> int:
+        """The most steps that a listed stock may go without a price."""
+        return max(int(SHORT_GAP / self.trading_days), 1)
 
 
 def held_returns(close: Floats, observed: Flags) -> Floats:

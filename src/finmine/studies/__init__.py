@@ -14,6 +14,7 @@ __all__ = [
     "load",
     "market",
     "predict",
+    "risk",
     "rules",
     "similar",
 ]

@@ -7,5 +7,6 @@ from ._market.study import cluster as cluster, market as market
 from ._model import Model as Model
 from ._predict import load as load, predict as predict
 from ._result import Result as Result
+from ._risk.study import risk as risk
 from ._rules.study import rules as rules
 from ._similar.study import similar as similar

@@ -35,6 +35,18 @@ def _market(seed: int, **running: Any) -> Result:
     return studies.market(market.prices, sectors=market.sectors, seed=seed, **running)
 
 
+def _risk(seed: int, **running: Any) -> Result:
+    market = datasets.make_market(n_days=1260, seed=seed)
+    tickers = market.prices.tickers
+    [young] = (fault.ticker for fault in market.faults if fault.kind == "late listing")
+    banks = [ticker for ticker in tickers if market.sectors[ticker] == "Banks"]
+    holdings = dict.fromkeys([*tickers[:8], young], 8_000) | dict.fromkeys(banks[:4], 12_000)
+    holdings |= {tickers[-1]: -10_000, "CASH": 15_000}
+    return studies.risk(
+        market.prices, holdings=holdings, sectors=market.sectors, seed=seed, **running
+    )
+
+
 def _credit(seed: int, **running: Any) -> Result:
     loans = datasets.make_loans(seed=seed).table
     return studies.credit(loans, "default", group="marital_status", seed=seed, **running)
@@ -54,6 +66,7 @@ def _knn(seed: int, **running: Any) -> Result:
 
 _DEMOS: dict[str, Callable[..., Result]] = {
     "market": _market,
+    "risk": _risk,
     "credit": _credit,
     "rules": _rules,
     "knn": _knn,

@@ -208,17 +208,22 @@ def _blocks(
         for place, name in enumerate(names)
     ]
     blocks: list[Block] = [
-        Grid([Chart(figure, "The nearest, over the query", caption), _listing(table, "Nearest")]),
+        Grid(
+            [
+                Chart(figure, "The nearest, over the query", caption),
+                _listing(table, "Nearest", "similar.csv"),
+            ]
+        ),
         Paragraph(_WARPED if is_warped else "Below is each match alone with the query, unwarped."),
         Grid(tiles),
     ]
     if shorter.height:
         note = "Each has only some of the query's steps, and is ranked among the rest on those."
-        blocks.append(_listing(shorter, "With a shorter history", note))
+        blocks.append(_listing(shorter, "With a shorter history", "similar_shorter.csv", note))
     return blocks
 
 
-def _listing(table: pl.DataFrame, title: str, caption: str = "") -> Table:
+def _listing(table: pl.DataFrame, title: str, csv: str, caption: str = "") -> Table:
     if "correlation" in table.columns:
         caption = (
             "The correlation is of plain returns, with the market left in. The hedge ratio is the "
@@ -229,12 +234,11 @@ def _listing(table: pl.DataFrame, title: str, caption: str = "") -> Table:
         table.drop("query"),
         title,
         caption,
-        labels={name: name.replace("_", " ").capitalize() for name in table.columns},
         formats={
             "distance": ".3f",
             "correlation": "z.2f",
             "hedge_ratio": "z.2f",
             "tracking_error": ".1%",
         },
-        rest="similar.csv",
+        csv=csv,
     )

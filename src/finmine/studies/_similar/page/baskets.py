@@ -82,9 +82,8 @@ def _blocks(basket: Basket, rows: pl.DataFrame) -> list[Block]:
         rows.select("ticker", "hedge_ratio"),
         "The basket",
         "The value of each to sell, for each unit of value held.",
-        labels={"ticker": "Ticker", "hedge_ratio": "Hedge ratio"},
         formats={"hedge_ratio": ".2f"},
-        rest="baskets.csv",
+        csv="baskets.csv",
     )
     figure = charts.bars(
         ["The basket", "The best single stock", "No hedge"],

@@ -1,0 +1,1 @@
+"""The study of what holdings can lose, and where that risk sits."""
