@@ -278,7 +278,7 @@ def test_start_and_end_are_included(saved):
         (
             LONG + "2024-01-12,B,22\n",
             {},
-            r"B has two prices for 2024-01-12.*20 in data\.csv and 22",
+            r"B has two prices for 2024-01-12.*20 in data\.csv, line 4; 22 .*line 6",
         ),
         (LONG + "9999-12-31,B,22\n", {}, "9999-12-31, outside the years"),
         (LONG + "2024-01-16,B", {}, "line 6, as if it were cut off"),

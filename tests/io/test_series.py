@@ -128,7 +128,7 @@ def test_several_variables(saved):
         ("a.ts", "@data\n1,2:3\n", "variables differ in length"),
         ("a.ts", "@data\n1,2:3,4\n1,2\n", "number of variables"),
         ("a.ts", "@classLabel true a\n@data\n1,2\n", "no label"),
-        ("a.tsv", "1\t0.5\t1.5\n\t0.5\t1.5\n", "series 2 has no label"),
+        ("a.tsv", "1\t0.5\t1.5\n\t0.5\t1.5\n", "row 2 has no label"),
         ("a.csv", "date,A,B\n2024-01-12,1,2\n", "does not have a series in each row"),
         ("a.csv", "name,home\nx,own\n", "does not have a series in each row"),
     ],

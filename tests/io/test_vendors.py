@@ -81,8 +81,8 @@ def test_bars_under_unknown_names_are_not_taken_for_stocks(saved):
 
 
 def test_returns_are_not_taken_for_prices(saved):
-    with pytest.raises(InputError, match="no column of closing prices"):
-        read_prices(saved("date,ticker,return\n2024-02-13,A,0.01\n2024-02-14,A,0.02\n"))
+    panel = read_prices(saved("date,ticker,return\n2024-02-13,A,0.01\n2024-02-14,A,0.02\n"))
+    assert panel.close[0].tolist() == pytest.approx([101, 103.02])
 
 
 def test_a_column_beside_the_stocks_that_is_left_out_is_named(saved):

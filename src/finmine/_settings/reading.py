@@ -35,6 +35,20 @@ class ReadingSettings(Settings):
     date_order: str | None = setting(
         "How to read a date such as 03/04/2021.", default=None, choices=("dmy", "mdy", "ymd")
     )
+    date_format: str | None = setting(
+        "The form of the dates, such as %d.%m.%Y.", default=None, metavar="FORMAT"
+    )
+    timezone: str | None = setting(
+        "The zone whose clock dates the bars, such as Asia/Tokyo.", default=None, metavar="ZONE"
+    )
+    values: str | None = setting(
+        "What the numbers are. A rise of 1% is 0.01 in returns, 1 in percent and 1.01 in gross.",
+        default=None,
+        choices=("prices", "returns", "percent", "gross"),
+    )
+    duplicates: str | None = setting(
+        "The row to keep where a day has two closes.", default=None, choices=("first", "last")
+    )
     sheet: str | int | None = setting(
         "The sheet of a workbook to read.", default=None, metavar="NAME"
     )

@@ -1,11 +1,12 @@
 """Dates as people write them, with the order of day and month settled for a whole column."""
 
 import re
+from datetime import datetime
 
 import numpy as np
 import polars as pl
 
-from finmine._core.arrays import Dates, Flags
+from finmine._core.arrays import Dates, Flags, Floats
 from finmine._core.errors import InputError
 from finmine._tabular.numbers import is_missing
 
@@ -42,6 +43,8 @@ RUN_TOGETHER = rf"([0-9]{{1,2}})({_MONTH})([0-9]{{4}}|[0-9]{{2}})"
 _DAY_FORMS = {
     rf"^{COMPACT_DATE}[t ]?([0-2][0-9])([0-5][0-9])([0-5][0-9])?$": "$1-$2-$3 $4:$5:$6",
     ":$": "",
+    r"([0-9][t\s]+[0-9]{1,2})[-\s]?([ap]m)$": "$1:00 $2",
+    r"([0-9][t\s][0-9]{2})[-.]([0-5][0-9])[-.]([0-5][0-9])$": "$1:$2:$3",
     rf"^{COMPACT_DATE}(?:\.0)?( .*)?$": "$1-$2-$3$4",
 }
 _MONTH_FORMS = {
@@ -49,15 +52,26 @@ _MONTH_FORMS = {
     rf"^({_YEAR})[-/ m]([1-9]|{_MONTH})$": "$1-$2-01",
     rf"^({_MONTH}|0[1-9]|1[0-2])[-/.\s]({_YEAR})$": "$2-$1-01",
     rf"^([1-9])[-/\s]({_YEAR})$": "$2-$1-01",
+    rf"^({_YEAR})年([0-9]{{1,2}})月$": "$1-$2-01",
 }
-_YEAR_FORMS = {rf"^({_YEAR})$": "$1-01-01"}
+_YEAR_FORMS = {rf"^({_YEAR}|17[0-9]{{2}})(?:\.0)?$": "$1-01-01"}
 _FIRST_MONTHS = {"q1": 1, "q2": 4, "q3": 7, "q4": 10, "h1": 1, "h2": 7}
+_SHORT_MONTH = rf"^({_MONTH})[-/.\s]([0-9]{{2}})$"
 # Among days, "Feb-24" may as well be the 24th, so these count only where periods are expected.
 _PERIOD_FORMS = {
-    rf"^({_MONTH})[-/.\s]([0-9]{{2}})$": "$1-01-$2",
+    _SHORT_MONTH: "$1-01-$2",
     **{rf"^({_YEAR})[-/ ]?{part}$": f"$1-{month}-01" for part, month in _FIRST_MONTHS.items()},
+    **{rf"^{part}[-/ ]?({_YEAR})$": f"$1-{month}-01" for part, month in _FIRST_MONTHS.items()},
 }
+PERIOD = "|".join(_PERIOD_FORMS | _MONTH_FORMS)
+"""A month, a quarter or a half year, in lower case."""
+_DOTTED = rf"^({_YEAR})[.,]([0-9]{{1,2}})$"
+_TAIWAN = r"^\s*(1[0-9]{2}|[7-9][0-9])([-/.年][0-9]{1,2}[-/.月][0-9]{1,2}(?:\D.*)?|[01]\d[0-3]\d)$"
+_TAIWAN_YEAR_ZERO = 1911
+_ZONE = r"(?i)[0-9]:[0-9:.,]+\s*(?:[ap]m\s*)?(z|utc|gmt)?\s*(?:([-+])([0-9]{2}):?([0-9]{2})?)?\s*$"
+_YEAR_1990, _LAST_UNIX_SECOND = 6.3e8, 7.3e9  # the last is in the year 2201
 _SPREADSHEET_DAYS_BEFORE_1970 = 25_569
+_SERIALS = (10_000, 80_000)
 _CENTURY_TURNS = 50
 
 
@@ -77,7 +91,7 @@ def read_dates(column: pl.Series, order: str | None, place: str) -> Dates:
         if text.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}$").all():
             column = text.str.to_date("%Y-%m-%d", strict=False)
         else:
-            text = spell_out(text)
+            text = spell_out(_in_one_form(text))
             column = parse_dates(text, order or settle_order(text, place))
     return column.to_numpy().astype("datetime64[s]")
 
@@ -147,17 +161,56 @@ def spell_out(text: pl.Series) -> pl.Series:
     >>> spell_out(pl.Series(["20240131", "45322", "2024-01", "1706659200"])).to_list()
     ['2024-01-31', '2024-01-31 00:00:00', '2024-01-01', '2024-01-31 00:00:00']
     """
-    cell = _rewritten(pl.first(), _DAY_FORMS | _MONTH_FORMS | _YEAR_FORMS)
-    number = pl.first().str.replace(",", ".").cast(pl.Float64, strict=False)
-    seconds: pl.Expr = pl.when(number.is_between(10_000, 80_000)).then(
-        (number - _SPREADSHEET_DAYS_BEFORE_1970) * 86_400
-    )
-    for per_second in (1, 1e3, 1e6, 1e9):
-        unix = number / per_second
-        seconds = pl.coalesce(seconds, pl.when(unix.is_between(1e8, 4e9)).then(unix.floor()))
-    moment = (seconds.round() * 1000).cast(pl.Int64).cast(pl.Datetime("ms"))
-    written = pl.coalesce(moment.dt.strftime("%Y-%m-%d %H:%M:%S"), pl.first())
-    return text.to_frame().select(cell).select(written).to_series()
+    spelt = text.to_frame().select(_rewritten(pl.first(), _DAY_FORMS | _MONTH_FORMS | _YEAR_FORMS))
+    serials = _as_numbers(spelt.to_series())
+    serials = serials.set(~serials.is_between(*_SERIALS).fill_null(True), None)
+    seconds = ((serials - _SPREADSHEET_DAYS_BEFORE_1970) * 86_400).round()
+    seconds = seconds.fill_null(pl.Series(_unix_seconds(text), nan_to_null=True))
+    moments = (seconds * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+    return moments.dt.strftime("%Y-%m-%d %H:%M:%S").fill_null(spelt.to_series())
+
+
+def formatted_dates(cells: pl.Series, form: str) -> pl.Series:
+    """Dates in a format of `datetime.strptime`, as ISO text, with null where one does not fit.
+
+    >>> formatted_dates(pl.Series(["2024|032", "NA"]), "%Y|%j").to_list()
+    ['2024-02-01T00:00:00', None]
+    """
+    text = cells.cast(pl.String).str.strip_chars()
+    if cells.dtype.is_float():
+        text = text.str.strip_suffix(".0")
+    written = text.drop_nulls().unique()
+    spelt = pl.Series([_formatted(cell, form) for cell in written], dtype=pl.String)
+    return text.replace_strict(written, spelt, default=None, return_dtype=pl.String)
+
+
+def utc_offsets(column: pl.Series) -> Floats:
+    """The seconds by which each date's clock is ahead of UTC, or NaN where it does not say.
+
+    >>> utc_offsets(pl.Series(["2024-01-02 09:30+05:30", "2024-01-02T23:00Z", "2024-01-02"]))
+    array([19800.,     0.,    nan])
+    """
+    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
+        offsets = (column.dt.base_utc_offset() + column.dt.dst_offset()).dt.total_seconds()
+        return offsets.cast(pl.Float64).to_numpy()
+    if column.dtype.is_temporal():
+        return np.full(len(column), np.nan)
+    text = column.cast(pl.String)
+    utc, sign, hours, minutes = text.str.extract_groups(_ZONE).struct.unnest()
+    size = 3600 * hours.cast(pl.Float64) + 60 * minutes.cast(pl.Float64).fill_null(0)
+    offsets = np.where((sign == "-").fill_null(False), -size.to_numpy(), size.to_numpy())
+    is_utc = (utc.is_not_null() & sign.is_null()).to_numpy() | ~np.isnan(_unix_seconds(text))
+    return np.where(is_utc, 0.0, offsets)
+
+
+def from_taiwan_years(text: pl.Series) -> pl.Series:
+    """Dates that count years from 1912, as Taiwan does, with the common year instead.
+
+    >>> from_taiwan_years(pl.Series(["98/01/05", "1120421", "2024/01/05"])).to_list()
+    ['2009/01/05', '20230421', '2024/01/05']
+    """
+    year, rest = text.str.extract_groups(_TAIWAN).struct.unnest()
+    return ((year.cast(pl.Int64) + _TAIWAN_YEAR_ZERO).cast(pl.String) + rest).fill_null(text)
 
 
 def settle_order(text: pl.Series, place: str) -> str:
@@ -227,6 +280,68 @@ def parse_times(text: pl.Series) -> pl.Series:
         cell = cell.str.zfill(6 if (cell.str.len_chars() > 4).any() else 4)
         cell = cell.str.replace_all("([0-9]{2})", "$1:").str.strip_suffix(":")
     return cell.str.extract_groups(CLOCK).struct.unnest().select(_seconds()).to_series()
+
+
+def _in_one_form(text: pl.Series) -> pl.Series:
+    """Rewrite the forms that only a whole column tells: periods, 2020.1, and Taiwan's years."""
+    text = text.str.strip_chars().str.to_lowercase()
+    if _mostly(text, _SHORT_MONTH) and not _are_regular_months(text):
+        return text
+    if _mostly(text, PERIOD + f"|{_DOTTED}"):
+        year, part = text.str.extract_groups(_DOTTED).struct.unnest()
+        parts = set(part.drop_nulls())
+        if parts <= set("1234"):
+            part = (3 * part.cast(pl.Int64) - 2).cast(pl.String)
+        elif parts.isdisjoint("23456789"):  # a number has lost the zero of 2020.10
+            part = part.replace("1", "10")
+        text = (year + "-" + part + "-01").fill_null(text)
+        return text.to_frame().select(_rewritten(pl.first(), _PERIOD_FORMS)).to_series()
+    if text.str.contains(r"^1[0-9]{2}(?:[-/.年]|[0-9]{4}$)").any() and _mostly(text, _TAIWAN):
+        return from_taiwan_years(text)
+    return text
+
+
+def _are_regular_months(text: pl.Series) -> bool:
+    """Whether cells such as Feb-24 follow each other as months would, and days would not."""
+    firsts = parse_dates(text.str.replace(_SHORT_MONTH, "$1-01-$2"), "mdy").drop_nulls()
+    steps = np.diff(np.unique(firsts.to_numpy().astype("datetime64[M]"))).astype(np.int64)
+    return len(steps) > 1 and bool(steps.min() < 12 and (steps == steps.min()).mean() > 0.9)
+
+
+def _mostly(text: pl.Series, pattern: str) -> bool:
+    return bool(2 * text.str.contains(pattern).sum() > (text != "").sum())
+
+
+def _as_numbers(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
+
+
+def _unix_seconds(text: pl.Series) -> Floats:
+    """Seconds since 1970 for the cells that count them, in any unit down to nanoseconds, or NaN."""
+    numbers = _as_numbers(text).to_numpy(writable=True)
+    is_compact = text.str.contains(rf"^\s*{COMPACT_DATE}(?:[0-9]{{4}}|[0-9]{{6}}|\.0)?\s*$")
+    if 10 * is_compact.sum() > np.isfinite(numbers).sum():  # more than would be by chance
+        numbers[is_compact.fill_null(False).to_numpy()] = np.nan
+    numbers[~(np.abs(numbers) < 1e19)] = np.nan
+    is_large = np.abs(numbers) >= 1e8
+    if not is_large.any():
+        return np.full(len(text), np.nan)
+    # The column has the first unit that gives no remote year.
+    thousands = np.ceil(np.log10(max(np.nanmax(np.abs(numbers)) / _LAST_UNIX_SECOND, 1)) / 3)
+    seconds = numbers / 1000**thousands
+    if not (np.abs(seconds) > _LAST_UNIX_SECOND / 1000)[np.abs(seconds) < _YEAR_1990].any():
+        # Nothing is between 1970 and 1990, so small numbers are in a coarser unit, or no dates.
+        seconds[~is_large] = np.nan
+        for _ in range(int(thousands)):
+            seconds[np.abs(seconds) < _LAST_UNIX_SECOND / 1000] *= 1000
+    return np.floor(seconds)
+
+
+def _formatted(cell: str, form: str) -> str | None:
+    try:
+        return datetime.strptime(cell, form).isoformat()
+    except ValueError:
+        return None
 
 
 def _rewritten(text: pl.Expr, forms: dict[str, str]) -> pl.Expr:

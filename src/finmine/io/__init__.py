@@ -18,6 +18,8 @@ __all__ = [
     "load_table",
     "read_actions",
     "read_any",
+    "read_events",
+    "read_history",
     "read_holdings",
     "read_labels",
     "read_prices",

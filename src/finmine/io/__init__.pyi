@@ -1,4 +1,8 @@
-from ._detect import read_any as read_any, read_with_layouts as read_with_layouts
+from ._detect import (
+    read_any as read_any,
+    read_history as read_history,
+    read_with_layouts as read_with_layouts,
+)
 from ._folder import (
     Writer as Writer,
     check_folder as check_folder,
@@ -20,6 +24,7 @@ from ._side_files import (
     Labels as Labels,
     read_actions as read_actions,
     read_constraints as read_constraints,
+    read_events as read_events,
     read_labels as read_labels,
 )
 from ._table_output import Spool as Spool, write_csv as write_csv, write_workbook as write_workbook

@@ -1,12 +1,15 @@
 """What a reader accepts, and the settings for what a file does not tell."""
 
 import codecs
+import re
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from os import PathLike
 from typing import Any, Protocol, TypeAlias, TypedDict
+from zoneinfo import ZoneInfo
 
 from finmine._core.errors import InputError, require_choice
-from finmine._tabular.dates import DATE_ORDERS
+from finmine._settings.reading import ReadingSettings
 from finmine.io._vendors import ROLES
 from finmine.prices import Panel
 
@@ -36,6 +39,14 @@ class Reading(TypedDict, total=False):
         The decimal mark.
     date_order : {"dmy", "mdy", "ymd"}
         How to read a date such as 03/04/21.
+    date_format : str
+        The form of the dates, as for `datetime.strptime`, such as "%d.%m.%Y".
+    timezone : str
+        The zone, such as "Asia/Tokyo", on whose clock to read times that state an offset.
+    values : {"prices", "returns", "percent", "gross"}
+        What a file of prices holds. A rise of 1% is 0.01, 1 or 1.01 in the last three.
+    duplicates : {"first", "last"}
+        The row to keep where a stock has different closes for one day.
     sheet : str or int
         A workbook's sheet, by name or by number from 1.
     columns : mapping of str to str
@@ -46,6 +57,10 @@ class Reading(TypedDict, total=False):
     separator: str | None
     decimal: str | None
     date_order: str | None
+    date_format: str | None
+    timezone: str | None
+    values: str | None
+    duplicates: str | None
     sheet: str | int | None
     columns: Mapping[str, str] | None
 
@@ -68,13 +83,31 @@ def checked(reading: Reading) -> Reading:
         separator = _SEPARATOR_NAMES.get(separator.lower(), separator)
         if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
             raise InputError(f'`separator` cannot be {separator!r}. Give one, such as ; or "tab".')
-    if reading.get("decimal") not in (None, ".", ","):
-        raise InputError(f'`decimal` cannot be {reading["decimal"]!r}. Choose "." or ",".')
-    if order := reading.get("date_order"):
-        require_choice("date_order", order, DATE_ORDERS)
+    ReadingSettings(**reading)  # which checks each against its choices
+    _check_dates(reading.get("date_format"), reading.get("timezone"))
     columns = {}
     for role, name in (reading.get("columns") or {}).items():
         role = "label" if role.lower() == "sector" else role.lower()
         require_choice("A column's role", role, ROLES)
         columns[role] = str(name)
     return {**reading, "separator": separator, "columns": columns}
+
+
+def _check_dates(form: str | None, zone: str | None) -> None:
+    try:
+        if zone:
+            ZoneInfo(zone)
+    except (LookupError, OSError, ValueError):
+        raise InputError(
+            f"`timezone` cannot be {zone!r}. Give one such as Europe/Berlin or UTC."
+        ) from None
+    if form and not _has_year(form):
+        raise InputError(f"`date_format` cannot be {form!r}. Give one such as %d.%m.%Y.")
+
+
+def _has_year(form: str) -> bool:
+    """Whether a format is sound, and reads the year that it writes."""
+    try:
+        return datetime.strptime(datetime(2024, 1, 1, tzinfo=UTC).strftime(form), form).year == 2024
+    except (ValueError, re.error):
+        return False

@@ -8,23 +8,25 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats
+from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
-from finmine._tabular.names import column_place, no_such_column
+from finmine._tabular.names import column_place, no_such_column, words_of
 from finmine.io._cells.decimal_mark import read_numbers
 from finmine.io._cells.files import Text
 from finmine.io._cells.formats import Opened, as_grid, open_all
-from finmine.io._cells.grid import CellGrid, Skipped, read_as
+from finmine.io._cells.grid import CellGrid, Skipped, numbered_on, read_as
 from finmine.io._cells.header import DAY, EMPTY, NUMBER, WORD, Header
 from finmine.io._errors import excerpt, named_together, no_rows
 from finmine.io._options import Reading, Source, checked
+from finmine.io._prices.tickers import as_tickers
 from finmine.io._side_files import as_labels
 from finmine.io._vendors import chosen_place, find_role
 
@@ -37,6 +39,7 @@ _FEWEST_NAMED_STEPS = 20  # x1 to x10 beside a target are more often ten measure
 _MOST_SPREAD = 30  # between the sizes of the columns of one measure
 _FIRST_MOVE = 0.2  # the most that a rebased series leaves its base by in one step
 _SURELY_STEPS = 60  # so many numbered columns are steps, whatever their sizes
+_FEW_CLASSES = 20  # more rows than this, each with its own text, have ids and not labels
 _MOST_OTHER_COLUMNS = 3  # an id, a name and a label
 
 
@@ -53,6 +56,13 @@ class SeriesSet:
         A whole number, another number or text for each series. None if there are no labels.
     notes : tuple of str
         How the files were read, in sentences.
+    ids : list of str or None
+        What the file calls each series, if it has a different name for each.
+    rows : ndarray of int or None
+        Each series' row under the input's header, from 1, with empty rows counted, and on through
+        several files. None if the series are not from rows.
+    season : int or None
+        The steps in a season, if the file says.
 
     Examples
     --------
@@ -63,14 +73,28 @@ class SeriesSet:
     X: Values
     y: Classes
     notes: tuple[str, ...] = ()
+    ids: list[str] | None = None
+    rows: Ints | None = None
+    season: int | None = None
+
+    @property
+    def row_numbers(self) -> Ints:
+        """The `rows`, or else each series' place, from 1."""
+        return np.arange(1, len(self.X) + 1) if self.rows is None else self.rows
+
+    @property
+    def names(self) -> list[str]:
+        """The `ids`, or else the row numbers."""
+        return self.ids or [str(row) for row in self.row_numbers]
 
 
 @dataclass(frozen=True)
 class SeriesLayout:
-    """The places of a table's steps, and of its label if it has one."""
+    """The places of a table's steps, and of its label and its ids if it has them."""
 
     steps: list[int]
     label: int | None
+    id: int | None = None
 
 
 def read_series(
@@ -163,49 +187,61 @@ def series_of(
     reading: Reading,
 ) -> SeriesSet:
     """The series of several files, one file after another."""
-    series: list[Floats] = []
-    labels: list[str | None] = []
-    notes, names = [], []
+    parts, names = [], []
     for name, opened in sources:
         if isinstance(opened, Text):
-            own, written = _read_ts(opened)
-            notes.append(f"{name}: read as {opened.encoding} text in .ts format.")
+            parts.append(_read_ts(opened))
         else:
-            grid = as_grid(opened)
-            own, written = _rows(grid, layout_of(grid), reading, notes)
-        series += [_trimmed(values) for values in own]
-        labels += written or [None] * len(own)
+            parts.append(_rows(grid := as_grid(opened), layout_of(grid), reading))
         names.append(name)
     place = named_together(names)
+    series = [_trimmed(values) for part in parts for values in part.X]
+    notes = [note for part in parts for note in part.notes]
     if len({values.shape[1:] for values in series}) > 1:
         raise InputError(f"{place}: the series differ in their number of variables.")
     if not any(map(len, series)):
         raise InputError(f"{place} has no values that can be read. {' '.join(notes[1:])}".strip())
     if gaps := sum(bool(np.isnan(values).any()) for values in series):
         notes.append(f"{place}: values are missing inside {counted(gaps, 'series', 'series')}.")
-    X = np.stack(series) if len(set(map(len, series))) == 1 else series
-    return SeriesSet(X, _classes(pl.Series(labels, dtype=pl.String), place), tuple(notes))
+    rows = numbered_on(part.row_numbers for part in parts)
+    labels = [label for p in parts for label in ([None] * len(p.X) if p.y is None else p.y)]
+    ids = [name for part in parts for name in part.ids or ()]
+    return SeriesSet(
+        stacked_if_equal(series),
+        _classes(pl.Series(labels, dtype=pl.String), rows, place),
+        tuple(notes),
+        ids if len(set(ids) - {""}) == len(series) else None,
+        rows,
+    )
 
 
-def _rows(
-    grid: CellGrid, layout: SeriesLayout, reading: Reading, notes: list[str]
-) -> tuple[list[Floats], list[str] | None]:
+def stacked_if_equal(series: list[Floats]) -> Values:
+    """One array, unless the series differ in length."""
+    return np.stack(series) if len(set(map(len, series))) == 1 else series
+
+
+def _rows(grid: CellGrid, layout: SeriesLayout, reading: Reading) -> SeriesSet:
+    """One file's series, with their labels as they are written."""
     skipped, names = Skipped(), grid.header.names
-    cells = grid.cells(skipped, layout.steps)
+    cells, rows = grid.numbered(skipped, layout.steps)
     steps = [*layout.steps, *range(len(names), cells.width)]  # later rows may be longer
-    used = {layout.label, *steps}
+    used = {layout.label, layout.id, *steps}
     left_out = [name for at, name in enumerate(grid.header.written) if name and at not in used]
     step_names = [names[at] if at < len(names) else f"column_{at + 1}" for at in steps]
     columns, unread = read_numbers(
         cells[:, steps], step_names, grid.name, grid, reading.get("decimal")
     )
     labelled = "no labels" if layout.label is None else f'its label under "{names[layout.label]}"'
-    notes += [*read_as([grid]), f"{grid.name}: a series in each row, with {labelled}."]
+    notes = [*read_as([grid]), f"{grid.name}: a series in each row, with {labelled}."]
     if left_out:
         notes.append(f"{grid.name}: left out the columns {listed(left_out)}.")
     notes += [*skipped.notes(grid.name), *unread]
-    labels = None if layout.label is None else cells.to_series(layout.label).cast(pl.String)
-    return list(np.column_stack(columns)), None if labels is None else labels.to_list()
+    labels, ids = None, None
+    if layout.label is not None:
+        labels = cells.to_series(layout.label).cast(pl.String).to_numpy()
+    if layout.id is not None:
+        ids = as_tickers(cells.to_series(layout.id)).fill_null("").to_list()
+    return SeriesSet(np.column_stack(columns), labels, tuple(notes), ids, rows)
 
 
 def _trimmed(values: Floats) -> Floats:
@@ -216,13 +252,13 @@ def _trimmed(values: Floats) -> Floats:
     return np.ascontiguousarray(values[: known[-1] + 1 if len(known) else 0])
 
 
-def _classes(written: pl.Series, place: str) -> Classes:
+def _classes(written: pl.Series, rows: Ints, place: str) -> Classes:
     labels = as_labels(written)
     if not labels.count():
         return None
     if labels.has_nulls():
-        row = labels.is_null().arg_true()[0] + 1
-        raise InputError(f"{place}: series {row:,} has no label. Give it one, or remove it.")
+        row = rows[labels.is_null().arg_true()[0]]
+        raise InputError(f"{place}: row {row:,} has no label. Give it one, or remove it.")
     numbers = labels.str.replace(",", ".").str.replace("−", "-").cast(pl.Float64, strict=False)
     if numbers.has_nulls() or not numbers.is_finite().all() or labels.str.contains("^0[0-9]").any():
         return np.array(labels.to_list())
@@ -248,7 +284,20 @@ def series_layout(grid: CellGrid, target: str | None) -> SeriesLayout:
             f"{grid.name} does not have a series in each row. Expected a row of numbers for each "
             "series, with its label in the first or the last column."
         )
-    return SeriesLayout(steps, label)
+    return SeriesLayout(steps, label, _id_column(header, {label, *steps}))
+
+
+def unlabelled_layout(grid: CellGrid) -> SeriesLayout:
+    """The layout where no labels are expected, so that a first value is not taken for one."""
+    is_labelled = _is_ucr(grid) and grid.header.kinds[0] == NUMBER
+    return series_layout(grid, None if is_labelled else NO_LABEL)
+
+
+def has_rows_of_steps(grid: CellGrid) -> bool:
+    """Whether the columns have no names but numbers, apart from a few."""
+    header = grid.header
+    is_unnamed = not header.written or bool(_numbered_columns(header))
+    return is_unnamed and DAY not in header.kinds[:1] and header.kinds.count(NUMBER) > 1
 
 
 def is_matrix(grid: CellGrid) -> bool:
@@ -298,11 +347,26 @@ def _layout_for_model(grid: CellGrid, target: str | None, length: int | None) ->
 
 
 def _step_columns(header: Header) -> list[int]:
-    return _numbered_columns(header) or [
+    """Ids are never steps, even under a name like theirs, as V1 is beside V2 and V3."""
+    if numbered := _numbered_columns(header):
+        return [at for at in numbered if at != numbered[0] or not _holds_ids(header, at)]
+    return [
         at
         for at, kind in enumerate(header.kinds)
         if kind in NUMBER + EMPTY and not (header.written and _is_id(header, at))
     ]
+
+
+def _id_column(header: Header, taken: set[int | None]) -> int | None:
+    """A column that is named for ids, or else the first whose texts all differ."""
+    others = [at for at, kind in enumerate(header.kinds) if at not in taken and kind != EMPTY]
+    named = (at for at in others if any(header.written[at : at + 1]) and _is_id(header, at))
+    return next(chain(named, (at for at in others if _holds_ids(header, at))), None)
+
+
+def _holds_ids(header: Header, place: int) -> bool:
+    cells = header.column(place)
+    return header.kinds[place] == WORD and len(set(cells)) == len(cells)
 
 
 def _is_ucr(grid: CellGrid) -> bool:
@@ -311,7 +375,9 @@ def _is_ucr(grid: CellGrid) -> bool:
 
 def _is_id(header: Header, place: int) -> bool:
     name = header.written[place : place + 1]
-    return not any(name) or any(find_role("ticker", name, loose=way) == 0 for way in (False, True))
+    if not any(name) or "id" in words_of(name[0]):
+        return True
+    return any(find_role("ticker", name, loose=way) == 0 for way in (False, True))
 
 
 def _numbered_columns(header: Header) -> list[int]:
@@ -343,7 +409,9 @@ def _unnamed_label(grid: CellGrid) -> int | None:
     header = grid.header
     kinds = header.kinds.rstrip(EMPTY)
     for end in (0, len(kinds) - 1) if kinds else ():
-        if kinds[end] == WORD:
+        if kinds[end] == WORD and not (
+            len(header.sample) > _FEW_CLASSES and _holds_ids(header, end)
+        ):
             return end
     if _is_ucr(grid):
         first = header.numbers([0])
@@ -368,7 +436,7 @@ def _whole_among_fractions(grid: CellGrid, steps: list[int]) -> int | None:
     return None
 
 
-def _read_ts(text: Text) -> tuple[list[Floats], list[str] | None]:
+def _read_ts(text: Text) -> SeriesSet:
     """Each series as time × variables, with NaN for "?", and the labels if the file has any."""
     tags: dict[str, str] = {}
     series: list[Floats] = []
@@ -396,7 +464,8 @@ def _read_ts(text: Text) -> tuple[list[Floats], list[str] | None]:
             series.append(_ts_values(variables, place))
     if not series:
         raise no_rows(text.name)
-    return series, labels or None
+    note = f"{text.name}: read as {text.encoding} text in .ts format."
+    return SeriesSet(series, np.array(labels, dtype=object) if labels else None, (note,))
 
 
 def _ts_values(variables: list[str], place: str) -> Floats:

@@ -10,16 +10,17 @@ import numpy as np
 import polars as pl
 
 from finmine._core.errors import InputError
-from finmine._tabular.dates import read_dates
+from finmine._core.words import listed
 from finmine._tabular.frames import category_key
 from finmine._tabular.names import no_such_column
 from finmine._tabular.numbers import parse_numbers
 from finmine.io._cells.files import load_file
 from finmine.io._cells.formats import as_grid, open_all
 from finmine.io._cells.grid import CellGrid, Skipped, read_as, unguarded
-from finmine.io._cells.header import EMPTY
+from finmine.io._cells.header import DAY, EMPTY
 from finmine.io._errors import excerpt, naming
 from finmine.io._options import FilePath, Reading, Source, checked
+from finmine.io._prices.stamps import read_stamps
 from finmine.io._prices.tickers import as_tickers, match_tickers
 from finmine.io._vendors import chosen_columns, find_role
 
@@ -168,11 +169,7 @@ def read_actions(
     >>> read_actions(splits, ["A"]).rows()
     [('A', datetime.date(2024, 6, 10), 1.5)]
     """
-    reading = checked(reading)
-    files = open_all(source, reading, role="ratio")
-    splits = pl.concat(_splits(as_grid(opened), reading) for _, opened in files)
-    spelt = pl.col("ticker").replace(match_tickers(splits["ticker"], tickers))
-    splits = splits.with_columns(spelt).unique().sort(pl.all())
+    splits = _dated_rows(source, ("ticker", "date", "ratio"), tickers, checked(reading))
     twice = splits.filter(pl.len().over("ticker", "date") > 1)
     if twice.height:
         ticker, date, _ = twice.row(0)
@@ -180,42 +177,78 @@ def read_actions(
     return splits
 
 
-def _splits(grid: CellGrid, reading: Reading) -> pl.DataFrame:
-    names, cells = grid.header.names, grid.cells(Skipped())
+def read_events(
+    source: Source, tickers: Sequence[str] = (), **reading: Unpack[Reading]
+) -> pl.DataFrame:
+    """Read a list of days on which something happens to a stock, such as its earnings.
+
+    Parameters
+    ----------
+    source : path, list of paths or data frame
+        The columns ticker and date.
+    tickers : sequence of str, default=()
+        A ticker in the list is respelt as it is here.
+    **reading
+        What a file does not tell, such as `date_order`. See `finmine.io.Reading`.
+
+    Returns
+    -------
+    polars.DataFrame
+        `ticker` and `date`, sorted, and each pair once.
+
+    Examples
+    --------
+    >>> read_events(pl.DataFrame({"Symbol": ["a"], "Date": ["2024-06-10"]}), ["A"]).rows()
+    [('A', datetime.date(2024, 6, 10))]
+    """
+    return _dated_rows(source, ("ticker", "date"), tickers, checked(reading))
+
+
+def _dated_rows(
+    source: Source, roles: Sequence[str], tickers: Sequence[str], reading: Reading
+) -> pl.DataFrame:
+    files = open_all(source, reading, role=roles[-1])
+    rows = pl.concat(_typed_rows(as_grid(opened), roles, reading) for _, opened in files)
+    spelt = pl.col("ticker").replace(match_tickers(rows["ticker"], tickers))
+    return rows.with_columns(spelt).unique().sort(pl.all())
+
+
+def _typed_rows(grid: CellGrid, roles: Sequence[str], reading: Reading) -> pl.DataFrame:
+    names, (cells, rows) = grid.header.names, grid.numbered(Skipped())
     chosen = chosen_columns(reading.get("columns"), names)
-    written = {}
-    for usual, role in enumerate(_SPLIT_EXAMPLES):
+    columns = {}
+    for usual, role in enumerate(roles):
         places = [chosen.get(role), find_role(role, names), find_role(role, names, loose=True)]
+        if role == "date" and grid.header.kinds.count(DAY) == 1:
+            places.append(grid.header.kinds.index(DAY))
         places.append(usual if not grid.header.written and usual < cells.width else None)
         if (place := next((place for place in places if place is not None), None)) is None:
             raise InputError(
-                f"{grid.name} needs the columns ticker, date and ratio, and has no {role}. "
+                f"{grid.name} needs the columns {listed(roles)}, and has no {role}. "
                 f"Name it with {naming(role)}."
             )
-        written[role] = cells[:, place]
-    dates = read_dates(written["date"], reading.get("date_order"), grid.name)
+        columns[role] = _typed_column(role, cells[:, place], reading, grid.name)
+        if columns[role].has_nulls():
+            at = columns[role].is_null().arg_true()[0]
+            raise InputError(
+                f"{grid.name}, row {rows[at]:,}: {excerpt(cells[at, place] or '')} is not a "
+                f"{role}. Write it as {_SPLIT_EXAMPLES[role]}."
+            )
+    return pl.DataFrame(columns)
+
+
+def _typed_column(role: str, written: pl.Series, reading: Reading, place: str) -> pl.Series:
+    if role == "ticker":
+        return as_tickers(written)
+    if role == "date":
+        stamps = read_stamps(written, np.arange(len(written)), (), reading, place)
+        return pl.Series(stamps.moments.astype("datetime64[D]"))
     new, old = (
         parse_numbers(part.str.replace(",", "."), ".")
-        for part in written["ratio"].cast(pl.String).str.extract_groups(_RATIO).struct.unnest()
+        for part in written.cast(pl.String).str.extract_groups(_RATIO).struct.unnest()
     )
     ratios = (new / old.fill_null(1)).to_numpy()
-    splits = pl.DataFrame(
-        {
-            "ticker": as_tickers(written["ticker"]),
-            "date": dates.astype("datetime64[D]"),
-            "ratio": pl.Series(
-                np.where((ratios > 0) & (ratios < np.inf), ratios, np.nan), nan_to_null=True
-            ),
-        }
-    )
-    for role, example in _SPLIT_EXAMPLES.items():
-        if splits[role].has_nulls():
-            row = splits[role].is_null().arg_true()[0]
-            raise InputError(
-                f"{grid.name}, row {row + 1:,}: {excerpt(written[role][row] or '')} is not a "
-                f"{role}. Write it as {example}."
-            )
-    return splits
+    return pl.Series(np.where((ratios > 0) & (ratios < np.inf), ratios, np.nan), nan_to_null=True)
 
 
 def read_constraints(path: FilePath) -> dict[str, dict[str, Any]]:

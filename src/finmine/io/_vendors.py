@@ -20,7 +20,7 @@ ROLES = (
 # Each source's names for a role, as `name_key` spells them. An earlier name beats a later one.
 _COLUMN_NAMES: dict[str, dict[str, str]] = {
     "English": {
-        "date": "date tradedate tradingdate datetime pricedate",
+        "date": "date tradedate tradingdate datetime pricedate navdate",
         "time": "time",
         "ticker": "ticker tickers symbol symbols tickersymbol stockcode",
         "open": "open openprice openingprice",
@@ -55,11 +55,11 @@ _COLUMN_NAMES: dict[str, dict[str, str]] = {
         "volume": "pxvolume",
     },
     "CRSP": {
-        "date": "dlycaldt",
+        "date": "dlycaldt mthcaldt",
         "open": "openprc dlyopen",
         "high": "askhi dlyhigh",
         "low": "bidlo dlylow",
-        "close": "dlyclose dlyprc",
+        "close": "dlyclose dlyprc mthprc",
         "volume": "dlyvol",
     },
     "Compustat": {
@@ -124,9 +124,9 @@ _COLUMN_NAMES: dict[str, dict[str, str]] = {
     },
     "Dutch": {"close": "slotkoers"},
     "Chinese": {
-        "date": "日期 交易日期 交易日 交易时间",
+        "date": "日期 交易日期 交易日 交易时间 净值日期",
         "time": "时间",
-        "ticker": "股票代码 证券代码 代码 交易代码 證券代號 股票代號",
+        "ticker": "股票代码 证券代码 代码 交易代码 基金代码 證券代號 股票代號",
         "open": "开盘 开盘价 開盤價",
         "high": "最高 最高价 最高價",
         "low": "最低 最低价 最低價",
@@ -167,10 +167,12 @@ _COLUMN_NAMES: dict[str, dict[str, str]] = {
 }
 # These are also tickers or mean other things, so they count only where nothing else fits.
 _LOOSE_NAMES = {
-    "date": "day ds dt month period exdate effectivedate splitdate time 时间",
-    "ticker": "code tic ric sccode stock instrument security asset isin permno name company id "
-    "股票名称 名称",
-    "close": "last lastprice ltp settle nav prc px value y kurs cours zuletzt dernier "
+    "date": "day ds dt month quarter week year yearmonth period exdate effectivedate splitdate "
+    "time unix epoch 时间 月份 年份",
+    "ticker": "code tic ric sccode stock instrument security asset isin permno schemecode fundcode "
+    "fundid itemid seriesid seriesname name company id schemename fundname fund 股票名称 名称",
+    "close": "last lastprice ltp settle nav netassetvalue navpershare prc px value y "
+    "kurs cours zuletzt dernier "
     "último ultimo 最新价 单位净值",
     "amount": "value",
     "label": "y",
@@ -202,6 +204,25 @@ _HOLDINGS_NAMES = {
 _NO_PRICE = re.compile(r"dividends?|returns?|change|weights?|shares|marketcap|unnamed\d+|level0")
 _PERCENT_CHANGES = ("", "var", "chg", "variation")
 
+SPLIT_RECORDS = {
+    "returns": ("ret", "dlyret", "mthret", "retx", "pctchg", "涨跌幅"),
+    "split_factor": ("stocksplits", "splitfactor", "splitratio", "splitcoefficient"),
+    "total_factor": ("cfacpr", "dlycumfacpr", "ajexdi"),
+}
+"""What a file says of its splits. Other columns of changes only restate its prices."""
+PERCENT_RETURNS = ("pctchg", "涨跌幅")
+SAYS_RETURNS = re.compile(r"\b(?:returns?|(?:dly|mth)?retx?|rendite)\b|收益率", re.IGNORECASE)
+"""Part of a title, or of a column's name, over returns."""
+MISSING_RETURNS = (-99.99, -999.0, -999.99, -9999.0, -99.0, -88.0, -77.0, -66.0, -55.0, -44.0)
+"""The codes of Kenneth French's library and of CRSP."""
+SIGNED_PRICES = ("prc", "dlyprc", "mthprc", "altprc", "bidlo", "askhi", "openprc")
+"""CRSP marks a quote that stands in for a trade with a minus, and no price with 0."""
+STEP_NAMES = ("ds", "t", "step", "time", "timestep", "timeidx", "period", "day", "week", "date")
+"""Names over a count of steps, where a series has no dates."""
+FULL_NAMES = ("name", "company", "schemename", "fundname", "股票名称", "名称")
+"""Names over what a stock is called, which may not be its ticker."""
+TAIWAN_NAMES = frozenset({"成交股數", "成交仟股", "收盤價", "收盤指數", "漲跌價差", "成交筆數"})
+"""Columns of Taiwan's exchanges, which count years from 1912."""
 GENERIC_CLOSES = ("price", "value", "y")
 """Names of a close that a table of loans or of sales may have too."""
 FIELDS_THAT_ARE_TICKERS = frozenset({"open", "low"})
@@ -218,6 +239,15 @@ EXCHANGE = re.compile(
 DAY_IN_FILE_NAME = r"\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}"
 _FILLER = "historical[ _-]?(?:data|prices|quotes)|history|stock[ _-]price|prices?|data|daily|ohlcv?"
 _PERIOD = "weekly|monthly|1d|d1|h[14]|m(?:1|5|15|30)|(?-i:d)"
+NAMED_BY_VENDOR = re.compile(
+    r"Download Data - (?:[A-Z]+_)*([^_ ]+)"  # MarketWatch
+    r"|(.+?)[-_ ]+Price History.*"  # Refinitiv
+    r"|([a-z0-9]+)-(?:usd|eur|gbp|btc|eth)-max"  # CoinGecko
+    r"|(.+?)(?:_[0-9_.-]+)?_historical_data_coinmarketcap"
+)
+"""A whole file's name, as a vendor gives it, with the ticker as its one group."""
+NO_TICKER = re.compile(rf"(?:{_FILLER}|stocks?|export|quotes|[\W_]|\d{{4}}\b)*", re.IGNORECASE)
+"""A file's name that says nothing of its stock."""
 AROUND_TICKER = re.compile(
     rf"^(?:{_FILLER}|quote-equity|weekly|monthly)(?:_adjusted)?[ _-]+"
     r"|-\d+[smhdw]o?-\d{4}(?:-\d\d){1,2}$"  # Binance appends the bar's length and the month
@@ -228,14 +258,20 @@ AROUND_TICKER = re.compile(
 )
 """What a file's name has besides its ticker."""
 
-TOTAL = re.compile(
-    r"(?:(?:grand |sub)?totals?|summe|gesamt|合计|总计|合計)\s*(?:\(.*\))?:?$", re.IGNORECASE
+TOTAL_WORDS = (
+    *("(?:grand |sub[- ]?)?totals?", "(?:zwischen|gesamt)?summe", "gesamt(?:ergebnis)?"),
+    *("(?:sous-)?totale?", "[合总總小][计計]", "汇总"),
 )
-"""The first cell of a row of totals."""
+TOTAL = re.compile(rf"(?:{'|'.join(TOTAL_WORDS)})\s*(?:\(.*\))?:?$", re.IGNORECASE)
+"""The label of a row of totals."""
 SUMMARY = re.compile(
-    r"(?:total|sum|average|avg|mean|median|min|max|count|mittelwert|moyenne|平均)\b", re.IGNORECASE
+    r"(?:total|sum|(?:weighted )?(?:average|avg)|mean|median|min(?:imum)?|max(?:imum)?|count"
+    r"|st(?:d|dev|andard)|mittelwert|durchschnitt|moyenne|平均值?)\b",
+    re.IGNORECASE,
 )
-"""The same in a column of numbers or dates. Among words, these could be a ticker or a category."""
+"""The start of any label that sums up a table. It could be a ticker or a category too."""
+ALL_GROUPS = re.compile(r"(?:all|alle|tous|全部)\b|\(all\)$", re.IGNORECASE)
+"""What a row of totals has in a column of groups."""
 CURRENCIES = (
     *("USD", "EUR", "GBP", "CHF", "JPY", "CNY", "CNH", "HKD", "INR", "KRW", "CAD", "AUD", "NZD"),
     *("SGD", "TWD", "SEK", "NOK", "DKK", "PLN", "BRL", "MXN", "ZAR"),

@@ -40,6 +40,8 @@ class Panel:
         The vendor's own return since the bar before, as a fraction. It tells a split from a crash.
     split_factor : ndarray, stocks × days, optional
         The new shares for each old one on the day of a split, and 1 on other days.
+    measure : str, optional
+        The name over the closes, such as "sales", unless each column is named for its stock.
 
     Examples
     --------
@@ -61,6 +63,7 @@ class Panel:
     excluded: Mapping[str, str] = field(default_factory=dict)
     returns: Floats | None = None
     split_factor: Floats | None = None
+    measure: str | None = None
 
     def __post_init__(self) -> None:
         for name, values in self.fields.items():

@@ -111,7 +111,7 @@ def read_numbers(
     notes = []
     if places:
         text = cells[:, places]
-        if decimal:
+        if decimal := decimal or grid.decimal:
             values = _values(text, decimal)
         else:
             values, by_comma = both_ways(text)

@@ -256,7 +256,9 @@ class _Lines:
                     self._check_quotes(lines[start : reader.line_num], above + start + 1)
                 start = reader.line_num
                 if written and "".join(row[len(written) :]).strip():
-                    self._skip_long_note(row, above + start, skipped)
+                    self._check_long_note(row, above + start)
+                    skipped.quote([row])
+                    rows.append([])
                     continue
                 if len(row) < named and not is_prose(row):
                     short += 1
@@ -284,7 +286,7 @@ class _Lines:
                 "Close it, or remove it."
             ) from None
 
-    def _skip_long_note(self, row: Row, line: int, skipped: Skipped) -> None:
+    def _check_long_note(self, row: Row, line: int) -> None:
         kinds = self.header.kinds
         sentence = kinds[0] in NUMBER + DAY and " " in row[0] and cell_kind(row[0]) == WORD
         if not (sentence or (is_prose(row) and kinds.strip(WORD + EMPTY))):
@@ -293,7 +295,6 @@ class _Lines:
                 f"{len(self.header.written):,} names, in {excerpt(self.separator.join(row))}. "
                 "Put quotes around a cell that has the separator in it, or check `separator`."
             )
-        skipped.add([row])
 
 
 def _has_leading_zero(data: bytes) -> bool:

@@ -18,9 +18,10 @@ from finmine.io._errors import MAX_LINE_LENGTH, MAX_PIPED_BYTES, check_bytes, re
 from finmine.io._options import FilePath
 
 SUFFIXES = (
-    *(".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".prn", ".arff", ".ts"),
+    *(".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".prn", ".arff", ".ts", ".tsf"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
 )
+PACKED = (".gz", ".zip")
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]

@@ -1,6 +1,5 @@
 """Any source as grids: frames, and files of each format, which their bytes tell, not their name."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from io import BytesIO
@@ -12,6 +11,7 @@ import polars as pl
 
 from finmine._core.errors import InputError
 from finmine._tabular.frames import as_frame
+from finmine.io._cells.attributes import arff_grid, tsf_grid
 from finmine.io._cells.delimited import delimited_grid, first_lines
 from finmine.io._cells.files import Text, list_files, load_file
 from finmine.io._cells.grid import CellGrid, tidy_grid
@@ -25,9 +25,7 @@ from finmine.prices import FIELDS, Panel
 Opened: TypeAlias = CellGrid | Text | InputError
 
 FRAME = "The data frame"
-_ARFF_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_ARFF_ATTRIBUTE = re.compile(rf"@attribute\s+({_ARFF_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
-_ARFF_CELL = re.compile(rf"(?:^|[,\t]) *+({_ARFF_QUOTED}|[^,\t]*+) *+")
+_TSF_TAGS = ("@frequency ", "@horizon ")
 
 
 def open_all(
@@ -73,8 +71,10 @@ def _open(
     lines = first_lines(text)
     opening = next((line for line in map(str.strip, lines) if line[:1] not in "#%"), "").lower()
     plain_name = name.lower().removesuffix(".gz")
+    if plain_name.endswith(".tsf") or any(line.startswith(_TSF_TAGS) for line in lines):
+        return tsf_grid(text)
     if opening.startswith("@relation") or plain_name.endswith(".arff"):
-        return _arff_grid(text)
+        return arff_grid(text)
     if opening.startswith("@problemname") or plain_name.endswith(".ts"):
         return text
     if opening.startswith(("<!doctype", "<html", "<?xml", '{"', "[{")) or opening in ("{", "["):
@@ -120,7 +120,6 @@ def _frame_grid(frame: Any) -> CellGrid:
 
 def _typed_grid(name: str, form: str, frame: Any, levels: Sequence[Row]) -> CellGrid:
     cells = as_frame(frame).with_columns(
-        pl.selectors.datetime().dt.replace_time_zone(None),
         pl.selectors.by_dtype(pl.Null, pl.Time).cast(pl.String),
     )
     if cells.is_empty():
@@ -129,41 +128,3 @@ def _typed_grid(name: str, form: str, frame: Any, levels: Sequence[Row]) -> Cell
     categories = {at for at, dtype in enumerate(dtypes) if dtype.startswith(("categor", "enum"))}
     names = [column.strip() for column in levels[0]]
     return replace(tidy_grid(name, form, cells, names, levels[1:]), categories=categories)
-
-
-def _arff_grid(text: Text) -> CellGrid:
-    """The table of a dense ARFF file. Its nominal attributes are categories, even 0 and 1.
-
-    SciPy's reader takes neither string attributes nor text outside ASCII.
-    """
-    names: list[str] = []
-    categories: set[int] = set()
-    rows: list[list[str]] | None = None
-    with text.open() as stream:
-        for number, line in enumerate(map(str.strip, text.lines(stream)), start=1):
-            if not line or line.startswith("%"):
-                continue
-            if rows is not None:
-                rows.append([_unquoted(cell) for cell in _ARFF_CELL.findall(line.rstrip(","))])
-                if line.startswith("{") or len(rows[-1]) != len(names):
-                    raise InputError(
-                        f"{text.name}, line {number:,}: expected a value for each of the "
-                        f"{len(names):,} attributes. Save sparse or relational data as CSV."
-                    )
-            elif attribute := _ARFF_ATTRIBUTE.match(line):
-                if attribute[2].lower().startswith(("{", "string")):
-                    categories.add(len(names))
-                names.append(_unquoted(attribute[1]))
-            elif line.lower() == "@data":
-                rows = []
-    if not rows:
-        raise no_rows(text.name)
-    cells = pl.DataFrame(rows, {str(at): pl.String for at in range(len(names))}, orient="row")
-    grid = tidy_grid(text.name, f"{text.encoding} text in ARFF format", cells, names)
-    return replace(grid, categories=categories)
-
-
-def _unquoted(cell: str) -> str:
-    if len(cell) > 1 and cell[0] == cell[-1] in "'\"":
-        return re.sub(r"\\(['\"\\%])", r"\1", cell[1:-1])
-    return cell.strip()

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from finmine._core.arrays import Flags, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted
 from finmine.io._cells.header import (
@@ -22,9 +23,10 @@ from finmine.io._cells.header import (
     cell_kind,
     column_kinds,
     find_header,
+    text_row,
 )
+from finmine.io._cells.totals import last_summaries, subtotals
 from finmine.io._errors import check_shape, excerpt, named_together, no_rows
-from finmine.io._vendors import SUMMARY, TOTAL
 
 _FEW_ROWS = 20
 _NOT_IN_AN_ID = r"[\s:\uff1a`*#]"
@@ -32,14 +34,22 @@ _NOT_IN_AN_ID = r"[\s:\uff1a`*#]"
 
 @dataclass
 class Skipped:
-    """A running count of the lines that were not whole rows of data."""
+    """A running count of the lines that were not whole rows of data.
+
+    `titled_headers` are the rows at which the header came again under a title.
+    """
 
     lines: int = 0
     example: str = ""
     short_lines: int = 0
+    titled_headers: list[int] = field(default_factory=list)
 
     def add(self, rows: Sequence[Sequence[object]] = (), blank: int = 0) -> None:
         self.lines += len(rows) + blank
+        self.quote(rows)
+
+    def quote(self, rows: Sequence[Sequence[object]]) -> None:
+        """Keep the first line with any text in it, as the example."""
         for row in rows:
             self.example = self.example or " ".join(str(cell) for cell in row if cell).strip()
 
@@ -53,6 +63,22 @@ class Skipped:
         return [f"{place}: {sentence}." for sentence, count in counts.items() if count]
 
 
+class NumberedCells(NamedTuple):
+    """Rows of data, and the place of each under the header, from 1, with skipped rows counted."""
+
+    cells: pl.DataFrame
+    rows: Ints
+
+    def kept(self, keep: Flags) -> "NumberedCells":
+        return self if keep.all() else NumberedCells(self.cells.filter(keep), self.rows[keep])
+
+    def without(self, places: Sequence[int], skipped: Skipped) -> "NumberedCells":
+        if not places:
+            return self
+        skipped.add(self.cells[places].rows())
+        return self.kept(~np.isin(np.arange(len(self.rows)), places))
+
+
 Parse: TypeAlias = Callable[[Skipped, Collection[int], bool], Iterator[pl.DataFrame]]
 
 
@@ -62,7 +88,8 @@ class CellGrid:
 
     A block's columns are named "0", "1" and so on. They hold text, unless the source has types.
     `parse` may return as floats the columns that it is told are numbers. If those are only
-    `guessed`, it does so only where no code, such as 007, would lose its spelling.
+    `guessed`, it does so only where no code, such as 007, would lose its spelling. It gives a row
+    for every row of the source, even a blank one.
     """
 
     name: str
@@ -73,39 +100,64 @@ class CellGrid:
     is_tidy: bool = False  # a frame or the like, in which every row is data
     in_memory: bool = False  # a frame or an array, whose values never tell a column's role
     categories: Collection[int] = field(default_factory=frozenset)
+    decimal: str | None = None  # the mark, where the container knows it
+    percentages: Collection[int] = field(default_factory=frozenset)  # stored as fractions
+    season: int | None = None  # in steps, where the file states its frequency
+    notes: Sequence[str] = ()
 
     def blocks(
         self, skipped: Skipped, numbers: Collection[int] = (), *, guessed: bool = False
-    ) -> Iterator[pl.DataFrame]:
+    ) -> Iterator[NumberedCells]:
         """The rows of data, without the blank rows, notes and totals among and below them."""
-        if not self.is_tidy:
-            skipped.add(self.header.others)
-        blocks = self.parse(skipped, numbers, guessed)
+        blocks = _counted(self.parse(skipped, numbers, guessed))
+        if self.is_tidy:
+            yield from blocks
+            return
+        skipped.add(self.header.others)
+        blocks = (_without_notes(block, self.header, skipped) for block in blocks)
         block = next(blocks, None)
+        above = None
         while block is not None:
             following = next(blocks, None)
-            if not self.is_tidy:
-                block = _without_notes(block, self.header, skipped)
-                block = _without_totals(block, self.header, skipped) if following is None else block
+            cells = block.cells
+            places = subtotals(cells, cells.clear() if above is None else above, self.header)
+            above = cells.slice(places[-1] + 1 if places else 0)
+            block = block.without(places, skipped)
+            if following is None:
+                block = block.without(last_summaries(block.cells, self.header), skipped)
             yield block
             block = following
+
+    def numbered(
+        self, skipped: Skipped, numbers: Collection[int] = (), *, required: bool = True
+    ) -> NumberedCells:
+        """All the blocks as one. Unless rows are `required`, there may be none."""
+        blocks = list(within_limits(self.name, self.blocks(skipped, numbers)))
+        if required and not any(len(block.rows) for block in blocks):
+            raise no_rows(self.name)
+        cells, rows = zip(*blocks or [(pl.DataFrame(), np.arange(0))], strict=True)
+        return NumberedCells(joined(cells), np.concatenate(rows))
 
     def cells(
         self, skipped: Skipped, numbers: Collection[int] = (), *, required: bool = True
     ) -> pl.DataFrame:
-        """All the blocks as one. Unless rows are `required`, there may be none."""
-        blocks = list(within_limits(self.name, self.blocks(skipped, numbers)))
-        if required and not any(map(len, blocks)):
-            raise no_rows(self.name)
-        return joined(blocks or [pl.DataFrame()])
+        """The cells of `numbered`."""
+        return self.numbered(skipped, numbers, required=required).cells
 
 
-def within_limits(place: str, blocks: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _counted(blocks: Iterable[pl.DataFrame]) -> Iterator[NumberedCells]:
+    first = 1
+    for cells in blocks:
+        yield NumberedCells(cells, np.arange(first, first + cells.height))
+        first += cells.height
+
+
+def within_limits(place: str, blocks: Iterable[NumberedCells]) -> Iterator[NumberedCells]:
     """Pass blocks on, for as long as all of them could be held."""
     rows = 0
     for block in blocks:
-        rows += block.height
-        check_shape(place, rows, block.width)
+        rows += block.cells.height
+        check_shape(place, rows, block.cells.width)
         yield block
 
 
@@ -142,6 +194,15 @@ def joined(blocks: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return blocks[0] if len(blocks) == 1 else pl.concat(blocks, how="diagonal_relaxed")
 
 
+def numbered_on(files: Iterable[Ints]) -> Ints:
+    """The rows of several files, each counted on from the last row of the file before."""
+    parts, last = [], 0
+    for rows in files:
+        parts.append(last + rows)
+        last += int(rows[-1])
+    return np.concatenate(parts)
+
+
 def unguarded(text: pl.Expr) -> pl.Expr:
     """Text without the apostrophe, or the ="…", that keeps a spreadsheet from changing it."""
     bare = text.str.replace(r"""^'([0-9]+)$|^="([^"]*)"$""", "$1$2")
@@ -153,7 +214,8 @@ def read_as(grids: Sequence[CellGrid]) -> list[str]:
     names: dict[str, list[str]] = {}
     for grid in grids:
         names.setdefault(grid.form, []).append(grid.name)
-    return [f"{named_together(files)}: read as {form}." for form, files in names.items() if form]
+    forms = [f"{named_together(files)}: read as {form}." for form, files in names.items() if form]
+    return forms + [f"{grid.name}: {note}" for grid in grids for note in grid.notes]
 
 
 def _typed_kind(column: pl.Series) -> str | None:
@@ -179,8 +241,9 @@ def is_prose(row: Row) -> bool:
     return all(cell_kind(cell) in WORD + EMPTY for cell in row)
 
 
-def _without_notes(block: pl.DataFrame, header: Header, skipped: Skipped) -> pl.DataFrame:
+def _without_notes(numbered: NumberedCells, header: Header, skipped: Skipped) -> NumberedCells:
     """Drop blank rows, the header when it comes again, and lines of prose."""
+    block = numbered.cells
     # None of these has data in the last column, so that one column clears most blocks.
     last = max(len(header.kinds.rstrip(EMPTY)), 1) - 1
     probe = block.to_series(last)
@@ -190,40 +253,25 @@ def _without_notes(block: pl.DataFrame, header: Header, skipped: Skipped) -> pl.
     elif probe.has_nulls():
         places = probe.is_null().arg_true()
     else:
-        return block
+        return numbered
     if places.is_empty():
-        return block
+        return numbered
     if len(places) > _FEW_ROWS:
         blank, places = _sifted(block, places, header)
     else:
         blank = places.clear()
     strays = {}
     for place, cells in zip(places, block[places].iter_rows(), strict=True):
-        row = ["" if cell is None else str(cell).strip() for cell in cells]
+        row = text_row(cells)
         if _is_stray(row, header):
             strays[place] = row
     skipped.add(list(strays.values()), blank=len(blank))
+    for place, row in strays.items():
+        if _is_header(row, header) and any(any(strays.get(place - up, ())) for up in (1, 2)):
+            skipped.titled_headers.append(int(numbered.rows[place]))
     keep = np.ones(block.height, dtype=np.bool_)
     keep[blank.to_numpy()] = keep[list(strays)] = False
-    return block if keep.all() else block.filter(keep)
-
-
-def _without_totals(block: pl.DataFrame, header: Header, skipped: Skipped) -> pl.DataFrame:
-    """Drop last rows that have a word such as Total, as no other row has, and then numbers."""
-    while block.height > 1:
-        filled = [(place, str(cell).strip()) for place, cell in enumerate(block.row(-1)) if cell]
-        if len(filled) < 2:
-            break
-        (place, word), *sums = filled
-        among_values = header.kinds[place : place + 1] in (NUMBER, DAY)
-        if not (TOTAL.match(word) or (among_values and SUMMARY.match(word))):
-            break
-        once = (block.to_series(place).str.strip_chars() == word).sum() == 1
-        if not once or any(cell_kind(cell) not in NUMBER + EMPTY for _, cell in sums):
-            break
-        skipped.add([block.row(-1)])
-        block = block.head(-1)
-    return block
+    return numbered.kept(keep)
 
 
 def _sifted(block: pl.DataFrame, places: pl.Series, header: Header) -> tuple[pl.Series, pl.Series]:
@@ -234,9 +282,13 @@ def _sifted(block: pl.DataFrame, places: pl.Series, header: Header) -> tuple[pl.
     return places.filter(filled == 0), places.filter(sparse | first.is_in(header.written[:1]))
 
 
+def _is_header(row: Row, header: Header) -> bool:
+    return bool(header.written) and row[: len(header.written)] == header.written
+
+
 def _is_stray(row: Row, header: Header) -> bool:
     filled = len(row) - row.count("")
-    if not filled or (header.written and row[: len(header.written)] == header.written):
+    if not filled or _is_header(row, header):
         return True
     if not row[0] or filled > _most_in_a_note(header):
         return False

@@ -126,6 +126,11 @@ def name_in(cell: str) -> str:
     return re.sub(GUARD, r"\1", cell) if cell.startswith("'") else cell
 
 
+def text_row(cells: Sequence[object]) -> Row:
+    """A row of a block as text, without stray spaces."""
+    return ["" if cell is None else str(cell).strip() for cell in cells]
+
+
 def padded(row: Row, width: int) -> Row:
     return row if len(row) == width else [*row[:width], *[""] * (width - len(row))]
 

@@ -12,18 +12,22 @@ from itertools import permutations
 from typing import TypeAlias
 
 import numpy as np
+import polars as pl
 
 from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.words import listed
-from finmine._tabular.dates import COMPACT_DATE
+from finmine._tabular.dates import COMPACT_DATE, PERIOD, formatted_dates
 from finmine.io._cells.grid import CellGrid
-from finmine.io._cells.header import DAY, NUMBER, TIME, WORD, Header, Row, name_in, padded
+from finmine.io._cells.header import DAY, EMPTY, NUMBER, TIME, WORD, Header, Row, name_in, padded
 from finmine.io._errors import naming
+from finmine.io._options import Reading
 from finmine.io._prices.tickers import date_in_name
 from finmine.io._vendors import (
     FIELDS_THAT_ARE_TICKERS,
     JOINED_FIELD,
+    SAYS_RETURNS,
+    SPLIT_RECORDS,
     chosen_columns,
     find_role,
     is_no_price,
@@ -35,13 +39,14 @@ from finmine.prices import FIELDS
 Fields: TypeAlias = tuple[tuple[str, int], ...]  # each field's name, and its column
 Stocks: TypeAlias = list[tuple[str, Fields]]
 
-_SURELY_DAY = re.compile(rf"{COMPACT_DATE}(?:[T ].*)?$|\d{{4}}-\d\d$|[A-Za-z]{{3,9}}[- ]\d{{4}}$")
-_UNIX_TIME = re.compile(r"1\d{9}(?:000|999){1,3}$|1\d{8}0$")
-_MAYBE_DAY = re.compile(r"\d{5}(?:[.,]\d+)?$|\d{9,19}$|(?:19|20)\d{4}$")
+_SURELY_DAY = re.compile(rf"{COMPACT_DATE}(?:[T ].*)?$|(?![\d.]+$)(?:{PERIOD})", re.IGNORECASE)
+_UNIX_TIME = re.compile(r"1\d{9}(?:000|999){1,3}$|1\d{8}0$|-?\d{7}00(?:000){0,3}$")
+_MAYBE_DAY = re.compile(r"\d{5}(?:[.,]\d+)?$|-?\d{7,19}(?:\.0)?$|(?:1[7-9]|20)\d\d(?:\.?\d\d?)?$")
 _JOINED_NAMES = (
-    re.compile(rf"(?P<stock>.+?)[_.,] ?(?P<field>{JOINED_FIELD})$", re.IGNORECASE),
-    re.compile(rf"(?P<field>{JOINED_FIELD})[_.,] ?(?P<stock>.+)", re.IGNORECASE),
+    re.compile(rf"(?P<stock>.+?)(?:[_.,:]| -)? ?(?<=[\W_])(?P<field>{JOINED_FIELD})$", re.I),
+    re.compile(rf"(?P<field>{JOINED_FIELD})[_., ] ?(?P<stock>.+)", re.I),
 )
+_NO_COLUMN = "none"
 _BARS = ("open", "high", "low", "close", "volume")
 _SOUND_BARS = 0.7  # the share of rows whose high and low must bound the rest: vendors do slip
 _WIDEST_BARS = 12  # columns of numbers in one stock's table
@@ -85,15 +90,19 @@ class PriceLayout:
 class _Evidence:
     """What the recognisers go by: a table's keys, and the names and kinds of its other columns."""
 
-    def __init__(self, grid: CellGrid, columns: Mapping[str, str] | None) -> None:
+    def __init__(self, grid: CellGrid, reading: Reading) -> None:
         self.grid, self.header = grid, grid.header
+        columns = reading.get("columns") or {}
         self.chosen = chosen_columns(columns, self.header.names)
-        self.date = self.chosen.get("date", _date_column(self.header))
+        self.date = self.chosen.get("date", _date_column(self.header, reading.get("date_format")))
         self.time = self.chosen.get("time", _time_column(self.header, self.date))
         self.taken = {self.date, self.time, *self.chosen.values()}
         written = padded(self.header.written, len(self.header.kinds))
         self.names = ["" if at in self.taken else name for at, name in enumerate(written)]
-        self.ticker = self.chosen.get("ticker", _ticker_column(self.header, self.names, self.date))
+        self.ticker = self.chosen.get("ticker")
+        if self.ticker is None and not is_no_column(columns.get("ticker")):
+            has_close = bool(self.chosen.keys() & {"close", "adjusted"})
+            self.ticker = _ticker_column(self.header, self.names, self.date, has_close)
         is_one_day = self.date is None and self.ticker is not None
         self.own_date = date_in_name(grid.name) if is_one_day else None
 
@@ -125,14 +134,26 @@ class _Evidence:
     def stock_names(self) -> dict[int, str]:
         """The named columns, if they could each belong to a stock."""
         fields = self.plain_fields
-        if self.ticker is not None or not self.numbers:
+        unfilled = [at for at in self.named if self.header.kinds[at] == EMPTY]  # so far
+        if self.ticker is not None or not (self.numbers or unfilled):
             return {}
-        are_few = len(fields) < 4 and 2 * len(fields) < len(self.numbers) - 1
+        are_few = len(fields) < 4 and 2 * len(fields) < len(self.numbers + unfilled) - 1
         if not (are_few or fields.keys() <= FIELDS_THAT_ARE_TICKERS):
             return {}
         if _hold_bars(self.header, self.numbers):
             return {}
         return {at: name for at, name in self.named.items() if not is_no_price(name)}
+
+    @cached_property
+    def split_records(self) -> dict[str, int]:
+        """The columns in which the file itself tells a split from a crash."""
+        keys = {name_key(name): at for at, name in self.named.items()}
+        return {
+            record: keys[name]
+            for record, names in SPLIT_RECORDS.items()
+            for name in reversed(names)
+            if name in keys
+        }
 
     def in_rows(
         self, fields: Mapping[str, int], reason: str, *, is_weak: bool = False
@@ -145,6 +166,8 @@ class _Evidence:
             spare.pop("close", None)
         if not (complete := _with_close({**spare, **fields})):
             return None
+        used = {at for _, at in complete}
+        complete += tuple(item for item in self.split_records.items() if item[1] not in used)
         series = self.chosen.get("series", find_role("series", self.names))
         return PriceLayout(
             date=self.date,
@@ -173,15 +196,20 @@ class _Evidence:
         )
 
 
-def price_layout(grid: CellGrid, columns: Mapping[str, str] | None) -> PriceLayout:
+def price_layout(grid: CellGrid, reading: Reading) -> PriceLayout:
     """The layout of the first recogniser that has one."""
-    table = _Evidence(grid, columns)
+    table = _Evidence(grid, reading)
     if table.date is None and table.own_date is None:
         raise _missing(grid, "no column of dates", "date")
     for recognise in _RECOGNISERS:
         if layout := recognise(table):
             return layout
     raise no_close(grid)
+
+
+def is_no_column(wanted: str | None) -> bool:
+    """Whether the user says that no column has a role."""
+    return str(wanted).lower() == _NO_COLUMN and wanted is not None
 
 
 def no_close(grid: CellGrid) -> InputError:
@@ -243,8 +271,10 @@ def _only_price(table: _Evidence) -> PriceLayout | None:
 
 
 def _joined_names(table: _Evidence) -> PriceLayout | None:
-    """Most names join a ticker to a field, as AAPL_Close does."""
-    stocks = _joined_stocks(table.stock_names)
+    """Most names join a ticker to a field, as AAPL_Close and VIX Open do."""
+    if table.ticker is not None or not table.plain_fields.keys() <= FIELDS_THAT_ARE_TICKERS:
+        return None
+    stocks = _joined_stocks({at: name for at, name in table.named.items() if not is_no_price(name)})
     return table.in_columns(stocks, "the names join tickers to fields")
 
 
@@ -258,6 +288,15 @@ def _loosely_named_close(table: _Evidence) -> PriceLayout | None:
     return table.in_rows(table.plain_fields, "no column has a plainer name for it")
 
 
+def _named_returns(table: _Evidence) -> PriceLayout | None:
+    """No prices, but a column of returns, which are compounded later."""
+    places = [at for at, name in table.named.items() if SAYS_RETURNS.search(name.replace("_", " "))]
+    if not places:
+        return None
+    fields = {**table.plain_fields, "close": table.split_records.get("returns", places[0])}
+    return table.in_rows(fields, "the file has returns, and no prices")
+
+
 _RECOGNISERS: tuple[Callable[[_Evidence], PriceLayout | None], ...] = (
     _row_of_tickers,
     _bars_without_names,
@@ -266,20 +305,29 @@ _RECOGNISERS: tuple[Callable[[_Evidence], PriceLayout | None], ...] = (
     _joined_names,
     _column_for_each_stock,
     _loosely_named_close,
+    _named_returns,
 )
 
 
 def _missing(grid: CellGrid, what: str, role: str) -> InputError:
+    is_guessed = not grid.form.startswith(("ascii", "utf")) and " text " in grid.form
+    may_be_garbled = is_guessed and not "".join(grid.header.names).isascii()
     return InputError(
         f"{grid.name} has {what} among {listed(grid.header.names, 8)}. "
         f"If it goes by another name, give that with {naming(role)}."
+        + (" If those names are garbled, give the file's `encoding`." if may_be_garbled else "")
     )
 
 
-def _date_column(header: Header) -> int | None:
+def _date_column(header: Header, form: str | None) -> int | None:
     """A column of plain dates or with the name for them, or else of numbers that spell dates."""
     names, kinds = header.names, header.kinds
     named = find_role("date", names)
+    if form:
+        for place in [*([] if named is None else [named]), *range(len(kinds))]:
+            fitting = formatted_dates(pl.Series(header.column(place)[:9], dtype=pl.String), form)
+            if fitting.count() > fitting.null_count():
+                return place
     if DAY in kinds:
         return named if named is not None and kinds[named] == DAY else kinds.index(DAY)
     if named is not None:
@@ -294,7 +342,8 @@ def _date_column(header: Header) -> int | None:
         return hinted
     if not header.written and len(kinds) > 4 and all_match(_UNIX_TIME, 0):
         return 0
-    places = [hinted or 0] if header.written else [0, 1]
+    words = [at for at, kind in enumerate(kinds[:3]) if kind == WORD]
+    places = [hinted or 0, *words] if header.written else [0, 1]
     return next((place for place in places if all_match(_SURELY_DAY, place)), None)
 
 
@@ -307,7 +356,7 @@ def _time_column(header: Header, date: int | None) -> int | None:
     return place if is_time else None
 
 
-def _ticker_column(header: Header, names: Row, date: int | None) -> int | None:
+def _ticker_column(header: Header, names: Row, date: int | None, has_close: bool) -> int | None:
     """A column named for tickers, or else the only one of words, if it tells a day's rows apart."""
     if (named := find_role("ticker", names)) is not None:
         return named
@@ -319,7 +368,8 @@ def _ticker_column(header: Header, names: Row, date: int | None) -> int | None:
     if (loose := find_role("ticker", names, loose=True)) is not None:
         # Numbers under "id" or "code" could also count the rows, or be some stock's prices.
         codes = all(map(str.isdecimal, header.column(loose)))
-        has_close = any(find_role("close", names, loose=way) is not None for way in (False, True))
+        has_close |= any(find_role("close", names, loose=way) is not None for way in (False, True))
+        has_close |= any(map(SAYS_RETURNS.search, names))
         if header.kinds[loose] == WORD or (
             codes and has_close and (repeats(loose) or repeats(date))
         ):

@@ -3,18 +3,17 @@ ticker, date and prices, and the quotes of all the layouts are then laid on one 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted
-from finmine._tabular.dates import MixedDatesError, orders_told, parse_times, read_dates
+from finmine._tabular.dates import MixedDatesError, orders_told
 from finmine.io._cells.decimal_mark import MixedMarksError, marks_told, read_numbers
 from finmine.io._cells.grid import CellGrid, joined
 from finmine.io._errors import (
@@ -28,25 +27,26 @@ from finmine.io._errors import (
     refuse_over,
 )
 from finmine.io._options import Reading
+from finmine.io._prices.conventions import as_meant, with_split_factor
 from finmine.io._prices.layout import PriceLayout
+from finmine.io._prices.stamps import Codes, bar_dates, read_stamps, with_times
 from finmine.io._prices.tickers import as_tickers
-from finmine.io._vendors import SHARE_SERIES
+from finmine.io._vendors import SHARE_SERIES, SPLIT_RECORDS
 from finmine.prices import FIELDS, Panel
 
-Codes: TypeAlias = NDArray[np.integer[Any]]
-
-_SIZES = ("volume", "amount")
+_NO_PRICES = ("volume", "amount", *SPLIT_RECORDS)
 _MOST_UNDATED = 0.1
 _SAME_PRICE = 1e-6  # some vendors round to single precision: 827.70 is written 827.700012
 
 
 @dataclass(frozen=True)
 class PriceFile:
-    """A file's rows, and the ticker to use if they name none."""
+    """A file's rows, the line of each, and the ticker to use if they name none."""
 
     grid: CellGrid
     layout: PriceLayout
     cells: pl.DataFrame
+    lines: Codes
     ticker: str
 
 
@@ -63,6 +63,7 @@ class Quotes:
     day: Codes
     files: list[str]
     file: Codes
+    line: Codes
     fields: dict[str, Floats]
     notes: list[str]
     excluded: Mapping[str, str]
@@ -151,16 +152,16 @@ def _quotes(files: Sequence[PriceFile], reading: Reading) -> Quotes:
     cells, file = _stacked(files)
     fields, notes = _values(cells, layout, grid, place, reading, strays=len(files) == 1)
     priced = np.logical_or.reduce(
-        [~np.isnan(v) for name, v in fields.items() if name not in _SIZES]
+        [~np.isnan(v) for name, v in fields.items() if name not in _NO_PRICES]
     )
 
     written, day = _written_dates(files, cells, file)
-    dates = read_dates(written, reading.get("date_order"), _date_place(files))
-    undated = np.isnat(dates)[day] & priced.any(axis=0)
+    stamps = read_stamps(written, day, grid.header.names, reading, _date_place(files))
+    undated = np.isnat(stamps.moments)[day] & priced.any(axis=0)
     if undated.any():
         notes.append(_undated_note(files, written.gather(day[undated]), file[undated]))
     if layout.time is not None:
-        dates, day = _with_times(dates, day, cells.to_series(layout.time))
+        stamps = with_times(stamps, *_coded(cells.to_series(layout.time).cast(pl.String)))
 
     excluded: dict[str, str] = {}
     stock: Codes
@@ -179,16 +180,21 @@ def _quotes(files: Sequence[PriceFile], reading: Reading) -> Quotes:
         notes.append(f"{place}: skipped {counted(priceless, 'row')} with no price.")
 
     keep = priced & ~undated & tickers.is_not_null().to_numpy()[stock]
-    stock, day, file = (_kept(codes, keep) for codes in (stock, day, file))
-    fields = {name: _kept(values, keep) for name, values in fields.items()}
+    stamps = replace(stamps, place=_kept(stamps.place, keep))
+    dates, day, latest, note = bar_dates(stamps, _kept(stock, keep), reading)
+    if note:
+        notes.append(f"{place}: {note}.")
+    if not latest.all():
+        keep[keep] = latest
     return Quotes(
         tickers=tickers.fill_null("").to_list(),
-        stock=stock,
-        dates=_days_unless_intraday(dates, day, stock),
-        day=day,
+        stock=_kept(stock, keep),
+        dates=dates,
+        day=_kept(day, latest),
         files=names,
-        file=file,
-        fields=fields,
+        file=_kept(file, keep),
+        line=_kept(_joined([own.lines for own in files]), keep),
+        fields={name: _kept(values, keep) for name, values in fields.items()},
         notes=notes,
         excluded=excluded,
     )
@@ -210,6 +216,9 @@ def _values(
     )
     column = dict(zip(places, columns, strict=True))
     each = [{name: column[at] for name, at in fields} for fields in layout.fields]
+    if not layout.stocks:  # whose names would be tickers
+        written = {name: grid.header.names[at] for name, at in layout.fields[0]}
+        each = [{name: as_meant(name, written[name], own) for name, own in each[0].items()}]
     if len(each) == 1:
         return {name: values[None] for name, values in each[0].items()}, notes
     gaps = np.full(cells.height, np.nan)
@@ -240,8 +249,9 @@ def _undated_note(files: Sequence[PriceFile], cells: pl.Series, file: Codes) -> 
             if _too_many_undated(count, rows := files[at].cells.height):
                 raise InputError(
                     f"{_date_place([files[at]])}: {counted(count, 'cell')} of {rows:,} cannot be "
-                    f"read as a date, such as {excerpt(cells.filter(file == at).max())}. Check "
-                    f"`date_order`, or name another column with {naming('date')}."
+                    f"read as a date, such as {excerpt(cells.filter(file == at).max())}. Give "
+                    "their form with `date_format`, such as %d.%m.%Y, or name another column with "
+                    f"{naming('date')}."
                 )
     return (
         f"{_date_place(files)}: skipped {counted(len(cells), 'row')} with no readable date, "
@@ -251,24 +261,6 @@ def _undated_note(files: Sequence[PriceFile], cells: pl.Series, file: Codes) -> 
 
 def _too_many_undated(count: int, rows: int) -> bool:
     return count == rows or count > max(2, _MOST_UNDATED * rows)
-
-
-def _with_times(dates: Dates, day: Codes, times: pl.Series) -> tuple[Dates, Codes]:
-    written, time = _coded(times.cast(pl.String))
-    seconds = parse_times(written).fill_null(0).to_numpy()
-    if not seconds.any():
-        return dates, day
-    moments = dates.astype("datetime64[D]")[day] + seconds.astype("timedelta64[s]")[time]
-    return np.unique(moments, return_inverse=True)
-
-
-def _days_unless_intraday(dates: Dates, day: Codes, stock: Codes) -> Dates:
-    """Times are kept only if some stock has two of them in one day."""
-    days = dates.astype("datetime64[D]")
-    if ((days == dates) | np.isnat(dates)).all():
-        return days
-    rows = pl.DataFrame({"stock": stock, "day": days[day], "time": dates.astype(np.int64)[day]})
-    return dates if rows.n_unique() > rows.n_unique(["stock", "day"]) else days
 
 
 def _shares(
@@ -296,8 +288,8 @@ def _shares(
     return listings["name"].set(listings["aside"], None), stock, excluded
 
 
-def merged(parts: Sequence[Quotes]) -> Panel:
-    """The panel of all quotes. A repeat counts once, and two prices for one day are an error.
+def merged(parts: Sequence[Quotes], duplicates: str | None) -> Panel:
+    """The panel of all quotes. Two closes for one day are an error, unless `duplicates` picks one.
 
     The parts give up their fields, so that each is freed as soon as the panel has it.
     """
@@ -308,35 +300,29 @@ def merged(parts: Sequence[Quotes]) -> Panel:
     tickers, stock = _one_spelling(tickers, stock, day)
     _check_size(place, len(tickers), len(dates), len(day))
     cell = stock * len(dates) + day
-    present = [name for name in FIELDS if any(name in part.fields for part in parts)]
+    del stock, day
+    present = [name for name in (*FIELDS, *SPLIT_RECORDS) if any(name in p.fields for p in parts)]
     values = {name: _take_field(parts, name) for name in present}
     notes = [note for part in parts for note in part.notes]
-
-    def quoted_at(row: int, name: str) -> str:
-        starts = np.cumsum([0, *(len(part.files) for part in parts)])
-        file = np.concatenate([part.file + at for part, at in zip(parts, starts, strict=False)])
-        return f"{values[name][row]:.10g} in {files[file[row]]}"
-
-    def conflict(name: str, low: int, high: int) -> InputError:
-        return InputError(
-            f"{tickers[stock[low]]} has two prices for {dates[day[low]]}: its {name} is "
-            f"{quoted_at(low, name)} and {quoted_at(high, name)}. Remove one of them, or if they "
-            f"are different stocks, name the column that says so with {naming('ticker')}."
-        )
-
     seen = np.zeros(len(tickers) * len(dates), dtype=np.bool_)
     seen[cell] = True
     if repeats := len(cell) - int(np.count_nonzero(seen)):
-        cell, values = _without_repeats(cell, values, conflict)
-        notes.append(
-            f"{counted(repeats, 'row')} repeated a stock's prices for a day, and counted once."
-        )
+        rows = _rows_in_order(parts, cell, values["close"])
+        if duplicates is None:
+            _check_closes(rows, sorted(files), tickers, dates)
+            cell, values = _largest_of_repeats(cell, values)
+        else:
+            kept = rows.unique("cell", keep="first" if duplicates == "first" else "last")["row"]
+            cell, values = cell[kept], {name: own[kept] for name, own in values.items()}
+        fate = f"the {duplicates} was kept" if duplicates else "counted once"
+        notes.append(f"{counted(repeats, 'row')} repeated a stock's prices for a day, and {fate}.")
     fields = {}
     for name in present:
         fields[name] = np.full((len(tickers), len(dates)), np.nan)
         fields[name].ravel()[cell] = values.pop(name)
     excluded = {name: reason for part in parts for name, reason in part.excluded.items()}
-    return Panel(tickers, dates, **fields, notes=tuple(notes), excluded=excluded)
+    by_name: dict[str, Any] = with_split_factor(fields)
+    return Panel(tickers, dates, **by_name, notes=tuple(notes), excluded=excluded)
 
 
 def _joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
@@ -406,20 +392,44 @@ def _check_size(place: str, stocks: int, days: int, rows: int) -> None:
         refuse_over(MAX_SPARSE_PANEL_CELLS, stocks * days, place, what, advice)
 
 
-def _without_repeats(
-    cell: Ints, values: dict[str, Floats], conflict: Callable[[str, int, int], InputError]
-) -> tuple[Ints, dict[str, Floats]]:
-    """One row for each cell. Of values that agree, or of two volumes, the larger stands."""
+def _rows_in_order(parts: Sequence[Quotes], cell: Ints, close: Floats) -> pl.DataFrame:
+    """Every quote, by its file's name and its line. Those without a close come only if alone."""
+    names = sorted(name for part in parts for name in part.files)
+    file = _joined([np.searchsorted(names, part.files)[part.file] for part in parts])
+    line = _joined([part.line for part in parts])
+    rows = pl.DataFrame({"cell": cell, "file": file, "line": line, "close": close})
+    has_close = pl.col("close").is_not_nan()
+    rows = rows.with_row_index("row").filter(has_close | ~has_close.any().over("cell"))
+    return rows.sort("file", "line")
+
+
+def _check_closes(
+    rows: pl.DataFrame, files: Sequence[str], tickers: Sequence[str], dates: Dates
+) -> None:
+    low, high = pl.col("close").min().over("cell"), pl.col("close").max().over("cell")
+    differing = rows.drop_nans("close").filter(high - low > _SAME_PRICE * high.abs())
+    if differing.is_empty():
+        return
+    first = differing.filter(pl.col("cell") == pl.col("cell").min())
+    stock, day = divmod(first["cell"][0], len(dates))
+    quotes = [
+        f"{close:.10g} in {files[file]}, line {line:,}"
+        for close, file, line in first.select("close", "file", "line").head(4).iter_rows()
+    ]
+    count = counted(differing["cell"].n_unique(), "day has", "days have")
+    raise InputError(
+        f"{tickers[stock]} has two prices for {dates[day]}: its close is {'; '.join(quotes)}. "
+        f'In all, {count} closes that differ. Keep one with `duplicates="first"` or '
+        '`duplicates="last"`, or if they are different stocks, name the column that says so with '
+        f"{naming('ticker')}."
+    )
+
+
+def _largest_of_repeats(cell: Ints, values: dict[str, Floats]) -> tuple[Ints, dict[str, Floats]]:
+    """One row for each cell, whose closes agree. A later quote has the wider range and volume."""
     order = np.argsort(cell)
     cells, starts = np.unique(cell[order], return_index=True)
-    largest = {}
-    for name in sorted(values, key=lambda name: name != "close"):
-        ordered = values[name][order]
-        low, high = np.fmin.reduceat(ordered, starts), np.fmax.reduceat(ordered, starts)
-        differ = high - low > _SAME_PRICE * np.abs(high)
-        if name not in _SIZES and differ.any():
-            rows = np.flatnonzero(cell == cells[differ.argmax()])
-            own = values[name][rows]
-            raise conflict(name, rows[np.nanargmin(own)], rows[np.nanargmax(own)])
-        largest[name] = high
-    return cells, largest
+    return cells, {
+        name: (np.fmin if name == "low" else np.fmax).reduceat(own[order], starts)
+        for name, own in values.items()
+    }

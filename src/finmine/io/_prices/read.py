@@ -17,11 +17,20 @@ from finmine.io._cells.formats import FRAME, Opened, as_grid, open_all
 from finmine.io._cells.grid import CellGrid, Skipped, read_as
 from finmine.io._errors import named_together, no_rows
 from finmine.io._options import Reading, Source, checked
-from finmine.io._prices.layout import PriceLayout, no_close, price_layout
+from finmine.io._prices.layout import PriceLayout, is_no_column, no_close, price_layout
 from finmine.io._prices.quotes import PriceFile, Quotes, merged, read_quotes
-from finmine.io._prices.reshape import dated_grids
+from finmine.io._prices.reshape import dated_grids, first_table
+from finmine.io._prices.returns import as_prices
 from finmine.io._prices.tickers import tickers_in_names
-from finmine.io._vendors import SIDE_FILE_ROLES, chosen_place, is_no_price
+from finmine.io._vendors import (
+    FULL_NAMES,
+    NO_TICKER,
+    SAYS_RETURNS,
+    SIDE_FILE_ROLES,
+    chosen_place,
+    is_no_price,
+    name_key,
+)
 from finmine.prices import Panel
 
 Day: TypeAlias = str | datetime.date | np.datetime64 | None
@@ -89,7 +98,7 @@ def survey(sources: Iterable[tuple[str, Opened]], reading: Reading) -> Survey:
         skipped = Skipped()
         try:
             tables += [
-                PriceTable(name, grid, price_layout(grid, reading.get("columns")))
+                PriceTable(name, grid, price_layout(grid, reading))
                 for grid in dated_grids(as_grid(file), skipped)
             ]
         except InputError as error:
@@ -101,8 +110,13 @@ def survey(sources: Iterable[tuple[str, Opened]], reading: Reading) -> Survey:
     return Survey(opened, tables, refused, notes)
 
 
-def panel_of(files: Survey, reading: Reading) -> tuple[Panel, list[list[PriceTable]]]:
-    """The panel, and the tables that went into it, in groups that were read as one."""
+def panel_of(
+    files: Survey, reading: Reading, *, any_measure: bool = False
+) -> tuple[Panel, list[list[PriceTable]]]:
+    """The panel, and the tables that went into it, in groups that were read as one.
+
+    Unless the values may be of `any_measure`, those that look like returns are taken for returns.
+    """
     _check_columns([file for file in files.opened.values() if isinstance(file, CellGrid)], reading)
     notes, refused = list(files.notes), dict(files.refused)
     tickers = tickers_in_names(files.opened) | dict.fromkeys(["-", FRAME], "stock")
@@ -112,15 +126,18 @@ def panel_of(files: Survey, reading: Reading) -> tuple[Panel, list[list[PriceTab
         parts += _group_quotes(group, tickers, reading, notes, refused)
     if not parts:
         raise refused[min(refused)]
-    panel = merged(parts)
+    panel = merged(parts, reading.get("duplicates"))
     problem = " ".join(
         [f"{named_together(parts[0].files)} has no close that can be read.", *panel.notes]
     )
     if refused:
         notes.append(f"No prices were read from {listed(sorted(refused))}.")
     excluded = {**panel.excluded, **{name: str(error) for name, error in refused.items()}}
-    panel = replace(panel, notes=(*notes, *panel.notes), excluded=excluded)
-    return _without_empty(panel, "no close could be read", problem), groups
+    measure = _measure(groups[0][0])
+    panel = replace(panel, notes=(*notes, *panel.notes), excluded=excluded, measure=measure)
+    panel = _without_empty(panel, "no close could be read", problem)
+    said = _says_returns(groups[0][0])
+    return as_prices(panel, reading.get("values"), said=said, any_measure=any_measure), groups
 
 
 def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:
@@ -139,12 +156,24 @@ def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:
     return _without_empty(panel.select(days=keep), f"no close {asked}", problem)
 
 
+def _measure(table: PriceTable) -> str | None:
+    """The name over the values, unless each column is named for its stock."""
+    if table.layout.stocks or not table.grid.header.written:
+        return None
+    return table.grid.header.names[dict(table.layout.fields[0])["close"]]
+
+
+def _says_returns(table: PriceTable) -> bool:
+    titles = [cell for row in table.grid.header.others for cell in row]
+    return bool(SAYS_RETURNS.search(" ".join([_measure(table) or "", *titles]).replace("_", " ")))
+
+
 def _by_layout(tables: Iterable[PriceTable]) -> list[list[PriceTable]]:
     groups = defaultdict(list)
     for table in tables:
         header = table.grid.header
         widths = len(header.kinds), len(header.written)
-        groups[table.layout, table.grid.separator, widths].append(table)
+        groups[table.layout, table.grid.separator, table.grid.decimal, widths].append(table)
     return list(groups.values())
 
 
@@ -160,17 +189,35 @@ def _group_quotes(
     files, skipped = [], Skipped()
     grids = cut_together([table.grid for table in group], floats)
     for table, grid in zip(group, grids, strict=True):
-        if (cells := grid.cells(skipped, floats, required=False)).is_empty():
+        skipped.titled_headers.clear()
+        numbered = grid.numbered(skipped, floats, required=False)
+        if not len(numbered.rows):
             refused[table.file] = no_rows(grid.name)
-        else:
-            ticker = table.layout.own_ticker or tickers[table.file]
-            files.append(PriceFile(grid, table.layout, cells, ticker))
+            continue
+        cells, rows = first_table(numbered, table.layout, skipped.titled_headers)
+        if left := len(numbered.rows) - len(rows):
+            notes.append(f"{grid.name}: left out {counted(left, 'row')} of further tables below.")
+        lines = (rows + grid.header.start).astype(np.int32)
+        ticker = table.layout.own_ticker or tickers[table.file]
+        files.append(PriceFile(grid, table.layout, cells, lines, ticker))
     if not files:
         return []
+    if "ticker" not in (reading.get("columns") or {}) and all(map(_is_named_by_file, files)):
+        files = [replace(file, layout=replace(file.layout, ticker=None)) for file in files]
     place = named_together([file.grid.name for file in files])
     notes += read_as([file.grid for file in files])
     notes += [f"{place}: {_described(files[0])}.", *skipped.notes(place)]
     return read_quotes(files, reading)
+
+
+def _is_named_by_file(file: PriceFile) -> bool:
+    """Whether the column taken for tickers is one full name throughout, which the file's beats."""
+    column = file.layout.ticker
+    if column is None or name_key(file.grid.header.names[column]) not in FULL_NAMES:
+        return False
+    names = file.cells.to_series(column).drop_nulls().unique()
+    is_symbol = len(names) == 1 and str(names[0]).isascii() and str(names[0]).isupper()
+    return len(names) == 1 and not is_symbol and not NO_TICKER.fullmatch(file.ticker)
 
 
 def _without_empty(panel: Panel, reason: str, problem: str) -> Panel:
@@ -186,7 +233,7 @@ def _check_columns(grids: Sequence[CellGrid], reading: Reading) -> None:
     """Vendors differ, so a column that the user names need be in only one of the files."""
     for role, wanted in (reading.get("columns") or {}).items():
         absent = all(chosen_place(wanted, grid.header.names) is None for grid in grids)
-        if grids and absent and role not in SIDE_FILE_ROLES:
+        if grids and absent and not is_no_column(wanted) and role not in SIDE_FILE_ROLES:
             raise no_such_column(grids[0].name, wanted, grids[0].header.names)
 
 

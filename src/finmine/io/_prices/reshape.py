@@ -1,19 +1,41 @@
 """Prices that do not run down one column of dates, rearranged into tables that do."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
 import polars as pl
 
-from finmine.io._cells.grid import CellGrid, Skipped, tidy_grid
+from finmine.io._cells.grid import CellGrid, NumberedCells, Skipped, tidy_grid
 from finmine.io._cells.header import DAY, NUMBER, cell_kind, padded
+from finmine.io._prices.layout import PriceLayout
 from finmine.io._vendors import find_role, name_key, role_of
 
 
 def dated_grids(grid: CellGrid, skipped: Skipped) -> list[CellGrid]:
     """The grid itself, or the tables in it, each with one column of dates."""
     return _transposed(grid, skipped) or _split_side_by_side(grid, skipped) or [grid]
+
+
+def first_table(
+    numbered: NumberedCells, layout: PriceLayout, breaks: Sequence[int]
+) -> NumberedCells:
+    """The rows above the first titled header whose dates start again, or are only years.
+
+    A report that repeats its title and header on each page goes on with new dates.
+    """
+    if layout.date is None or layout.ticker is not None or not breaks:
+        return numbered
+    dates = numbered.cells.to_series(layout.date).cast(pl.String).str.strip_chars()
+    for row in breaks:
+        is_above = numbered.rows < row
+        above, below = dates.filter(is_above), dates.filter(~is_above).head(1)
+        lengths = above.str.len_chars()
+        is_shorter = (below.str.len_chars() < lengths.min()) & below.str.contains(r"^[0-9]{4}$")
+        if len(above) and (below.is_in(above.implode()) | is_shorter).any():
+            return numbered.kept(is_above)
+    return numbered
 
 
 def _transposed(grid: CellGrid, skipped: Skipped) -> list[CellGrid]:

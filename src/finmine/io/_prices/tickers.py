@@ -8,9 +8,9 @@ from pathlib import PurePath
 import polars as pl
 
 from finmine._tabular.dates import COMPACT_DATE, RUN_TOGETHER
-from finmine.io._cells.files import SUFFIXES
+from finmine.io._cells.files import PACKED, SUFFIXES
 from finmine.io._cells.grid import unguarded
-from finmine.io._vendors import AROUND_TICKER, DAY_IN_FILE_NAME, EXCHANGE
+from finmine.io._vendors import AROUND_TICKER, DAY_IN_FILE_NAME, EXCHANGE, NAMED_BY_VENDOR
 
 
 def tickers_in_names(files: Iterable[str]) -> dict[str, str]:
@@ -19,10 +19,17 @@ def tickers_in_names(files: Iterable[str]) -> dict[str, str]:
     >>> tickers_in_names(["AAPL Historical Data.csv", "SH#600000.txt", "BRK.B_2024.csv.gz"])
     {'AAPL Historical Data.csv': 'AAPL', 'SH#600000.txt': '600000', 'BRK.B_2024.csv.gz': 'BRK.B'}
     """
-    full = {file: AROUND_TICKER.sub("", _stem(file)[:100]) or _stem(file) for file in files}
+    full = {file: _ticker_in(_stem(file)) for file in files}
     listings = _grouped(set(full.values()), lambda ticker: ticker.rpartition("#")[2] or ticker)
     bare = {tickers[0]: code for code, tickers in listings.items() if len(tickers) == 1}
     return {file: bare.get(ticker, ticker) for file, ticker in full.items()}
+
+
+def _ticker_in(stem: str) -> str:
+    if found := NAMED_BY_VENDOR.match(stem[:200]):
+        ticker = found[found.lastindex or 0]
+        return ticker.upper() if ticker.islower() else ticker
+    return AROUND_TICKER.sub("", stem[:100]) or stem
 
 
 def date_in_name(file: str) -> str | None:
@@ -83,7 +90,7 @@ def _grouped(names: Iterable[str], key: Callable[[str], str]) -> dict[str, list[
 
 def _stem(file: str) -> str:
     stem = PurePath(file).name
-    for suffixes in ((".gz",), SUFFIXES):
+    for suffixes in (PACKED, SUFFIXES):
         if stem.lower().endswith(suffixes):
             stem = stem.rpartition(".")[0]
     return stem

@@ -1,19 +1,30 @@
 """Tables of rows and typed columns, whole or in batches, from one file or several."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Unpack
 
+import numpy as np
 import polars as pl
 
+from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
 from finmine._core.words import counted, listed
 from finmine._tabular.names import match_columns
 from finmine._tabular.numbers import is_missing
+from finmine._tabular.privacy import FEWEST_SHARING, masked
 from finmine.io._cells.formats import as_grid, open_all
-from finmine.io._cells.grid import CellGrid, Skipped, read_as, within_limits
+from finmine.io._cells.grid import (
+    CellGrid,
+    NumberedCells,
+    Skipped,
+    numbered_on,
+    read_as,
+    within_limits,
+)
 from finmine.io._cells.header import NUMBER
 from finmine.io._errors import named_together, no_rows, unread_note
 from finmine.io._options import Reading, Source, checked
@@ -39,6 +50,13 @@ class TypedTable:
         The titles, notes, totals and blank lines that were not data.
     decimal : {".", ","}
         The mark with which to read numbers from columns that were kept as text.
+    rows : ndarray of int
+        Each row's place under the input's header, from 1, with empty rows counted, and on through
+        several files.
+    blanked_rows : mapping of str to ndarray of int
+        The places in `frame` of the cells that `blanked` counts.
+    percentages : tuple of str
+        The columns that a workbook stores as fractions and shows as percentages, as they are read.
     """
 
     frame: pl.DataFrame
@@ -46,6 +64,13 @@ class TypedTable:
     blanked: Mapping[str, int] = field(default_factory=dict)
     skipped_lines: int = 0
     decimal: str = "."
+    rows: Ints = field(default_factory=lambda: np.arange(0))
+    blanked_rows: Mapping[str, Ints] = field(default_factory=dict)
+    percentages: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not len(self.rows):
+            object.__setattr__(self, "rows", np.arange(1, self.frame.height + 1))
 
 
 @dataclass(frozen=True)
@@ -123,7 +148,7 @@ def load_table(
 def table_batches(
     source: Source, *, text: Collection[str] = (), **reading: Unpack[Reading]
 ) -> Iterator[TypedTable]:
-    """Give the rows of `load_table` a few megabytes at a time, from a CSV file of any size.
+    """Give the rows of `load_table` a few megabytes at a time, from CSV or Parquet of any size.
 
     A first pass over the file settles the types, so that every batch has the same ones.
 
@@ -153,11 +178,15 @@ def table_batches(
     blocks = [grid.blocks(skipped, _likely_numbers(grid, ()), guessed=True) for grid in grids]
     plans = _plan_files(grids, blocks, text, reading)
     notes, lines = _notes(plans, skipped), skipped.lines
+    last_row = 0
     for plan in plans:
-        for block in filter(len, plan.grid.blocks(Skipped(), plan.plain_numbers)):
-            batch = _typed(plan, block, reading)
-            yield replace(batch, notes=(*notes, *batch.notes), skipped_lines=lines)
-            notes, lines = [], 0
+        rows_before = last_row
+        for cells, rows in plan.grid.blocks(Skipped(), plan.plain_numbers):
+            if not len(rows):
+                continue
+            batch, rows = _typed(plan, cells, reading), rows_before + rows
+            yield replace(batch, notes=(*notes, *batch.notes), skipped_lines=lines, rows=rows)
+            notes, lines, last_row = [], 0, int(rows[-1])
 
 
 def table_of(grids: Sequence[CellGrid], text: Collection[str], reading: Reading) -> TypedTable:
@@ -171,17 +200,28 @@ def table_of(grids: Sequence[CellGrid], text: Collection[str], reading: Reading)
     parts = [
         _typed(plan, _cells(plan, own), reading) for plan, own in zip(plans, blocks, strict=True)
     ]
+    blanked = defaultdict(list)
+    for part, first in zip(
+        parts, accumulate((p.frame.height for p in parts), initial=0), strict=False
+    ):
+        for name, places in part.blanked_rows.items():
+            blanked[name].append(first + places)
+    blanked_rows = {name: np.concatenate(places) for name, places in blanked.items()}
     return TypedTable(
         pl.concat([part.frame for part in parts], how="vertical_relaxed", rechunk=True),
         (*_notes(plans, skipped), *(note for part in parts for note in part.notes)),
-        dict(sum((Counter(part.blanked) for part in parts), Counter())),
-        skipped.lines,
-        parts[0].decimal,
+        blanked={name: len(places) for name, places in blanked_rows.items()},
+        skipped_lines=skipped.lines,
+        decimal=parts[0].decimal,
+        rows=numbered_on([np.concatenate([block.rows for block in own]) for own in blocks]),
+        blanked_rows=blanked_rows,
+        percentages=tuple(dict.fromkeys(name for part in parts for name in part.percentages)),
     )
 
 
-def _cells(plan: _FilePlan, blocks: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def _cells(plan: _FilePlan, numbered: Sequence[NumberedCells]) -> pl.DataFrame:
     """The blocks as one, cut again as text if a column of floats turned out to hold more."""
+    blocks = [block.cells for block in numbered]
     dtypes = blocks[0].dtypes
     floats = {at for at, dtype in enumerate(dtypes) if dtype == pl.Float64}
     alike = all(block.dtypes == dtypes for block in blocks)
@@ -209,17 +249,31 @@ def _typed(plan: _FilePlan, cells: pl.DataFrame, reading: Reading) -> TypedTable
         columns.append(typed.read(written).alias(name))
         if columns[-1].null_count() == written.null_count():
             continue
-        lost = written.filter(columns[-1].is_null()).drop_nulls().cast(pl.String)
-        unread = lost.to_frame().filter(~is_missing(pl.first())).to_series()
+        places = (columns[-1].is_null() & written.is_not_null()).arg_true()
+        lost = written.gather(places).cast(pl.String)
+        is_unread = ~lost.to_frame().select(is_missing(pl.first())).to_series()
+        unread = lost.filter(is_unread)
         markers += int((lost.str.strip_chars() != "").sum()) - len(unread)
         if len(unread):
-            blanked[name] = len(unread)
+            blanked[name] = places.filter(is_unread).to_numpy().astype(np.int64)
             kind = "a date" if typed.kind in ("date", "time") else "a number"
-            notes.append(unread_note(place, name, len(unread), str(unread.min()), kind))
+            notes.append(unread_note(place, name, len(unread), _example(unread), kind))
     if markers:
         notes.append(f"{place}: took {counted(markers, 'cell')} of NA or the like as missing.")
-    decimal = reading.get("decimal") or plan.decimal
-    return TypedTable(pl.DataFrame(columns), tuple(notes), blanked, decimal=decimal)
+    return TypedTable(
+        pl.DataFrame(columns),
+        tuple(notes),
+        blanked={name: len(places) for name, places in blanked.items()},
+        decimal=reading.get("decimal") or plan.decimal,
+        blanked_rows=blanked,
+        percentages=tuple(name for name, at in plan.places.items() if at in plan.grid.percentages),
+    )
+
+
+def _example(unread: pl.Series) -> str:
+    """The commonest of these cells. It could be a name, so a rare one shows only its shape."""
+    cell = str(unread.mode().min())
+    return cell if (unread == cell).sum() >= FEWEST_SHARING else masked(cell)
 
 
 def _likely_numbers(grid: CellGrid, text: Collection[str]) -> set[int]:
@@ -234,7 +288,7 @@ def _likely_numbers(grid: CellGrid, text: Collection[str]) -> set[int]:
 
 def _plan_files(
     grids: Sequence[CellGrid],
-    blocks: Sequence[Iterable[pl.DataFrame]],
+    blocks: Sequence[Iterable[NumberedCells]],
     text: Collection[str],
     reading: Reading,
 ) -> list[_FilePlan]:
@@ -249,10 +303,10 @@ def _plan_files(
 
 
 def _plan(
-    grid: CellGrid, blocks: Iterable[pl.DataFrame], text: Collection[str], reading: Reading
+    grid: CellGrid, blocks: Iterable[NumberedCells], text: Collection[str], reading: Reading
 ) -> _FilePlan:
     names, written = grid.header.names, grid.header.written
-    types = column_types(grid, blocks, _raw_columns(grid, text), reading)
+    types = column_types(grid, (block.cells for block in blocks), _raw_columns(grid, text), reading)
     # A separator at the end of each line makes a column with no name and no cells.
     kept = [
         at for at, typed in enumerate(types) if typed.kind != "empty" or any(written[at : at + 1])

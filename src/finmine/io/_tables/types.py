@@ -40,7 +40,8 @@ Kind = Literal["empty", "integer", "number", "date", "time", "text", "name", "ra
 _CODE = r"^\s*(?:0[0-9]+|[0-9]{16,})\s*$"  # as a number, it would lose zeros or digits
 _DATE_LIKE = f"(?i){DATE}|^{RUN_TOGETHER}"
 _DECIMAL_POINT = r"\.(?:[0-9]{1,2}|[0-9]{4,})$"
-_NOT_A_NUMBER = ["none", "nil", "inf", "-inf", "+inf", "infinity", "-infinity"]
+_NOT_A_NUMBER = ["none", "nil"]
+_INFINITE = r"(?i)^[-+]?inf(?:inity)?$"
 _FEW = 10
 _STRAY_SHARE = 0.05
 
@@ -57,9 +58,9 @@ class ColumnType:
 
     def read(self, cells: pl.Series) -> pl.Series:
         if self.kind == "typed":
-            return cells
+            return cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
         if self.kind in ("integer", "number"):
-            numbers = parse_numbers(cells, self.decimal)
+            numbers = parse_numbers(cells, self.decimal, infinite=True)
             return numbers.cast(pl.Int64) if self.kind == "integer" else numbers
         cells = cells.cast(pl.String)
         if self.kind in ("date", "time"):
@@ -131,8 +132,9 @@ def column_types(
     tallies = _tallies(grid, blocks, types.keys(), compact)
     places = {at: f'{grid.name}, column "{names[at]}"' for at in tallies}
     numeric = {at: tally for at, tally in tallies.items() if tally.is_numeric}
-    marks = [reading.get("decimal") or "."] * len(numeric)
-    if numeric and not reading.get("decimal"):
+    decimal = reading.get("decimal") or grid.decimal
+    marks = [decimal or "."] * len(numeric)
+    if numeric and not decimal:
         votes = np.array([tally.votes for tally in numeric.values()])
         examples = [tally.example for tally in numeric.values()]
         marks = settle_marks(votes, examples, [places[at] for at in numeric], grid.separator)
@@ -225,7 +227,12 @@ def _has_fraction(values: Floats) -> bool:
 def _add_words(cells: pl.Series, tally: _ColumnTally) -> None:
     word = pl.col("word")
     words = cells.alias("word").value_counts().select(word.str.strip_chars(), "count")
-    words = words.filter(~is_missing(word), ~word.str.to_lowercase().is_in(_NOT_A_NUMBER))
+    infinite = word.str.contains(_INFINITE)
+    if words.select(infinite.any()).item():
+        tally.fractional |= {".", ","}
+    words = words.filter(
+        ~is_missing(word), ~infinite, ~word.str.to_lowercase().is_in(_NOT_A_NUMBER)
+    )
     tally.word_count += int(words["count"].sum())
     if len(tally.words) <= _FEW:
         tally.words.update(words["word"].head(_FEW + 1))

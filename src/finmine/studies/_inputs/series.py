@@ -1,6 +1,6 @@
 """The one way by which series come into a study, from files or from memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self, Unpack
 
 import numpy as np
@@ -36,7 +36,7 @@ def series_in_memory(data: object, target: str | None = None) -> SeriesSet | Non
     """
     if isinstance(data, SeriesSet):
         X = _checked(data.X)
-        return SeriesSet(X, _labels(data.y, len(X)), data.notes)
+        return replace(data, X=X, y=_labels(data.y, len(X)))
     if isinstance(data, np.ndarray) and data.ndim > 1:
         is_series = data.dtype.kind in "biuf" and (data.ndim > 2 or target in (None, NO_LABEL))
     elif isinstance(data, list | tuple | np.ndarray) and np.iterable(data):
