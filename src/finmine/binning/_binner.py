@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.stored import State
 from finmine._tabular.columns import Column, Columns
 from finmine._tabular.estimator import TableEstimator, class_labels
 from finmine._tabular.examples import row_weights
 from finmine._tabular.frames import as_frame
+from finmine._tabular.outcomes import bad_class
 from finmine.binning._bins import Binned
 from finmine.binning._constraints import Constraints, Special, categorical_among, constraints_for
 from finmine.binning._search import METHODS, MISSING_RULES, BinSearch
@@ -41,13 +42,18 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     missing : {"bin", "mode"}, default="bin"
         Whether missing cells have a bin of their own, or are read as the commonest value.
     special : float, sequence or mapping, optional
-        Codes such as 999 that each get a bin: for every numeric column, or by column.
+        Codes such as 999 that each get a bin: for every numeric column, or by column. Evident
+        codes get one anyway, unless a column's constraints say `"special": []`.
     categorical : sequence of str or int, optional
         Columns of numbers that are really categories, by name or place.
     constraints : mapping, optional
         By column, any of fixed `cuts`, `groups` of categories, `special` codes, and the `direction`
         of the risk: `{"age": {"cuts": [25, 40], "direction": "decreasing"}}`. The other directions
-        are "increasing", "monotone", "peak", "valley" and "auto".
+        are "increasing", "monotone", "peak", "valley" and "auto". An `order` lists categories
+        from the safest.
+    bad : str or number, optional
+        The label of the bad loans. By default it is the greater of two numbers, or the text that
+        says so, as "bad" or "Charged Off" do. Text that says nothing is refused.
 
     Attributes
     ----------
@@ -87,6 +93,7 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         special: Special | None = None,
         categorical: Sequence[str | int] | None = None,
         constraints: Constraints | None = None,
+        bad: Any = None,
     ) -> None:
         self.method = method
         self.max_bins = max_bins
@@ -95,6 +102,7 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self.special = special
         self.categorical = categorical
         self.constraints = constraints
+        self.bad = bad
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags
@@ -117,7 +125,9 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         if len(labels) != rows:
             raise InputError(f"The table has {rows:,} rows, but {len(labels):,} labels.")
         weight = None if sample_weight is None else row_weights(sample_weight, rows)
-        search = checked_search(labels, weight, self.max_bins, self.min_share, self.missing)
+        classes = _classes(labels)
+        is_bad = labels == classes[bad_class(classes, self.bad, getattr(y, "name", None))]
+        search = checked_search(is_bad, weight, self.max_bins, self.min_share, self.missing)
         fixed = constraints_for(self.columns_, self.constraints, self.special)
         self.variables_ = [
             search.bins(column, values, constraint, self.method)
@@ -174,27 +184,28 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
 
 def checked_search(
-    labels: NDArray[Any], weight: Floats | None, max_bins: Any, min_share: Any, missing: str
+    is_bad: Flags, weight: Floats | None, max_bins: Any, min_share: Any, missing: str
 ) -> BinSearch:
-    """A search for bins, once the labels and the limits are known to allow one.
-
-    Of the two classes, the one that sorts last is bad.
-    """
+    """A search for bins, once the labels and the limits are known to allow one."""
     require_choice("missing", missing, MISSING_RULES)
     if max_bins is not None:
         require_count("max_bins", max_bins, least=2)
     if not (isinstance(min_share, Real) and 0 <= float(min_share) <= 0.5):
         raise InputError(f"`min_share` cannot be {min_share!r}. Give a share from 0 to 0.5.")
-    first, is_other = labels[0], labels != labels[0]
-    other = labels[is_other.argmax()]
-    if (is_other & (labels != other)).any():
-        raise InputError("Only binary classification is supported. Give `y` as 1 for bad, else 0.")
-    is_bad = is_other if other > first else ~is_other
     weighed = is_bad if weight is None else is_bad[weight > 0]
     if weighed.all() or not weighed.any():
         raise InputError("`y` holds one class only. Give both goods (0) and bads (1).")
     most = None if max_bins is None else int(max_bins)
     return BinSearch(Outcomes.weighted(is_bad, weight), most, float(min_share), missing)
+
+
+def _classes(labels: NDArray[Any]) -> NDArray[Any]:
+    """The first three distinct labels, sorted. Sorting all rows would take as long as binning."""
+    found = []
+    while len(labels) and len(found) < 3:
+        found.append(labels[0])
+        labels = labels[labels != labels[0]]
+    return np.sort(np.array(found, labels.dtype))
 
 
 def _is_plain_frame(table: Any) -> bool:

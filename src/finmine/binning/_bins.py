@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
 from finmine._tabular.columns import Column
@@ -23,6 +23,7 @@ from finmine._tabular.columns import Column
 MISSING = "(missing)"
 OTHER = "(any other)"
 _BLOCK = 1024
+_FEWEST_ROWS, _FEWEST_CLEAR_ROWS = 30, 10
 _LARGEST = sys.float_info.max
 
 
@@ -287,6 +288,18 @@ class Binned:
     def woe(self) -> Floats:
         """Each bin's weight of evidence, which is positive where borrowers are safer."""
         return weight_of_evidence(self.counts, self.counts.sum(axis=0))
+
+    @cached_property
+    def is_thin(self) -> Flags:
+        """Which of the bins that are set apart have too few rows to be told from the average.
+
+        Under 30 rows are too few, unless they are 10 or more and three standard errors off it.
+        """
+        rows, bads = self.counts.sum(axis=1), self.counts[:, 1]
+        rate = bads.sum() / rows.sum()
+        is_clear = (bads - rows * rate) ** 2 >= 9 * rows * rate * (1 - rate)
+        is_few = rows < np.where(is_clear, _FEWEST_CLEAR_ROWS, _FEWEST_ROWS)
+        return is_few & (np.arange(len(rows)) >= self.bins.ordinary)
 
     @property
     def iv(self) -> float:

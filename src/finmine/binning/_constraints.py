@@ -1,11 +1,12 @@
-"""What the analyst has fixed about a variable: its cuts, direction, groups or special codes."""
+"""What the analyst has fixed about a variable: its bins, their shape, its points and reasons."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from numbers import Real
-from typing import Any, TypeAlias
+from statistics import fmean
+from typing import Any, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -15,9 +16,10 @@ from finmine._tabular.columns import Column, Columns
 from finmine._tabular.frames import category_key
 
 Constraints: TypeAlias = Mapping[str, Mapping[str, Any]]
-"""By column: any of `cuts`, `direction`, `groups` and `special`."""
+"""By column: the settings of its bins and points, as `Scorecard` lists them."""
 Special: TypeAlias = float | Sequence[float] | Mapping[str, float | Sequence[float]]
 """Codes for every numeric column, or for each by name."""
+_Value = TypeVar("_Value", str, bool)
 
 SHAPES: dict[str, tuple[tuple[int, bool], ...]] = {
     # How risk may run as the value grows: each (first direction, whether it may then turn).
@@ -31,8 +33,13 @@ SHAPES: dict[str, tuple[tuple[int, bool], ...]] = {
 _SETTINGS = {
     "number": ("cuts", "direction", "special"),
     "date": ("cuts", "direction"),
-    "category": ("groups",),
+    "category": ("groups", "order"),
 }
+_WORDING = ("code", "reason", "missing_reason")
+_FOR_A_CARD = ("points", *_WORDING, "exclude")
+# The time that it takes to give ordered bins a shape grows with the cube of their number.
+_MOST_ORDERED = 200
+_MOST_POINTS = 1e6
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,20 @@ class Wording:
 
 @dataclass(frozen=True)
 class Constraint:
-    """One column's settings, in its encoded values. `direction` is that of the risk."""
+    """One column's settings, in its encoded values. `direction` is that of the risk.
+
+    `order` lists categories from the safest. With `finds_codes`, evident codes are special too.
+    """
 
     cuts: tuple[float, ...] | None = None
     direction: str = "auto"
     groups: tuple[tuple[int, ...], ...] | None = None
+    order: tuple[int, ...] | None = None
     special: tuple[float, ...] = ()
+    finds_codes: bool = True
+    points: tuple[int, ...] = ()
+    wording: Wording = field(default_factory=Wording)
+    exclude: bool = False
 
     @property
     def fixes_bins(self) -> bool:
@@ -59,13 +74,18 @@ class Constraint:
 
 
 def constraints_for(
-    columns: Columns, constraints: Constraints | None, special: Special | None = None
+    columns: Columns,
+    constraints: Constraints | None,
+    special: Special | None = None,
+    *,
+    monotone: bool = False,
 ) -> list[Constraint]:
     """Check the settings against the columns, and give each column its own.
 
     >>> fixed = {"age": {"cuts": [40, 25]}}
-    >>> constraints_for(Columns.learn({"age": [30]}), fixed, special=[-1])
-    [Constraint(cuts=(25.0, 40.0), direction='auto', groups=None, special=(-1.0,))]
+    >>> (age,) = constraints_for(Columns.learn({"age": [30]}), fixed, [-1], monotone=True)
+    >>> age.cuts, age.special, age.direction
+    ((25.0, 40.0), (-1.0,), 'monotone')
     """
     by_name, everywhere = (special, None) if isinstance(special, Mapping) else ({}, special)
     for name in [*_checked(constraints), *by_name]:
@@ -81,13 +101,14 @@ def constraints_for(
         given = (settings.get("special"), by_name.get(column.name), shared)
         if codes := [code for codes in given for code in _several(codes)]:
             settings["special"] = codes
-        by_column.append(_constraint(column, settings))
+        by_column.append(_constraint(column, settings, monotone))
     return by_column
 
 
 def categorical_among(categorical: Any, constraints: Constraints | None) -> list[str | int]:
-    """The columns to read as categories: those named as such, and those that have groups."""
-    grouped = [name for name, settings in _checked(constraints).items() if "groups" in settings]
+    """The columns to read as categories: those named as such, and those grouped or ordered."""
+    given = _checked(constraints).items()
+    grouped = [name for name, settings in given if settings.keys() & set(_SETTINGS["category"])]
     return [*_several(categorical), *grouped]
 
 
@@ -108,21 +129,71 @@ def _checked(constraints: Constraints | None) -> Constraints:
     return given
 
 
-def _constraint(column: Column, settings: Mapping[str, Any]) -> Constraint:
-    allowed = _SETTINGS[column.kind]
+def _constraint(column: Column, settings: Mapping[str, Any], monotone: bool) -> Constraint:
+    allowed = (*_SETTINGS[column.kind], *_FOR_A_CARD)
     if unknown := settings.keys() - set(allowed):
         raise InputError(
             f'"{column.name}" is a {column.kind} column, whose bins have no setting '
-            f'"{min(unknown)}". It takes {listed(allowed)}.'
+            f'"{min(unknown)}". It takes {listed(allowed, 9)}.'
         )
     direction = settings.get("direction", "auto")
     require_choice(f'The direction of "{column.name}"', direction, SHAPES)
+    if monotone and direction == "auto" and not column.is_categorical:
+        direction = "monotone"
+    cuts = _numbers(column, "cuts", settings["cuts"]) if "cuts" in settings else None
+    groups = _groups(column, settings["groups"]) if "groups" in settings else None
+    order = None
+    if "order" in settings:
+        alone = _groups(column, [[name] for name in _several(settings["order"])])
+        order, direction = tuple(code for (code,) in alone), "increasing"
+        groups = groups and _in_order(column, groups, order)
+    if (count := len(cuts or order or ())) > _MOST_ORDERED:
+        raise InputError(
+            f'"{column.name}" has {count:,} {"cuts" if cuts else "categories in its order"}. '
+            f"Give at most {_MOST_ORDERED}."
+        )
+    special = _numbers(column, "special codes", settings.get("special"))
     return Constraint(
-        _numbers(column, "cuts", settings["cuts"]) if "cuts" in settings else None,
-        direction,
-        _groups(column, settings["groups"]) if "groups" in settings else None,
-        _numbers(column, "special codes", settings.get("special")),
+        cuts=cuts,
+        direction=direction,
+        groups=groups,
+        order=order,
+        special=special,
+        finds_codes="points" not in settings and bool(special or "special" not in settings),
+        points=_points(column, settings),
+        wording=Wording(*(_typed(column, settings, key, "") for key in _WORDING)),
+        exclude=_typed(column, settings, "exclude", False),
     )
+
+
+def _typed(column: Column, settings: Mapping[str, Any], key: str, default: _Value) -> _Value:
+    value = settings.get(key, default)
+    if not isinstance(value, type(default)):
+        wanted = "text in quotes" if isinstance(default, str) else "true or false"
+        raise InputError(f'The {key} of "{column.name}" cannot be {value!r}. Give {wanted}.')
+    return value
+
+
+def _points(column: Column, settings: Mapping[str, Any]) -> tuple[int, ...]:
+    points = _several(settings.get("points"))
+    if points and not settings.keys() & {"cuts", "groups"}:
+        raise InputError(f'"{column.name}" has points, and so needs its cuts or groups too.')
+    for value in points:
+        if not (isinstance(value, Real) and abs(value) <= _MOST_POINTS and value % 1 == 0):
+            raise InputError(f'The points of "{column.name}" hold {value!r}. Give whole numbers.')
+    return tuple(map(int, points))
+
+
+def _in_order(
+    column: Column, groups: Sequence[tuple[int, ...]], order: Sequence[int]
+) -> tuple[tuple[int, ...], ...]:
+    """The groups, by the mean place of their members in the order."""
+    place = {code: at for at, code in enumerate(order)}
+    places = {group: [place[code] for code in group if code in place] for group in groups}
+    if unplaced := [group for group in groups if not places[group]]:
+        name = column.labels[unplaced[0][0]]
+        raise InputError(f'"{name}" is in a group of "{column.name}", but not in its order.')
+    return tuple(sorted(groups, key=lambda group: fmean(places[group])))
 
 
 def _numbers(column: Column, what: str, given: Any) -> tuple[float, ...]:
@@ -149,7 +220,9 @@ def _groups(column: Column, given: Any) -> tuple[tuple[int, ...], ...]:
         keys = set(_keys(group))
         if twice := keys & taken:
             key = min(map(str, twice))
-            raise InputError(f'"{key}" is in two groups of "{column.name}". Leave it in one.')
+            raise InputError(
+                f'"{key}" is in two groups of "{column.name}", or twice in its order. Give it once.'
+            )
         taken |= keys
         groups.append(tuple(sorted(code_of[key] for key in keys if key in code_of)))
     return tuple(filter(None, groups))

@@ -12,6 +12,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._tabular.columns import Column
 from finmine.binning._bins import Binned, CategoryBins, NumericBins, information, weight_of_evidence
+from finmine.binning._codes import evident_codes
 from finmine.binning._constraints import SHAPES, Constraint
 from finmine.binning._tally import (
     TWENTIETHS,
@@ -49,7 +50,7 @@ class BinSearch:
         """The bins of most information that have the direction, or MDLP's."""
         if column.is_categorical or fixed.fixes_bins:
             return self._regrouped(self.fine_bins(column, values, fixed), fixed)
-        tally, fill = self._tally(values, fixed)
+        tally, uncut = self._tally(column, values, fixed)
         if method == "mdlp":
             edges = mdlp_edges(tally, self.least, self.max_bins or len(tally.values) + 1)
         else:
@@ -58,7 +59,7 @@ class BinSearch:
         if len(edges) > 2 and (method != "mdlp" or fixed.direction != "auto"):
             counts = tally.between(edges)
             edges = edges[self._best_edges(counts, fixed.direction, self.least, self.max_bins)]
-        return self._cut(column, tally, edges, fixed, fill)
+        return self._cut(uncut, tally, edges)
 
     def fine_bins(self, column: Column, values: Floats, fixed: Constraint) -> Binned:
         """The analyst's bins, or else one for each common category or between quantiles.
@@ -67,10 +68,10 @@ class BinSearch:
         """
         if column.is_categorical:
             return self._categories(column, values, fixed)
-        tally, fill = self._tally(values, fixed)
+        tally, uncut = self._tally(column, values, fixed)
         if fixed.cuts is None:
-            return self._cut(column, tally, round_edges(tally, self.least), fixed, fill)
-        return self._counted(NumericBins(column, fixed.cuts, fixed.special, fill=fill), values)
+            return self._cut(uncut, tally, round_edges(tally, self.least))
+        return self._counted(replace(uncut, cuts=fixed.cuts), values)
 
     def room(self, fine: Binned) -> int | None:
         """The most bins to merge into. The rare categories, if they have a bin, take one place."""
@@ -81,7 +82,8 @@ class BinSearch:
         """Categories merge in the order of their risk, and fixed bins only to meet a direction."""
         order = np.arange(fine.bins.ordinary)
         if not fixed.fixes_bins:
-            order = np.argsort(-fine.woe[order], kind="stable")
+            if fixed.order is None:
+                order = np.argsort(-fine.woe[order], kind="stable")
             edges = self._best_edges(fine.counts[order], "increasing", self.least, self.room(fine))
         elif fixed.direction != "auto":
             edges = self._best_edges(fine.counts[order], fixed.direction, 0.0, None)
@@ -96,31 +98,39 @@ class BinSearch:
         gain[runs[..., 0] + runs[..., 1] < least] = -np.inf
         return best_partition(gain, -evidence, shape, most)
 
-    def _tally(self, values: Floats, fixed: Constraint) -> tuple[Tally, float | None]:
-        tally = Tally.of(values, self.outcomes, fixed.special)
-        if self.missing == "bin" or not (is_finite := np.isfinite(tally.values)).any():
-            return tally, None
-        mode = float(tally.values[(np.diff(tally.below.sum(axis=1)) * is_finite).argmax()])
-        filled = Tally.of(np.where(np.isnan(values), mode, values), self.outcomes, fixed.special)
-        return filled, mode
+    def _tally(
+        self, column: Column, values: Floats, fixed: Constraint
+    ) -> tuple[Tally, NumericBins]:
+        """The column's tally, and its bins before any cut: with the special codes, and any fill."""
+        special, fill = fixed.special, None
+        tally = Tally.of(values, self.outcomes, special)
+        if fixed.finds_codes and column.kind == "number":
+            special = tuple(sorted(special + evident_codes(tally.values, tally.rows)))
+            if special != fixed.special:
+                tally = Tally.of(values, self.outcomes, special)
+        if self.missing == "mode" and (is_finite := np.isfinite(tally.values)).any():
+            fill = float(tally.values[(tally.rows * is_finite).argmax()])
+            tally = Tally.of(np.where(np.isnan(values), fill, values), self.outcomes, special)
+        return tally, NumericBins(column, special=special, fill=fill)
 
-    def _cut(
-        self, column: Column, tally: Tally, edges: Ints, fixed: Constraint, fill: float | None
-    ) -> Binned:
+    def _cut(self, uncut: NumericBins, tally: Tally, edges: Ints) -> Binned:
         inner = edges[1:-1]
-        bins = NumericBins(column, tuple(map(tally.cut_at, inner)), fixed.special, fill=fill)
+        bins = replace(uncut, cuts=tuple(map(tally.cut_at, inner)))
         ranges = tally.between(np.concatenate([[0], inner, [len(tally.values)]]))
         return Binned(bins, np.concatenate([ranges, tally.apart])[: len(bins)], self.outcomes.unit)
 
     def _categories(self, column: Column, values: Floats, fixed: Constraint) -> Binned:
         size = len(column.keys)
         codes = np.nan_to_num(values, nan=size).astype(np.int64)
-        rows = self.outcomes.counts(codes, size + 1).sum(axis=1)
+        # The code of a category that the column does not list is -1, and is counted last.
+        rows = self.outcomes.counts(codes % (size + 2), size + 2).sum(axis=1)
         fill = int(rows[:size].argmax()) if self.missing == "mode" and size else None
         if fill is not None:
             rows[fill] += rows[size]
         groups = fixed.groups
-        if groups is None:
+        if groups is None and fixed.order is not None:
+            groups = tuple((code,) for code in fixed.order)
+        elif groups is None:
             commonest = np.argsort(-rows[:size], kind="stable")[:_MOST_CATEGORIES]
             common = np.sort(commonest[rows[commonest] >= min(_RARE_ROWS, self.least)])
             rare = np.setdiff1d(np.flatnonzero(rows[:size]), common)
@@ -157,11 +167,14 @@ def spanned(counts: Floats) -> Floats:
     return below[None] - below[:, None]
 
 
-def best_partition(gain: Floats, risk: Floats, shape: str, most: int | None) -> Ints:
+def best_partition(
+    gain: Floats, risk: Floats, shape: str, most: int | None, observed: Floats | None = None
+) -> Ints:
     """The edges of at most `most` runs of bins that gain most, and whose risks have the shape.
 
     Entry [i, j] of `gain` and `risk` describes bins i to j - 1 merged, and a gain of -inf forbids
-    that run. If nothing is allowed, all bins merge.
+    that run. If nothing is allowed, all bins merge. No step of the risk goes against that of the
+    `observed` one, which is laid out alike.
 
     >>> risk = np.array([[0, 1, 2, 2], [0, 0, 3, 2.5], [0, 0, 0, 2], [0, 0, 0, 0]])
     >>> gain = np.ones((4, 4))
@@ -172,14 +185,17 @@ def best_partition(gain: Floats, risk: Floats, shape: str, most: int | None) -> 
     limit = most if most is not None and most < bins else 0
     best, edges = -np.inf, np.array([0, bins])
     for direction, may_turn in SHAPES[shape]:
-        total, found = _rise_then_fall(gain, direction * risk, may_turn, limit)
+        level, seen = direction * risk, direction * (risk if observed is None else observed)
+        total, found = _rise_then_fall(gain, level, seen, may_turn, limit)
         if total > best:
             best, edges = total, found[::-1]
     return edges
 
 
 @kernel
-def _rise_then_fall(gain: Floats, level: Floats, may_turn: bool, limit: int) -> tuple[float, Ints]:
+def _rise_then_fall(
+    gain: Floats, level: Floats, seen: Floats, may_turn: bool, limit: int
+) -> tuple[float, Ints]:
     """The best total and its edges, last first. A limit of 0 allows any number of runs.
 
     A state is a last run [start, end), whether the levels have turned, and the runs before it.
@@ -197,6 +213,8 @@ def _rise_then_fall(gain: Floats, level: Floats, may_turn: bool, limit: int) -> 
             for first in range(start):
                 rise = level[start, end] - level[first, start]
                 if gain[first, start] == -np.inf or rise == 0 or (rise < 0 and not may_turn):
+                    continue
+                if rise * (seen[start, end] - seen[first, start]) < 0:
                     continue
                 turned = 1 if rise < 0 else 0
                 for before in range(turned + 1):

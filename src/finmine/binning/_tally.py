@@ -102,6 +102,11 @@ class Tally:
         size = _merge(*classes, np.array(special, np.float64), values, below, apart)  # type: ignore[call-arg]
         return cls(values[:size], below[: size + 1], apart)
 
+    @property
+    def rows(self) -> Floats:
+        """The rows of each value."""
+        return np.diff(self.below[:, 0] + self.below[:, 1])
+
     def between(self, edges: Ints) -> Floats:
         """The goods and bads between each edge and the next."""
         return np.diff(self.below[edges], axis=0)

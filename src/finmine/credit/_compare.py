@@ -134,8 +134,8 @@ class Comparison:
     cost : float
         The cost of approving a bad borrower, where refusing a good one costs 1.
     fitted : mapping of str to classifier
-        The models of `refit`, fitted on every row. Their classes are "good" and "bad". Another
-        library's estimator is the `estimator_` of a `ForeignClassifier`.
+        The models of `refit`, fitted on every row unless `as_tested`. Their classes are "good" and
+        "bad". Another library's estimator is the `estimator_` of a `ForeignClassifier`.
     repeats : int
         How many rows followed another into its fold, as a copy of it or for having its id.
     """
@@ -193,6 +193,44 @@ class Comparison:
         probability[self.tested] = self.evaluations[name].probability
         return probability
 
+    def retest(
+        self, models: Sequence[TableClassifier], X: Any, y: ArrayLike, sample_weight: Any = None
+    ) -> list[Auc | None]:
+        """The AUC of more models on the same folds, or None for one that fails.
+
+        Parameters
+        ----------
+        models : sequence of classifier
+            Unfitted classifiers of finmine.
+        X : table of shape (n_rows, n_columns)
+            The rows that were compared, in their order then. The columns may be others.
+        y, sample_weight : array-like of shape (n_rows,)
+            As they were given to `compare`.
+
+        Returns
+        -------
+        list of Auc or None
+            One for each model, which `delong` pairs with those of `evaluations`.
+        """
+        table = Columns.learn(X).encode(X).take(self.order)
+        is_bad, weights = checked_labels(y, len(table)), row_weights(sample_weight, len(table))
+        examples = TrainingTable(
+            table, is_bad[self.order].astype(np.int64), weights[self.order], _CLASSES
+        )
+        fold = np.full(len(table), TRAINING)
+        fold[self.tested] = self.held_out.fold
+        entrants = {str(place): model for place, model in enumerate(models)}
+        numbers = range(fold.max() + 1)
+        tasks: list[_Task] = [(name, number) for name in entrants for number in numbers]
+        fits = _fit_all(tasks, entrants, examples, fold[self.order], False, None)
+        by_model = ([fits[name, number] for number in numbers] for name in entrants)
+        return [
+            None
+            if any(fit.failure for fit in own)
+            else _evaluate(own, self.held_out, self.cost).auc
+            for own in by_model
+        ]
+
     @cached_property
     def table(self) -> pl.DataFrame:
         """A row for each model. The p-values are against the best, with Holm's correction."""
@@ -213,7 +251,7 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False)
 class _FoldFit:
-    """A fit's probabilities of bad on its fold, the model if it saw every row, or why it failed."""
+    """A fit's probabilities of bad on its fold, the model if it is wanted, or why it failed."""
 
     probability: Floats | None = None
     model: TableClassifier | None = None
@@ -234,13 +272,14 @@ def compare(
     ids: Any = None,
     cost: float = 5.0,
     refit: Collection[str] = (),
+    as_tested: bool = False,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Comparison:
     """Test models on rows that they have not seen, and each against the best.
 
-    Neither the order of the rows nor the number of threads changes the result. A model that fails
-    is reported, and the others go on.
+    Neither the order of the rows nor the number of threads changes the result, and the order of
+    named columns does not change the folds. A model that fails is reported, and the others go on.
 
     Parameters
     ----------
@@ -271,6 +310,9 @@ def compare(
         The cost of approving a bad borrower, where refusing a good one costs 1.
     refit : collection of str, default=()
         The models to fit on every row as well. "best" stands for the winner.
+    as_tested : bool, default=False
+        With `holdout` or `time`, hand back the very models of `refit` that were tested, which have
+        seen only the training part.
     seed : int, default=0
         Seeds the folds, and every model that has no seed of its own.
     n_jobs : int, optional
@@ -292,6 +334,8 @@ def compare(
     """
     if not 0 < cost < np.inf:
         raise InputError(f"`cost` cannot be {cost}. Give a number above 0, such as 5.")
+    if as_tested and holdout is None and time is None:
+        raise InputError("`as_tested` needs one test part. Give `holdout` or `time`.")
     entrants = _entrants(models, seed)
     refit = {refit} if isinstance(refit, str) else set(refit)
     table = Columns.learn(X, categorical).encode(X)
@@ -300,7 +344,8 @@ def compare(
         raise InputError("A row of weight 0 cannot be tested. Leave such rows out.")
     times, id_ranks = _ranks(time, len(table), "time"), _ranks(ids, len(table), "ids")
     marks = [ranks for ranks in (times, id_ranks) if ranks is not None]
-    order = canonical_order(table.values.T, is_bad, weights, *marks)
+    by_name = np.argsort(table.columns.names) if table.columns.named else slice(None)
+    order = canonical_order(table.with_infinities().values[by_name].T, is_bad, weights, *marks)
     # The folds share the spellings of the categories, and nothing that is learned from `y`.
     table, is_bad, weights = table.take(order), is_bad[order], weights[order]
     examples = TrainingTable(table, is_bad.astype(np.int64), weights, _CLASSES)
@@ -322,9 +367,9 @@ def compare(
     # The slow models come last in `MODELS`, and go first here so that the threads end together.
     for name in reversed(entrants):
         tasks += [(name, number) for number in numbers]
-        if name in refit:
+        if name in refit and not as_tested:
             tasks.append((name, None))
-    fits = _fit_all(tasks, entrants, examples, fold, n_jobs)
+    fits = _fit_all(tasks, entrants, examples, fold, as_tested, n_jobs)
     failures = {name: fit.failure for (name, _), fit in fits.items() if fit.failure}
     sound = [name for name in entrants if name not in failures]
     if not sound:
@@ -338,11 +383,13 @@ def compare(
     evaluations = dict(sorted(zip(sound, scored, strict=True), key=lambda pair: -pair[1].auc.value))
     best = next(iter(evaluations))
     if "best" in refit and best not in refit:
-        fits |= _fit_all([(best, None)], entrants, examples, fold, n_jobs)
+        refit.add(best)
+        if not as_tested:
+            fits |= _fit_all([(best, None)], entrants, examples, fold, as_tested, n_jobs)
     fitted = {
         name: fit.model
         for (name, _), fit in fits.items()
-        if fit.model is not None and name in sound
+        if fit.model is not None and name in sound and name in refit
     }
     return Comparison(
         evaluations=evaluations,
@@ -391,9 +438,10 @@ def _fit_all(
     models: Mapping[str, TableClassifier],
     examples: TrainingTable,
     fold: Ints,
+    as_tested: bool,
     n_jobs: int | None,
 ) -> dict[_Task, _FoldFit]:
-    shared = (models, examples, fold)
+    shared = (models, examples, fold, as_tested)
     fits = parallel_map(
         _fit_fold, tasks, *shared, n_jobs=n_jobs, description="Fitting models", remote=True
     )
@@ -405,6 +453,7 @@ def _fit_fold(
     models: Mapping[str, TableClassifier],
     examples: TrainingTable,
     fold: Ints,
+    as_tested: bool,
 ) -> _FoldFit:
     """Fit the named model without one fold and score that fold, or with None fit it on all rows."""
     name, left_out = task
@@ -427,7 +476,9 @@ def _fit_fold(
     if not np.isfinite(probability).all():
         return _FoldFit(failure="Some of its probabilities are not numbers.")
     # A sum of shares may be off by rounding.
-    return _FoldFit(probability.astype(np.float64).clip(0, 1), seconds=seconds)
+    return _FoldFit(
+        probability.astype(np.float64).clip(0, 1), model if as_tested else None, seconds
+    )
 
 
 def _evaluate(fits: Sequence[_FoldFit], test: HeldOut, cost: float) -> Evaluation:

@@ -1,6 +1,5 @@
 """Which outcomes are bad, which are good, and which are not yet known."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,27 +11,9 @@ from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import listed
-from finmine._tabular.columns import NO, YES
 from finmine._tabular.frames import category_key
-from finmine._tabular.names import quoted, words_of
-
-_BAD = re.compile(
-    r"\b(bad|default\w*|delinq\w*|dlq\w*|charged? ?off|writ(e|ten) ?off|unpaid|npl|npa|"
-    r"nonperforming|bankrupt\w*|foreclos\w*|collections?)\b"
-)
-_GOOD = re.compile(r"\b(good|paid|paidoff|repaid|performing|nondefault\w*|creditworthy)\b")
-_NEGATION = re.compile(r"\b(no|non|not|never|without)\b")
-_FREE_OF = re.compile(r"^ free\b")
-# In a column's name, these may turn its meaning round: "default (0 = yes)", "default_cured".
-_DOUBT = re.compile(r"[=:]|(?<!se)cure|recover|revers|avoid|surviv", re.IGNORECASE)
-_PLAIN_LEGEND = re.compile(r"(?i)\b(1 ?[=:] ?yes|yes ?[=:] ?1|0 ?[=:] ?no|no ?[=:] ?0)\b")
-_YES_OR_NO = re.compile(r"yes[\W_]*(or[\W_]*)?no|no[\W_]*(or[\W_]*)?yes", re.IGNORECASE)
-_UNDECIDED = re.compile(
-    r"\b(indeterminate|undetermined|unknown|reject\w*|declined|cancel+ed|withdrawn)\b"
-)
-# A loan in one of these states may still end either way.
-_LATE = re.compile(r"\b(late|overdue|past due|arrears|grace)\b")
-_RUNNING = re.compile(r"\b(current|issued|active|open|ongoing|pending|on time)\b")
+from finmine._tabular.names import quoted
+from finmine._tabular.outcomes import inferred_bad, meaning_of
 
 
 @dataclass(frozen=True)
@@ -157,14 +138,8 @@ class _DistinctOutcomes:
 
 
 def _inferred(distinct: _DistinctOutcomes, keys: list[str]) -> tuple[list[str], str]:
-    meanings = {key: _meaning(distinct.spelling[key]) for key in keys}
-    worst = "bad" if "bad" in meanings.values() else "late"
-    bads = [key for key in keys if meanings[key] == worst]
-    if all(meanings.values()) or (bads and len(keys) == 2):
-        return bads, "the labels say so"
-    if set(keys) <= {*YES, *NO} and (named := _meaning_of_name(distinct.column)):
-        side = NO if named == "good" else YES
-        return [key for key in keys if key in side], "the column's name says so"
+    if found := inferred_bad({key: distinct.spelling[key] for key in keys}, distinct.column):
+        return found
     if len(keys) < 2:
         return [], ""
     raise InputError(
@@ -175,34 +150,11 @@ def _inferred(distinct: _DistinctOutcomes, keys: list[str]) -> tuple[list[str], 
 
 def _plainest(distinct: _DistinctOutcomes, keys: list[str], wanted: Sequence[str]) -> list[str]:
     """The values of the first wanted meaning that any has, with those that say nothing."""
-    meanings = {key: _meaning(distinct.spelling[key]) for key in keys}
+    meanings = {key: meaning_of(distinct.spelling[key]) for key in keys}
     for meaning in wanted:
         if meaning in meanings.values():
             return [key for key in keys if meanings[key] in (meaning, None)]
     return [key for key in keys if meanings[key] != "undecided"] or keys
-
-
-def _meaning(label: str) -> str | None:
-    """What a label says of a loan: bad, good, late, running, undecided, or nothing plain."""
-    text = " ".join(words_of(label.rpartition(":")[2]))  # as in "Off policy. Status:Fully Paid"
-    kinds = {"bad": _BAD, "good": _GOOD, "late": _LATE, "running": _RUNNING}
-    said = {kind: match for kind, pattern in kinds.items() if (match := pattern.search(text))}
-    if not said:
-        return "undecided" if _UNDECIDED.search(text) else None
-    if "good" in said and len(said) > 1:
-        return None
-    kind, match = next(iter(said.items()))
-    # Only a negation before the word counts: "default (yes/no)" has none.
-    if _NEGATION.search(text[: match.start()]) or _FREE_OF.search(text[match.end() :]):
-        return {"bad": "good", "good": "bad", "late": "running", "running": "late"}[kind]
-    return kind
-
-
-def _meaning_of_name(name: str) -> str | None:
-    """Whether a yes in the column is bad, late or good, if its name leaves no doubt."""
-    name = _YES_OR_NO.sub(" ", _PLAIN_LEGEND.sub(" ", name))
-    meaning = None if _DOUBT.search(name) else _meaning(name)
-    return meaning if meaning in ("bad", "late", "good") else None
 
 
 def _without(keys: Iterable[str], *taken: Iterable[str]) -> list[str]:

@@ -1,18 +1,19 @@
 """The scorecard as an estimator."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
 from finmine._core.arrays import Floats, Ints
-from finmine._core.errors import require_choice
+from finmine._core.errors import require_choice, require_count
 from finmine._core.stored import State
 from finmine._tabular.columns import EncodedTable, has_names
 from finmine._tabular.estimator import TableClassifier
 from finmine._tabular.examples import TrainingTable
+from finmine._tabular.outcomes import bad_class
 from finmine.binning import (
     METHODS,
     Constraints,
@@ -34,7 +35,8 @@ _MIN_SHARES = {"joint": 0.01, "woe": 0.05}
 class Scorecard(TableClassifier):
     """A plain table of whole points, in which higher is safer. In `y`, 1 is bad.
 
-    A numeric variable's points are monotone or turn once. Variables that add nothing get none.
+    A numeric variable's points are monotone or turn once. Of any two bins, the one with the higher
+    bad rate never has more points. Variables that add nothing get none, nor does a near twin.
 
     Parameters
     ----------
@@ -43,6 +45,10 @@ class Scorecard(TableClassifier):
         variable alone, and regresses on the weights of evidence.
     binning : {"optimal", "mdlp"}, default="optimal"
         How "woe" bins a variable, as the `method` of `WOEBinner`.
+    max_variables : int, optional
+        The most variables with points. Those that add least go first.
+    monotone : bool, default=False
+        Whether a numeric variable's points may not turn, unless its own `direction` says so.
     max_bins : int, default=8
         The most ordinary bins of a variable. Special codes and missing cells come on top.
     min_share : float, optional
@@ -56,13 +62,19 @@ class Scorecard(TableClassifier):
     missing : {"bin", "mode"}, default="bin"
         Whether missing cells have a bin of their own, or are read as the commonest value.
     special : float, sequence or mapping, optional
-        Codes such as 999 that each get a bin: for every numeric column, or by column.
+        Codes such as 999 that each get a bin: for every numeric column, or by column. Evident
+        codes get one anyway, unless a column's constraints say `"special": []`.
     categorical : sequence of str or int, optional
         Columns of numbers that are really categories, by name or place.
     constraints : mapping, optional
         By column, any of fixed `cuts`, `groups` of categories, `special` codes, and the `direction`
         of the risk: `{"age": {"cuts": [25, 40], "direction": "decreasing"}}`. The other directions
-        are "increasing", "monotone", "peak", "valley" and "auto".
+        are "increasing", "monotone", "peak", "valley" and "auto". An `order` lists categories
+        from the safest. `points` overrides those of the fixed bins, and `exclude` leaves a column
+        out. `code`, `reason` and `missing_reason` word its reasons.
+    bad : str or number, optional
+        The label of the bad loans. By default it is the greater of two numbers, or the text that
+        says so, as "bad" or "Charged Off" do. Text that says nothing is refused.
 
     Attributes
     ----------
@@ -71,7 +83,9 @@ class Scorecard(TableClassifier):
     dropped_ : dict of str to str
         Why each of the other variables has no points.
     classes_ : ndarray of shape (2,)
-        The labels, sorted. The second is bad.
+        The labels, sorted, as the columns of `predict_proba` are.
+    bad_place_ : int
+        The place of the bad one in `classes_`.
     columns_ : Columns
         The name, kind and categories of each training column.
 
@@ -91,12 +105,16 @@ class Scorecard(TableClassifier):
 
     card_: Card
     dropped_: dict[str, str]
+    bad_place_: int
+    _outcome: Any = None
 
     def __init__(
         self,
         method: str = "joint",
         *,
         binning: str = "optimal",
+        max_variables: int | None = None,
+        monotone: bool = False,
         max_bins: int = 8,
         min_share: float | None = None,
         base_score: float = 600,
@@ -106,9 +124,12 @@ class Scorecard(TableClassifier):
         special: Special | None = None,
         categorical: Sequence[str | int] | None = None,
         constraints: Constraints | None = None,
+        bad: Any = None,
     ) -> None:
         self.method = method
         self.binning = binning
+        self.max_variables = max_variables
+        self.monotone = monotone
         self.max_bins = max_bins
         self.min_share = min_share
         self.base_score = base_score
@@ -118,11 +139,32 @@ class Scorecard(TableClassifier):
         self.special = special
         self.categorical = categorical
         self.constraints = constraints
+        self.bad = bad
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the card.
+
+        Parameters
+        ----------
+        X : array, data frame or dict of columns
+            Rows × columns. It may hold numbers, text, dates and gaps.
+        y : array-like
+            Each row's outcome. The name of a series may tell whether "yes" is bad.
+        sample_weight : array-like, optional
+            A whole weight from 1 up repeats its row. Others re-balance the sample.
+
+        Returns
+        -------
+        self
+            The fitted scorecard.
+        """
+        self._outcome = getattr(y, "name", None)
+        return super().fit(X, y, sample_weight)
 
     def scores(self, X: Any) -> Ints:
         """Each row's score. A table needs only the columns that have points."""
@@ -132,10 +174,10 @@ class Scorecard(TableClassifier):
         return self.card_.scores(table)
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of good and of bad that each row's score stands for."""
+        """The probability of each of `classes_` that each row's score stands for."""
         scores = self.scores(X)
         bad = self.card_.scale.probabilities(scores)
-        return np.column_stack([1 - bad, bad])
+        return np.column_stack([1 - bad, bad] if self.bad_place_ else [bad, 1 - bad])
 
     def points(self, X: Any) -> pl.DataFrame:
         """Each row's `score`, then its points for each variable, named "VARIABLE points"."""
@@ -192,22 +234,32 @@ class Scorecard(TableClassifier):
         require_choice("method", self.method, _MIN_SHARES)
         require_choice("binning", self.binning, METHODS)
         share = _MIN_SHARES[self.method] if self.min_share is None else self.min_share
+        if self.max_variables is not None:
+            require_count("max_variables", self.max_variables)
+        self.bad_place_ = bad_class(examples.classes, self.bad, self._outcome)
+        is_bad = examples.y == self.bad_place_
         fit = CardFit(
             table=examples.table.with_infinities(),
-            constraints=constraints_for(self.columns_, self.constraints, self.special),
-            search=checked_search(examples.y, examples.weights, self.max_bins, share, self.missing),
+            constraints=constraints_for(
+                self.columns_, self.constraints, self.special, monotone=self.monotone
+            ),
+            search=checked_search(is_bad, examples.weights, self.max_bins, share, self.missing),
             scale=Scale(self.base_score, self.base_odds, self.pdo),
+            max_variables=self.max_variables,
         )
         self.card_ = fit.joint() if self.method == "joint" else fit.classic(self.binning)
-        self.dropped_ = fit.dropped
+        self.dropped_ = {
+            name: fit.dropped[name] for name in self.columns_.names if name in fit.dropped
+        }
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         return self.predict_proba(table)
 
     def _fitted_state(self) -> State:
-        return {"card": self.card_.to_state(), "dropped": self.dropped_}
+        return {"card": self.card_.to_state(), "dropped": self.dropped_, "bad": self.bad_place_}
 
     def _restore(self, state: State) -> None:
         self.card_, self.dropped_ = Card.from_state(state["card"]), dict(state["dropped"])
+        self.bad_place_ = int(bool(state.get("bad", 1)))
         if not set(self.card_.columns) <= set(self.columns_):
             raise ValueError("the card uses columns that the model lacks")

@@ -16,7 +16,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf, dpotri
 from scipy.sparse import block_diag, csc_array
-from scipy.special import expit
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.kernel import kernel
@@ -143,7 +142,8 @@ class Prior:
     @classmethod
     def along_evidence(cls, variables: Sequence[Binned]) -> Self:
         """One all but free coefficient for each variable, on minus its weights of evidence."""
-        return cls._of([[(-binned.woe[:, None], _INTERCEPT)] for binned in variables])
+        risks = (np.where(binned.is_thin, 0.0, -binned.woe) for binned in variables)
+        return cls._of([[(risk[:, None], _INTERCEPT)] for risk in risks])
 
     @classmethod
     def _of(cls, variables: Sequence[list[tuple[Floats, float]]]) -> Self:
@@ -167,7 +167,8 @@ class Prior:
 def _terms(binned: Binned) -> list[tuple[Floats, float]]:
     """Each term's columns, as bins × coefficients, and its typical size."""
     bins, rows = binned.bins, binned.counts.sum(axis=1)
-    alone, places = np.eye(len(bins))[:, rows > 0], np.flatnonzero(rows > 0)
+    places = np.flatnonzero((rows > 0) & ~binned.is_thin)
+    alone = np.eye(len(bins))[:, places]
     if not isinstance(bins, NumericBins):
         is_category = places <= bins.ordinary
         return [(alone[:, is_category], _CATEGORY), (alone[:, ~is_category], _SET_APART)]
@@ -195,40 +196,6 @@ def _standard(values: Floats | Ints, shares: Floats) -> Floats:
     return np.clip(gaps / spread, -10, 10)[:, None]  # a fixed cut may lie far beyond every row
 
 
-@dataclass(frozen=True, eq=False)
-class SmoothEffects:
-    """The effects of all bins, the Hessian of the loss there, and the variables that have any."""
-
-    effects: Floats
-    hessian: Floats
-    useful: list[int]
-
-
-def smooth_effects(rows: BinnedRows, prior: Prior, is_wanted: Flags) -> SmoothEffects:
-    """Fit every variable, drop those that the evidence is against unless wanted, and fit again."""
-    fit = Regression(rows, prior)
-    fit.converge(tolerance=3.0, learn=True)
-    # As in Schwarz's criterion, a variable's penalty grows with the logarithm of a large sample.
-    rarer_class = np.bincount(rows.is_bad, rows.weight).min()
-    penalty = max(0.0, math.log(rarer_class / 300) / 2, _odds_against_use(fit.evidence))
-    fit.drop_useless(is_wanted, penalty)
-    fit.converge(tolerance=0.3, learn=True)
-    return SmoothEffects(fit.effects, fit.derivatives.hessian, fit.variables)
-
-
-def _odds_against_use(evidence: Floats) -> float:
-    """The log odds that a variable of this table is noise, from each one's log Bayes factor.
-
-    Among many useless variables some look useful by luck, so each needs more evidence (Scott and
-    Berger 2010). The share of useful ones is found by expectation maximisation.
-    """
-    against = 0.0
-    for _ in range(_MOST_PASSES):
-        useful = expit(evidence - against).sum()
-        against = math.log((len(evidence) - useful + 1) / (useful + 1))
-    return against
-
-
 class Regression:
     """The most probable coefficients under a prior, found by Newton's method."""
 
@@ -248,11 +215,6 @@ class Regression:
         """The variables that are still in the model."""
         return np.unique(self.prior.variable[1:]).tolist()
 
-    @property
-    def evidence(self) -> Floats:
-        """The log Bayes factor for each of the `variables`, given the rest."""
-        return np.array([self._evidence(place) for place in self.variables])
-
     def converge(self, tolerance: float, *, learn: bool = False) -> None:
         """Step until less than `tolerance` of log likelihood is left, and `learn` the variances."""
         basis = self.prior.basis
@@ -270,19 +232,15 @@ class Regression:
                 return
             self._descend(step)
 
-    def drop_useless(self, is_wanted: Flags, penalty: float) -> None:
-        """Drop the variable of least evidence, for as long as that is under the penalty."""
-        while doubted := [place for place in self.variables if not is_wanted[place]]:
-            evidence, weakest = min((self._evidence(place), place) for place in doubted)
-            if evidence >= penalty:
-                break
-            self._condition_on_zero(weakest)
+    def refresh(self) -> None:
+        """Pass over the rows again, as `converge` needs after a `drop`."""
         self.derivatives = self.rows.derivatives(self.effects)
 
-    def drop(self, variable: int) -> None:
-        """Take one variable out."""
-        self._condition_on_zero(variable)
-        self.derivatives = self.rows.derivatives(self.effects)
+    def effect_covariance(self, variable: int) -> Floats:
+        """The posterior covariance of the effects of one variable's bins."""
+        inside = self.prior.variable == variable
+        basis = self.prior.basis[:, inside][self.rows.spans[variable]].toarray()
+        return basis @ self.covariance[np.ix_(inside, inside)] @ basis.T
 
     def _solve(self, hessian: Floats, rhs: Floats) -> Floats:
         precision = hessian + np.diag(1 / self.variances[self.prior.term])
@@ -312,7 +270,7 @@ class Regression:
             + (self.coefficients**2 / self.variances[self.prior.term]).sum() / 2
         )
 
-    def _evidence(self, variable: int) -> float:
+    def evidence(self, variable: int) -> float:
         """The log Bayes factor for a variable given the rest, by the Savage-Dickey ratio."""
         inside = np.flatnonzero(self.prior.variable == variable)
         mean, covariance = self.coefficients[inside], self.covariance[np.ix_(inside, inside)]
@@ -321,7 +279,8 @@ class Regression:
         )
         return float(mean @ np.linalg.solve(covariance, mean) - narrowing) / 2
 
-    def _condition_on_zero(self, variable: int) -> None:
+    def drop(self, variable: int) -> None:
+        """Take one variable out, by conditioning the posterior on its effects' being 0."""
         inside = self.prior.variable == variable
         shared = self.covariance[inside][:, ~inside]
         transfer = np.linalg.solve(self.covariance[inside][:, inside], shared)

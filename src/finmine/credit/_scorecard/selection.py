@@ -1,0 +1,112 @@
+"""Which variables keep their place in the regression, and why each of the others goes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import expit
+
+from finmine._core.arrays import Flags, Floats
+from finmine.binning import Binned
+from finmine.credit._scorecard.regression import Regression
+
+USELESS = "adds nothing to the other variables"
+BACKWARD = "beside the other variables, its points would run against its own bad rates"
+_TWINS_FROM = 0.95
+_PASSES = 30
+
+
+@dataclass(eq=False)
+class Selection:
+    """Drops variables from a regression, one at a time. `dropped` gains each one's reason.
+
+    A variable that `is_wanted` goes only if it runs backward, or last of all to meet a limit.
+    """
+
+    fit: Regression
+    variables: Sequence[Binned]
+    is_wanted: Flags
+    dropped: dict[str, str] = field(default_factory=dict)
+
+    def evidence_needed(self) -> float:
+        """The log Bayes factor that a variable of this table must have.
+
+        As in Schwarz's criterion, it grows with the logarithm of a large sample. And among many
+        useless variables some look useful by luck (Scott and Berger 2010), so it grows with the
+        odds of noise, which expectation maximisation finds.
+        """
+        evidence = np.array([self.fit.evidence(place) for place in self.fit.variables])
+        against = 0.0
+        for _ in range(_PASSES):
+            useful = expit(evidence - against).sum()
+            against = math.log((len(evidence) - useful + 1) / (useful + 1))
+        rarer_class = np.bincount(self.fit.rows.is_bad, self.fit.rows.weight).min()
+        return max(0.0, math.log(rarer_class / 300) / 2, against)
+
+    def drop_useless(self, needed: float) -> None:
+        """Drop the variable of least evidence, for as long as that is under what is needed."""
+        while doubted := [place for place in self.fit.variables if not self.is_wanted[place]]:
+            evidence, weakest = min((self.fit.evidence(place), -place) for place in doubted)
+            if evidence >= needed:
+                break
+            self._drop(-weakest, USELESS)
+
+    def drop_twins(self) -> None:
+        """Of two variables that say nearly the same, keep the one with more evidence."""
+        places = self.fit.variables
+        likeness = np.triu(self._likeness(places), 1)
+        pairs = np.argwhere(likeness >= _TWINS_FROM)
+        for pair in pairs[np.argsort(-likeness[tuple(pairs.T)], kind="stable")]:
+            twins = [places[at] for at in pair]
+            if set(twins) <= set(self.fit.variables) and not self.is_wanted[twins].all():
+                weaker, stronger = sorted(twins, key=self._worth)
+                self._drop(weaker, f'a near twin of "{self.variables[stronger].name}"')
+
+    def drop_backward(self, *, even_wanted: bool = False) -> None:
+        """Drop the variable whose effects run most against its bad rates, while any does."""
+        while places := [p for p in self.fit.variables if even_wanted or not self.is_wanted[p]]:
+            effects, spans = self.fit.effects, self.fit.rows.spans
+            slopes = [slope_on_risk(self.variables[p], effects[spans[p]]) for p in places]
+            if min(slopes) >= 0:
+                break
+            self._drop(places[np.argmin(slopes)], BACKWARD)
+
+    def keep_at_most(self, most: int | None) -> None:
+        """Drop the variable that adds least, while there are too many."""
+        while most is not None and len(self.fit.variables) > most:
+            self._drop(min(self.fit.variables, key=self._worth), f"not among the best {most}")
+
+    def _worth(self, place: int) -> tuple[bool, float, int]:
+        """Rounded, so that exact twins go by their places and not by the last bit."""
+        return bool(self.is_wanted[place]), round(self.fit.evidence(place), 6), -place
+
+    def _drop(self, place: int, reason: str) -> None:
+        self.dropped[self.variables[place].name] = reason
+        self.fit.drop(place)
+
+    def _likeness(self, places: Sequence[int]) -> Floats:
+        """For each pair, the greater correlation: of their ranks, or of their weights of evidence.
+
+        The Hessian is the cross table of all bins, with each row weighted by its doubt.
+        """
+        crossings, spans = self.fit.derivatives.hessian, self.fit.rows.spans
+        codings = np.zeros((2, len(crossings), len(places)))
+        for at, place in enumerate(places):
+            binned, span = self.variables[place], spans[place]
+            mass, ordinary = crossings.diagonal()[span], binned.bins.ordinary
+            codings[0, span, at] = binned.woe - np.average(binned.woe, weights=mass)
+            if not binned.bins.column.is_categorical:
+                ranges = mass[:ordinary]
+                ranks = ranges.cumsum() - ranges / 2 - ranges.sum() / 2
+                codings[1, span.start : span.start + ordinary, at] = ranks
+        covariances = codings.transpose(0, 2, 1) @ crossings @ codings
+        spreads = np.sqrt(np.maximum(covariances.diagonal(axis1=1, axis2=2), 1e-12))
+        return np.abs(covariances / spreads[:, None] / spreads[:, :, None]).max(axis=0)
+
+
+def slope_on_risk(binned: Binned, effects: Floats) -> float:
+    """The slope of a variable's effects on its own log odds of bad."""
+    rows = binned.counts.sum(axis=1) * ~binned.is_thin
+    risk = np.average(binned.woe, weights=rows) - binned.woe
+    return float((rows * risk) @ effects / (rows @ risk**2 + 1e-12))
