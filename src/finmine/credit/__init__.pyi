@@ -34,5 +34,5 @@ from ._scorecard.card import (
 )
 from ._scorecard.estimator import Scorecard as Scorecard
 from ._scorecard.grades import Grades as Grades
-from ._screen import Exclusion as Exclusion, screen as screen
+from ._screening.screen import Exclusion as Exclusion, screen as screen
 from ._target import Target as Target, read_target as read_target

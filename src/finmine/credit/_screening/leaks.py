@@ -1,39 +1,19 @@
-"""The columns that a credit model should not learn from, each with its reason.
-
-Constants, ids, dates and protected traits show in a column's name or values. A leak shows only
-against the outcome: it gives the outcome away, where an honest column merely predicts it well.
-"""
+"""Whether one column gives the outcome away, where an honest one merely predicts it well."""
 
 import math
-import re
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from finmine._core.arrays import Floats
-from finmine._core.errors import InputError
-from finmine._core.parallel import parallel_map
-from finmine._tabular.frames import as_frame, category_key
-from finmine._tabular.ids import sign_of_an_id
-from finmine._tabular.names import words_of
-from finmine.metrics import auc, auc_error_by_chance, checked_labels
+from finmine._tabular.frames import category_key
+from finmine._tabular.privacy import FEWEST_SHARING
+from finmine.metrics import auc, auc_error_by_chance
 
-Kind: TypeAlias = Literal["constant", "id", "protected", "date", "leak"]
-
-_TRAITS = {
-    "sex": r"sex|gender|male|female",
-    "race": r"race|ethnic\w*",
-    "religion": r"religio\w*",
-    "marital status": r"marital\w*|marriage|married|(civil|family) ?status",
-}
-
-
-# The rules for a leak.
-_LEAKING_AUC = 0.98
+LEAKING_AUC = 0.98
+_LEAKING_GAPS_AUC = 0.92
 _PURITY = 0.995
 """The bad rate from which a set of rows counts as all bad."""
 _VALUE_SHARE, _TAIL_SHARE = 0.1, 0.2
@@ -48,75 +28,43 @@ _LEAST_Z = 3.3
 _LUCK = 1e-6
 
 
-@dataclass(frozen=True)
-class Exclusion:
-    """Why a column is left out.
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A column against the outcome: its `auc` alone, and how it gives the outcome away, if it does.
 
-    Attributes
-    ----------
-    kind : {"constant", "id", "protected", "date", "leak"}
-        The rule that it fell under.
-    reason : str
-        The evidence, in words.
+    `counts` has each distinct `value` in order, null among them, with its `goods` and `bads`.
+
+    >>> product, is_bad = pl.Series(["car"] * 970 + ["rescue"] * 30), pl.arange(1000, eager=True)
+    >>> Evidence.of(product, is_bad >= 900).leak
+    '30 of the 30 rows where it is "rescue" are bad'
     """
 
-    kind: Kind
-    reason: str
+    cells: pl.Series
+    counts: pl.DataFrame
+    auc: float
+    leak: str | None
 
+    @classmethod
+    def of(cls, cells: pl.Series, is_bad: pl.Series) -> Self:
+        counts = _counts(cells, is_bad)
+        area = _lone_auc(counts)
+        return cls(cells, counts, area, _leak(counts, area) if len(counts) > 1 else None)
 
-def screen(
-    X: Any, y: ArrayLike, *, include: Collection[str] = (), n_jobs: int | None = None
-) -> dict[str, Exclusion]:
-    """Find the constants, ids, protected traits, dates and leaks among the columns.
+    @property
+    def name(self) -> str:
+        return self.cells.name
 
-    The order of the rows makes no difference.
+    @property
+    def is_number(self) -> bool:
+        return self.cells.dtype.is_numeric()
 
-    Parameters
-    ----------
-    X : table of shape (n_rows, n_columns)
-        A frame, a dict of columns or an array.
-    y : array-like of shape (n_rows,)
-        1 for bad and 0 for good. Leave out the rows whose outcome is unknown.
-    include : collection of str, default=()
-        Columns to keep without looking at them.
-    n_jobs : int, optional
-        The number of threads. The default is every core.
+    def is_as_strong_as(self, area: float) -> bool:
+        """Whether its AUC reaches this one, and is more than luck."""
+        return self.auc >= max(area, _lucky_auc(self.counts))
 
-    Returns
-    -------
-    dict of str to Exclusion
-        The columns to leave out, in the table's order.
-
-    Examples
-    --------
-    >>> table = {"Gender": list("fmfm"), "branch": ["A"] * 4, "age": [30, 41, 41, 30]}
-    >>> {name: found.kind for name, found in screen(table, [0, 1, 0, 1]).items()}
-    {'Gender': 'protected', 'branch': 'constant'}
-    """
-    frame = as_frame(X)
-    is_bad = pl.Series(checked_labels(y, len(frame)))
-    if is_bad.all() or not is_bad.any():
-        raise InputError("`y` holds one class only. Screening needs both goods (0) and bads (1).")
-    kept = {include} if isinstance(include, str) else set(include)
-    columns = [column for column in frame if column.name not in kept]
-    exclusions = parallel_map(_exclusion, columns, is_bad, n_jobs=n_jobs)
-    return {column.name: why for column, why in zip(columns, exclusions, strict=True) if why}
-
-
-def _exclusion(column: pl.Series, is_bad: pl.Series) -> Exclusion | None:
-    counts = _counts(column, is_bad)
-    values = counts["value"].drop_nulls()
-    if len(counts) == 1:
-        return Exclusion("constant", "constant" if len(values) else "empty: every value is missing")
-    if trait := _trait(" ".join(words_of(column.name)), values):
-        return Exclusion("protected", f"a protected trait: {trait}")
-    if sign := sign_of_an_id(column):
-        return Exclusion("id", f"an id: {sign}")
-    if leak := _leak(counts):
-        return Exclusion("leak", f"a leak, which gives the outcome away: {leak}")
-    if column.dtype.is_temporal():
-        return Exclusion("date", "a date: later loans will fall outside its range")
-    return None
+    def bad_pocket(self) -> str | None:
+        """Rows that are all bad and too many for luck, however small a share of the bads."""
+        return _all_bad(self.counts, 0.0, 0.0)
 
 
 def _counts(column: pl.Series, is_bad: pl.Series) -> pl.DataFrame:
@@ -135,33 +83,38 @@ def _counts(column: pl.Series, is_bad: pl.Series) -> pl.DataFrame:
     return counts.sort("value")
 
 
-def _trait(name: str, values: pl.Series) -> str | None:
-    for trait, pattern in _TRAITS.items():
-        if re.search(rf"\b({pattern})\b", name):
-            return trait
-    is_text = values.dtype == pl.String
-    return "sex" if is_text and values.str.contains(r"(?i)\b(fe)?male\b").all() else None
-
-
-def _leak(counts: pl.DataFrame) -> str | None:
-    """How a column gives the outcome away, if it does.
-
-    `counts` has each distinct `value` in order, null among them, with its `goods` and `bads`.
-
-    >>> _leak(pl.DataFrame({"value": ["car", "rescue"], "goods": [900, 0], "bads": [70, 30]}))
-    '30 of the 30 rows where it is "rescue" are bad'
-    """
-    area = _lone_auc(counts)
-    goods, bads = float(counts["goods"].sum()), float(counts["bads"].sum())
-    if area >= max(_LEAKING_AUC, 0.5 + _LEAST_Z * auc_error_by_chance(goods, bads)):
+def _leak(counts: pl.DataFrame, area: float) -> str | None:
+    if area >= max(LEAKING_AUC, _lucky_auc(counts)):
         return f"alone it has an AUC of {area:.3f}"
-    least = math.log(_LUCK) / math.log(bads / (goods + bads))
-    found = _bad_value(counts, max(least, _VALUE_SHARE * bads))
+    return _all_bad(counts, _VALUE_SHARE, _TAIL_SHARE) or _never_bad(counts) or _gaps(counts)
+
+
+def _lucky_auc(counts: pl.DataFrame) -> float:
+    """The AUC that a useless column might reach."""
+    goods, bads = counts.select("goods", "bads").sum().row(0)
+    return 0.5 + _LEAST_Z * auc_error_by_chance(goods, bads)
+
+
+def _all_bad(counts: pl.DataFrame, value_share: float, tail_share: float) -> str | None:
+    """A value or a tail that is all bad and holds its share of the bads, or being filled in."""
+    goods, bads = counts.select("goods", "bads").sum().row(0)
+    least = max(math.log(_LUCK) / math.log(bads / (goods + bads)), FEWEST_SHARING)
+    found = _bad_value(counts, max(least, value_share * bads))
     if counts["value"].dtype.is_numeric():
         known = counts.drop_nulls("value")
         for ordered, side in ((known.reverse(), "at least"), (known, "at most")):
-            found = found or _bad_tail(ordered, side, max(least, _TAIL_SHARE * bads))
-    return found or _bad_when_filled(counts, max(least, _VALUE_SHARE * bads)) or _never_bad(counts)
+            found = found or _bad_tail(ordered, side, max(least, tail_share * bads))
+    return found or _bad_when_filled(counts, least)
+
+
+def _gaps(counts: pl.DataFrame) -> str | None:
+    """Gaps that follow the outcome, but for a few rows, as with loans that were cured."""
+    goods, bads = counts.select("goods", "bads").sum().row(0)
+    filled_goods, filled_bads = counts.drop_nulls("value").select("goods", "bads").sum().row(0)
+    of_goods, of_bads = filled_goods / goods, filled_bads / bads
+    if 0.5 + abs(of_bads - of_goods) / 2 < max(_LEAKING_GAPS_AUC, _lucky_auc(counts)):
+        return None
+    return f"it is filled in for {of_bads:.0%} of the bad loans and {of_goods:.0%} of the good"
 
 
 def _lone_auc(counts: pl.DataFrame) -> float:

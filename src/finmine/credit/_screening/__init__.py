@@ -1,0 +1,1 @@
+"""The columns that a credit model should not learn from."""
