@@ -5,7 +5,7 @@ from functools import partial
 import polars as pl
 
 from finmine._core.words import counted
-from finmine.report import Block, Chart, Finding, Paragraph, Picker, Section, Table, charts
+from finmine.report import Block, Chart, Details, Finding, Paragraph, Section, Table, charts
 from finmine.studies._result import Part
 from finmine.studies._risk.page import tables
 from finmine.studies._risk.page.wording import day, span
@@ -65,11 +65,11 @@ def _sections(measured: HoldingsRisk, tests: pl.DataFrame, history: pl.DataFrame
     record = measured.backtest
     if not record.tests:
         return []
-    pictures: dict[str, list[Block]] = {}
+    pictures: list[Block] = []
     for (step, level), rows in history.group_by("step", "level", maintain_order=True):
         name = f"{level:g}% over {span(measured, step)}"
         caption = "Each dot is the loss that followed that date. A gain is below zero."
-        pictures[name] = [Chart(_breaches(rows), f"The value at risk, {name}", caption)]
+        pictures.append(Chart(_breaches(rows), f"The value at risk, {name}", caption))
     table = Table(
         tests.with_columns(pl.col("method").replace(_METHODS)),
         "Breaches and tests",
@@ -83,7 +83,7 @@ def _sections(measured: HoldingsRisk, tests: pl.DataFrame, history: pl.DataFrame
         | {"level": "g", "expected": ",.1f", "breach_rate": ".1%", "quantile_loss": ".4%"},
         csv="risk_tests.csv",
     )
-    blocks: list[Block] = [Picker(pictures, "Level and step"), table]
+    blocks: list[Block] = [pictures[0], table]
     if (ratio := record.relative_loss) is not None:
         side = "lower" if ratio <= 1 else "higher"
         text = f"On average the quantile loss is {abs(ratio - 1):.1%} {side} than the baseline's."
@@ -91,6 +91,8 @@ def _sections(measured: HoldingsRisk, tests: pl.DataFrame, history: pl.DataFrame
     if record.borrowed_share >= _NOTABLE_SHARE:
         share = f"{record.borrowed_share:.0%}"
         blocks.append(Paragraph(f"In this test, {share} of the money had borrowed returns."))
+    if pictures[1:]:
+        blocks.append(Details("The charts of the other steps and levels", pictures[1:]))
     lead = (
         f"Today's holdings on each date from {day(record.dates[0])}, forecast with only the "
         "returns known by then."

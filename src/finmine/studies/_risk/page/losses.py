@@ -142,7 +142,7 @@ def _worst_sections(measured: HoldingsRisk, table: pl.DataFrame) -> list[Section
                 "loss_money": "In money",
                 "market_loss": "The market's loss",
                 "worst_holding_loss": "Its part",
-                "borrowed_share": "Money on borrowed returns",
+                "borrowed_share": "Share with no prices then",
             },
             formats=dict.fromkeys(("loss", "market_loss", "worst_holding_loss"), PERCENT)
             | {"loss_money": MONEY, "borrowed_share": ".0%"},

@@ -25,6 +25,7 @@ from finmine.studies._risk.page.wording import MONEY, money
 from finmine.studies._risk.result import HoldingsRisk
 
 _MOST_BARS, _FEWEST_GROUPS_DRAWN, _MOST_PEERS = 10, 3, 5
+_LABEL_ROOM = 0.2  # of the axis, so that a hedge's figure stays clear of its name
 _LABELS = {
     "weight": "Net weight",
     "money_share": "Share of the money",
@@ -77,10 +78,13 @@ def _picture(held: pl.DataFrame, groups: pl.DataFrame) -> list[Block]:
 
 def _bars(table: pl.DataFrame, by: str) -> Chart:
     drawn, noun = table.head(_MOST_BARS), "holding" if by == "ticker" else by
+    shares = drawn.select("money_share", "risk_share").to_numpy()
+    room = _LABEL_ROOM * np.ptp(np.append(shares, 0))
+    limits = (shares.min() - room, shares.max() + room) if shares.min() < 0 else None
     figure = charts.bars(
         drawn[by].to_list(),
         {_LABELS[name]: drawn[name] for name in ("money_share", "risk_share")},
-        axis=charts.Axis(format=".0%"),
+        axis=charts.Axis(format=".0%", limits=limits),
         horizontal=True,
     )
     caption = f"The {drawn.height} riskiest of {table.height:,}." * (drawn.height < table.height)
