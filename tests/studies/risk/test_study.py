@@ -154,7 +154,7 @@ def test_a_neutral_book_is_told_its_beta():
 
 
 def test_a_bad_level_is_refused_before_anything_is_read():
-    with pytest.raises(InputError, match="`levels` cannot be 0.95"):
+    with pytest.raises(InputError, match=r"`levels` cannot be 0\.95"):
         studies.risk("absent.csv", holdings=HELD, levels=0.95)
 
 
