@@ -179,11 +179,14 @@ class Region:
 
 @dataclass(frozen=True)
 class Map:
-    """A disc of dots for each region. A dot opens its member's card, and a title its region's."""
+    """A disc of dots for each region. The links are the kinds of card that dots and titles open."""
 
     regions: Sequence[Region]
     title: str = ""
     caption: str = ""
+    _: KW_ONLY
+    member_link: str = ""
+    region_link: str = ""
 
 
 @dataclass(frozen=True)

@@ -39,10 +39,12 @@ class Each:
 class Per:
     """A text for each name of `Cards` or a `Slider`, in the place of one. Repeats cost little.
 
-    A paragraph, note, bullet or headline whose text is empty is hidden.
+    A paragraph, note, bullet or headline whose text is empty is hidden. With `link`, a text opens
+    its card of that kind.
     """
 
     texts: Sequence[str]
+    link: str = ""
 
 
 Text: TypeAlias = str | Per

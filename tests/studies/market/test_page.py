@@ -51,16 +51,16 @@ def test_the_findings_tell_what_was_planted(result):
 def test_every_stock_is_drawn_in_its_group_and_can_be_found(market, result):
     late = planted(market, "late listing")
     with opened(result.to_html()) as page:
-        cards = page.locator("section:nth-of-type(2) .tile:has(.sparks)").all()
+        cards = page.locator("#who-moves-together .tile:has(.sparks)").all()
         drawn = {
             name: card.locator("h3").first.inner_text().split(":")[0]
             for card in cards
             for name in card.locator(".sparks li:has(svg) b").all_text_contents()
         }
+        assert planted(market, "split") in page.locator("[data-place^=Splits]").inner_text()
         page.fill("#find", late.lower())
         page.press("#find", "Enter")
-        assert page.locator(".located em").inner_text() == "late"
-        assert planted(market, "split") in page.locator("[data-place^=Splits]").inner_text()
+        assert "starts late" in page.locator("#card .lead:visible").inner_text()
     assert drawn == {
         ticker: f"Group {label}" if label >= 0 else "No group"
         for ticker, label in result.tables["clusters"].select("ticker", "cluster").rows()
@@ -79,8 +79,8 @@ def test_odd_names_stay_text_in_a_small_portfolio():
     prices = replace(make_market(6, 120, 2, n_odd=0, faults=False).prices, tickers=names)
     sectors = dict(zip(names, ["<i>", "007"] * 2, strict=False))
     with opened(studies.market(prices, sectors=sectors, k=2, forecast=False).to_html()) as page:
-        assert sorted(page.locator("section:nth-of-type(2) .sparks b").all_text_contents()) == names
-        ticks = page.locator("section:nth-of-type(3) .ytick").all_text_contents()
+        assert sorted(page.locator("#who-moves-together .sparks b").all_text_contents()) == names
+        ticks = page.locator("#whose-chart-looks-alike .ytick").all_text_contents()
     assert {*names, "<i>", "007"} <= set(ticks)
 
 
@@ -104,7 +104,7 @@ def test_each_outlier_is_drawn_with_its_reason(market, result):
     with opened(result.to_html()) as page:
         for ticker, reason in outliers.select("ticker", "reason").rows():
             card = page.locator(
-                "section:nth-of-type(2) .tile", has=page.locator(f"h3:text-is('{ticker}')")
+                "#who-moves-together .tile", has=page.locator(f"h3:text-is('{ticker}')")
             )
             assert reason in card.inner_text()
             assert card.locator(".plot").count() == 1

@@ -23,8 +23,9 @@ function linked(name, kind) {
   return href ? make("a", { href }, name) : name;
 }
 
-function linkText(element) {
-  if (addressOf(element.textContent)) element.lastChild.replaceWith(linked(element.textContent));
+/** Turns the name that an element ends with into a link, if it has a card. */
+function linkText(element, kind) {
+  if (addressOf(element.textContent, kind)) element.lastChild.replaceWith(linked(element.textContent, kind));
 }
 
 /** The name that an address means: itself, or one that has it as an alias or in another case. */

@@ -13,7 +13,7 @@ function choose(holder, position, name) {
   }
   for (const element of own(".per")) {
     const text = dataOf(element).at(position);
-    element.firstChild.replaceChildren(linked(text));
+    element.firstChild.replaceChildren(element.dataset.link ? linked(text, element.dataset.link) : text);
     const optional = element.parentElement.closest(".optional");
     if (optional && !element.closest("small")) optional.hidden = !text;
   }

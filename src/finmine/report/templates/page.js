@@ -65,7 +65,7 @@ function preparePrinting() {
 
 all(".picker").forEach(preparePicker);
 all(".slider").forEach(prepareSlider);
-all(".tile > h3").forEach(linkText);
+all(".tile > h3").forEach((title) => linkText(title));
 all("#find").forEach(prepareSearch);
 preparePrinting();
 drawLazily();

@@ -1,8 +1,8 @@
 // The pictures that are too many or too small for Plotly: sparklines, and the discs of a map.
 
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
-const MAP_SHARE = 0.16; // of a square as wide as the map, which all its dots together may cover
-const WIDEST_SPACING = 9;
+const MAP_SHARE = 0.13; // of a square as wide as the map, which all its dots together may cover
+const WIDEST_SPACING = 13;
 
 function drawSparks(list) {
   const rows = dataOf(list.closest(".sparklines"));
@@ -47,6 +47,7 @@ function drawMap(map) {
 
 function sunflower(disc, radius) {
   const { members, marked } = dataOf(disc);
+  const { memberLink, regionLink } = disc.closest(".map").dataset;
   const hollow = new Set(marked);
   const dots = members.map((name, at) => {
     const distance = members.length > 1 ? Math.sqrt(at + 0.5) : 0;
@@ -56,9 +57,9 @@ function sunflower(disc, radius) {
   // The dots are for the pointer. A keyboard reaches the same cards by the title and the search box.
   const picture = shape("svg", { viewBox: [-radius, -radius, 2 * radius, 2 * radius].join(" "), "aria-hidden": true }, ...dots);
   picture.addEventListener("click", ({ target }) => {
-    const address = target.matches("circle") && addressOf(target.textContent);
+    const address = target.matches("circle") && addressOf(target.textContent, memberLink);
     if (address) go(address);
   });
-  linkText(disc.nextElementSibling);
+  linkText(disc.nextElementSibling, regionLink);
   return picture;
 }

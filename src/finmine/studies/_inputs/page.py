@@ -8,6 +8,7 @@ import polars as pl
 from finmine._core.words import counted, listed
 from finmine.prices import Panel
 from finmine.report import Block, Bullets, Details, Finding, Headline, Paragraph, Section, Table
+from finmine.studies._inputs.cards import cleaning_cards
 from finmine.studies._inputs.items import SERIES, StudyData
 from finmine.studies._inputs.prices import Market
 from finmine.studies._result import Part, excluded_table
@@ -56,6 +57,7 @@ def cleaning_part(market: Market) -> Part:
         },
         tables={"repairs": cleaned.repairs, "excluded": cleaned.excluded},
         preparation=partial(_sections, market),
+        cards=partial(cleaning_cards, cleaned),
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from finmine.studies._inputs.page import data_extent, data_part
-from finmine.studies._market.page import checks, compare, groups, placement, stability
+from finmine.studies._market.page import checks, compare, groups, placement, stability, stocks
 from finmine.studies._market.result import GroupsResult
 from finmine.studies._result import Part, Result
 
@@ -12,7 +12,11 @@ def result(title: str, grouped: GroupsResult, forecasts: Sequence[Part] = ()) ->
     """The views, the tests of them and any forecasts, and last the finer checks of a lone view."""
     data, views = grouped.data, grouped.views
     if views:
-        parts = [*groups.views_parts(views), *_test_parts(grouped)]
+        parts = [
+            stocks.stocks_part(grouped, forecasts),
+            *groups.views_parts(views),
+            *_test_parts(grouped),
+        ]
     else:
         parts = [groups.ungrouped_part(data.items, str(grouped.why_no_groups))]
     parts += [*forecasts, data_part(data)]
