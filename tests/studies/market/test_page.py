@@ -104,7 +104,7 @@ def test_each_outlier_is_drawn_with_its_reason(market, result):
     with opened(result.to_html()) as page:
         for ticker, reason in outliers.select("ticker", "reason").rows():
             card = page.locator(
-                "#who-moves-together .tile", has=page.locator(f"h3:text-is('{ticker}')")
+                "#who-moves-together .tile", has=page.locator(f"h3 :text-is('{ticker}')")
             )
             assert reason in card.inner_text()
             assert card.locator(".plot").count() == 1
