@@ -6,9 +6,11 @@ __all__ = [
     "MODELS",
     "SVM",
     "AdaBoost",
+    "Assessment",
     "Bagging",
     "Cohort",
     "Comparison",
+    "Deployment",
     "Evaluation",
     "Exclusion",
     "ForeignClassifier",
@@ -18,12 +20,14 @@ __all__ = [
     "NaiveBayes",
     "Scale",
     "Scorecard",
+    "Validation",
     "Vote",
     "compare",
     "label_from_history",
     "named_model",
     "psi",
     "screen",
+    "validate",
 ]
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

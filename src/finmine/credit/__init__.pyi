@@ -1,4 +1,7 @@
 from ._compare import Comparison as Comparison, Evaluation as Evaluation, compare as compare
+from ._deploy.applicant import Assessment as Assessment
+from ._deploy.deployment import Deployment as Deployment
+from ._deploy.sql_check import SqlCheck as SqlCheck
 from ._history import (
     Cohort as Cohort,
     label_from_history as label_from_history,
@@ -36,3 +39,6 @@ from ._scorecard.estimator import Scorecard as Scorecard
 from ._scorecard.grades import Grades as Grades
 from ._screening.screen import Exclusion as Exclusion, screen as screen
 from ._target import Target as Target, read_target as read_target
+from ._validation.sample import SampleTest as SampleTest
+from ._validation.validate import Validation as Validation, validate as validate
+from ._validation.variables import VariableWorth as VariableWorth

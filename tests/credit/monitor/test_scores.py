@@ -64,4 +64,4 @@ def test_each_group_has_its_own_rates():
 
 def test_an_id_is_no_group():
     with pytest.raises(InputError, match="more than 100 values"):
-        require_few_groups(ScoreCounts.of(SCORES, REFUSED, group=pl.Series(range(4000))), "id")
+        require_few_groups(pl.Series(range(4000)), "id")

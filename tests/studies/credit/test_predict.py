@@ -72,9 +72,7 @@ def test_odd_cells_are_scored_by_rule_and_counted(spoiled):
     assert result.summary["unknown_cells"] == {"debt": spoiled, "job": spoiled}
     found = result.tables["predictions"]
     assert found.drop("unseen").equals(model().predict(blank).drop("unseen"))
-    assert found["unseen"].str.contains("job").to_list() == [True] * spoiled + [None] * (
-        400 - spoiled
-    )
+    assert found["unseen"].to_list() == ["debt; job"] * spoiled + [None] * (400 - spoiled)
     assert (result.summary["verdict"] == "fails") == (spoiled == 300)
 
 

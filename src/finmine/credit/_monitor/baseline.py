@@ -10,7 +10,7 @@ import polars as pl
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import UNSEEN, Column, Columns, EncodedTable
+from finmine._tabular.columns import Column, Columns, EncodedTable
 from finmine.binning import NumericBins
 from finmine.credit._monitor.fingerprint import Fingerprint
 from finmine.credit._monitor.psi import SCORE, Profile, Shift, score_profile
@@ -51,7 +51,7 @@ class TrainingVariable:
         cells = bands * size + profile.bins.codes(values[scored])
         by_score = np.bincount(cells, weights[scored], (bands.max() + 1) * size).reshape(-1, size)
         if column.is_categorical:
-            unseen = float(np.average(values == UNSEEN, weights=weights))
+            unseen = float(np.average(values == column.unseen_code, weights=weights))
             return cls(profile=profile, by_score=by_score, unseen=unseen)
         return cls(profile=profile, by_score=by_score, span=_wide_span(values))
 
@@ -64,7 +64,7 @@ class TrainingVariable:
         bins = self.profile.bins
         if isinstance(bins, NumericBins):
             return np.isnan(values) | np.isin(values, bins.special)
-        return ~(values >= 0)
+        return np.isnan(values) | (values == bins.column.unseen_code)
 
     @property
     def gap_share(self) -> float:
@@ -74,11 +74,11 @@ class TrainingVariable:
         return float(counts[first:].sum() / counts.sum()) + self.unseen
 
     def never_met(self, values: Floats) -> Flags:
-        """Which cells are of a sort that training did not have."""
+        """Which of the cells that the model can read are of a sort that training did not have."""
         bins, counts = self.profile.bins, self.profile.counts
         is_new = np.isnan(values) & (counts[bins.missing] == 0)
         if not isinstance(bins, NumericBins):
-            return is_new | (values == UNSEEN)
+            return is_new
         absent = [code for at, code in enumerate(bins.special, bins.ordinary) if not counts[at]]
         is_far = (values < self.span[0]) | (values > self.span[1])
         return is_new | np.isin(values, absent) | is_far

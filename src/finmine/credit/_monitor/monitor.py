@@ -15,11 +15,11 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map, workers
 from finmine._core.stored import State
-from finmine._series import as_floats, canonical_order
+from finmine._series import canonical_order
 from finmine._tabular.columns import Columns, EncodedTable, has_names
 from finmine._tabular.examples import row_weights
 from finmine._tabular.folds import Split, fold_splits, stratified_folds
-from finmine._tabular.frames import as_column, as_frame
+from finmine._tabular.frames import as_frame
 from finmine._tabular.names import match_columns
 from finmine.binning import NumericBins, constraints_for
 from finmine.credit._monitor.baseline import Baseline
@@ -34,6 +34,7 @@ from finmine.credit._monitor.scores import HeldOutScores, ScoreCounts, cutoff_ta
 from finmine.credit._monitor.totals import BatchTotals, ScoredBatch
 from finmine.credit._monitor.verdict import Judge, MonitorCheck
 from finmine.credit._periods import rows_by_period
+from finmine.credit._rows import as_outcomes, optional_column, require_rows
 from finmine.credit._scorecard.card import Card, Scale
 from finmine.credit._scorecard.grades import Grades
 from finmine.metrics import checked_labels
@@ -204,11 +205,12 @@ class Monitor:
         X = _eager(X_new)
         outcomes = weights = None
         if y_new is not None:
-            outcomes = _outcomes(y_new)
-            _require_rows(outcomes, len(X), "y_new")
+            outcomes = as_outcomes(y_new, "y_new")
+            require_rows(outcomes, len(X), "y_new")
         if sample_weight is not None:
             weights = row_weights(sample_weight, len(X))
-        traits, times = _column(groups, len(X), "groups"), _column(time, len(X), "time")
+        traits = optional_column(groups, len(X), "groups")
+        times = optional_column(time, len(X), "time")
         with workers(self.n_jobs):
             _, totals = self.score_batch(X, outcomes, weights, traits, times)
         return self.check_totals(totals)
@@ -304,7 +306,7 @@ class Monitor:
         time: pl.Series | None = None,
         *,
         decimal: str | None = None,
-        blanked: Mapping[str, int] | None = None,
+        blanked: Mapping[str, Ints] | None = None,
     ) -> tuple[pl.DataFrame, BatchTotals]:
         """Score one batch of a table that may be larger than memory.
 
@@ -322,8 +324,8 @@ class Monitor:
             When each loan was made.
         decimal : {".", ","}, optional
             The decimal mark of numbers that are held as text.
-        blanked : mapping of str to int, optional
-            For each column, the cells that a reader has already found unreadable.
+        blanked : mapping of str to ndarray of int, optional
+            For each column, the rows whose cells a reader has already found unreadable.
 
         Returns
         -------
@@ -333,6 +335,9 @@ class Monitor:
             Add up those of every batch with `+`, and give the sum to `check_totals`.
         """
         table, written = self._encoded(X, decimal)
+        for name, own in written.items():
+            if blanked and own in blanked:
+                table.unknown[table.columns.names.index(name), blanked[own]] = True
         predictions = self._predictions(X, table)
         batch = ScoredBatch(
             baseline=self.baseline_,
@@ -343,14 +348,11 @@ class Monitor:
             outcomes=np.full(len(table), np.nan) if outcomes is None else outcomes,
             weights=np.ones(len(table)) if weights is None else weights,
         )
-        unknown = Counter(self.scorer_.as_read(table).unknown_counts())
-        if blanked:
-            unknown.update({name: blanked.get(own, 0) for name, own in written.items()})
         first_reasons = predictions["reason_1"].filter(batch.refused).drop_nulls().value_counts()
         periods = {} if time is None else rows_by_period(time)
         return predictions, replace(
             batch.totals(groups),
-            unknown=unknown,
+            unknown=Counter(self.scorer_.as_read(table).unknown_counts()),
             first_reasons=Counter(dict(first_reasons.iter_rows())),
             periods={
                 period: batch.take(rows).totals()
@@ -600,28 +602,6 @@ def _columns_of(model: Any, X: Any) -> Columns:
 
 def _sampled_rows(count: int) -> Ints:
     return np.arange(0, count, math.ceil(count / _SCORED_ROWS))
-
-
-def _column(values: ArrayLike | None, rows: int, name: str) -> pl.Series | None:
-    if values is None:
-        return None
-    cells = as_column(values, str(getattr(values, "name", None) or name.removesuffix("s")))
-    _require_rows(cells, rows, name)
-    return cells
-
-
-def _outcomes(y_new: ArrayLike) -> Floats:
-    """1.0 for bad, 0.0 for good, and NaN where the label is missing."""
-    outcomes = as_floats(y_new, "`y_new`")
-    if outcomes.ndim != 1:
-        raise InputError(f"`y_new` has the shape {outcomes.shape}. Give one value for each row.")
-    checked_labels(outcomes[~np.isnan(outcomes)], name="y_new")
-    return outcomes
-
-
-def _require_rows(values: Any, rows: int, name: str) -> None:
-    if len(values) != rows:
-        raise InputError(f"The table has {rows:,} rows, and `{name}` has {len(values):,}.")
 
 
 def _cross_validated(

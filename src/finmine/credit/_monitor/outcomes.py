@@ -15,7 +15,7 @@ from finmine.credit._scorecard.card import Scale
 FEWEST_OF_A_CLASS = 10
 # A change counts when it is both this large and this many standard errors (1%, two-sided).
 _AUC_FALL = 0.03
-_RATE_RATIO = 1.25
+RATE_RATIO = 1.25
 _ERRORS = 2.58
 
 
@@ -78,7 +78,7 @@ class OutcomeTest:
         def exceeds(high: float, low: float) -> bool:
             middle = (high + low) / 2
             return high > max(
-                low * _RATE_RATIO, low + _ERRORS * math.sqrt(middle * (1 - middle) / rows)
+                low * RATE_RATIO, low + _ERRORS * math.sqrt(middle * (1 - middle) / rows)
             )
 
         # Bads are known first. Even so, the rate is no lower than if every open loan ends well.
@@ -96,8 +96,8 @@ class OutcomeTest:
             ranks_worse=measures_auc and _has_fallen(then, now) and _has_fallen(alike, now),
             miscalibrated=miscalibrated,
             immature=is_off and not miscalibrated,
-            looks_young=now.observed * _RATE_RATIO < least
-            or at_least <= most * _RATE_RATIO < now.observed,
+            looks_young=now.observed * RATE_RATIO < least
+            or at_least <= most * RATE_RATIO < now.observed,
         )
 
 

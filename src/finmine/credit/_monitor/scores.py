@@ -15,6 +15,7 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
 from finmine._tabular.frames import category_key
+from finmine._tabular.privacy import FEWEST_SHARING, RARE
 from finmine.binning import MISSING
 from finmine.credit._scorecard.card import Scale
 from finmine.metrics import auc, calibration, wilson
@@ -64,7 +65,7 @@ class ScoreCounts:
     @classmethod
     def of(
         cls,
-        scores: Ints,
+        scores: Ints | Floats,
         refused: Flags,
         outcomes: Floats | Flags | None = None,
         weight: Floats | None = None,
@@ -341,7 +342,7 @@ class GroupComparison:
     @classmethod
     def of(cls, counts: ScoreCounts, column: str, used: Collection[str]) -> Self:
         """Compare the groups of some counts, for a model of the `used` variables."""
-        require_few_groups(counts, column)
+        require_few_groups(counts.frame["group"], column)
         table = group_table(counts)
         comparable = table.filter(pl.col("rows") >= cls.FEWEST_ROWS).sort("approval_rate", "group")
         return cls(
@@ -353,9 +354,9 @@ class GroupComparison:
         )
 
 
-def require_few_groups(counts: ScoreCounts, column: str) -> None:
+def require_few_groups(groups: pl.Series, column: str) -> None:
     """Refuse a column that has too many values to compare, before more rows are read."""
-    spellings = counts.frame["group"].unique()
+    spellings = groups.unique()
     if pl.select(category_key(pl.lit(spellings)).n_unique()).item() > _MOST_GROUPS:
         raise InputError(
             f'Column "{column}" has more than {_MOST_GROUPS} values, too many for a group. '
@@ -364,21 +365,24 @@ def require_few_groups(counts: ScoreCounts, column: str) -> None:
 
 
 def group_table(counts: ScoreCounts) -> pl.DataFrame:
-    """A row for each group, largest first.
+    """A row for each group, largest first. Groups of under ten rows are put together.
 
     `low` and `high` bound the approval rate at 95%. `approval_ratio` is to the best rate of any
     group of 30 rows or more. The errors are shares of the group's goods and of its bads.
 
-    >>> scores, sex = np.array([500, 600, 600, 600]), pl.Series(["F", " f", "M", "F"])
-    >>> table = group_table(ScoreCounts.of(scores, scores < 550, np.zeros(4), group=sex))
+    >>> scores, sex = np.tile([500, 600, 600, 600], 5), pl.Series(["F", " f", "M", "F"] * 5)
+    >>> table = group_table(ScoreCounts.of(scores, scores < 550, np.zeros(20), group=sex))
     >>> table["group", "rows", "goods_refused"].rows()
-    [('F', 3, 0.333...), ('M', 1, 0.0)]
+    [('F', 15, 0.333...), ('(rare)', 5, 0.0)]
     """
     spelling, rate = pl.col("group"), pl.col("approval_rate")
     commonest = spelling.sort_by(-pl.col("spelled"), spelling).first().str.strip_chars()
     best = pl.coalesce(rate.filter(pl.col("rows") >= GroupComparison.FEWEST_ROWS).max(), rate.max())
+    key = category_key(spelling)
+    is_rare = key.is_not_null() & (pl.sum("rows").over(key) < FEWEST_SHARING)
     groups = (
-        counts.frame.with_columns(key=category_key(spelling), spelled=pl.sum("rows").over("group"))
+        counts.frame.with_columns(group=pl.when(is_rare).then(pl.lit(RARE)).otherwise(spelling))
+        .with_columns(key=key, spelled=pl.sum("rows").over("group"))
         .group_by("key")
         .agg(
             group=commonest,

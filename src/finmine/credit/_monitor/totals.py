@@ -43,7 +43,7 @@ class BatchTotals:
 
     def __post_init__(self) -> None:
         if self.group_column is not None:
-            require_few_groups(self.scores, self.group_column)
+            require_few_groups(self.scores.frame["group"], self.group_column)
         require_few_periods(self.periods)
 
     def __add__(self, other: Self) -> Self:

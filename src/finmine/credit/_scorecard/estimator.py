@@ -24,9 +24,9 @@ from finmine.binning import (
     columnwise,
     constraints_for,
 )
+from finmine.credit._deploy.deployment import Deployment
 from finmine.credit._scorecard.card import Card, Scale
 from finmine.credit._scorecard.fit import CardFit
-from finmine.credit._scorecard.sql import card_sql
 
 # Bins that are fitted together are shrunk, and so may be smaller than those fitted alone.
 _MIN_SHARES = {"joint": 0.01, "woe": 0.05}
@@ -203,6 +203,8 @@ class Scorecard(TableClassifier):
     def to_sql(self, *, carry: Sequence[str] = (), decimal: str = ".") -> str:
         """One SELECT from `applicants` that gives each row's `score`, for SQLite and DuckDB.
 
+        `Deployment` says what else it gives, and has the other dialects, a cut-off and grades.
+
         Parameters
         ----------
         carry : sequence of str, default=()
@@ -216,7 +218,7 @@ class Scorecard(TableClassifier):
             The query.
         """
         check_is_fitted(self, "card_")
-        return card_sql(self.card_, carry, decimal)
+        return Deployment(self.card_, carry=tuple(carry), decimal=decimal).to_sql()
 
     def _learn_columns(
         self, X: Any, categorical: Sequence[str | int] | None = None

@@ -72,10 +72,11 @@ def _scored(
     groups = frame[find_column(group, frame.columns, "group")] if group else None
     times = frame[find_column(time, frame.columns, "time")] if time else None
     rows, totals = model.monitor.score_batch(
-        frame, outcomes, weights, groups, times, decimal=batch.decimal, blanked=batch.blanked
+        frame, outcomes, weights, groups, times, decimal=batch.decimal, blanked=batch.blanked_rows
     )
     refused = (rows["decision"] == "refuse").cast(pl.UInt32)
     rows.insert_column(0, _class_labels(model.target).gather(refused).alias("prediction"))
+    rows.insert_column(len(rows.columns), pl.Series("row", batch.rows))
     if (name := model.id_column) and name in written:
         heading = f"{name} (id)" if name in rows.columns else name
         rows.insert_column(0, frame[written[name]].alias(heading))
