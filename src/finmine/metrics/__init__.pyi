@@ -13,6 +13,7 @@ from ._clustering import (
     within_group_correlation as within_group_correlation,
 )
 from ._decisions import (
+    Z_95 as Z_95,
     Decisions as Decisions,
     decisions as decisions,
     effective_size as effective_size,
