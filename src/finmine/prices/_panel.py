@@ -42,6 +42,8 @@ class Panel:
         The new shares for each old one on the day of a split, and 1 on other days.
     measure : str, optional
         The name over the closes, such as "sales", unless each column is named for its stock.
+    is_compounded : bool, default False
+        Whether the closes were built from returns, and so are not what a share costs.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class Panel:
     returns: Floats | None = None
     split_factor: Floats | None = None
     measure: str | None = None
+    is_compounded: bool = False
 
     def __post_init__(self) -> None:
         for name, values in self.fields.items():

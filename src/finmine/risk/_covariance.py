@@ -68,6 +68,10 @@ class GroupCovariance(EmpiricalCovariance):
     ((100, 100), True)
     """
 
+    covariance_: Floats
+    precision_: Floats | None
+    location_: Floats
+
     def __init__(
         self, *, recency: float = 4.0, store_precision: bool = True, random_state: int = 0
     ) -> None:
@@ -195,7 +199,9 @@ def _groups(returns: Floats, seed: int) -> Ints:
     gaps = is_gap.mean(axis=0)
     is_member = gaps <= max(_FEW_GAPS, np.median(gaps))
     filled = np.where(is_gap & is_member, known_mean(returns.T)[:, None], returns)
-    return group(filled.T, View("returns", seed=seed), members=is_member).labels
+    return group(
+        filled.T, View("returns", outliers="none", span=1, seed=seed), members=is_member
+    ).labels
 
 
 def _correlations(standardized: Floats, weights: Floats, labels: Ints) -> Floats:

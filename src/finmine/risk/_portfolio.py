@@ -157,12 +157,12 @@ class Portfolio:
     @cached_property
     def is_young(self) -> Flags:
         """Flag the holdings whose prices start later than a holiday would explain."""
-        return ~self.is_own[:, : self.spacing.longest_holiday + 1].any(axis=1)
+        return self.is_own[:, : self.spacing.longest_holiday + 1].sum(axis=1) == 0
 
     @cached_property
     def is_stopped(self) -> Flags:
         """Flag the holdings whose prices end earlier than a holiday would explain."""
-        return ~self.is_own[:, -self.spacing.longest_holiday - 1 :].any(axis=1)
+        return self.is_own[:, -self.spacing.longest_holiday - 1 :].sum(axis=1) == 0
 
     def gains(self, steps: int, *, noise: bool = True) -> Floats:
         """What each holding would have gained, if bought at today's weight and left alone.

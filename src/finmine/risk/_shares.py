@@ -80,7 +80,7 @@ def risk_shares(portfolio: Portfolio) -> RiskShares:
     moves = _weighted_deviations(winsorized(portfolio.full_returns))
     market = _weighted_deviations(portfolio.market)
     whole, deviations = weights @ moves, np.linalg.norm(moves, axis=1)
-    deviation, stand_alone = np.linalg.norm(whole), np.abs(weights) * deviations
+    deviation, stand_alone = float(np.linalg.norm(whole)), np.abs(weights) * deviations
 
     # Holdings that cancel exactly leave no risk to split, so each gets its own.
     parts = weights * (moves @ whole) if deviation > _ROUNDING * stand_alone.sum() else stand_alone

@@ -16,6 +16,7 @@ from polars.testing import assert_frame_equal
 from finmine import InputError, studies
 from finmine.cli import main
 from finmine.datasets import make_market
+from finmine.prices import returns
 from tests.browser import opened
 from tests.risk.markets import panel_of, sector_returns
 
@@ -151,6 +152,13 @@ def test_a_neutral_book_is_told_its_beta():
     found = studies.risk(panel_of(sector_returns()[0]), holdings={"S0": 1, "S3": -1})
     assert "The beta to the market is" in text_of(found)
     assert found.summary["risk"]["beta"] == pytest.approx(0, abs=0.1)
+
+
+def test_a_file_of_returns_cannot_value_shares(market):
+    moves = dict(zip(market.prices.tickers, returns(market.prices.close), strict=True))
+    frame = pl.DataFrame({"date": market.prices.dates[1:], **moves})
+    with pytest.raises(InputError, match="No price of one share is known for GEN001"):
+        studies.risk(frame, holdings=pl.DataFrame({"ticker": ["GEN001"], "shares": [10]}))
 
 
 def test_a_bad_level_is_refused_before_anything_is_read():

@@ -133,7 +133,7 @@ def _sorted_out(
     lines: Sequence[Entry], ticker_of: Mapping[str, str], tickers: Sequence[str]
 ) -> tuple[list[Entry], list[Entry], list[Entry]]:
     """The lines of stocks, those of cash, and those that hold nothing. Any other is refused."""
-    stocks, cash, skipped, unknown = [], [], [], []
+    stocks, cash, skipped, unknown = list[Entry](), list[Entry](), list[Entry](), list[str]()
     since_total, so_far = Sums(), Sums()
     for line in lines:
         has_prices = line.name in ticker_of

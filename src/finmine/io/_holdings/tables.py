@@ -53,9 +53,9 @@ class _Listing:
 
 def lines_of(grid: CellGrid, tickers: Sequence[str], reading: Reading) -> Iterator[Entry]:
     """Each row under a header of holdings. A table of trades is passed over."""
-    rows = [[cell.strip() for cell in row] for row in islice(every_row(grid), MAX_TICKERS + 1)]
-    refuse_over(MAX_TICKERS, len(rows), grid.name, "rows", "Give the holdings of one day.")
-    rows = _open_positions([row for row in rows if any(row)])
+    written = list(islice(every_row(grid), MAX_TICKERS + 1))
+    refuse_over(MAX_TICKERS, len(written), grid.name, "rows", "Give the holdings of one day.")
+    rows = _open_positions([list(map(str.strip, row)) for row in written if "".join(row).strip()])
     columns = reading.get("columns") or {}
     starts = [at for at, row in enumerate(rows) if _is_header(row, columns)]
     listings = [

@@ -62,6 +62,7 @@ def _compounded(panel: Panel, values: str) -> Panel:
         adjusted=None,
         returns=returns,
         measure=None,
+        is_compounded=True,
         notes=(*panel.notes, *notes),
     )
 

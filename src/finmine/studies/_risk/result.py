@@ -63,7 +63,7 @@ class HoldingsRisk:
         """Measure the holdings, among the groups of a view by returns if there is one."""
         labels = view.grouping.labels if view and view.grouping.has_groups else None
         has_jump = dict(
-            zip(market.cleaned.panel.tickers, market.cleaned.suspect.any(axis=1), strict=True)
+            zip(market.cleaned.panel.tickers, market.cleaned.suspect.sum(axis=1) > 0, strict=True)
         )
         with stage("Measuring risk"):
             book = Portfolio.of(

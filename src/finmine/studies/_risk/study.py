@@ -70,6 +70,8 @@ def load_holdings(
 
 def _last_prices(raw: Panel) -> dict[str, float | None]:
     """What a share last cost, as it was quoted: today's count of shares is not restated either."""
+    if raw.is_compounded:
+        return dict.fromkeys(raw.tickers)
     close = raw.close
     if raw.adjusted is not None:
         close = np.where(np.isnan(close), raw.adjusted, close)
