@@ -34,6 +34,8 @@ def files(tmp_path_factory):
     long_frame(market.prices.select(slice(120, None))).write_csv(folder / "newcomers.csv")
     sectors = {"ticker": list(market.sectors), "sector": list(market.sectors.values())}
     pl.DataFrame(sectors).write_csv(folder / "sectors.csv")
+    held = {"ticker": ["GEN001", "GEN002", "GEN008", "CASH"], "shares": [120, 15, -80, 1000]}
+    pl.DataFrame(held).write_csv(folder / "holdings.csv")
     loans.table.write_csv(folder / "loans.csv")
     loans.history.write_csv(folder / "history.csv")
     X, y = datasets.make_control_charts(120)
