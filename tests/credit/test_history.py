@@ -29,15 +29,29 @@ def test_the_sample_and_the_label_follow_the_definition_at_its_edges():
         last_month=(12, [*CLEAN[1:], 31]),
         cured=(8, [0, 45, 0, 0, 0, 0, 0]),
         rescued=(8, [0, 0, "R", 0, 0, 0, 0]),
-        repaid=(8, [0, 0, 0]),
+        cut_off=(8, [0, 0, 0]),
         vanished=(8, [0]),
     )
     cohort = label_from_history(table, "2024-06-30")
     labels = dict(cohort.loans["Loan ID", "bad"].rows())
-    assert labels == {"thirty": 0, "last_month": 1, "cured": 1, "rescued": 1, "repaid": 0}
-    assert (list(cohort.left_out.values()), cohort.closed) == ([2, 1, 1], 1)
+    assert labels == {"thirty": 0, "last_month": 1, "cured": 1, "rescued": 1}
+    assert (list(cohort.left_out.values()), cohort.closed) == ([2, 1, 2], 0)
     shorter = label_from_history(table, date(2024, 6, 1), window=5, threshold=45)
     assert shorter.loans.filter(bad=1)["Loan ID"].to_list() == ["rescued"]
+
+
+@pytest.mark.parametrize(
+    ("name", "running", "ended"),
+    [("Closed", "no", "yes"), ("Balance", 500, 0), ("Status", "Performing", "Paid off")],
+)
+def test_a_history_that_stops_is_good_only_if_it_shows_the_loan_repaid(name, running, ended):
+    table = history(repaid=(8, [0, 0, 0]), cut_off=(8, [0, 0, 0]), whole=(8, CLEAN))
+    signs = pl.Series(name, [running, running, ended] + [running] * 10)
+    cohort = label_from_history(table.with_columns(signs), "2024-06")
+    assert (dict(cohort.loans["Loan ID", "bad"].rows()), cohort.closed) == (
+        {"repaid": 0, "whole": 0},
+        1,
+    )
 
 
 def test_the_generated_history_gives_the_generated_outcomes_in_any_order():

@@ -12,7 +12,10 @@ class ColumnSettings(Settings):
     """Which columns to use, and how to take them."""
 
     exclude: str | Sequence[str] = setting(
-        "Columns to leave out.", default=(), metavar="A,B", repeat=True
+        "Columns to leave out, by name or by a pattern such as last_*.",
+        default=(),
+        metavar="A,B",
+        repeat=True,
     )
     include: str | Sequence[str] = setting(
         "Columns to keep, though they would be left out.", default=(), metavar="A,B", repeat=True

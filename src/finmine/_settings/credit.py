@@ -39,6 +39,10 @@ def _span(text: str) -> tuple[int, int]:
         raise ValueError(f"{text!r} is not a span of months, such as 6-12.") from None
 
 
+def _count_or_file(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 @family
 class OutcomeSettings(Settings):
     """Which loans are bad, and how much each counts."""
@@ -86,6 +90,22 @@ class OutcomeSettings(Settings):
         metavar="SHARE",
         parse=_share,
     )
+    rejects: Source | None = setting(
+        "Rejected applicants, whose outcomes the scorecard infers.", default=None, source=True
+    )
+    rejected: str | float | Sequence[str | float] = setting(
+        "An outcome that marks such an applicant in the table itself.",
+        default=(),
+        metavar="VALUE",
+        repeat=True,
+    )
+    reject_odds: float = setting(
+        "A reject's odds of bad, as a multiple of a like loan's.",
+        default=2.0,
+        metavar="N",
+        least=0.01,
+        most=100,
+    )
 
 
 @family
@@ -111,8 +131,43 @@ class ComparisonSettings(Settings):
         default=None,
         metavar="COLUMN",
     )
+    refit: bool = setting(
+        "With `time`, save a model of all loans, not the one that was tested.", default=False
+    )
+
+    @property
+    def saves_as_tested(self) -> bool:
+        """Whether the saved model has seen only the earlier loans."""
+        return self.time is not None and not self.refit
+
+
+@family
+class DecisionSettings(Settings):
+    """Whom the saved model approves, and how it grades them."""
+
     cost: float = setting(
         "Approving a bad borrower costs this many refused good ones.", default=5.0, metavar="N"
+    )
+    approve: float | None = setting(
+        "Set the cut-off to approve this share, such as 70%.",
+        default=None,
+        metavar="SHARE",
+        parse=_share,
+    )
+    cutoff: int | None = setting(
+        "The lowest score to approve.", default=None, shown="the cheapest", metavar="SCORE"
+    )
+    incumbent: str | None = setting(
+        "The score or grade in use, to compare with at equal approvals.",
+        default=None,
+        metavar="COLUMN",
+    )
+    grades: int | Source | None = setting(
+        "How many rating grades to make, or a file with the bank's master scale.",
+        default=None,
+        source=True,
+        metavar="N|FILE",
+        parse=_count_or_file,
     )
     group: str | None = setting(
         "Compare approvals and errors by this column.", default=None, metavar="COLUMN"
@@ -121,8 +176,30 @@ class ComparisonSettings(Settings):
 
 @family
 class ScorecardSettings(Settings):
-    """The scorecard's bins and its scale."""
+    """The scorecard's variables, its bins and its scale."""
 
+    only: str | Sequence[str] = setting(
+        "The only columns to learn from, by name or by a pattern such as bureau_*.",
+        default=(),
+        metavar="A,B",
+        repeat=True,
+    )
+    max_variables: int | None = setting(
+        "The most variables with points.", default=None, metavar="N", least=1
+    )
+    monotone: bool = setting("Let each number's points only rise or only fall.", default=False)
+    max_bins: int = setting(
+        "The most ordinary bins of a variable.", default=8, metavar="N", least=2
+    )
+    min_share: float | None = setting(
+        "The least share of the loans in an ordinary bin.",
+        default=None,
+        shown="1%, or 5% for woe",
+        metavar="SHARE",
+        parse=_share,
+        least=0,
+        most=0.5,
+    )
     scorecard: str = setting(
         "Fit bins and points together, or regress on WOE.",
         default="joint",
@@ -141,7 +218,9 @@ class ScorecardSettings(Settings):
         repeat=True,
     )
     bins: FilePath | Constraints | None = setting(
-        "TOML that fixes a variable's cuts, direction or groups.", default=None, source=True
+        "TOML that fixes bins, points and reasons, such as a run's own bins.toml.",
+        default=None,
+        source=True,
     )
     base_score: float = setting("The score at the base odds.", default=600, metavar="N")
     base_odds: float = setting("Goods for each bad at the base score.", default=50, metavar="N")
@@ -153,6 +232,7 @@ class CreditSettings(
     OutcomeSettings,
     ColumnSettings,
     ComparisonSettings,
+    DecisionSettings,
     ScorecardSettings,
     ReadingSettings,
     RunningSettings,

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 
 from finmine._core.errors import InputError
 from finmine._core.words import items_of, listed
@@ -49,12 +50,24 @@ def find_column(name: str, columns: Sequence[str], setting: str) -> str:
 def find_columns(entries: str | Sequence[str], columns: Sequence[str], setting: str) -> list[str]:
     """The columns that a setting lists, each entry one name or several as "a,b".
 
+    A name that no column has may be a pattern, in which * stands for any text and ? for a letter.
+
     >>> find_columns(["age,job", "debt, total"], ["Age", "Job", "debt, total"], "exclude")
     ['Age', 'Job', 'debt, total']
+    >>> find_columns("lp_*", ["LP_Fees", "Term", "LP_Loss"], "exclude")
+    ['LP_Fees', 'LP_Loss']
     """
     listing = [entries] if isinstance(entries, str) else entries
     lists = ([entry] if entry in columns else items_of(entry) for entry in listing)
-    return [find_column(name, columns, setting) for names in lists for name in names]
+    wanted = [name for names in lists for name in names]
+    return [column for name in wanted for column in _columns_like(name, columns, setting)]
+
+
+def _columns_like(name: str, columns: Sequence[str], setting: str) -> list[str]:
+    pattern = name.casefold().replace("[", "[[]")
+    matching = [column for column in columns if fnmatchcase(column.casefold(), pattern)]
+    is_pattern = bool(matching) and column_place(name, columns) is None
+    return matching if is_pattern else [find_column(name, columns, setting)]
 
 
 def match_columns(names: Iterable[str], columns: Sequence[str]) -> dict[str, str]:

@@ -22,6 +22,7 @@ _GOOD = re.compile(
 )
 # These say only that a loan is over, so any other word decides: "Closed, written off".
 _ENDED = re.compile(r"\b(completed?|closed|matured|finished|redeemed)\b")
+_DOING_WELL = re.compile(r"good|perform|default|delinq|agreed|on time|\b(bon|bom|gut|buen[oa])\b")
 _NEGATION = re.compile(r"\b(no|non|not|never|without)\b")
 _FREE_OF = re.compile(r"^ free\b")
 # In a column's name, these may turn its meaning round: "default (0 = yes)", "default_cured".
@@ -60,6 +61,11 @@ def meaning_of(label: str) -> str | None:
     if _NEGATION.search(text[: match.start()]) or _FREE_OF.search(text[match.end() :]):
         return _OPPOSITES[kind]
     return kind
+
+
+def says_repaid(label: str) -> bool:
+    """Whether a label says that a loan has ended well, and not just that it is doing well."""
+    return meaning_of(label) == "good" and not _DOING_WELL.search(label.lower())
 
 
 def inferred_bad(spellings: Mapping[str, str], column: str) -> tuple[list[str], str] | None:

@@ -11,6 +11,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine._tabular.columns import Column
+from finmine._tabular.privacy import RARE
 from finmine.binning._bins import Binned, CategoryBins, NumericBins, information, weight_of_evidence
 from finmine.binning._codes import evident_codes
 from finmine.binning._constraints import SHAPES, Constraint
@@ -74,8 +75,9 @@ class BinSearch:
         return self._counted(replace(uncut, cuts=fixed.cuts), values)
 
     def room(self, fine: Binned) -> int | None:
-        """The most bins to merge into. The rare categories, if they have a bin, take one place."""
-        has_rare = fine.bins.column.is_categorical and fine.counts[fine.bins.ordinary].any()
+        """The most bins to merge into. The rare categories, if they fill a bin, take one place."""
+        bins = fine.bins
+        has_rare = bins.column.is_categorical and fine.counts[bins.ordinary].sum() >= self.least
         return None if self.max_bins is None else max(self.max_bins - int(has_rare), 1)
 
     def _regrouped(self, fine: Binned, fixed: Constraint) -> Binned:
@@ -131,6 +133,8 @@ class BinSearch:
         if groups is None and fixed.order is not None:
             groups = tuple((code,) for code in fixed.order)
         elif groups is None:
+            if RARE in column.keys:  # an unseen text is read as this one, so both are "any other"
+                rows[column.keys.index(RARE)] = 0
             commonest = np.argsort(-rows[:size], kind="stable")[:_MOST_CATEGORIES]
             common = np.sort(commonest[rows[commonest] >= min(_RARE_ROWS, self.least)])
             rare = np.setdiff1d(np.flatnonzero(rows[:size]), common)

@@ -1,3 +1,4 @@
+from ._approvals import SwapSets as SwapSets, lowest_approved as lowest_approved
 from ._compare import Comparison as Comparison, Evaluation as Evaluation, compare as compare
 from ._deploy.applicant import Assessment as Assessment
 from ._deploy.deployment import Deployment as Deployment
@@ -29,6 +30,7 @@ from ._monitor.scores import (
 )
 from ._monitor.totals import BatchTotals as BatchTotals
 from ._monitor.verdict import MonitorCheck as MonitorCheck
+from ._rating import MasterScale as MasterScale
 from ._scorecard.card import (
     Card as Card,
     Characteristic as Characteristic,
@@ -37,8 +39,13 @@ from ._scorecard.card import (
 )
 from ._scorecard.estimator import Scorecard as Scorecard
 from ._scorecard.grades import Grades as Grades
+from ._scorecard.rejects import FuzzyAugmentation as FuzzyAugmentation
 from ._screening.screen import Exclusion as Exclusion, screen as screen
-from ._target import Target as Target, read_target as read_target
+from ._target import (
+    Target as Target,
+    read_target as read_target,
+    without_open_loans as without_open_loans,
+)
 from ._validation.sample import SampleTest as SampleTest
 from ._validation.validate import Validation as Validation, validate as validate
 from ._validation.variables import VariableWorth as VariableWorth

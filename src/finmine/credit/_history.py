@@ -14,6 +14,7 @@ from finmine._tabular.dates import DATE_ORDERS, read_date, read_periods
 from finmine._tabular.frames import as_frame, category_key
 from finmine._tabular.names import column_place, find_column, quoted, words_of
 from finmine._tabular.numbers import is_missing, parse_numbers
+from finmine._tabular.outcomes import says_repaid
 
 _SYNONYMS = {
     "loan": "loanid id loan accountid account contractid contract loannumber accountnumber",
@@ -22,6 +23,9 @@ _SYNONYMS = {
     "restructured": "restructured distressed distressedrestructuring distressedrestructured "
     "restructuring restructure forborne forbearance",
     "opened": "opened opendate originated originationdate startdate issuedate",
+    "closed": "closed isclosed repaid paidoff prepaid settled",
+    "balance": "balance outstanding outstandingbalance principalbalance currentbalance upb",
+    "status": "status loanstatus accountstatus",
     "months_on_book": "monthsonbook monthsonbooks mob",
 }
 _REQUIRED = ("loan", "month", "dpd")
@@ -43,7 +47,7 @@ class Cohort:
     left_out : mapping of str to int
         How many loans were left out for each reason.
     closed : int
-        How many good loans have a history that stops inside the window.
+        How many good loans were repaid inside the window.
     definition : str
         What bad means, in words.
     """
@@ -68,14 +72,16 @@ def label_from_history(
     """Pick the loans that were performing in one month, and see which of them went bad.
 
     A loan is bad if, inside the window, it is ever more than `threshold` days past due or is
-    restructured in distress.
+    restructured in distress. It is good if it is followed to the window's end without that, or is
+    shown to be repaid. A history that merely stops says nothing, and its loan is left out.
 
     Parameters
     ----------
     history : table
         A row for each loan and month, with columns in the roles loan, month and dpd (days past
         due), and optionally restructured, and opened or months_on_book. With no age given, a loan
-        opens in its first month.
+        opens in its first month. Any of closed (yes or no), balance and status can show that a
+        loan was repaid.
     as_of : date or str
         The reference month, or any day in it.
     months_on_book : tuple of int, default=(6, 12)
@@ -125,8 +131,8 @@ def label_from_history(
         days_past_due=late.filter(month == now).max(),
         worst_days_past_due=late.filter(month.is_between(now - _LOOK_BACK + 1, now)).max(),
         bad=((late > threshold) | pl.col("restructured")).filter(ahead).any().cast(pl.Int64),
-        followed=late.filter(ahead).count() > 0,
-        closed=month.max() < now + window,
+        followed=late.filter(month >= now + window).count() > 0,
+        closed=pl.col("repaid").sort_by(month).last(),
     )
     conditions = {
         "with no record in the reference month": pl.col("days_past_due").is_not_null(),
@@ -134,7 +140,9 @@ def label_from_history(
             youngest, oldest
         ),
         f"already over {threshold} days past due": pl.col("days_past_due") <= threshold,
-        "with no record after the reference month": pl.col("followed") | (pl.col("bad") == 1),
+        "whose history stops inside the window with no sign of repayment": (
+            pl.col("followed") | pl.col("closed") | (pl.col("bad") == 1)
+        ),
     }
     left_out = {}
     for reason, condition in conditions.items():
@@ -147,7 +155,7 @@ def label_from_history(
         loans=loans.drop("followed", "closed").sort("loan").rename({"loan": roles["loan"]}),
         id_column=roles["loan"],
         left_out={reason: count for reason, count in left_out.items() if count},
-        closed=len(loans.filter(pl.col("closed"), bad=0)),
+        closed=len(loans.filter(~pl.col("followed"), bad=0)),
         definition=f"{definition} in the {window} months after {_shown(now)}",
     )
 
@@ -189,10 +197,27 @@ def _typed(frame: pl.DataFrame, roles: Mapping[str, str], date_order: str | None
         opened -= _checked(age, parse_numbers(age), "a number of months").cast(pl.Int64)
     restructured: pl.Series | bool = False
     if (flags := column.get("restructured")) is not None:
-        keys = pl.select(category_key(pl.lit(flags))).to_series()
-        restructured = _checked(flags, keys.replace_strict(_FLAGS, default=None), "yes or no")
-    rows = rows.with_columns(opened=opened, restructured=restructured)
+        restructured = _checked(flags, _as_flags(flags), "yes or no")
+    rows = rows.with_columns(opened=opened, restructured=restructured, repaid=_is_repaid(column))
     return rows.drop_nulls(["loan", "month"])
+
+
+def _as_flags(cells: pl.Series) -> pl.Series:
+    return pl.select(category_key(pl.lit(cells)).replace_strict(_FLAGS, default=None)).to_series()
+
+
+def _is_repaid(column: Mapping[str, pl.Series]) -> pl.Expr:
+    """Whether each row shows its loan as closed, with nothing owed, or with a status of repaid."""
+    signs = [pl.lit(False)]
+    if "closed" in column:
+        signs.append(pl.lit(_as_flags(column["closed"])))
+    if "balance" in column:
+        signs.append(pl.lit(parse_numbers(column["balance"]) == 0))
+    if "status" in column:
+        status = column["status"].cast(pl.String)
+        repaid = [label for label in status.drop_nulls().unique() if says_repaid(label)]
+        signs.append(pl.lit(status.is_in(repaid)))
+    return pl.any_horizontal(signs).fill_null(False)
 
 
 def loan_keys(ids: pl.Series) -> pl.Series:

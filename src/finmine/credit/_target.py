@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -14,6 +14,9 @@ from finmine._core.words import listed
 from finmine._tabular.frames import category_key
 from finmine._tabular.names import quoted
 from finmine._tabular.outcomes import inferred_bad, meaning_of
+from finmine.credit._screening.calendar import holds_dates
+
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,36 @@ def read_target(
     return Target(
         values.name, distinct.shown(bads), distinct.shown(goods), distinct.shown(neither), why
     )
+
+
+def without_open_loans(target: Target, table: pl.DataFrame) -> Target:
+    """Set aside a good label whose loans the table shows to be running, whatever its language.
+
+    Some date, that of the end, is then filled in for the bads and for another good label, and
+    blank for this one.
+
+    >>> ended = pl.Series("end", ["2024-06-30", "2024-07-31", None] * 20).str.to_date()
+    >>> table = pl.DataFrame({"state": ["X", "Y", "Z"] * 20, "end": ended})
+    >>> without_open_loans(Target("state", ("X",), ("Y", "Z")), table).indeterminate
+    ('Z',)
+    """
+    if len(target.good) < 2:
+        return target
+    cells = table[target.column]
+    is_bad = target.outcomes(cells) == 1
+    members = {
+        label: Target(cells.name, (label,), ()).outcomes(cells) == 1 for label in target.good
+    }
+    for dates in table:
+        is_filled = dates.is_not_null().to_numpy()
+        if is_filled.all() or is_filled[is_bad].mean() < _NEARLY_ALL or not holds_dates(dates):
+            continue
+        shares = {label: is_filled[rows].mean() for label, rows in members.items()}
+        running = tuple(label for label, share in shares.items() if share <= 1 - _NEARLY_ALL)
+        if running and max(shares.values()) >= _NEARLY_ALL:
+            good = tuple(label for label in target.good if label not in running)
+            return replace(target, good=good, indeterminate=(*target.indeterminate, *running))
+    return target
 
 
 class _DistinctOutcomes:

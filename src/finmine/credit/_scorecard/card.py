@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import count
 from numbers import Real
 from typing import Self
 
@@ -143,13 +144,12 @@ class Characteristic:
     wording: Wording = field(default_factory=Wording)
 
     def reasons(self, code: str) -> tuple[Reason, ...]:
-        """The reason of each bin, under the analyst's code or else this one."""
-        code, lost = self.wording.code or code, (self.best - self.points).tolist()
-        return tuple(
-            Reason(self.binned.name, code + letter, text, label, lost[place])
-            for place, label in enumerate(self.binned.bins.labels)
-            for letter, text in [self._cause(place)]
-        )
+        """The reason of each bin, under the variable's code."""
+        reasons, lost = [], (self.best - self.points).tolist()
+        for place, label in enumerate(self.binned.bins.labels):
+            letter, text = self._cause(place)
+            reasons.append(Reason(self.binned.name, code + letter, text, label, lost[place]))
+        return tuple(reasons)
 
     def _cause(self, place: int) -> tuple[str, str]:
         """Why a bin falls short: a letter to end the code with, and the words."""
@@ -223,8 +223,15 @@ class Card:
     @cached_property
     def bin_reasons(self) -> tuple[tuple[Reason, ...], ...]:
         """For each characteristic, the reason of each of its bins."""
-        numbered = enumerate(self.characteristics, 1)
-        return tuple(one.reasons(f"R{number:02}") for number, one in numbered)
+        pairs = zip(self.characteristics, self.codes, strict=True)
+        return tuple(one.reasons(code) for one, code in pairs)
+
+    @cached_property
+    def codes(self) -> tuple[str, ...]:
+        """Each characteristic's reason code: the analyst's, or else the next free one from R01."""
+        given = [one.wording.code for one in self.characteristics]
+        free = (code for number in count(1) if (code := f"R{number:02}") not in given)
+        return tuple(code or next(free) for code in given)
 
     def scores(self, table: EncodedTable) -> Ints:
         """Each row's score."""
@@ -285,6 +292,11 @@ class Card:
             for one in self.characteristics
         )
         return pl.concat([base, *bins], how="diagonal_relaxed")
+
+    def reason_table(self) -> pl.DataFrame:
+        """Every reason that the card can give, with the fields of a `Reason`."""
+        listed = [asdict(one) for own in self.bin_reasons for one in own if one.points > 0]
+        return pl.DataFrame(listed, _REASON_FIELDS)
 
     def _values(self, table: EncodedTable) -> list[Floats]:
         by_name = dict(zip(table.columns.names, table.with_infinities().values, strict=True))

@@ -14,13 +14,28 @@ from finmine._core.words import counted, items_of, listed
 from finmine._settings.credit import CreditSettings
 from finmine._tabular.dates import read_periods
 from finmine._tabular.frames import category_key
-from finmine._tabular.names import find_column, find_columns, quoted
+from finmine._tabular.names import find_column, find_columns, match_columns, quoted
 from finmine._tabular.numbers import parse_numbers
-from finmine.credit import Exclusion, Target, label_from_history, loan_keys, read_target, screen
+from finmine._tabular.privacy import pooled
+from finmine.credit import (
+    Exclusion,
+    Target,
+    label_from_history,
+    loan_keys,
+    read_target,
+    screen,
+    without_open_loans,
+)
 from finmine.io import Source, TypedTable, load_table
 
 _OUTCOME = "the outcome"
-_ROLES = {"weight": "the weight of each row", "time": "the time of the split", "group": "the group"}
+_ROLES = {
+    "weight": "the weight of each row",
+    "time": "the time of the split",
+    "group": "the group",
+    "incumbent": "the score in use",
+}
+_WITHHELD = {"exclude": "left out with --exclude", "only": "not named by --only"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -46,9 +61,18 @@ class LoanTable:
     `excluded` gives the reason for every column that is not a predictor, and `screened` for those
     among them that nobody asked to leave out. Predictions will carry the `id_column`. `group_ids`
     is an id that several rows share, such as a borrower's. `notes` tell how the files were read.
+    `rows` are the input's row numbers. The `withheld` columns passed the screening, and the setting
+    that each is `withheld_by` left it out. `rejects` have the columns of the predictors.
     """
 
+    header: Sequence[str]
+    rows: Ints
+    ids: pl.Series | None
     predictors: pl.DataFrame
+    withheld: Sequence[pl.Series]
+    withheld_by: Mapping[str, str]
+    rejects: pl.DataFrame | None
+    incumbent: pl.Series | None
     is_bad: Flags
     weights: Floats | None
     time: pl.Series | None
@@ -76,15 +100,28 @@ class LoanTable:
         return float(np.average(self.is_bad, weights=self.weights))
 
     def take(self, rows: Ints) -> Self:
-        """The loans in another order."""
+        """Some of the loans, or all in another order."""
         return replace(
             self,
+            rows=self.rows[rows],
+            ids=None if self.ids is None else self.ids[rows],
             predictors=self.predictors[rows],
+            withheld=[cells[rows] for cells in self.withheld],
+            incumbent=None if self.incumbent is None else self.incumbent[rows],
             is_bad=self.is_bad[rows],
             weights=None if self.weights is None else self.weights[rows],
             time=None if self.time is None else self.time[rows],
             groups=None if self.groups is None else self.groups[rows],
             group_ids=None if self.group_ids is None else self.group_ids[rows],
+        )
+
+    def without_rare_text(self, named: Mapping[str, Sequence[str]]) -> Self:
+        """The loans with their rare texts pooled, but for those that the analyst has `named`."""
+        return replace(
+            self,
+            predictors=pl.DataFrame(_pooled(c, named.get(c.name, ())) for c in self.predictors),
+            withheld=[pooled(cells) for cells in self.withheld],
+            groups=None if self.groups is None else pooled(self.groups),
         )
 
     def with_categories(self, names: Sequence[str]) -> Self:
@@ -95,6 +132,14 @@ class LoanTable:
             if cells.name in names and cells.dtype != pl.String
         ]
         return replace(self, predictors=self.predictors.with_columns(codes))
+
+
+def _pooled(cells: pl.Series, named: Sequence[str]) -> pl.Series:
+    if cells.dtype != pl.String or not named:
+        return pooled(cells)
+    keys = category_key(pl.lit(pl.Series(named, dtype=pl.String))).implode()
+    is_named = pl.select(category_key(pl.lit(cells)).is_in(keys).fill_null(False)).to_series()
+    return cells.zip_with(is_named, pooled(cells))
 
 
 def load_loans(settings: CreditSettings) -> LoanTable:
@@ -125,9 +170,11 @@ def _require_one_outcome(settings: CreditSettings) -> None:
     has_history = settings.history is not None
     if (settings.target is not None) == has_history or (settings.as_of is not None) != has_history:
         raise InputError("Name the outcome's column with `target`, or give `history` and `as_of`.")
-    labels = (settings.bad, settings.good, settings.indeterminate)
+    labels = (settings.bad, settings.good, settings.indeterminate, settings.rejected)
     if has_history and any(as_list(values) for values in labels):
-        raise InputError("`bad`, `good` and `indeterminate` go with `target`, not with `history`.")
+        raise InputError(
+            "`bad`, `good`, `indeterminate` and `rejected` go with `target`, not with `history`."
+        )
 
 
 def _from_column(frame: pl.DataFrame, settings: CreditSettings) -> LoanOutcomes:
@@ -137,8 +184,10 @@ def _from_column(frame: pl.DataFrame, settings: CreditSettings) -> LoanOutcomes:
         cells,
         bad=as_list(settings.bad),
         good=as_list(settings.good),
-        indeterminate=as_list(settings.indeterminate),
+        indeterminate=[*as_list(settings.indeterminate), *as_list(settings.rejected)],
     )
+    if not as_list(settings.good):
+        target = without_open_loans(target, frame)
     values = target.outcomes(cells)
     undecided = int(np.nansum(Target(cells.name, target.indeterminate, ()).outcomes(cells)))
     set_aside = {
@@ -198,7 +247,7 @@ def _from_history(frame: pl.DataFrame, history: Source, settings: CreditSettings
     if cohort.closed:
         notes.append(
             f"The history of {counted(cohort.closed, 'loan')} ends inside the outcome window "
-            "without trouble. They count as repaid, and so good."
+            "without trouble, and shows them repaid. They count as good."
         )
     return LoanOutcomes(
         values=values,
@@ -213,7 +262,7 @@ def _from_history(frame: pl.DataFrame, history: Source, settings: CreditSettings
 def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSettings) -> LoanTable:
     frame = table.frame
     by_role = _columns_by_role(frame, outcomes, settings)
-    weight, time, group = (by_role.get(role) for role in _ROLES)
+    weight, time, group, incumbent = (by_role.get(role) for role in _ROLES)
     if time is not None:
         time = _as_times(time, settings.date_order)
     has_outcome = ~np.isnan(outcomes.values)
@@ -230,15 +279,18 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
 
     exclude = find_columns(as_list(settings.exclude), frame.columns, "exclude")
     include = find_columns(as_list(settings.include), frame.columns, "include")
-    asked = dict.fromkeys(exclude, "left out with --exclude")
-    asked |= {cells.name: _ROLES[role] for role, cells in by_role.items()}
-    asked |= outcomes.used
+    only = find_columns(as_list(settings.only), frame.columns, "only")
+    roles = {cells.name: _ROLES[role] for role, cells in by_role.items()} | dict(outcomes.used)
+    for name in {*include, *only}:
+        if roles.get(name) == _ROLES["incumbent"]:  # a new card may build on the old score
+            del roles[name]
+    unnamed = [name for name in frame.columns if only and name not in (*only, *include)]
+    withheld_by = dict.fromkeys(unnamed, "only") | dict.fromkeys(exclude, "exclude")
+    asked = {name: _WITHHELD[setting] for name, setting in withheld_by.items()} | roles
     if both := sorted(asked.keys() & set(include)):
         raise InputError(f'`include`: "{both[0]}" is {asked[both[0]]}. Drop one of the two.')
     # An id is carried through even if it was excluded, so the excluded columns are screened too.
-    candidates = [
-        cells[rows] for cells in frame if cells.name in exclude or cells.name not in asked
-    ]
+    candidates = [cells[rows] for cells in frame if cells.name not in roles]
     exclusions = screen(pl.DataFrame(candidates), is_bad, include=include) if candidates else {}
     ids = [name for name in frame.columns if name in exclusions and exclusions[name].kind == "id"]
     screened = {name: exclusion for name, exclusion in exclusions.items() if name not in asked}
@@ -255,8 +307,17 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
         f'"{name}": {counted(cells, "unreadable cell")} taken as missing.'
         for name, cells in table.blanked.items()
     ]
+    withheld = [c for c in candidates if c.name in withheld_by and c.name not in exclusions]
+    id_column = outcomes.id_column or (ids[0] if ids else None)
     loans = LoanTable(
+        header=frame.columns,
+        rows=table.rows[rows],
+        ids=None if id_column is None else frame[id_column][rows],
         predictors=predictors,
+        withheld=withheld,
+        withheld_by={cells.name: withheld_by[cells.name] for cells in withheld},
+        rejects=_rejects(frame, outcomes, predictors.columns, settings),
+        incumbent=None if incumbent is None else _as_scores(incumbent[rows], table.decimal),
         is_bad=is_bad,
         weights=_corrected(weights[rows], is_bad, settings.bad_rate),
         time=None if time is None else time[rows],
@@ -269,7 +330,7 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
         excluded={name: excluded[name] for name in left_out},
         screened=screened,
         weight_column=None if weight is None else weight.name,
-        id_column=outcomes.id_column or (ids[0] if ids else None),
+        id_column=id_column,
         decimal=table.decimal,
         notes=[*table.notes, *unreadable, *outcomes.notes],
     )
@@ -277,10 +338,48 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
     return loans.with_categories(codes)
 
 
+def _rejects(
+    frame: pl.DataFrame, outcomes: LoanOutcomes, names: Sequence[str], settings: CreditSettings
+) -> pl.DataFrame | None:
+    """The rejected applicants, from the table itself or from their own file."""
+    if marks := [str(mark) for mark in as_list(settings.rejected)]:
+        if settings.rejects is not None:
+            raise InputError("Give the rejects either as `rejects` or with `rejected`, not both.")
+        assert outcomes.target is not None
+        cells = frame[outcomes.target.column]
+        return frame.filter(Target(cells.name, tuple(marks), ()).outcomes(cells) == 1)[names]
+    if settings.rejects is None:
+        return None
+    text = [name for name in names if frame[name].dtype == pl.String]
+    reading = settings.reading | {"columns": None, "sheet": None}
+    rejects = load_table(settings.rejects, text=text, **reading).frame
+    written = match_columns(names, rejects.columns)
+    if absent := [name for name in names if name not in written]:
+        raise InputError(
+            f"`rejects` lacks {quoted(absent)}. A card for all applicants can use only what is "
+            "known of them all: leave those columns out with `exclude` or `only`."
+        )
+    return pl.DataFrame([rejects[written[name]].alias(name) for name in names])
+
+
+def _as_scores(cells: pl.Series, decimal: str) -> pl.Series:
+    """Numbers as they are, and grades such as A to G by their place in the alphabet."""
+    numbers = parse_numbers(cells, decimal)
+    if 2 * numbers.count() >= cells.count():
+        return numbers
+    keys = pl.select(category_key(pl.lit(cells))).to_series()
+    if not keys.drop_nulls().str.contains("^[a-z][0-9]?$").all():
+        raise InputError(
+            f'`incumbent`: the order of the values of "{cells.name}" is not plain. Give a column '
+            "of numbers, or of grades such as A, B and C or A1, A2 and B1."
+        )
+    return keys.rank("dense").cast(pl.Float64).alias(cells.name)
+
+
 def _columns_by_role(
     frame: pl.DataFrame, outcomes: LoanOutcomes, settings: CreditSettings
 ) -> dict[str, pl.Series]:
-    """The columns that are named as the weight, the time and the group."""
+    """The columns that are named as the weight, the time, the group and the incumbent."""
     by_role = {}
     for role in _ROLES:
         if (name := getattr(settings, role)) is None:

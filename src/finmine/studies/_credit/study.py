@@ -1,41 +1,45 @@
 """Which model of a loan book to trust, and a scorecard to deploy."""
 
 import re
-from bisect import bisect
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from finmine._core.arrays import Flags
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._settings.credit import CreditSettings
-from finmine.binning import WOEBinner, categorical_among
+from finmine.binning import Constraints, WOEBinner, categorical_among
 from finmine.credit import (
     MODELS,
     Comparison,
-    GroupComparison,
-    HeldOutScores,
-    Monitor,
+    FuzzyAugmentation,
     Scale,
     Scorecard,
     compare,
-    cutoff_table,
     model_names,
     named_model,
 )
+from finmine.metrics import decisions
 from finmine.studies._credit import page
-from finmine.studies._credit.bins import bin_settings
+from finmine.studies._credit.bins import (
+    bin_settings,
+    bins_file,
+    given_constraints,
+    named_categories,
+)
+from finmine.studies._credit.kept import fitted_model, kept_model, master_scale, samples_of
 from finmine.studies._credit.loans import LoanTable, load_loans
-from finmine.studies._credit.model import CreditModel
 from finmine.studies._credit.result import (
     CreditResult,
     CreditVerdict,
     FittedCard,
     KeptModel,
     ReadableModel,
+    RejectInference,
+    Sample,
 )
+from finmine.studies._credit.shaping import constraint_costs, scorecard_of
 from finmine.studies._result import Result
 from finmine.studies._study import study_of
 
@@ -43,9 +47,10 @@ _TREES = ("hunt", "chaid")
 _READABLE = (*_TREES, "ripper", "rule_induction")
 _FEW_OF_A_CLASS = 100
 _MANY_REPEATS = 0.05
-# The usual rule of thumb for information value.
-_STRENGTH_FROM = (0.02, 0.1, 0.3)
-_STRENGTHS = ("none", "weak", "medium", "strong")
+# The AUCs from which a leak is likelier than so good a model: of a card, of a card from a table
+# that is known to hold leaks, and of any model.
+_TOO_GOOD_CARD, _TOO_GOOD_AMONG_LEAKS, _TOO_GOOD_MODEL = 0.95, 0.88, 0.98
+_SEVERAL_LEAKS = 3
 
 
 @study_of(CreditSettings)
@@ -58,8 +63,9 @@ def credit(settings: CreditSettings) -> Result:
     Returns
     -------
     Result
-        Its tables are "comparison", "scorecard", "bins", "cutoffs" and "excluded", and with `group`
-        also "groups". Its `model` scores new borrowers.
+        Its tables are "comparison", "scorecard", "reasons", "bins", "cutoffs", "held_out" and
+        "excluded". Settings add "groups", "grades", "swap_sets", "constraints" and
+        "scorecard_without_rejects". Its `model` scores new borrowers.
 
     Examples
     --------
@@ -73,50 +79,72 @@ def credit(settings: CreditSettings) -> Result:
 
 def _studied(settings: CreditSettings) -> CreditResult:
     keep = _model_to_keep(settings.keep)
+    _require_one_cutoff(settings)
     names = ["scorecard", *model_names(settings.models)]
     if keep != "best":
         names.append(keep)
     scale = Scale(settings.base_score, settings.base_odds, settings.pdo)
+    grading = master_scale(settings, scale)
 
     loans = load_loans(settings)
+    constraints = given_constraints(settings.bins, loans)
+    loans = loans.without_rare_text(named_categories(constraints))
     bins = bin_settings(
-        loans.predictors, special=settings.special, bins=settings.bins, missing=settings.missing
+        loans.predictors, constraints, special=settings.special, missing=settings.missing
     )
-    grouped = categorical_among(None, bins["constraints"])
-    loans = loans.with_categories([str(name) for name in grouped])
-    comparison = _compared(loans, model_names(names), keep, bins, settings)
+    loans = loans.with_categories([str(name) for name in categorical_among(None, constraints)])
+    scorecard = scorecard_of(settings, bins)
+    models = _models(model_names(names), scorecard, loans, settings)
+    comparison = _compared(loans, models, keep, settings)
     if keep == "best":
         keep = comparison.best
+    with stage("Lifting the constraints"):
+        costs = constraint_costs(scorecard, comparison, loans)
+    reject_inference = _reject_inference(scorecard, comparison, loans)
 
     loans = loans.take(comparison.order)
     with stage("Binning the variables"):
         binner = WOEBinner(settings.binning, **bins)
         binner.fit(loans.predictors, loans.is_bad, loans.weights)
+    kept, samples = None, tuple[Sample, ...]()
+    if keep in comparison.fitted:
+        samples = samples_of(keep, models, comparison, loans, scale, settings)
+        kept = kept_model(keep, comparison, loans, samples, grading, scale, settings)
 
-    saving = _saving(comparison)
+    saving, is_tested = _saving(comparison, kept), np.isin(comparison.order, comparison.tested)
+    learned = int(np.count_nonzero(~is_tested)) if settings.saves_as_tested else len(loans)
     return CreditResult(
         loans=loans,
         comparison=comparison,
         descriptions={name: MODELS[name].about for name in comparison.evaluations},
-        tested_from=None if loans.time is None else loans.time.filter(_is_tested(comparison)).min(),
-        verdict=_verdict(comparison, saving),
+        tested_from=None if loans.time is None else loans.time.filter(is_tested).min(),
+        verdict=_verdict(comparison, comparison.best if kept is None else keep, saving, loans),
         saving=saving,
         has_few_of_a_class=min(loans.bads, len(loans) - loans.bads) < _FEW_OF_A_CLASS,
         has_many_repeats=comparison.repeats >= _MANY_REPEATS * len(loans),
         keep=keep,
-        kept=_kept_model(keep, comparison, loans, scale),
-        scorecard=_fitted_card(comparison, loans),
-        variables=sorted(binner.variables_, key=lambda variable: -variable.iv),
-        strengths={
-            variable.name: _STRENGTHS[bisect(_STRENGTH_FROM, variable.iv)]
-            for variable in binner.variables_
-        },
+        kept=kept,
+        scorecard=_fitted_card(comparison, loans, constraints),
+        variables=sorted(binner.variables_, key=lambda variable: (-variable.iv, variable.name)),
         readable=[
-            _readable(name, comparison.fitted[name], len(loans))
+            _readable(name, comparison.fitted[name], learned)
             for name in _READABLE
             if name in comparison.fitted
         ],
+        samples=samples,
+        is_as_tested=settings.saves_as_tested,
+        costs=costs,
+        reject_inference=reject_inference,
     )
+
+
+def _require_one_cutoff(settings: CreditSettings) -> None:
+    if settings.approve is None:
+        return
+    if settings.cutoff is not None:
+        raise InputError("`approve` and `cutoff` both set the cut-off. Give one of them.")
+    if not 0 < settings.approve <= 1:
+        raise InputError(f"`approve` cannot be {settings.approve:g}. Give a share, as 0.7 or 70%.")
 
 
 def _model_to_keep(keep: str) -> str:
@@ -128,18 +156,19 @@ def _model_to_keep(keep: str) -> str:
     return names[0]
 
 
+def _models(
+    names: list[str], scorecard: Scorecard, loans: LoanTable, settings: CreditSettings
+) -> dict[str, Any]:
+    models: dict[str, Any] = {name: named_model(name, settings.seed) for name in names}
+    models["scorecard"] = scorecard
+    if loans.rejects is not None:
+        models["scorecard"] = FuzzyAugmentation(scorecard, loans.rejects, odds=settings.reject_odds)
+    return models
+
+
 def _compared(
-    loans: LoanTable, names: list[str], keep: str, bins: Mapping[str, Any], settings: CreditSettings
+    loans: LoanTable, models: Mapping[str, Any], keep: str, settings: CreditSettings
 ) -> Comparison:
-    models = {name: named_model(name, settings.seed) for name in names}
-    models["scorecard"].set_params(
-        method=settings.scorecard,
-        binning=settings.binning,
-        base_score=settings.base_score,
-        base_odds=settings.base_odds,
-        pdo=settings.pdo,
-        **bins,
-    )
     return compare(
         loans.predictors,
         loans.is_bad,
@@ -151,60 +180,64 @@ def _compared(
         ids=loans.group_ids,
         cost=settings.cost,
         refit={"scorecard", keep, *_READABLE},
+        as_tested=settings.saves_as_tested,
         seed=settings.seed,
     )
 
 
-def _saving(comparison: Comparison) -> float:
-    best = comparison.evaluations[comparison.best].decisions
-    return 1 - best.cost(comparison.cost) / comparison.baseline.cost(comparison.cost)
+def _saving(comparison: Comparison, kept: KeptModel | None) -> float:
+    decided = comparison.evaluations[comparison.best].decisions
+    if kept is not None:
+        decided = decisions(kept.held_out.is_bad, kept.held_out.refused, kept.held_out.weights)
+    return 1 - decided.cost(comparison.cost) / comparison.baseline.cost(comparison.cost)
 
 
-def _verdict(comparison: Comparison, saving: float) -> CreditVerdict:
-    if not comparison.beats_chance:
+def _verdict(comparison: Comparison, name: str, saving: float, loans: LoanTable) -> CreditVerdict:
+    areas = {model: evaluation.auc for model, evaluation in comparison.evaluations.items()}
+    if not comparison.beats_chance or areas[name].interval[0] <= 0.5:
         return CreditVerdict.DO_NOT_LEND
+    leaks = sum(exclusion.kind == "leak" for exclusion in loans.screened.values())
+    believable = _TOO_GOOD_AMONG_LEAKS if leaks >= _SEVERAL_LEAKS else _TOO_GOOD_CARD
+    is_card_too_good = "scorecard" in areas and areas["scorecard"].value >= believable
+    if is_card_too_good or areas[comparison.best].value >= _TOO_GOOD_MODEL:
+        return CreditVerdict.TOO_GOOD
     return CreditVerdict.USEFUL if saving > 0 else CreditVerdict.NO_SAVING
 
 
-def _kept_model(
-    name: str, comparison: Comparison, loans: LoanTable, scale: Scale
-) -> KeptModel | None:
-    """The model to save, unless it failed. The loans are in the comparison's order."""
-    if name not in comparison.fitted:
+def _reject_inference(
+    scorecard: Scorecard, comparison: Comparison, loans: LoanTable
+) -> RejectInference | None:
+    """The card with and without the rejects. The loans are as they were compared."""
+    model = comparison.fitted.get("scorecard")
+    if loans.rejects is None or not isinstance(model, FuzzyAugmentation):
         return None
-    held_out = HeldOutScores.of(comparison, name)
-    estimator = comparison.fitted[name]
-    monitor = Monitor.from_held_out(estimator, loans.predictors, loans.weights, held_out, scale)
-    groups = None
-    if loans.groups is not None:
-        counts = held_out.counts(scale, loans.groups.filter(_is_tested(comparison)))
-        groups = GroupComparison.of(counts, loans.groups.name, monitor.scorer_.names)
-    model = CreditModel(
-        name=name,
-        monitor=monitor,
-        target=loans.outcomes.target,
-        id_column=loans.id_column,
-        weight_column=loans.weight_column,
+    (without,) = comparison.retest([scorecard], loans.predictors, loans.is_bad, loans.weights)
+    return RejectInference(
+        rejects=len(loans.rejects),
+        bad_rate=float(model.inferred_.mean()),
+        auc=comparison.evaluations["scorecard"].auc.value,
+        auc_without=np.nan if without is None else without.value,
+        card_without=model.accepted_only_.card_,
     )
-    cutoffs = cutoff_table(monitor.baseline_.held_out, comparison.cost)
-    return KeptModel(model=model, cutoffs=cutoffs, groups=groups)
 
 
-def _is_tested(comparison: Comparison) -> Flags:
-    """Which rows were held out, in the comparison's order."""
-    return np.isin(comparison.order, comparison.tested)
-
-
-def _fitted_card(comparison: Comparison, loans: LoanTable) -> FittedCard | None:
+def _fitted_card(
+    comparison: Comparison, loans: LoanTable, constraints: Constraints
+) -> FittedCard | None:
     if "scorecard" not in comparison.fitted:
         return None
-    scorecard = cast(Scorecard, comparison.fitted["scorecard"])
+    scorecard = fitted_model(comparison, "scorecard")
     carry = []
     # A column without a heading has a name of the reader's making, which no database knows.
     if loans.id_column and not re.fullmatch(r"column_\d+", loans.id_column):
         carry.append(loans.id_column)
     sql = scorecard.to_sql(carry=carry, decimal=loans.decimal)
-    return FittedCard(card=scorecard.card_, dropped=scorecard.dropped_, sql=sql)
+    return FittedCard(
+        card=scorecard.card_,
+        dropped=scorecard.dropped_,
+        sql=sql,
+        bins_file=bins_file(scorecard.card_, scorecard.dropped_, constraints),
+    )
 
 
 def _readable(name: str, model: Any, rows: int) -> ReadableModel:

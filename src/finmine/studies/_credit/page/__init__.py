@@ -1,7 +1,14 @@
 """The reports of the credit study and of its `predict`, put together from their parts."""
 
 from finmine._core.words import counted
-from finmine.studies._credit.page import comparison, monitoring, preparation, scorecard, trend
+from finmine.studies._credit.page import (
+    committee,
+    comparison,
+    monitoring,
+    preparation,
+    scorecard,
+    trend,
+)
 from finmine.studies._credit.result import CreditResult, ScoredBorrowers
 from finmine.studies._result import Result
 
@@ -16,10 +23,14 @@ def credit_report(result: CreditResult) -> Result:
         preparation.columns_part(result.loans),
         scorecard.kept_part(result),
     ]
-    if result.kept is not None and result.kept.groups is not None:
-        parts.append(monitoring.groups_part(result.kept.groups))
+    if (kept := result.kept) is not None:
+        parts.append(committee.incumbent_part(kept.swap_sets, result.loans.incumbent))
+        parts.append(committee.grades_part(kept.grades))
+        if kept.groups is not None:
+            parts.append(monitoring.groups_part(kept.groups))
     if result.scorecard is not None:
         parts.append(scorecard.points_part(result.scorecard, width))
+    parts += [committee.costs_part(result.costs), committee.rejects_part(result)]
     parts += [scorecard.bins_part(result), comparison.learned_part(result)]
     return Result("Credit study", f"{counted(rows, 'loan')}, {counted(width, 'variable')}", parts)
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.words import counted, listed
+from finmine._tabular.names import quoted
 from finmine.metrics import Roc, calibration, roc_curve
 from finmine.report import (
     Block,
@@ -45,7 +46,7 @@ def comparison_part(result: CreditResult) -> Part:
     comparison = result.comparison
     best, tested_on = comparison.evaluations[comparison.best], _tested_on(result)
     failures = [
-        Finding(f"{name} failed, and is left out. {reason}", "caution")
+        Finding(f"{name} failed, and is left out. {reason}", "caution", 1)
         for name, reason in comparison.failures.items()
     ]
     baseline = comparison.baseline
@@ -60,11 +61,12 @@ def comparison_part(result: CreditResult) -> Part:
         "saving": result.saving,
         "failures": comparison.failures,
     }
-    headlines = [Headline("Best AUC", f"{best.auc.value:.3f}", f"{comparison.best}, held out")]
-    card = comparison.evaluations.get("scorecard")
-    if card and card is not best:
+    name = _subject(result)
+    area = comparison.evaluations[name].auc
+    headlines = [Headline("AUC", f"{area.value:.3f}", f"{name}, held out; Gini {area.gini:.3f}")]
+    if name != comparison.best:
         headlines.append(
-            Headline("Scorecard's AUC", f"{card.auc.value:.3f}", f"Gini {card.auc.gini:.3f}")
+            Headline("Best AUC", f"{best.auc.value:.3f}", f"{comparison.best}, not saved")
         )
     return Part(
         findings=[*_verdict(result, tested_on), *failures],
@@ -83,43 +85,57 @@ def _tested_on(result: CreditResult) -> str:
     return f"{folds} held-out folds" if folds > 1 else f"{tested:,} loans held out at random"
 
 
+def _subject(result: CreditResult) -> str:
+    """The model that the headline is about: the saved one, or the best if that failed."""
+    return result.comparison.best if result.kept is None else result.keep
+
+
 def _verdict(result: CreditResult, tested_on: str) -> list[Finding]:
-    comparison = result.comparison
-    name, count = comparison.best, len(comparison.evaluations)
-    area = comparison.evaluations[name].auc
+    name = _subject(result)
+    area = result.comparison.evaluations[name].auc
     figure = "an AUC of {:.3f} (95% interval {:.3f} to {:.3f})".format(area.value, *area.interval)
+    model = name if result.kept is None else f"the saved model ({name})"
     if result.verdict == CreditVerdict.DO_NOT_LEND:
+        others = "" if result.comparison.beats_chance else "No model clearly beat chance. "
         text = (
-            f"No model clearly beat chance on {tested_on}. The highest, {name}, has {figure}, "
-            "where guessing has 0.5. Do not lend on these scores."
+            f"{others}On {tested_on}, {model} has {figure}, where guessing has 0.5. "
+            "Do not lend on these scores."
         )
-        return [Finding(text, "caution")]
-    rank = f"is the best of {counted(count, 'model')}, with" if count > 1 else "has"
-    text = f"On {tested_on}, {name} {rank} {figure}."
-    if as_good := comparison.as_good:
-        text += f" {listed(as_good)} cannot be told from it."
-    elif count > 1:
-        text += " Its lead over the rest is more than chance."
-    card = comparison.evaluations.get("scorecard")
-    if card and name != "scorecard":
-        gap = area.value - card.auc.value
-        shown = f"{gap:.3f}" if gap >= 0.001 else "under 0.001"
-        text += f" The scorecard, which a bank can explain, gives up {shown} of AUC."
-    return [Finding(text, "good"), _saving(result)]
+        return [Finding(text, "caution", 3)]
+    text = f"On {tested_on}, {model} has {figure}.{_beside_the_rest(result.comparison, name)}"
+    if result.verdict == CreditVerdict.TOO_GOOD:
+        leading = [variable.name for variable in result.variables[:3]]
+        text = (
+            f"This result is too good to believe. {text} Some column was probably filled in after "
+            f"the decision: check {quoted(leading)} first, and --exclude any such column."
+        )
+        return [Finding(text, "caution", 3)]
+    return [Finding(text, "good", 3), _saving(result, name)]
 
 
-def _saving(result: CreditResult) -> Finding:
-    comparison = result.comparison
-    name, cost, baseline = comparison.best, comparison.cost, comparison.baseline
-    decided = comparison.evaluations[name].decisions
+def _beside_the_rest(comparison: Comparison, name: str) -> str:
+    count, best, as_good = len(comparison.evaluations), comparison.best, comparison.as_good
+    if count == 1:
+        return ""
+    if name != best:
+        area = comparison.evaluations[best].auc.value
+        lead = "a lead that chance could explain" if name in as_good else "a lead beyond chance"
+        return f" The best of {counted(count, 'model')} is {best}, with {area:.3f}: {lead}."
+    if as_good:
+        return (
+            f" It is the best of {count} models, though {listed(as_good)} cannot be told from it."
+        )
+    return f" It is the best of {count} models, by more than chance."
+
+
+def _saving(result: CreditResult, name: str) -> Finding:
+    cost, baseline = result.comparison.cost, result.comparison.baseline
     blanket = "refusing everyone" if baseline.tp else "approving everyone"
     premise = f"If approving a bad borrower costs {cost:.3g} times as much as refusing a good one"
     if result.verdict == CreditVerdict.NO_SAVING:
-        return Finding(f"{premise}, {name} does no better than {blanket}.", "caution")
-    return Finding(
-        f"{premise}, {name} refuses {decided.recall:.0%} of the bads, and costs "
-        f"{result.saving:.0%} less than {blanket}."
-    )
+        text = f"{premise}, {name} at its cut-off does no better than {blanket}."
+        return Finding(text, "caution", 1)
+    return Finding(f"{premise}, {name} costs {result.saving:.0%} less than {blanket}.")
 
 
 def _comparison_sections(result: CreditResult, tested_on: str) -> list[Section]:
@@ -139,7 +155,7 @@ def _comparison_sections(result: CreditResult, tested_on: str) -> list[Section]:
         )
     about = {"Model": list(result.descriptions), "What it is": list(result.descriptions.values())}
     models = Details("The models", [Table(pl.DataFrame(about))])
-    ranking_charts, decision_charts = _curves(comparison)
+    ranking_charts, decision_charts = _curves(comparison, _subject(result))
     decisions_lead = (
         f"Approving a bad borrower costs {comparison.cost:.3g}, and refusing a good one costs 1 "
         "(--cost). Each row was decided by a cut-off chosen on other rows. Such a cut-off aims at "
@@ -178,7 +194,12 @@ def _ranking(comparison: Comparison) -> Table:
     )
     formats = dict.fromkeys(["AUC", "Gini", "KS", "Fit, seconds"], ".3f") | {"Brier": ".4f"}
     return Table(
-        pl.DataFrame(rows), "How well each ranks risk", caption, formats=formats, highlight=[0]
+        pl.DataFrame(rows),
+        "How well each ranks risk",
+        caption,
+        formats=formats,
+        highlight=[0],
+        csv="comparison.csv",
     )
 
 
@@ -218,10 +239,10 @@ def _p_value(p: float | None) -> str | None:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _curves(comparison: Comparison) -> tuple[Grid, Grid]:
+def _curves(comparison: Comparison, saved: str) -> tuple[Grid, Grid]:
     """The charts of how the leading models rank, and those of how they decide."""
     ranked = list(comparison.evaluations)
-    leading = [name for name in ranked if name in (comparison.best, "scorecard")]
+    leading = [name for name in ranked if name in (comparison.best, saved, "scorecard")]
     names = [*leading, *(name for name in ranked if name not in leading)][:_DRAWN_MODELS]
     rows = comparison.held_out
     rocs = {
@@ -230,8 +251,10 @@ def _curves(comparison: Comparison) -> tuple[Grid, Grid]:
         )
         for name in names
     }
-    ranking = [_roc(rocs), _calibration(comparison, leading)]
-    deciding = [_cost(comparison, rocs), *(_confusion(comparison, name) for name in leading)]
+    undrawn = [name for name in ranked if name not in names]
+    note = f" Not drawn: {listed(undrawn, 99)}." if undrawn else ""
+    ranking = [_roc(rocs, note), _calibration(comparison, leading)]
+    deciding = [_cost(comparison, rocs, note), *(_confusion(comparison, name) for name in leading)]
     return Grid(ranking), Grid(deciding)
 
 
@@ -242,7 +265,7 @@ def _thinned(roc: Roc) -> Roc:
     return Roc(roc.thresholds[kept], roc.goods[kept], roc.bads[kept])
 
 
-def _roc(rocs: dict[str, Roc]) -> Chart:
+def _roc(rocs: dict[str, Roc], note: str) -> Chart:
     series = {name: (roc.goods, roc.bads) for name, roc in rocs.items()}
     figure = charts.lines(
         {**series, "chance": ([0, 1], [0, 1])},
@@ -251,7 +274,7 @@ def _roc(rocs: dict[str, Roc]) -> Chart:
         baselines=["chance"],
         height=360,
     )
-    return Chart(figure, "ROC curves", "The nearer to the top left corner, the better.")
+    return Chart(figure, "ROC curves", f"The nearer to the top left corner, the better.{note}")
 
 
 def _calibration(comparison: Comparison, names: list[str]) -> Chart:
@@ -272,7 +295,7 @@ def _calibration(comparison: Comparison, names: list[str]) -> Chart:
     return Chart(figure, f"Calibration of {listed(names)}", caption)
 
 
-def _cost(comparison: Comparison, rocs: dict[str, Roc]) -> Chart:
+def _cost(comparison: Comparison, rocs: dict[str, Roc], note: str) -> Chart:
     baseline, cost = comparison.baseline, comparison.cost
     rate = (baseline.tp + baseline.fn) / baseline.total
     series = {
@@ -288,7 +311,7 @@ def _cost(comparison: Comparison, rocs: dict[str, Roc]) -> Chart:
         y=Axis("Cost for each borrower"),
         baselines=["chance"],
     )
-    return Chart(figure, "Cost curves", "The riskiest are refused first. Lower is better.")
+    return Chart(figure, "Cost curves", f"The riskiest are refused first. Lower is better.{note}")
 
 
 def _confusion(comparison: Comparison, name: str) -> Chart:
@@ -305,7 +328,7 @@ def _confusion(comparison: Comparison, name: str) -> Chart:
 
 
 def learned_part(result: CreditResult) -> Part:
-    """A text file for each tree and each set of rules, as fitted on every row."""
+    """A text file for each tree and each set of rules."""
     return Part(
         texts={f"{model.name}.txt": model.text for model in result.readable},
         sections=partial(_learned_sections, result),
@@ -318,7 +341,7 @@ def _learned_sections(result: CreditResult) -> list[Section]:
         for model in result.readable
     ]
     lead = (
-        "These were fitted with no rows held out, so their counts only describe the table. "
+        "The counts are of the rows that these were fitted on, and so only describe those. "
         "How they do on new loans is in the comparison."
     )
     return [Section("Trees and rules", blocks, lead)] if blocks else []
@@ -371,5 +394,5 @@ def _rules(model: ReadableModel) -> Block:
     caption = "The first rule that holds decides."
     if model.sampled is not None:
         caption += f" The rules and their counts are from a sample of {model.sampled:,} loans."
-    table = Table(pl.DataFrame(rows), "", caption, formats={"Right": ".0%"}, rest=f"{name}.txt")
+    table = Table(pl.DataFrame(rows), "", caption, formats={"Right": ".0%"})
     return Details(f"{name}: {counted(len(rules), 'rule')}", [table])

@@ -35,11 +35,11 @@ def outcome_part(result: CreditResult) -> Part:
     if loans.set_aside:
         aside = [f"{counted(count, 'row')} {reason}" for reason, count in loans.set_aside.items()]
         text += f" Set aside: {listed(aside)}."
-    findings = [Finding(text)]
+    findings = [Finding(text, priority=1)]
     if result.has_few_of_a_class:
         fewest = min(bads, rows - bads)
         few = counted(fewest, f"{'bad' if fewest == bads else 'good'} loan")
-        findings.append(Finding(f"With only {few}, every figure here is rough.", "caution"))
+        findings.append(Finding(f"With only {few}, every figure here is rough.", "caution", 1))
     target = loans.outcomes.target
     facts = {
         "data": {
@@ -76,16 +76,17 @@ def repeats_part(result: CreditResult) -> Part:
 
 
 def columns_part(loans: LoanTable) -> Part:
-    """The table `excluded`, with a finding for each leak and one for the rest."""
+    """The table `excluded`, with a finding for the leaks and one for the rest."""
     leaks = {
         name: exclusion for name, exclusion in loans.screened.items() if exclusion.kind == "leak"
     }
-    findings = [
-        Finding(f'"{name}" was left out as {exclusion.reason}.', "caution")
-        for name, exclusion in list(leaks.items())[:3]
-    ]
-    if more := list(leaks)[3:]:
-        findings.append(Finding(f"More leaks were left out: {quoted(more)}.", "caution"))
+    findings = []
+    if leaks:
+        name, first = next(iter(leaks.items()))
+        text = f'"{name}" was left out as {first.reason}.'
+        if more := list(leaks)[1:]:
+            text += f" So {'was' if len(more) == 1 else 'were'} {quoted(more)}."
+        findings.append(Finding(text, "caution", 2))
     clauses = [
         f"{quoted(names)} {why}"
         for kind, why in _KINDS.items()
@@ -126,7 +127,7 @@ def _columns_section(loans: LoanTable, excluded: pl.DataFrame) -> list[Section]:
     if len(excluded):
         labels = {"name": "Column", "reason": "Reason"}
         caption = "--include brings back a column that the screening left out."
-        blocks.insert(0, Table(excluded, "Left out", caption, labels=labels, rest="excluded.csv"))
+        blocks.insert(0, Table(excluded, "Left out", caption, labels=labels, csv="excluded.csv"))
     return [Section("The columns", blocks)]
 
 

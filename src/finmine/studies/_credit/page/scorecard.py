@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -19,14 +20,13 @@ from finmine.report import (
     Finding,
     Grid,
     Note,
-    Picker,
     Section,
     Table,
     Tile,
     charts,
 )
 from finmine.report.charts import Axis
-from finmine.studies._credit.result import CreditResult, FittedCard, KeptModel
+from finmine.studies._credit.result import CreditResult, FittedCard, KeptModel, LaterBadRate
 from finmine.studies._result import Part
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ _CUTOFF_LABELS = {
     "bads_refused": "Bads refused",
     "cost": "Cost for each borrower",
 }
-_BIN_LABELS = {
+BIN_LABELS = {
     "variable": "Variable",
     "bin": "Bin",
     "points": "Points",
@@ -56,7 +56,7 @@ _BIN_LABELS = {
     "woe": "WOE",
     "iv": "IV",
 }
-_BIN_FORMATS = dict.fromkeys(["count", "goods", "bads"], ",.0f") | {
+BIN_FORMATS = dict.fromkeys(["count", "goods", "bads"], ",.0f") | {
     "share": ".1%",
     "bad_rate": ".1%",
     "woe": "z.2f",
@@ -65,10 +65,10 @@ _BIN_FORMATS = dict.fromkeys(["count", "goods", "bads"], ",.0f") | {
 
 
 def kept_part(result: CreditResult) -> Part:
-    """The saved model, and the table `cutoffs` from its held-out scores."""
+    """The saved model, its `held_out` scores, and the table `cutoffs` from them."""
     if result.kept is None:
         return Part(
-            findings=[Finding(f"No model is saved, since {result.keep} failed.", "caution")]
+            findings=[Finding(f"No model is saved, since {result.keep} failed.", "caution", 3)]
         )
     model, monitor = result.kept.model, result.kept.model.monitor
     held_out = monitor.baseline_.held_out
@@ -80,26 +80,64 @@ def kept_part(result: CreditResult) -> Part:
             f"{held_out.approval_rate:.0%} of the held-out borrowers, of whom "
             f"{held_out.bad_rate_of_approved:.1%} are bad, against {held_out.bad_rate:.1%} of all."
         )
-    findings = [Finding(text)]
+    findings = [Finding(text, priority=2), *_time_findings(result, result.kept.later_bad_rate)]
     if model.name != "scorecard":
         text = (
             f"finmine predict will score by {model.name}. scorecard.csv and scorecard.sql hold the "
             "scorecard, whose scores differ."
         )
-        findings.append(Finding(text, "caution"))
+        findings.append(Finding(text, "caution", 1))
     facts = {
         "model": model.name,
         "cutoff": {"score": monitor.lowest_approved_, "probability": monitor.cutoff_},
         "approval_rate": held_out.approval_rate,
         "bad_rate_of_approved": held_out.bad_rate_of_approved,
+        "fitted_on": len(result.samples[0].rows),
+        "out_of_time": result.kept.later_bad_rate and asdict(result.kept.later_bad_rate),
     }
     return Part(
         findings=findings,
         facts={"kept": facts},
-        tables={"cutoffs": result.kept.cutoffs},
+        tables={"cutoffs": result.kept.cutoffs, "held_out": result.kept.held_out_table},
+        picture=partial(_picture, result.kept),
         sections=partial(_cutoff_sections, result.kept, result.comparison.cost),
         model=model,
     )
+
+
+def _time_findings(result: CreditResult, later: LaterBadRate | None) -> list[Finding]:
+    if later is None:
+        return []
+    text = (
+        f"Out of time, the tested model promised {later.promised:.1%} bads and met "
+        f"{later.observed:.1%}"
+    )
+    if later.holds:
+        calibration = Finding(f"{text}, which chance could explain.", priority=1)
+    else:
+        side = "low" if later.promised < later.observed else "high"
+        text += (
+            f". That is more than chance: its probabilities are too {side} for the latest loans."
+        )
+        calibration = Finding(text, "caution", 2)
+    if result.is_as_tested:
+        text = (
+            f"The saved model is the one that was tested, fitted on the earlier "
+            f"{counted(len(result.samples[0].rows), 'loan')}. --refit saves one of all loans."
+        )
+        return [calibration, Finding(text)]
+    text = "The saved model was fitted again on all loans, so it is not the one that was tested."
+    return [calibration, Finding(text, "caution", 1)]
+
+
+def _picture(kept: KeptModel) -> list[Block]:
+    monitor = kept.model.monitor
+    chosen = monitor.lowest_approved_
+    spread = _distributions(monitor.baseline_.held_out)
+    figure = charts.guide(spread, x=chosen, label=f"cut-off {chosen}")
+    return [
+        Chart(figure, "Held-out scores of goods and bads", "The less they overlap, the better.")
+    ]
 
 
 def _cutoff_sections(kept: KeptModel, cost: float) -> list[Section]:
@@ -113,8 +151,7 @@ def _cutoff_sections(kept: KeptModel, cost: float) -> list[Section]:
         x=Axis("Cut-off"),
         y=Axis(format=".0%"),
     )
-    marked = partial(charts.guide, x=chosen, label=f"cut-off {chosen}")
-    spread = marked(_distributions(model.monitor.baseline_.held_out))
+    marked = charts.guide(rates, x=chosen, label=f"cut-off {chosen}")
     shown = _landmarks(cutoffs, chosen)
     table = Table(
         shown,
@@ -125,12 +162,9 @@ def _cutoff_sections(kept: KeptModel, cost: float) -> list[Section]:
         formats=dict.fromkeys(_CUTOFF_LABELS, ".1%") | {"cutoff": "d", "cost": ".3f"},
         highlight=(shown["cutoff"] >= chosen).arg_true()[:1].to_list(),
     )
-    pair = [
-        Chart(spread, "Scores of goods and bads", "The less they overlap, the better."),
-        Chart(marked(rates), "What a cut-off does", "A higher one approves fewer, and safer."),
-    ]
+    chart = Chart(marked, "What a cut-off does", "A higher one approves fewer, and safer.")
     lead = f"Scores of the saved kind of model ({model.name}), on rows that it was not fitted on."
-    return [Section("Scores and cut-offs", [Grid(pair), table], lead)]
+    return [Section("Scores and cut-offs", [chart, table], lead)]
 
 
 def _landmarks(cutoffs: pl.DataFrame, chosen: int) -> pl.DataFrame:
@@ -164,8 +198,8 @@ def points_part(scorecard: FittedCard, offered: int) -> Part:
     return Part(
         findings=[_points_finding(card, offered)],
         facts={"scorecard": facts},
-        tables={"scorecard": card.table()},
-        texts={"scorecard.sql": scorecard.sql},
+        tables={"scorecard": card.table(), "reasons": card.reason_table()},
+        texts={"scorecard.sql": scorecard.sql, "bins.toml": scorecard.bins_file},
         sections=partial(_points_sections, card, scorecard.dropped),
     )
 
@@ -177,7 +211,8 @@ def _points_finding(card: Card, offered: int) -> Finding:
     most = listed([f'"{name}"' for name in card.columns.names[:3]])
     return Finding(
         f"The scorecard uses {len(card.characteristics)} of {counted(offered, 'variable')}, "
-        f"led by {most}."
+        f"led by {most}.",
+        priority=1,
     )
 
 
@@ -189,35 +224,41 @@ def _points_sections(card: Card, dropped: Mapping[str, str]) -> list[Section]:
         f"{scale.pdo:g} points double those odds."
     )
     rule = Note(
-        "The points allow for the other variables, so they need not follow the bad rates that "
-        "scorecard.csv gives beside them. "
-        'An unreadable value is scored as missing, and a rare or unseen category as "(any other)". '
-        "A bin that is not shown was empty in training and has 0 points, which is the average."
+        "A bin with more bads never gets more points, unless the bins file says so. Missing cells "
+        "and special codes that training met too seldom, or never, get 0 points, which is the "
+        "average. An unreadable value is scored as missing. To change the card, edit bins.toml."
     )
     blocks: list[Block] = [rule, Grid([_characteristic(one) for one in card.characteristics])]
     if dropped:
         table = pl.DataFrame({"Variable": list(dropped), "Reason": list(dropped.values())})
         summary = f"{counted(len(dropped), 'variable')} without points"
-        blocks.append(Details(summary, [Table(table, rest="summary.json")]))
+        blocks.append(Details(summary, [Table(table)]))
+    if len(reasons := card.reason_table()):
+        labels = {"text": "Wording", "points": "Points lost"}
+        shown = Table(_with_short_bins(reasons), labels=labels, csv="reasons.csv")
+        blocks.append(Details("The reasons that an applicant can be given", [shown]))
     return [Section("Scorecard", blocks, lead)]
 
 
 def _characteristic(one: Characteristic) -> Tile:
     table = one.binned.table().with_columns(points=one.points)
-    table = table.filter((pl.col("count") > 0) | (pl.col("points") != 0))["bin", "points", "share"]
-    shown = Table(_with_short_bins(table), labels=_BIN_LABELS, formats=_BIN_FORMATS)
+    table = table.filter((pl.col("count") > 0) | (pl.col("points") != 0))
+    table = table["bin", "points", "share", "bad_rate"]
+    shown = Table(_with_short_bins(table), labels=BIN_LABELS, formats=BIN_FORMATS)
     return Tile(one.binned.name, [shown], f"{one.points.min()} to {one.points.max()} points")
 
 
 def bins_part(result: CreditResult) -> Part:
-    """The table `bins`, and a chart and table for each variable, the most informative first."""
+    """The table `bins`, with each variable binned alone, the most informative first."""
     ranked = result.variables
     best = listed([f'"{variable.name}" ({variable.iv:.2f})' for variable in ranked[:3]])
     return Part(
-        findings=[Finding(f"Taken alone, these have the greatest information value: {best}.")],
+        findings=[
+            Finding(f"Taken alone, these have the greatest information value: {best}.", priority=-1)
+        ],
         facts={"information_value": {variable.name: variable.iv for variable in ranked}},
         tables={"bins": pl.concat((one.table() for one in ranked), how="vertical_relaxed")},
-        sections=partial(_bins_sections, ranked, result.strengths),
+        sections=partial(_bins_sections, ranked),
     )
 
 
@@ -234,7 +275,7 @@ def _with_short_bins(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(bin=pl.Series(short, dtype=pl.String))
 
 
-def _bins_sections(ranked: Sequence[Binned], strengths: Mapping[str, str]) -> list[Section]:
+def _bins_sections(ranked: Sequence[Binned]) -> list[Section]:
     figure = charts.bars(
         [variable.name for variable in ranked[:_RANKED]],
         {"Information value": [variable.iv for variable in ranked[:_RANKED]]},
@@ -242,29 +283,8 @@ def _bins_sections(ranked: Sequence[Binned], strengths: Mapping[str, str]) -> li
         horizontal=True,
     )
     caption = "By the usual rule, 0.02 is weak, 0.1 is medium and 0.3 is strong."
-    each = {
-        variable.name: _variable(variable, strengths[variable.name])
-        for variable in ranked[:MOST_CHARTS]
-    }
     lead = (
-        "Each variable is binned alone, on all rows. Weight of evidence (WOE) is the log of a "
-        "bin's share of the goods over its share of the bads, so above 0 is safer than average. "
-        "Information value (IV) sums that up. All bins are in bins.csv."
+        "Information value sums up how far a variable parts goods from bads when it is binned "
+        "alone. Those bins, which are not the card's, are in bins.csv."
     )
-    blocks: list[Block] = [
-        Chart(figure, "What each variable tells alone", caption),
-        Picker(each, "Bins"),
-    ]
-    return [Section("Variables", blocks, lead)]
-
-
-def _variable(variable: Binned, strength: str) -> list[Block]:
-    filled, names = variable.counts.sum(axis=1).nonzero()[0], bin_names(variable.bins)
-    figure = charts.bars(
-        [names[at] for at in filled], {"WOE": variable.woe[filled]}, axis=Axis("WOE", ".2f")
-    )
-    table = _with_short_bins(variable.table()[filled].drop("variable"))
-    return [
-        Chart(figure, caption=f"Information value {variable.iv:.3f}: {strength}."),
-        Table(table, labels=_BIN_LABELS, formats=_BIN_FORMATS, rest="bins.csv"),
-    ]
+    return [Section("Variables", [Chart(figure, "What each variable tells alone", caption)], lead)]
