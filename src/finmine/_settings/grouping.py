@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from finmine._core.memory import DEFAULT_MEMORY, Memory
@@ -68,6 +69,12 @@ class GroupingSettings(Settings):
         "approximated.",
         default=DEFAULT_MEMORY,
         metavar="SIZE",
+    )
+    previous: str | PathLike[str] | None = setting(
+        "The output folder of an earlier run, which may be this run's too. The groups keep its "
+        "numbers and names, and the findings open with what changed.",
+        default=None,
+        metavar="DIR",
     )
 
 

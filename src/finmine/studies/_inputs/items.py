@@ -16,7 +16,7 @@ from finmine._core.words import counted
 from finmine._series import SeriesArray, pack
 from finmine._settings.cleaning import PricesSettings
 from finmine._tabular.frames import as_column
-from finmine.cluster import FEWEST_STEPS, VIEWS, bar_fields, stocks_present, whole_steps
+from finmine.cluster import FEWEST_STEPS, VIEWS, bar_fields, comparable, stocks_present, whole_steps
 from finmine.io import Labels, SeriesSet, read_labels
 from finmine.prices import Cleaned
 from finmine.studies._inputs.prices import Market, Sectors, load_market
@@ -95,6 +95,15 @@ class Items:
     def has_full_bars(self) -> bool:
         """Whether most items have open, high, low, close and volume."""
         return self.bars.keys() >= _FULL_BARS
+
+    def comparable(self, *, takes_gaps: bool) -> Self:
+        """Dated items on the days that a view compares, flagged if they may shape its groups."""
+        if self.dates is None:
+            return self
+        days, is_core = comparable(self.series, self.is_core, takes_gaps=takes_gaps)
+        bars = {name: values[:, days] for name, values in self.bars.items()}
+        series, dates = self.series[:, days], self.dates[days]
+        return replace(self, series=series, is_core=is_core, dates=dates, bars=bars)
 
     def data(self, by: str) -> SeriesArray:
         """What the view `by` reads, with NaN in the gaps."""

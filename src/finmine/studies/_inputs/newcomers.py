@@ -10,9 +10,10 @@ from finmine._core.arrays import Dates, Flags
 from finmine._core.errors import InputError, require_choice
 from finmine._core.stored import State, stored_array
 from finmine._core.words import counted, listed
+from finmine._settings.cleaning import FREQUENCIES
 from finmine.cluster import BAR_FIELDS, FEWEST_STEPS
 from finmine.io import Reading, SeriesSet, Source, read_prices
-from finmine.prices import PERIODS, Cleaning, Panel, calendar_periods
+from finmine.prices import PERIODS, Cleaning, Panel, bar_of, calendar_periods
 from finmine.studies._inputs.items import (
     Items,
     StudyData,
@@ -87,6 +88,7 @@ class InputSpec:
             "steps": self.steps,
             "cleaning": cleaning
             and {"max_missing": cleaning.max_missing, "repair": cleaning.repair},
+            "frequency": cleaning and cleaning.frequency,
             "dates": self.dates,
             "period": self.period,
             "variables": list(self.variables),
@@ -97,6 +99,9 @@ class InputSpec:
         """The form that `to_state` described."""
         steps, dates, settings = int(state["steps"]), state["dates"], state["cleaning"]
         cleaning = settings and Cleaning(float(settings["max_missing"]), bool(settings["repair"]))
+        if cleaning and (frequency := state.get("frequency")):
+            require_choice("frequency", frequency, FREQUENCIES)
+            cleaning = replace(cleaning, frequency=frequency)
         if dates is not None:
             dates = stored_array(state, "dates", np.promote_types(dates.dtype, "M8[D]"), steps)
             if dates.dtype.kind != "M" or not (dates[1:] > dates[:-1]).all():
@@ -133,7 +138,12 @@ def fewest_in_common(days: int) -> int:
 
 def _on_members_days(panel: Panel, dates: Dates, cleaning: Cleaning) -> Market:
     """Lay the newcomers on the members' dates, and clean them there as a late listing is."""
-    _, own, members = np.intersect1d(panel.dates, dates, return_indices=True)
+    own_days, members_days = panel.dates, dates
+    if frequency := cleaning.frequency:  # a week that ends on a holiday is still the same week
+        panel = cleaning(panel).source
+        own_days, members_days = bar_of(panel.dates, frequency), bar_of(dates, frequency)
+        cleaning = replace(cleaning, frequency=None, actions=None)
+    _, own, members = np.intersect1d(own_days, members_days, return_indices=True)
     fields: dict[str, Any] = {}
     for name, values in panel.fields.items():
         fields[name] = np.full((len(values), len(dates)), np.nan)

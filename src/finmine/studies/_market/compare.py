@@ -74,6 +74,10 @@ def compare(
     tested on later days.
     """
     items, k = own.items, _common_k(own)
+    has_gaps = own.grouping.fitted.has_gaps(own.grouping.features)
+    if market and has_gaps:  # most set-ups take none
+        is_core = market.cleaned.is_core
+        items = replace(items, is_core=is_core).comparable(takes_gaps=False)
     base = replace(own.grouping.view, k=k, height=None, k_rule=None, outliers="none")
     if len(metrics) > 1 or len(methods) > 1:
         pairs = product(metrics or [str(base.metric)], methods or [str(base.method)])
@@ -82,9 +86,12 @@ def compare(
         views = _usual_rivals(base, items)
     last: Grouping | None = own.grouping
     among = None
-    if (sample := _sample_for(views, own)) is not None:
-        items = replace(items, is_core=np.isin(np.arange(len(items)), sample))
-        last, among = None, items.named(sample)
+    members = np.flatnonzero(items.is_core) if has_gaps else own.grouping.members
+    sample = _sample_for(views, own, items, members)
+    if sample is not None or has_gaps:
+        rows = members if sample is None else sample
+        items = replace(items, is_core=np.isin(np.arange(len(items)), rows))
+        last, among = None, items.named(rows)
     contenders, skipped = [], []
     for view in views:
         try:
@@ -97,7 +104,7 @@ def compare(
         contenders, untested = _tested(contenders, market, among)
         skipped += untested
     return MethodComparison(
-        k, contenders, list(dict.fromkeys(skipped)), len(among) if among else None
+        k, contenders, list(dict.fromkeys(skipped)), None if sample is None else len(sample)
     )
 
 
@@ -126,13 +133,13 @@ def _tested(
     return [replace(each, later=check.correlation) for each, check in pairs], untested
 
 
-def _sample_for(views: Sequence[View], own: ViewResult) -> Ints | None:
+def _sample_for(views: Sequence[View], own: ViewResult, items: Items, members: Ints) -> Ints | None:
     """The rows on which every view can be exact, or None if that is all of the members."""
-    members, tightest = own.grouping.members, min(views, key=max_exact_size)
+    tightest = min(views, key=max_exact_size)
     if len(members) <= max_exact_size(tightest) and not own.grouping.approximation:
         return None
     view = replace(views[0], method=tightest.resolved(len(members)).method)
-    return members[sampled_rows(own.items.data(own.by)[members], view)]
+    return members[sampled_rows(items.data(own.by)[members], view)]
 
 
 def _common_k(own: ViewResult) -> int:

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from finmine._core.arrays import Ints
 from finmine._core.stored import State, stored_array
 from finmine.cluster import Placer
 from finmine.studies._inputs.newcomers import InputSpec
@@ -17,8 +18,8 @@ from finmine.studies._model import Model
 class GroupsModel(Model):
     """The members' `names` and `lines` to draw, the `form` that they had, and their `placer`.
 
-    `titles` names each group, and `error` is the cross-validated share of misplaced members.
-    `has_groups` is False if the groups were no clearer than chance.
+    `titles` and `numbers` are each group's, and `error` is the cross-validated share of misplaced
+    members. `has_groups` is False if the groups were no clearer than chance.
     """
 
     kind: ClassVar[str] = "groups"
@@ -28,6 +29,7 @@ class GroupsModel(Model):
     names: list[str]
     lines: NDArray[np.float32]
     titles: list[str]
+    numbers: Ints
     error: float | None
     has_groups: bool
 
@@ -41,6 +43,7 @@ class GroupsModel(Model):
             names=items.named(grouping.sampled),
             lines=items.lines[grouping.sampled].astype(np.float32),
             titles=[view.title(label) for label in range(grouping.k)],
+            numbers=np.array(list(view.names_by_number), dtype=np.int64),
             error=error,
             has_groups=bool(grouping.has_groups),
         )
@@ -53,6 +56,7 @@ class GroupsModel(Model):
             "names": self.names,
             "lines": self.lines,
             "titles": self.titles,
+            "numbers": self.numbers,
             "error": self.error,
             "has_groups": self.has_groups,
         }
@@ -65,6 +69,9 @@ class GroupsModel(Model):
         if len(names) != len(placer.labels) or len(titles) != placer.labels.max() + 1:
             raise ValueError("its names do not fit its members")
         lines = stored_array(state, "lines", np.float32, len(names), form.steps)
+        numbers = np.arange(len(titles))
+        if "numbers" in state:
+            numbers = stored_array(state, "numbers", np.int64, len(titles))
         error = None if state["error"] is None else float(state["error"])
         return cls(
             placer=placer,
@@ -72,6 +79,7 @@ class GroupsModel(Model):
             names=names,
             lines=lines,
             titles=titles,
+            numbers=numbers,
             error=error,
             has_groups=bool(state["has_groups"]),
         )

@@ -1,6 +1,7 @@
 """What the studies that group compute: each view's groups and scores, and the whole."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Self
 
@@ -12,17 +13,23 @@ from finmine._core.progress import stage
 from finmine._series import pack
 from finmine.cluster import (
     BarComponents,
+    EarlierGroups,
     Grouping,
+    GroupProfiles,
     LaterDays,
+    Persistence,
     PlacementError,
     Ranking,
     Timeline,
     View,
     composite_ranking,
     group,
+    group_profiles,
 )
 from finmine.metrics import Agreement, Confusion, Validity, agreement, confusion, scatter
 from finmine.studies._inputs.items import Items, StudyData
+from finmine.studies._market.names import group_names
+from finmine.studies._market.previous import Changes, PreviousRun
 
 if TYPE_CHECKING:
     from finmine.studies._market.compare import MethodComparison
@@ -88,10 +95,17 @@ class BarScores:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ViewResult:
-    """`curve` scores each k by the `curve_method`, and `scatter` has a value for each group."""
+    """`curve` scores each k by the `curve_method`, and `scatter` has a value for each group.
+
+    The `items` have only the days that the view compared. A label is a group's place in the
+    `grouping`, and tables give its number. They differ only after a previous run.
+    """
 
     items: Items
     grouping: Grouping
+    names_by_number: Mapping[int, str]
+    family_names: Mapping[int, str]
+    profiles: GroupProfiles | None
     match: Match | None
     curve: list[Validity]
     curve_method: str
@@ -100,9 +114,20 @@ class ViewResult:
     bars: BarScores | None
 
     @classmethod
-    def of(cls, items: Items, view: View) -> Self:
-        """Group the items, and score the groups."""
-        grouping = group_items(items, view)
+    def of(cls, items: Items, view: View, previous: PreviousRun | None = None) -> Self:
+        """Group the items, and name and score the groups."""
+        items = items.comparable(takes_gaps=view.takes_gaps)
+        earlier = previous.groups_of(view.by, items.names) if previous else None
+        grouping = group_items(items, view, earlier=earlier)
+        typicality = np.nan_to_num(grouping.silhouettes, nan=-1)
+        typicality[grouping.typical] = np.inf
+        kept = previous.names.get(view.by) if previous else None
+        names = family_names = group_names(items, grouping.numbers, typicality, kept)
+        if not np.array_equal(grouping.families, grouping.numbers):
+            family_names = group_names(items, grouping.families, typicality)
+        profiles = None
+        if items.dates is not None:
+            profiles = group_profiles(items.series, items.dates, grouping.labels)
         bars, learned = None, grouping.fitted.learned
         if isinstance(learned, BarComponents):
             data = items.data(view.by)[grouping.members]
@@ -111,7 +136,10 @@ class ViewResult:
         return cls(
             items=items,
             grouping=grouping,
-            match=match_known(items, grouping.labels),
+            names_by_number=names,
+            family_names=family_names,
+            profiles=profiles,
+            match=match_known(items, grouping.numbers),
             curve=validity_curve(grouping),
             curve_method=_curve_method(grouping.view),
             scatter=scatter(grouping.distances, sampled) if grouping.k else np.empty(0),
@@ -145,10 +173,26 @@ class ViewResult:
             return None
         return Degree.of(self.silhouette, _WELL_APART, _SOMEWHAT_APART)
 
+    @property
+    def numbers(self) -> Ints:
+        """Each item's group, by its number in the tables."""
+        return self.grouping.numbers
+
+    @property
+    def family_match(self) -> Match | None:
+        """How far the families follow the known groups, if they are broader than the groups."""
+        if len(self.family_names) == self.grouping.k:
+            return None
+        return match_known(self.items, self.grouping.families)
+
+    def number(self, label: int) -> int:
+        """A group's number in the tables."""
+        return list(self.names_by_number)[label] if label >= 0 else -1
+
     def title(self, label: int) -> str:
-        """A group's name, with the known group of most of its members."""
-        majority = self.match and self.match.majority(label)
-        return f"{group_name(label)}: {majority[0]}" if majority else group_name(label)
+        """A group's number and name."""
+        number = self.number(label)
+        return f"Group {number}: {self.names_by_number[number]}" if label >= 0 else "No group"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -156,7 +200,8 @@ class GroupsResult:
     """All that `market` or `cluster` found. The model and its error are of the first view.
 
     Without `views`, `why_no_groups` says why. Without `later_days`, `why_untested` does, unless
-    the items have no dates to test on. A `timeline` is by `period`.
+    the items have no dates to test on. A `timeline` is by `period`, with its groups in
+    `period_names`. `skipped` has the reason for each further view that could not be formed.
     """
 
     data: StudyData
@@ -169,19 +214,30 @@ class GroupsResult:
     comparison: "MethodComparison | None" = None
     timeline: Timeline | None = None
     period: str | None = None
+    period_names: Mapping[int, str] = field(default_factory=dict)
     is_stacked: bool = False
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    changes: Changes | None = None
+
+    @property
+    def verdicts(self) -> list[Persistence]:
+        """The one verdict on each view."""
+        if self.later_days:
+            return [check.verdict for check in self.later_days.views]
+        return [
+            Persistence.UNTESTED if view.grouping.has_groups else Persistence.NO_GROUPS
+            for view in self.views
+        ]
 
 
-def group_name(label: int) -> str:
-    """A group as the report and the model call it, by its number in the tables."""
-    return f"Group {label}" if label >= 0 else "No group"
-
-
-def group_items(items: Items, view: View, *, place: bool = True) -> Grouping:
-    """Group the items that have nearly every step. The others are placed afterwards."""
+def group_items(
+    items: Items, view: View, *, place: bool = True, earlier: EarlierGroups | None = None
+) -> Grouping:
+    """Group the items that are flagged as core. The others are placed afterwards."""
     with stage(f"Grouping by {view.by}"):
-        data = items.data(view.by)
-        is_member = items.is_core & pack(data, gaps=True).is_complete
+        data, is_member = items.data(view.by), items.is_core
+        if not view.takes_gaps:
+            is_member = is_member & pack(data, gaps=True).is_complete
         if is_member.sum() < 2:
             advice = "Add more"
             if items.dates is not None and len(items) > 1:
@@ -191,7 +247,7 @@ def group_items(items: Items, view: View, *, place: bool = True) -> Grouping:
                 f"Grouping needs at least 2 {items.noun.many} with nearly every value, and the "
                 f"input has {items.noun.count(is_member.sum())} like that. {advice}."
             )
-        return group(data, view, members=is_member, place=place)
+        return group(data, view, members=is_member, place=place, earlier=earlier)
 
 
 def match_known(items: Items, labels: Ints, rows: Ints | None = None) -> Match | None:

@@ -15,6 +15,7 @@ from finmine.cluster import (
     check_on_later_days,
     follow_groups,
     several_periods,
+    with_span,
 )
 from finmine.studies._forecast.study import ForecastOptions, forecast_parts
 from finmine.studies._inputs.items import Items, StudyData, stacked
@@ -23,6 +24,8 @@ from finmine.studies._inputs.prices import Market, load_market
 from finmine.studies._market import page
 from finmine.studies._market.compare import compare
 from finmine.studies._market.model import GroupsModel
+from finmine.studies._market.names import period_names
+from finmine.studies._market.previous import Changes, PreviousRun
 from finmine.studies._market.result import GroupsResult, TooFewToGroup, ViewResult
 from finmine.studies._market.settings import chosen, view_of
 from finmine.studies._result import Result
@@ -51,12 +54,13 @@ def market(settings: MarketSettings) -> Result:
     """
     memory_bytes(settings.memory)  # a mistake in these shows before a long read
     options = ForecastOptions.of(settings, settings.seed)
+    previous = None if settings.previous is None else PreviousRun.read(settings.previous)
     loaded = load_market(settings)
     data = StudyData.of_market(loaded)
     names = ["returns", "shape", "bars"] if data.items.has_full_bars else ["returns", "shape"]
     views = [View(by, k=settings.k, seed=settings.seed, memory=settings.memory) for by in names]
     try:
-        groups = _groups(data, data.items, views)
+        groups = _groups(data, data.items, views, previous)
     except TooFewToGroup as reason:
         if not settings.forecast:
             raise
@@ -84,6 +88,9 @@ def cluster(settings: ClusterSettings) -> Result:
     memory_bytes(settings.memory)  # a mistake in these shows before a long read
     metrics = chosen("metric", settings.metric, METRICS, several=settings.compare)
     methods = chosen("method", settings.method, METHODS, several=settings.compare)
+    if settings.stack and settings.previous is not None:
+        raise InputError("`previous` cannot go with `stack`, whose rows are not stocks. Drop one.")
+    previous = None if settings.previous is None else PreviousRun.read(settings.previous)
     data = StudyData.load(settings, settings.target)
     items, market = data.items, data.market
     period = settings.period or ("year" if settings.stack else None)
@@ -106,38 +113,58 @@ def cluster(settings: ClusterSettings) -> Result:
         memory=settings.memory,
     )
 
-    groups = _groups(data, items, [view], stacked_by=period if settings.stack else None)
+    groups = _groups(data, items, [view], previous, stacked_by=period if settings.stack else None)
     own, comparison, timeline = groups.views[0], None, None
+    names = own.names_by_number
     if settings.compare:
         comparison = compare(own, metrics, methods, None if settings.stack else market)
     if settings.stack:
-        timeline = Timeline.of_stacked(
-            items.keys["ticker"], items.keys["period"], own.grouping.labels
-        )
+        timeline = Timeline.of_stacked(items.keys["ticker"], items.keys["period"], own.numbers)
     elif period and market:
-        timeline = follow_groups(market.cleaned, view, period)
-    groups = replace(groups, comparison=comparison, timeline=timeline, period=period)
+        timeline = follow_groups(market.cleaned, view, period, overall=own.numbers)
+        names = period_names(items, timeline.labels, own.names_by_number)
+    groups = replace(
+        groups, comparison=comparison, timeline=timeline, period=period, period_names=names
+    )
     return page.result(f"Groups of {items.noun.many}", groups)
 
 
 def _groups(
-    data: StudyData, items: Items, views: Sequence[View], stacked_by: str | None = None
+    data: StudyData,
+    items: Items,
+    views: Sequence[View],
+    previous: PreviousRun | None,
+    stacked_by: str | None = None,
 ) -> GroupsResult:
     """Test the views on later days, group the items in each, and make a model of the first."""
-    later_days, why_untested = None, None
-    if data.market and not stacked_by:  # first, so that its copies go before the others come
-        later_days, why_untested = _later_days(data.market, views)
-    results = tuple(ViewResult.of(items, view) for view in views)
+    market, later_days, why_untested = None if stacked_by else data.market, None, None
+    if previous:
+        previous.require(views[0].by, items.names)
+    if market:  # first, so that its copies go before the others come
+        views = [with_span(view, market.cleaned) for view in views]
+        later_days, why_untested = _later_days(market, views)
+    results, skipped = [ViewResult.of(items, views[0], previous)], {}
+    for view in views[1:]:
+        try:
+            results.append(ViewResult.of(items, view, previous))
+        except TooFewToGroup as reason:
+            skipped[view.by] = str(reason)
+    if later_days:
+        tested = zip(views, later_days.views, strict=True)
+        checks = [check for view, check in tested if view.by not in skipped]
+        later_days = replace(later_days, views=checks).judging([each.grouping for each in results])
     error = results[0].grouping.placement_error()
-    form = InputSpec.of(items, views[0].by, data.market, stacked_by)
+    form = InputSpec.of(results[0].items, views[0].by, data.market, stacked_by)
     return GroupsResult(
         data=data,
-        views=results,
+        views=tuple(results),
         model=GroupsModel.of(results[0], form, error.regrouped if error else None),
         placement_error=error,
         later_days=later_days,
         why_untested=why_untested,
         is_stacked=stacked_by is not None,
+        skipped=skipped,
+        changes=previous and Changes.of(previous, results[0], market.cleaned if market else None),
     )
 
 

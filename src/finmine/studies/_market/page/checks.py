@@ -11,7 +11,7 @@ from finmine.report import Block, Chart, Grid, Paragraph, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._inputs.items import Noun
 from finmine.studies._market.page.wording import method_name
-from finmine.studies._market.result import BarScores, Degree, Match, ViewResult, group_name
+from finmine.studies._market.result import BarScores, Degree, Match, ViewResult
 from finmine.studies._result import Part
 
 _MOST_BARS, _TOP_MERGES = 40, 30
@@ -57,7 +57,7 @@ def checks_part(view: ViewResult) -> Part:
 
 def tables(view: ViewResult) -> dict[str, pl.DataFrame]:
     """`groups` and `validity`, and where they apply `merges`, `agreement` and `confusion`."""
-    made = {"groups": _groups_table(view), "validity": validity_table(view.curve)}
+    made = {"groups": groups_table(view), "validity": validity_table(view.curve)}
     if (merges := _merges_table(view)) is not None:
         made["merges"] = merges
     return made | _known_tables(view.match)
@@ -82,7 +82,7 @@ def bars_tables(view: ViewResult) -> dict[str, pl.DataFrame]:
     ranking = view.items.keys[members].with_columns(
         rank=view.bars.ranking.ranks,
         score=view.bars.ranking.scores,
-        cluster=view.grouping.labels[members],
+        cluster=view.numbers[members],
         **{f"cumulative_{number}": held[:, number - 1] for number in numbers[: learned.kept]},
     )
     return {"components": components, "ranking": ranking.sort("rank", maintain_order=True)}
@@ -190,29 +190,37 @@ def _curves(view: ViewResult) -> list[Block]:
     return [Paragraph(text), Grid(drawn[:2]), Grid(drawn[2:])]
 
 
-def _groups_table(view: ViewResult) -> pl.DataFrame:
+def groups_table(view: ViewResult) -> pl.DataFrame:
     grouping, silhouette = view.grouping, pl.col("silhouette")
-    members = pl.DataFrame({"cluster": grouping.labels, "silhouette": grouping.silhouettes})
+    members = pl.DataFrame({"cluster": view.numbers, "silhouette": grouping.silhouettes})
     table = members.fill_nan(None).filter(pl.col("cluster") >= 0).group_by("cluster")
-    return (
-        table.agg(
-            size=pl.len().cast(pl.Int64),
-            silhouette=silhouette.mean().round(12),
-            silhouette_min=silhouette.min(),
-            silhouette_max=silhouette.max(),
-        )
-        .sort("cluster")
-        .with_columns(
-            pl.Series("scatter", view.scatter, pl.Float64),
-            pl.Series("typical", view.items.named(grouping.typical), pl.String),
-        )
+    table = table.agg(
+        size=pl.len().cast(pl.Int64),
+        silhouette=silhouette.mean().round(12),
+        silhouette_min=silhouette.min(),
+        silhouette_max=silhouette.max(),
+    )
+    families, profiles = grouping.families[grouping.typical], view.profiles
+    unknown = np.full(grouping.k, np.nan)
+    figures = {
+        "volatility": profiles.volatility if profiles else unknown,
+        "beta": profiles.beta if profiles else unknown,
+        "return": profiles.yearly_return if profiles else unknown,
+    }
+    return table.sort("cluster").with_columns(
+        pl.Series("scatter", view.scatter, pl.Float64),
+        pl.Series("typical", view.items.named(grouping.typical), pl.String),
+        pl.Series("name", list(view.names_by_number.values()), pl.String),
+        pl.Series("family", families, pl.Int64),
+        pl.Series("family_name", [view.family_names[family] for family in families], pl.String),
+        *(pl.Series(name, values, nan_to_null=True) for name, values in figures.items()),
     )
 
 
 def _silhouettes(view: ViewResult) -> list[Block]:
     if view.silhouette is None:
         return []
-    table, noun = _groups_table(view), view.items.noun
+    table, noun = groups_table(view), view.items.noun
     top = table.head(_MOST_BARS)
     low, high = top.select("silhouette_min", "silhouette_max").to_numpy().T
     figure = charts.bars(
@@ -230,7 +238,7 @@ def _silhouettes(view: ViewResult) -> list[Block]:
         f"another group is nearer. The mean is {view.silhouette:z.2f}, {verdict}."
     )
     listing = table.select(
-        pl.Series("Group", [group_name(label) for label in table["cluster"]]),
+        pl.Series("Group", [view.title(label) for label in range(table.height)]),
         Size="size",
         Typical="typical",
         Silhouette="silhouette",
@@ -241,8 +249,7 @@ def _silhouettes(view: ViewResult) -> list[Block]:
         "The figures",
         "Scatter is the members' mean squared distance from their centre.",
         formats={"Silhouette": "z.2f"},
-        max_rows=_MOST_BARS,
-        rest="groups.csv",
+        csv="groups.csv",
     )
     chart = Chart(charts.guide(figure, y=view.silhouette), "Silhouettes by group", caption)
     return [Paragraph(text), Grid([chart, figures])]

@@ -106,7 +106,7 @@ def _sections(
         labels={name: heading for name, (heading, _) in _HEADINGS.items()},
         formats={name: spec for name, (_, spec) in _HEADINGS.items()},
         highlight=table["is_own"].arg_true().to_list(),
-        max_rows=table.height,
+        csv="comparison.csv",
     )
     blocks: list[Block] = [Chart(figure, f"{heading}, best first"), figures, *_curves(comparison)]
     if comparison.skipped:

@@ -11,6 +11,7 @@ import polars as pl
 from finmine._core.arrays import Floats
 from finmine._core.memory import memory_bytes, memory_text
 from finmine._core.words import counted, listed
+from finmine.prices import Cleaned, first_and_last
 from finmine.report import (
     Block,
     Bullets,
@@ -37,7 +38,7 @@ from finmine.studies._market.page.wording import (
     following,
     how_grouped,
 )
-from finmine.studies._market.result import ViewResult, group_name
+from finmine.studies._market.result import GroupsResult, ViewResult
 from finmine.studies._result import Part, excluded_table
 
 _MOST_OVERLAYS = 24
@@ -47,24 +48,35 @@ _SHOWN, _MOST_DRAWN = 6, 12  # outliers: a chart takes 17 kB, and the report mus
 _OUTLIER_COLUMNS = {"reason": pl.String, "nearest_cluster": pl.Int64}
 
 
-def views_parts(views: Sequence[ViewResult]) -> list[Part]:
+def views_parts(grouped: GroupsResult) -> list[Part]:
     """A part for each view. Of several, each holds its own finer checks, folded.
 
     The first view's table is `clusters`, and the others add their name. Facts go under `views`.
     """
+    views, market = grouped.views, None if grouped.is_stacked else grouped.data.market
     names = ["clusters", *(f"clusters_{view.by}" for view in views[1:])]
+    tables = [_table(view) for view in views]
+    if market:
+        tables[0] = tables[0].hstack(_latest(market.cleaned))
     parts = [
-        _view_part(view, name, with_checks=len(views) > 1)
-        for view, name in zip(views, names, strict=True)
+        _view_part(view, {name: table}, grouped)
+        for view, name, table in zip(views, names, tables, strict=True)
     ]
-    facts = {"views": {view.by: _facts(view) for view in views}}
-    return [*parts, Part(findings=_approximation_findings(views), facts=facts)]
+    verdicts = zip(views, grouped.verdicts, strict=True)
+    facts = {"views": {view.by: _facts(view) | {"verdict": verdict} for view, verdict in verdicts}}
+    skipped = [
+        Finding(f"{WORDING[by].name}, nothing was grouped. {reason}", priority=-1)
+        for by, reason in grouped.skipped.items()
+    ]
+    return [*parts, Part(findings=[*skipped, *_approximation_findings(views)], facts=facts)]
 
 
 def ungrouped_part(items: Items, reason: str) -> Part:
     """What stands in for the views when there is nothing to group."""
     clusters = items.keys.with_columns(
-        cluster=pl.lit(-1, pl.Int64), silhouette=pl.lit(None, pl.Float64)
+        cluster=pl.lit(-1, pl.Int64),
+        silhouette=pl.lit(None, pl.Float64),
+        family=pl.lit(-1, pl.Int64),
     )
     excluded = dict.fromkeys(items.names, "Not grouped: too few stocks share its days.")
     return Part(
@@ -74,7 +86,7 @@ def ungrouped_part(items: Items, reason: str) -> Part:
     )
 
 
-def _view_part(view: ViewResult, table_name: str, *, with_checks: bool) -> Part:
+def _view_part(view: ViewResult, own: dict[str, pl.DataFrame], grouped: GroupsResult) -> Part:
     """Tables that several views share get the column `by`."""
     grouping, count, detail = view.grouping, "None", "beyond what chance gives"
     if grouping.has_groups:
@@ -85,10 +97,10 @@ def _view_part(view: ViewResult, table_name: str, *, with_checks: bool) -> Part:
         name: table.select(pl.lit(view.by).alias("by"), "*") for name, table in shared.items()
     }
     return Part(
-        findings=_findings(view),
+        findings=[*_findings(view, is_first=view is grouped.views[0]), *_coverage(view, grouped)],
         headlines=[Headline(f"Groups {WORDING[view.by].name.lower()}", count, detail)],
-        tables={table_name: _table(view), **tables, **checks.bars_tables(view)},
-        sections=partial(_sections, view, with_checks=with_checks),
+        tables={**own, **tables, **checks.bars_tables(view)},
+        sections=partial(_sections, view, with_checks=len(grouped.views) > 1),
     )
 
 
@@ -97,7 +109,10 @@ def _facts(view: ViewResult) -> dict[str, Any]:
     facts = {
         **{name: getattr(grouping.view, name) for name in ("metric", "method", "outliers")},
         "k": grouping.k,
+        "families": len(view.family_names),
         "has_groups": grouping.has_groups,
+        "members": len(grouping.members),
+        "span": grouping.span,
         "why_k": grouping.why_k,
         "approximation": _approximation_facts(view),
         "notes": grouping.notes,
@@ -111,6 +126,8 @@ def _facts(view: ViewResult) -> dict[str, Any]:
         "follows_known": match and match.degree,
         "agreement": match and asdict(match.agreement),
     }
+    if families := view.family_match:
+        facts["family_adjusted_rand"] = families.agreement.adjusted_rand
     if view.bars:
         components = view.bars.components
         facts |= {"components": components.kept, "variance_kept": components.variance_kept}
@@ -127,28 +144,64 @@ def _sections(view: ViewResult, *, with_checks: bool) -> list[Section]:
 def _table(view: ViewResult) -> pl.DataFrame:
     items, rows = view.items, np.arange(len(view.items))
     table = items.keys.with_columns(
-        cluster=view.grouping.labels,
+        cluster=view.numbers,
         silhouette=pl.Series(view.grouping.silhouettes, nan_to_null=True),
         placed=np.isin(rows, view.grouping.placed),
         typical=np.isin(rows, view.grouping.typical),
     )
-    if items.known is None:
-        return table
-    return table.with_columns(pl.Series(items.noun.known, items.known, pl.String))
+    if items.known is not None:
+        table = table.with_columns(pl.Series(items.noun.known, items.known, pl.String))
+    return table.with_columns(family=view.grouping.families)
 
 
-def _findings(view: ViewResult) -> list[Finding]:
+def _latest(cleaned: Cleaned) -> pl.DataFrame:
+    """Each stock's last real price, and whether that is recent."""
+    last, dates = first_and_last(cleaned.observed)[1], cleaned.panel.dates
+    dates = dates if dates.dtype == "datetime64[D]" else dates.astype("datetime64[ms]")
+    close = cleaned.panel.close[np.arange(len(last)), last]
+    return pl.DataFrame({"live": cleaned.is_live, "last_date": dates[last], "last_close": close})
+
+
+def _coverage(view: ViewResult, grouped: GroupsResult) -> list[Finding]:
+    """What the reader would not assume: weekly returns, or groups that rest on part of the data."""
+    items, grouping, name, findings = view.items, view.grouping, WORDING[view.by].name, []
+    if grouping.span > 1:
+        text = (
+            "Some of these stocks close hours before the others, so they are compared on returns "
+            f"over {grouping.span} days, which overlap. --frequency daily compares single days."
+        )
+        findings.append(Finding(text))
+    dates, all_dates = items.dates, grouped.data.items.dates
+    is_part = dates is not None and all_dates is not None and len(dates) < len(all_dates)
+    if is_part or 2 * len(grouping.members) < len(items):
+        days = (
+            "that have every value"
+            if dates is None
+            else f"with prices from {dates[0]} to {dates[-1]}"
+        )
+        text = (
+            f"{name}, the groups rest on the {len(grouping.members):,} of "
+            f"{items.noun.count(len(items))} {days}. The others were placed afterwards."
+        )
+        is_first = view is grouped.views[0]
+        findings.append(Finding(text, "caution", 1) if is_first else Finding(text, priority=-1))
+    return findings
+
+
+def _findings(view: ViewResult, *, is_first: bool) -> list[Finding]:
+    priority = 2 if is_first else -1
     grouping, wording, noun = view.grouping, WORDING[view.by], view.items.noun
     if view.is_too_small:
         text = f"{wording.name}, {noun.count(len(grouping.members))} are too few to show groups."
-        return [Finding(text, "caution")]
+        return [Finding(text, "caution", priority)]
     if not grouping.k:
-        return [
-            Finding(f"{wording.name}, there are no groups: chance would do as well.", "caution")
-        ]
+        text = f"{wording.name}, there are no groups: chance would do as well."
+        return [Finding(text, "caution", priority)]
     if grouping.has_groups:
         verb = "is" if grouping.k == 1 else "are"
-        text = f"There {verb} {counted(grouping.k, 'group')} of {noun.many} {wording.members}."
+        text = f"There {verb} {counted(grouping.k, 'group')} of {noun.many} {wording.members}"
+        families = len(view.family_names)
+        text += f", in {counted(families, 'family', 'families')}." if families < grouping.k else "."
     else:
         text = f"{wording.name}, there are no clear groups"
         if grouping.k > 1:
@@ -158,10 +211,12 @@ def _findings(view: ViewResult) -> list[Finding]:
         text += f" {noun.prefix}{listed(alone, 3)} {'is' if len(alone) == 1 else 'are'} in none."
     if match := view.match:
         text += f" {following(match, noun)}"
+    if match := view.family_match:
+        text += f" The families reach {match.agreement.adjusted_rand:z.2f}."
     notes = [
         Finding(note, "neutral" if grouping.outliers else "caution") for note in grouping.notes
     ]
-    return [Finding(text, "neutral" if grouping.has_groups else "caution"), *notes]
+    return [Finding(text, "neutral" if grouping.has_groups else "caution", priority), *notes]
 
 
 def _evidence(view: ViewResult) -> list[Block]:
@@ -174,17 +229,44 @@ def _evidence(view: ViewResult) -> list[Block]:
         scale = ChartScale.of(view.by, lines, is_dated=items.dates is not None)
         curves = scale(lines)
         tiles = [_tile(view, label, curves, scale.axis) for label in range(grouping.k)]
-        blocks += [Paragraph(_legend(view, scale)), Grid(tiles[:_SHOWN_GROUPS])]
+        blocks += [
+            _groups_listing(view),
+            Paragraph(_legend(view, scale)),
+            Grid(tiles[:_SHOWN_GROUPS]),
+        ]
         if smaller := tiles[_SHOWN_GROUPS:]:
             blocks.append(Details(counted(len(smaller), "smaller group"), [Grid(smaller)]))
     if alone := (grouping.labels < 0).sum():
-        blocks.append(Tile(group_name(-1), _members(view, -1, 26), items.noun.count(alone)))
+        blocks.append(Tile(view.title(-1), _members(view, -1, 26), items.noun.count(alone)))
     blocks += _outlier_blocks(view)
     matrices = [_heat_map(view)]
     if view.match:
         matrices.append(checks.confusion_chart(view.match, items.noun))
     blocks += [Grid(matrices)] if grouping.k <= _SHOWN_GROUPS else matrices
     return blocks if grouping.tree is None else [*blocks, _dendrogram(view, grouping.tree)]
+
+
+def _groups_listing(view: ViewResult) -> Table:
+    table = checks.groups_table(view).sort("family", "cluster")
+    columns, caption = ["cluster", "name", "size"], ""
+    if len(view.family_names) < view.grouping.k:
+        columns.insert(2, "family_name")
+    if view.profiles:
+        columns += ["volatility", "beta", "return"]
+        caption = (
+            "The figures are of a holding spread evenly over the group's listed members. Beta is "
+            "against all of these stocks, held alike. A past return says little of the next."
+        )
+    labels = {
+        "cluster": "Group",
+        "family_name": "Family",
+        "volatility": "Volatility a year",
+        "return": "Return a year",
+    }
+    formats = {"volatility": ".0%", "beta": "z.2f", "return": "+z.1%"}
+    return Table(
+        table[columns], "The groups", caption, labels=labels, formats=formats, csv="groups.csv"
+    )
 
 
 def _legend(view: ViewResult, scale: ChartScale) -> str:
@@ -194,11 +276,10 @@ def _legend(view: ViewResult, scale: ChartScale) -> str:
         "A large group is drawn as a sample, over a band that holds 80% of it. Below is each "
         "member on its own scale, the most firmly placed first."
     )
-    if len(view.grouping.placed):
-        text += (
-            " Those marked “late” or “partial” lack too many values to shape the groups, and were "
-            "placed in the nearest one on what they have."
-        )
+    if np.isnan(view.items.lines).any() and (
+        view.items.dates is not None or len(view.grouping.placed)
+    ):
+        text += " Those marked “late” or “partial” are compared on the values that they have."
     return text
 
 
@@ -220,7 +301,7 @@ def _tile(view: ViewResult, label: int, curves: Floats, axis: Axis) -> Tile:
         blocks.insert(0, Chart(figure))
     about = [items.noun.count((grouping.labels == label).sum())]
     if match := view.match:
-        majority, known = match.majority(label), items.noun.known
+        majority, known = match.majority(view.number(label)), items.noun.known
         about.append(f"{majority[1]:.0%} in that {known}" if majority else f"mixed {known}s")
     return Tile(view.title(label), blocks, " · ".join([*about, f"typical: {name}"]), color)
 
@@ -231,7 +312,9 @@ def _members(view: ViewResult, label: int, shown: int) -> list[Block]:
     rows = every[np.argsort(-view.grouping.silhouettes[every], kind="stable")][:most]
     marks = {
         items.names[row]: "late" if np.isnan(items.lines[row, 0]) else "partial"
-        for row in np.setdiff1d(rows, view.grouping.members)
+        for row in rows
+        if row in view.grouping.placed
+        or (items.dates is not None and np.isnan(items.lines[row]).any())
     }
     color = charts.color(label)
     lines = Sparklines(items.named(rows), items.lines[rows], marks=marks, color=color, shown=shown)
@@ -251,7 +334,7 @@ def _heat_map(view: ViewResult) -> Chart:
         names,
         scale=replace(scale, format=".2f", limits=_usual_range(grouping.distances)),
         reverse=True,
-        blocks={str(label): size for label, size in enumerate(sizes[:_MOST_OVERLAYS])},
+        blocks={str(view.number(label)): size for label, size in enumerate(sizes[:_MOST_OVERLAYS])},
         height=440,
     )
     caption = (
@@ -285,10 +368,14 @@ def _outlier_table(view: ViewResult) -> pl.DataFrame:
     """The keys of each item that is in no group while others are, why, and its nearest group."""
     items, grouping = view.items, view.grouping
     outliers: dict[int, tuple[str, int | None]] = {
-        row: (reason, int(grouping.closest[row])) for row, reason in grouping.outliers.items()
+        row: (reason, view.number(grouping.closest[row]))
+        for row, reason in grouping.outliers.items()
     }
     for row in np.flatnonzero(grouping.labels < 0).tolist() if grouping.k else ():
-        outliers.setdefault(row, ("It lacks the values that this view compares.", None))
+        reason = "It lacks the values that this view compares."
+        if row in grouping.placed:
+            reason = "It was placed afterwards, and is like none of the groups."
+        outliers.setdefault(row, (reason, None))
     rows = sorted(outliers)
     reasons = pl.DataFrame([outliers[row] for row in rows], _OUTLIER_COLUMNS, orient="row")
     return items.keys[np.array(rows, dtype=np.int64)].hstack(reasons)
@@ -313,7 +400,7 @@ def _outlier_blocks(view: ViewResult) -> list[Block]:
     if rest := outliers[_MOST_DRAWN:]:
         reasons = [grouping.outliers[row] for row in rest]
         listing = pl.DataFrame({"Name": items.named(np.array(rest)), "Reason": reasons})
-        drawn.append(Table(listing, "The others", rest="outliers.csv"))
+        drawn.append(Table(listing, "The others", csv="outliers.csv"))
     return drawn
 
 
@@ -330,7 +417,7 @@ def _outlier_tile(view: ViewResult, row: int, curves: Floats, scale: ChartScale)
         y=scale.axis,
         height=180,
     )
-    about = [f"closest to {group_name(label).lower()}"]
+    about = [f"closest to {view.title(label)}"]
     if items.known and (known := items.known[row]):
         about.append(f"{items.noun.known}: {known}")
     reason = Paragraph(view.grouping.outliers[row])

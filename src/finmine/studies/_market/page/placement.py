@@ -71,7 +71,7 @@ def placement_part(
         "voters": view.grouping.placer.voters,
     }
     return Part(
-        findings=[Finding(text, "good" if error.is_reliable else "caution")],
+        findings=[Finding(text, "good" if error.is_reliable else "caution", priority=-1)],
         facts={"placement": facts},
         sections=partial(_sections, view, error),
         model=model,
@@ -135,15 +135,15 @@ def newcomers_result(
 
 def _table(model: GroupsModel, items: Items, placed: Placement) -> pl.DataFrame:
     names, (rows, distances) = pl.Series(model.names), placed.neighbors
-    neighbors = {}
+    neighbors, numbers = {}, np.append(model.numbers, -1)
     for rank in range(min(_LISTED_NEIGHBORS, rows.shape[1])):
         neighbors[f"neighbor_{rank + 1}"] = names.gather(rows[:, rank])
         neighbors[f"distance_{rank + 1}"] = pl.Series(distances[:, rank])
     return items.keys.with_columns(
-        prediction=placed.labels,
+        prediction=numbers[placed.labels],
         vote_share=pl.Series(placed.shares, nan_to_null=True),
         like_none=placed.like_none,
-        nearest_cluster=placed.nearest,
+        nearest_cluster=numbers[placed.nearest],
         steps=np.isfinite(items.lines).sum(axis=1),
         **neighbors,
     )
@@ -211,14 +211,12 @@ def _newcomer_sections(
     titles = [*model.titles, "Like none"]
     listing = table.select(
         pl.Series("Name", items.names),
-        pl.Series("Group", [titles[label] for label in table["prediction"]]),
+        pl.Series("Group", [titles[label] for label in placed.labels]),
         Vote="vote_share",
         Steps="steps",
         Neighbours=pl.concat_str("^neighbor_.*$", separator=", "),
     )
-    blocks.append(
-        Table(listing, formats={"Vote": ".0%"}, max_rows=2000, rest="predictions.csv", find="Name")
-    )
+    blocks.append(Table(listing, formats={"Vote": ".0%"}, csv="predictions.csv", find="Name"))
     voters = counted(model.placer.voters, "nearest member")
     lead = f"{how_compared(fitted)}. The vote is of the {voters}."
     return [Section(WORDING[fitted.by].question, blocks, lead)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _VERDICTS = {"holds": "hold up", "weak": "hardly hold up", "chance": "do no better than chance"}
 _RANDOM = "Random groups of the same stocks"
 
-_MOST_PERIODS, _MOST_GROUPS, _MOST_STOCKS = 12, 40, 1000
+_MOST_PERIODS, _MOST_GROUPS = 12, 40
 
 
 def untested_part(reason: str) -> Part:
@@ -60,42 +60,65 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays) -> P
         "correlation": {by: measured.within for by, measured in tested.items()},
         "verdict": {by: check.verdict for by, check in checks.items()},
         "why_untested": {by: check.reason for by, check in checks.items() if check.reason},
+        "stocks": {by: check.stocks for by, check in checks.items()},
+        "against_sectors": {
+            by: {"k": like.k, "groups": like.groups.within, "sectors": like.sectors.within}
+            for by, check in checks.items()
+            if (like := check.against_sectors)
+        },
         "random": later.random,
         "sampled": later.sampled,
     }
+    checks = {by: check for by, check in checks.items() if check.verdict != "no groups"}
     findings = [
-        _finding(by, check, later, span) for by, check in checks.items() if not check.reason
+        _finding(by, check, span, priority=1 if by == views[0] else -1)
+        for by, check in checks.items()
+        if not check.reason
     ]
-    for reason in dict.fromkeys(check.reason for check in later.views if check.reason):
+    for reason in dict.fromkeys(check.reason for check in checks.values() if check.reason):
         untested = listed([by for by, check in checks.items() if check.reason == reason])
         text = f"The groups by {untested} could not be tested on later days. {reason}"
         findings.append(Finding(text, "caution"))
     return Part(
         findings=findings,
-        headlines=[headline] if first.pairs else [],
+        headlines=[headline] if first.pairs and views[0] in checks else [],
         facts={"later_days": facts},
         tables={"later_days": table},
-        sections=partial(_sections, later, table.drop_nulls(), span),
+        sections=partial(_sections, later, checks, span),
     )
 
 
-def _finding(by: str, check: ViewCheck, later: LaterDays, span: str) -> Finding:
+def _finding(by: str, check: ViewCheck, span: str, priority: int) -> Finding:
     subject = f"The groups {WORDING[by].name.lower()}"
     measured, verdict = check.correlation, _VERDICTS[check.verdict]
-    yardsticks = f"{measured.random:z.2f} in random groups"
-    if later.sectors and later.sectors.pairs:
-        yardsticks += f" and {later.sectors.within:z.2f} in sectors"
     text = (
         f"{subject} {verdict}: on {span} that they had not seen, members correlate at "
-        f"{measured.within:z.2f}, against {yardsticks}."
+        f"{measured.within:z.2f}, against {measured.random:z.2f} in random groups."
     )
-    return Finding(text, "good" if check.verdict == "holds" else "caution")
+    if like := check.against_sectors:
+        text += (
+            f" Like for like, {like.k} groups reach {like.groups.within:z.2f}, against "
+            f"{like.sectors.within:z.2f} in sectors."
+        )
+    return Finding(text, "good" if check.verdict == "holds" else "caution", priority)
 
 
-def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]:
+def _sections(later: LaterDays, checks: Mapping[str, ViewCheck], span: str) -> list[Section]:
+    """Only views with real groups are drawn, and sectors only beside as many groups."""
+    rows = {}
+    for by, check in checks.items():
+        rows[WORDING[by].name] = check.correlation
+        if like := check.against_sectors:
+            rows[f"{WORDING[by].name}, in {like.k} groups"] = like.groups
+            rows.setdefault(f"The {like.k} sectors", like.sectors)
+    table = pl.DataFrame(
+        [(name, each.within, each.random, each.pairs) for name, each in rows.items() if each.pairs],
+        ["groups", "correlation", "random", "pairs"],
+        orient="row",
+    )
     if table.is_empty():
         return []
-    names = [WORDING[by].name if by in WORDING else "Sectors" for by in table["groups"]]
+    names = table["groups"].to_list()
     figure = charts.bars(
         names,
         {"Within groups": table["correlation"], _RANDOM: table["random"]},
@@ -108,7 +131,8 @@ def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]
         table.select(pl.Series("Groups", names), "correlation", "random", Gain=gain, Pairs="pairs"),
         "The figures",
         "Pairs are the pairs of stocks that share a group. Smaller groups tend to be tighter, so "
-        "a gain over more pairs is worth more.",
+        "sectors are set against as many groups of the same stocks.",
+        csv="later_days.csv",
         labels={"correlation": "Within", "random": "Random"},
         formats={"correlation": "z.3f", "random": "z.3f", "Gain": "+z.3f"},
     )
@@ -122,7 +146,9 @@ def _sections(later: LaterDays, table: pl.DataFrame, span: str) -> list[Section]
     return [Section("Do the groups hold up?", [Grid([chart, figures])], lead)]
 
 
-def periods_part(timeline: Timeline, period: str, *, is_stacked: bool) -> Part:
+def periods_part(
+    timeline: Timeline, period: str, names: Mapping[int, str], *, is_stacked: bool
+) -> Part:
     """The tables `periods`, with a row for each stock in each, and `changes`."""
     labels, (rows, columns) = timeline.labels, np.nonzero(timeline.labels != timeline.ABSENT)
     table = pl.DataFrame(
@@ -131,9 +157,19 @@ def periods_part(timeline: Timeline, period: str, *, is_stacked: bool) -> Part:
             "period": pl.Series(timeline.periods).gather(columns),
             "cluster": labels[rows, columns],
             "changed": timeline.changed[rows, columns],
+            "name": pl.Series(
+                [names.get(label) for label in labels[rows, columns]], dtype=pl.String
+            ),
         }
     )
-    changes = table.select("ticker", "period", before=pl.col("cluster").shift(), after="cluster")
+    changes = table.select(
+        "ticker",
+        "period",
+        before=pl.col("cluster").shift(),
+        after="cluster",
+        before_name=pl.col("name").shift(),
+        after_name="name",
+    ).filter(table["changed"])
     summary = _summary(timeline)
     share = timeline.changed_share
     finding = Finding(f"No stock is in a group in one {period} and the next.", "caution")
@@ -142,18 +178,23 @@ def periods_part(timeline: Timeline, period: str, *, is_stacked: bool) -> Part:
             f"From one {period} to the next, {share:.0%} of the stocks change group "
             f"({timeline.periods[0]} to {timeline.periods[-1]})."
         )
-        finding = Finding(text, "neutral" if timeline.is_steady else "caution")
+        if restless := timeline.restless_periods:
+            text += f" Unusually many moved in {listed(restless)}."
+        finding = Finding(text, "neutral" if timeline.is_steady else "caution", priority=1)
     return Part(
         findings=[finding],
         facts={
             "periods": {
                 "changed_share": share,
                 "is_steady": timeline.is_steady,
+                "restless": timeline.restless_periods,
                 "each": summary.to_dicts(),
             }
         },
-        tables={"periods": table, "changes": changes.filter(table["changed"])},
-        sections=partial(_period_sections, timeline, summary, period, is_stacked=is_stacked),
+        tables={"periods": table, "changes": changes},
+        sections=partial(
+            _period_sections, timeline, summary, changes, names, period, is_stacked=is_stacked
+        ),
     )
 
 
@@ -170,7 +211,13 @@ def _summary(timeline: Timeline) -> pl.DataFrame:
 
 
 def _period_sections(
-    timeline: Timeline, summary: pl.DataFrame, period: str, *, is_stacked: bool
+    timeline: Timeline,
+    summary: pl.DataFrame,
+    changes: pl.DataFrame,
+    names: Mapping[int, str],
+    period: str,
+    *,
+    is_stacked: bool,
 ) -> list[Section]:
     later = summary.filter(pl.col("followed") > 0)
     share = {"Changed group": (later["period"].to_numpy(), later["changed"] / later["followed"])}
@@ -188,57 +235,43 @@ def _period_sections(
     )
     blocks: list[Block] = [Grid([chart, figures]) if later.height else figures]
     moves = {
-        f"{timeline.periods[now - 1]} to {timeline.periods[now]}": [_moves(timeline, now)]
+        f"{timeline.periods[now - 1]} to {timeline.periods[now]}": [_moves(timeline, names, now)]
         for now in (summary["followed"] > 0).arg_true()[-_MOST_PERIODS:]
     }
     if moves:
         blocks.append(Picker(moves, "Who went where"))
     lead = (
-        f"Each {period} is grouped on its own, and a group keeps the number of the one that it "
-        "continues, whatever the numbers above. A stock has changed group when it has left its "
+        f"Each {period} is grouped on its own, and a group takes the name of the one above that it "
+        "matches best. A stock has changed group when it has left its "
         "companions: a group that only splits or merges moves nobody."
     )
     if is_stacked:
-        lead = "All periods share the groups above. A stock has changed group when its number has."
+        lead = "All periods share the groups above. A stock has changed when its group has."
     lead += " A period with under three quarters of the longest one's days is left out."
-    return [Section("Who changed group?", [*blocks, _stocks(timeline)], lead)]
+    return [Section("Who changed group?", [*blocks, _stocks(changes)], lead)]
 
 
-def _moves(timeline: Timeline, now: int) -> Chart:
+def _moves(timeline: Timeline, names: Mapping[int, str], now: int) -> Chart:
     before, after = timeline.labels[:, now - 1], timeline.labels[:, now]
     both = timeline.followed[:, now]
     table = confusion(before[both], after[both])
     figure = charts.confusion_matrix(
         table.counts[:_MOST_GROUPS, :_MOST_GROUPS],
-        table.classes[:_MOST_GROUPS].tolist(),
-        table.groups[:_MOST_GROUPS].tolist(),
+        [names[label] for label in table.classes[:_MOST_GROUPS]],
+        [names[label] for label in table.groups[:_MOST_GROUPS]],
         row_title=f"Group in {timeline.periods[now - 1]}",
         column_title=f"Group in {timeline.periods[now]}",
+        height=560,
     )
     return Chart(figure, caption="The stocks of each group, by the group that they went to.")
 
 
-def _stocks(timeline: Timeline) -> Table:
-    words = {timeline.ABSENT: "–", -1: "none"}
-    cells = {
-        name: [
-            words.get(label, f"→ {label}" if moved else str(label))
-            for label, moved in zip(labels.tolist(), changed, strict=True)
-        ]
-        for name, labels, changed in zip(
-            timeline.periods, timeline.labels.T, timeline.changed.T, strict=True
-        )
-        if name in timeline.periods[-_MOST_PERIODS:]
-    }
-    table = pl.DataFrame({"Ticker": timeline.tickers, "Changes": timeline.changed.sum(1), **cells})
-    movers = table.filter(pl.col("Changes") > 0).sort(
-        "Changes", descending=True, maintain_order=True
-    )
+def _stocks(changes: pl.DataFrame) -> Table:
+    moves = changes.select(Ticker="ticker", Period="period", From="before_name", To="after_name")
     return Table(
-        movers,
-        f"{counted(movers.height, 'stock')} changed group",
-        "An arrow marks each change. periods.csv has every stock in every period.",
-        max_rows=_MOST_STOCKS,
-        rest="changes.csv",
+        moves.sort("Period", descending=True, maintain_order=True),
+        f"{counted(moves['Ticker'].n_unique(), 'stock')} changed group",
+        "The latest changes come first. periods.csv has every stock in every period.",
+        csv="changes.csv",
         find="Ticker",
     )

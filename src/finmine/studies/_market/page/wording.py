@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine.prices import log_prices, z_normalize
+from finmine.prices import log_prices, log_returns, z_normalize
 from finmine.report.charts import Axis
 from finmine.studies._inputs.items import Noun
 from finmine.studies._market.result import (
@@ -106,16 +106,20 @@ class ChartScale:
 
     @classmethod
     def of(cls, by: str, members: Floats, *, is_dated: bool) -> Self:
-        """The scale for a view, from members × steps that have every step."""
+        """The scale for a view, from members × steps, with NaN where one is not listed."""
         if by == "shape" or not is_dated:
             return cls()
-        return cls(log_prices(members / members[:, :1]).mean(axis=0))
+        moves = log_returns(members)
+        average = np.nansum(moves, axis=0) / np.maximum(np.isfinite(moves).sum(axis=0), 1)
+        return cls(np.append(0, average.cumsum()))
 
     def __call__(self, lines: Floats) -> Floats:
-        """Lines × steps on this scale. All start on the same step."""
+        """Lines × steps on this scale. Each starts from 100 on its own first step."""
         if self.average is None:
             return z_normalize(lines)
-        return 100 * np.exp(log_prices(lines / lines[:, :1]) - self.average)
+        relative = log_prices(lines) - self.average
+        first = np.isfinite(relative).argmax(axis=1, keepdims=True)
+        return 100 * np.exp(relative - np.take_along_axis(relative, first, axis=1))
 
     @property
     def axis(self) -> Axis:

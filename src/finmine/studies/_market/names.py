@@ -1,0 +1,44 @@
+"""Names for groups, from their typical members and the sector of most of them."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine.studies._inputs.items import Items
+
+_BESIDE_A_SECTOR, _WITHOUT_A_SECTOR = 2, 3  # members in a name
+
+
+def group_names(
+    items: Items, numbers: Ints, typicality: Floats, kept: Mapping[int, str] | None = None
+) -> dict[int, str]:
+    """A distinct name for each number, in rising order. Those that are `kept` stay as they are."""
+    used = np.unique(numbers[numbers >= 0]).tolist()
+    names = {number: name for number, name in (kept or {}).items() if number in used}
+    for number in (number for number in used if number not in names):
+        rows = np.flatnonzero(numbers == number)
+        name = name_of(items, rows[np.argsort(-typicality[rows], kind="stable")])
+        names[number] = f"{name}, group {number}" if name in names.values() else name
+    return {number: names[number] for number in used}
+
+
+def name_of(items: Items, rows: Ints) -> str:
+    """What to call some rows, of which the most typical come first."""
+    sectors = Counter(name for name in items.known_of(rows) or () if name is not None)
+    sector, count = max(sectors.items(), key=lambda pair: pair[1], default=(None, 0))
+    if 2 * count <= sectors.total():
+        return items.noun.prefix + ", ".join(items.named(rows[:_WITHOUT_A_SECTOR]))
+    rows = rows[np.equal(np.array(items.known_of(rows), dtype=object), sector)]
+    return f"{sector} ({', '.join(items.named(rows[:_BESIDE_A_SECTOR]))})"
+
+
+def period_names(items: Items, labels: Ints, names: Mapping[int, str]) -> dict[int, str]:
+    """The `names` of all the days' groups, and one for each other group in items × periods."""
+    every = dict(names)
+    for number in sorted(set(np.unique(labels[labels >= 0]).tolist()) - names.keys()):
+        periods = (labels == number).sum(axis=1)
+        name = name_of(items, np.argsort(-periods, kind="stable")[: np.count_nonzero(periods)])
+        every[number] = f"{name}, group {number}" if name in every.values() else name
+    return every
