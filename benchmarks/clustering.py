@@ -8,12 +8,21 @@ from itertools import product
 import numpy as np
 
 from benchmarks import public_data
+from finmine import read_prices
 from finmine._settings.grouping import K_RULES
-from finmine.cluster import View, group, group_by_returns, group_by_shape, regroup
+from finmine.cluster import EarlierGroups, View, group, group_by_returns, group_by_shape, regroup
 from finmine.datasets import make_market
+from finmine.io import read_labels
 from finmine.metrics import adjusted_rand
-from finmine.prices import log_returns
-from tests.cluster.planted import market_years, one_factor_returns, shaped_series, traded_bars
+from finmine.prices import clean, log_returns
+from tests.cluster.planted import (
+    MARKETS,
+    come_and_go,
+    market_years,
+    one_factor_returns,
+    shaped_series,
+    traded_bars,
+)
 
 
 def rules_for_k() -> None:
@@ -52,6 +61,13 @@ def false_alarms() -> None:
         print(f"{by}: finds groups in {alarms} of {len(cases)} sets that have none")
 
 
+def tiny_portfolios() -> None:
+    """Three or four stocks with very uneven betas, and no groups."""
+    cases = list(product([3, 4], [60, 250, 1000], range(100)))
+    alarms = sum(group_by_returns(one_factor_returns(*case)).k > 0 for case in cases)
+    print(f"returns: finds groups in {alarms} of {len(cases)} tiny portfolios that have none")
+
+
 def outliers() -> None:
     """Twenty generated markets, each with three stocks that follow nothing."""
     markets = [make_market(faults=False, seed=seed) for seed in range(20)]
@@ -82,6 +98,32 @@ def sectors() -> None:
     print(f"returns: {np.mean(small):.2f} over {len(small)} portfolios of ten")
 
 
+def whole_markets() -> None:
+    """All the days of each real market: its families, with listings imposed, and day by day."""
+    if (markets := public_data("markets")) is None:
+        return
+    for name in MARKETS:
+        panel = clean(read_prices(markets / f"{name}.csv.gz")).panel
+        known = read_labels(markets / f"{name.rsplit('_', 1)[0]}_sectors.csv", panel.tickers).labels
+        returns = log_returns(panel.close)
+        whole, cut = group_by_returns(returns), []
+        for seed in range(5):
+            own = group_by_returns(log_returns(come_and_go(panel.close, seed)))
+            given = regroup(own, View(k=len(set(known))))
+            cut.append([adjusted_rand(known, each.labels) for each in (given, own)])
+        print(
+            f"{name}: {whole.k} groups {adjusted_rand(known, whole.labels):.3f}, "
+            f"{whole.families.max() + 1} families {adjusted_rand(known, whole.families):.3f}; "
+            "cut, given k {:.2f} and with its own {:.2f}".format(*np.mean(cut, axis=0))
+        )
+        before, moved = group_by_returns(returns[:, :-10]).numbers, []
+        for days in returns.shape[1] - np.arange(10)[::-1]:
+            after = group(returns[:, :days], View(), earlier=EarlierGroups(before)).numbers
+            moved.append(int((after != before).sum()))
+            before = after
+        print(f"  stocks that moved on each of the last ten days: {moved}")
+
+
 if __name__ == "__main__":
-    for measure in (rules_for_k, false_alarms, outliers, sectors):
+    for measure in (rules_for_k, false_alarms, tiny_portfolios, outliers, sectors, whole_markets):
         measure()

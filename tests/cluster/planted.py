@@ -67,3 +67,22 @@ def market_years(data, names=MARKETS):
             cleaned = clean(panel.select(days=panel.dates.astype(year.dtype) == year))
             known = np.array([sectors[ticker] for ticker in cleaned.panel.tickers])
             yield str(year), cleaned.panel, cleaned.is_core, known[cleaned.is_core]
+
+
+def come_and_go(values, seed=0):
+    """Cut nine rows in ten to the first or the last 40 to 90% of their days."""
+    rng, cut, days = np.random.default_rng(seed), values.copy(), values.shape[1]
+    for row in cut:
+        if rng.random() < 0.9:
+            kept = int(days * rng.uniform(0.4, 0.9))
+            row[slice(kept, None) if rng.random() < 0.5 else slice(days - kept)] = np.nan
+    return cut
+
+
+def two_time_zones(days=750, late_share=0.5, seed=0):
+    """Three sectors in each of two markets. One hears a share of each day's news a day late."""
+    rng, sectors = np.random.default_rng(seed), np.arange(18) % 3
+    news = 2 * rng.normal(size=(2, 1, days + 1)) + rng.normal(size=(2, 3, days + 1))
+    early, late = np.sqrt([1 - late_share, late_share])[:, None, None] * news[:, sectors]
+    heard = early[:, 1:] + np.vstack([late[:9, :-1], late[9:, 1:]])
+    return 0.005 * (heard + 0.7 * rng.normal(size=heard.shape)), sectors

@@ -3,6 +3,7 @@ from ._detect import (
     read_history as read_history,
     read_with_layouts as read_with_layouts,
 )
+from ._earlier_run import read_output as read_output
 from ._folder import (
     Writer as Writer,
     check_folder as check_folder,

@@ -25,7 +25,7 @@ def test_two_stocks_that_swap_sectors_are_the_only_changes(market):
     assert set(tables["periods"]["period"]) == {"2023", "2024"}  # 2022 has only a few weeks
     first, second = tables["changes"].rows()
     assert (first[:2], second[:2]) == (("GEN001", "2024"), ("GEN002", "2024"))
-    assert first[2:] == second[:1:-1]
+    assert first[2:4] == second[3:1:-1]
 
 
 def test_a_period_has_the_groups_that_it_would_have_alone(market):

@@ -145,7 +145,8 @@ class StudyData:
         rows = np.flatnonzero([fault is None for fault in faults])
         if not len(rows):
             raise InputError(f"No series can be used. The first: {faults[0]}")
-        names, kept = [str(row + 1) for row in rows], pack(series.X, gaps=True).take(rows)
+        every = [str(row) for row in series.row_numbers]
+        names, kept = [every[row] for row in rows], pack(series.X, gaps=True).take(rows)
         known: Sequence[str | None] | None = None
         if labels is not None:
             known = read_labels(labels, names).labels
@@ -153,7 +154,7 @@ class StudyData:
             known = as_column(series.y[rows]).cast(pl.String).to_list()
         keys = pl.DataFrame({"ticker": names})
         items = Items(keys, kept.to_array(), kept.is_complete, SERIES, known=known)
-        left_out = {str(row): fault for row, fault in enumerate(faults, 1) if fault}
+        left_out = {name: fault for name, fault in zip(every, faults, strict=True) if fault}
         return cls(items, left_out, notes=series.notes)
 
 

@@ -61,7 +61,7 @@ class InputSpec:
         """Read and clean newcomers. One that cannot be compared is listed with its reason."""
         if self.cleaning is None:
             series = series_for_model(source, None, self.steps, **reading)
-            names = [str(row + 1) for row in range(len(series.X))]
+            names = [str(row) for row in series.row_numbers]
             return NewItems(StudyData.of_series(series), pl.DataFrame({"ticker": names}))
         if isinstance(source, SeriesSet):
             raise InputError("The groups are of dated prices, and these series have no dates.")
