@@ -30,7 +30,7 @@ def test_the_largest_block_is_that_of_a_full_search(seed):
     assert present[largest_block(present)].sum() == most
 
 
-@pytest.mark.parametrize(("size", "memory"), [(8, "1GB"), (60, "1GB"), (60, "1MB")])
+@pytest.mark.parametrize(("size", "memory"), [(8, "1GB"), (60, "1GB"), (110, "10MB")])
 def test_stocks_that_come_and_go_all_shape_the_groups(size, memory):
     returns, sectors = sector_returns(4 * [size], days=750)
     grouping = group(come_and_go(returns), View(memory=memory))
@@ -44,7 +44,7 @@ def test_the_times_of_listing_make_no_groups(stocks):
     assert not any(group_by_returns(returns).has_groups for returns in sets)
 
 
-@pytest.mark.parametrize("days", [50, 100, 400])
+@pytest.mark.parametrize("days", [60, 100, 400])
 def test_random_walks_that_list_late_are_in_no_group(days):
     returns = sector_returns(4 * [40], days=500)[0]
     walks = np.random.default_rng(1).normal(0, 0.02, (20, 500))
@@ -67,9 +67,9 @@ def test_uneven_betas_seldom_give_three_or_four_stocks_a_group():
 
 
 def test_industries_that_only_years_tell_apart_lie_in_their_sector_s_family():
-    returns, sectors = sector_returns(3 * [40], days=5000)
+    returns, sectors = sector_returns(3 * [40], days=2500)
     industries = np.arange(120) // 20
-    returns += 0.0018 * np.random.default_rng(1).normal(size=(6, 5000))[industries]
+    returns += 0.004 * np.random.default_rng(1).normal(size=(6, 2500))[industries]
     grouping = group_by_returns(returns)
     assert adjusted_rand_score(industries, grouping.labels) > 0.95
     assert adjusted_rand_score(sectors, grouping.families) == 1

@@ -13,9 +13,9 @@ def carried(returns, before, **view):
     return group(returns, View(**view), earlier=EarlierGroups(before))
 
 
-@pytest.mark.parametrize("memory", ["1GB", "0.5MB"])
+@pytest.mark.parametrize("memory", ["1GB", "10MB"])
 def test_groups_keep_their_numbers_and_a_clear_move_is_made(memory):
-    returns, sectors = sector_returns([50, 40, 30])
+    returns, sectors = sector_returns([150, 140, 130])
     before = NUMBERS[sectors]
     before[:3] = 11, -1, EarlierGroups.ABSENT
     grouping = carried(returns, before, memory=memory)

@@ -3,8 +3,9 @@
 Correlations say more than other distances do: how many groups there are, and who is in none.
 """
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from finmine.cluster._hierarchical import cut, linkage
 from finmine.cluster._labels import numbered
 from finmine.cluster._views.base import FEWEST_TO_TEST, Features, Preset, beats_chance, sign_flipped
 from finmine.cluster._views.common_days import common_day_correlations, largest_block
-from finmine.cluster._views.time_zones import overlapping_span, summed
+from finmine.cluster._views.time_zones import overlapping_span, summed, without, zone_gap
 from finmine.metrics import silhouettes
 from finmine.prices import z_normalize
 
@@ -62,7 +63,8 @@ class MarketResiduals(Features):
     """Ranked returns less the market, fitted on some stocks and applied to any.
 
     Ranks keep a crash or an unmended split from deciding a correlation. `market` holds, for each
-    step, the mean standardised rank of the stocks that it was fitted on. A step is `span` days.
+    step, the mean standardised rank of the stocks that it was fitted on. A step is `span` days,
+    and `zones` is any gap between two time zones on each.
 
     >>> returns = np.random.default_rng(0).normal(size=(30, 100))
     >>> fitted = MarketResiduals.fit(returns[:-1])
@@ -78,6 +80,7 @@ class MarketResiduals(Features):
 
     market: Floats
     span: int = 1
+    zones: Floats | None = None
 
     @classmethod
     def preset_for(
@@ -107,13 +110,15 @@ class MarketResiduals(Features):
         if returns.ndim != 2:
             raise InputError("Give returns as stocks × days, with the same days for every stock.")
         span = span or overlapping_span(returns)
-        ranks = ranked(summed(returns, span))
+        stepping = cls(np.empty(0), span, zone_gap(returns, span))
+        ranks = ranked(stepping.steps(returns))
         listed = np.isfinite(ranks).sum(axis=0)
-        return cls(np.nansum(ranks, axis=0) / np.maximum(listed, 1), span)
+        return replace(stepping, market=np.nansum(ranks, axis=0) / np.maximum(listed, 1))
 
     def steps(self, data: SeriesArray) -> SeriesArray:
-        """The returns over each `span` of days."""
-        return summed(data, self.span)
+        """The returns over each `span` of days, less the gap between time zones."""
+        steps = summed(data, self.span)
+        return steps if self.zones is None else without(self.zones, steps)
 
     def transform(self, log_returns: ArrayLike) -> Floats:
         """Residuals with mean 0 and deviation 1, stocks × the fitted steps.
@@ -121,11 +126,12 @@ class MarketResiduals(Features):
         A stock with NaN on some days is ranked and regressed on the others, and keeps its NaN.
         """
         returns = pack(log_returns, gaps=True).to_array()
-        if returns.ndim != 2 or (returns := self.steps(returns)).shape[1] != len(self.market):
+        if returns.ndim != 2 or math.ceil(returns.shape[1] / self.span) != len(self.market):
             raise InputError(
                 f"The market was fitted on {self.span * len(self.market)} days. Give returns as "
                 "stocks × those days, with NaN on the days that a stock lacks."
             )
+        returns = self.steps(returns)
         present = np.isfinite(returns)
         whole = present.all(axis=1)
         residuals = np.full(returns.shape, np.nan)
@@ -153,7 +159,7 @@ class MarketResiduals(Features):
 
     def to_state(self) -> State:
         """What a model file keeps."""
-        return {"market": self.market, "span": self.span}
+        return {"market": self.market, "span": self.span, "zones": self.zones}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -161,7 +167,10 @@ class MarketResiduals(Features):
         span = int(state.get("span", 1))
         if span < 1:
             raise ValueError("its returns span no day")
-        return cls(stored_array(state, "market", np.float64, None), span)
+        market, zones = stored_array(state, "market", np.float64, None), None
+        if state.get("zones") is not None:
+            zones = stored_array(state, "zones", np.float64, len(market))
+        return cls(market, span, zones)
 
 
 def ranked(returns: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """Stocks whose trading hours differ: seeing it in their returns, and making those overlap.
 
 News from New York's afternoon reaches London's close a day late. Daily returns then tie London to
-London and New York to New York, while most of a week's hours are common to both.
+London and New York to New York, while most of a week's hours are common to both. What is
+left of the gap between the two zones is then taken out, as the market is.
 """
 
 import numpy as np
@@ -17,6 +18,7 @@ _SPLITS = 2  # a split by hours that matters is among the strongest that the ret
 # New York leads London by about 0.2. In one market, large stocks lead thinly traded ones by less.
 _CLEAR_LEAD, _SLIGHT_LEAD = 0.16, 0.05
 _ERRORS_TO_PROVE, _ERRORS_TO_RULE_OUT = 3.3, 1.5
+_LIKELY_LEAD, _ERRORS_TO_LOCATE = 0.1, 2
 _LEAST_ABROAD = 0.1  # of the stocks: fewer do not justify coarser returns for all
 
 
@@ -34,9 +36,7 @@ def overlapping_span(log_returns: Floats, calendars: Ints | None = None) -> int:
     """
     if len(log_returns) < 2 or log_returns.shape[1] < _FEWEST_DAYS:
         return 1
-    sample = slice(None, None, 1 + len(log_returns) // _MOST_STOCKS)
-    moves = np.nan_to_num(z_normalize(log_returns[sample]))
-    moves = moves.clip(-_CLIPPED_DEVIATIONS, _CLIPPED_DEVIATIONS)
+    sample, moves = _sampled_moves(log_returns)
     for side in [] if calendars is None else _by_calendar(calendars[sample]):
         lead, error = _lead(moves, side)
         if lead > max(_SLIGHT_LEAD, _CLEAR_LEAD - _ERRORS_TO_RULE_OUT * error):
@@ -46,6 +46,33 @@ def overlapping_span(log_returns: Floats, calendars: Ints | None = None) -> int:
         if lead > max(_CLEAR_LEAD, _ERRORS_TO_PROVE * error):
             return WEEK
     return 1
+
+
+def zone_gap(log_returns: Floats, span: int) -> Floats | None:
+    """For each step, what one time zone gained over the other beyond the market, if two show."""
+    if span == 1 or len(log_returns) < 2 or log_returns.shape[1] < _FEWEST_DAYS:
+        return None
+    moves = _sampled_moves(log_returns)[1]
+    leads = [(*_lead(moves, side), side) for side in _by_returns(moves)]
+    lead, error, side = max(leads, key=lambda each: each[0], default=(0, 0, None))
+    if side is None or lead < max(_LIKELY_LEAD, _ERRORS_TO_LOCATE * error):
+        return None
+    one, other = z_normalize(summed(np.array([moves[side].mean(0), moves[~side].mean(0)]), span))
+    return z_normalize(one - other)  # being of one scale, their sum does not correlate with this
+
+
+def without(factor: Floats, steps: Floats) -> Floats:
+    """What a regression on the factor leaves of each row, on the steps that it has."""
+    present = np.isfinite(steps)
+    slopes = np.where(present, steps, 0) @ factor / np.maximum(present @ factor**2, 1e-12)
+    return steps - np.outer(slopes, factor)
+
+
+def _sampled_moves(log_returns: Floats) -> tuple[slice, Floats]:
+    """Some of the stocks, and their standardised returns without gaps or wild days."""
+    sample = slice(None, None, 1 + len(log_returns) // _MOST_STOCKS)
+    moves = np.nan_to_num(z_normalize(log_returns[sample]))
+    return sample, moves.clip(-_CLIPPED_DEVIATIONS, _CLIPPED_DEVIATIONS)
 
 
 def _by_calendar(calendars: Ints) -> list[Flags]:
