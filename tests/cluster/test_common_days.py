@@ -67,9 +67,9 @@ def test_uneven_betas_seldom_give_three_or_four_stocks_a_group():
 
 
 def test_industries_that_only_years_tell_apart_lie_in_their_sector_s_family():
-    returns, sectors = sector_returns(3 * [40], days=2500)
-    industries = np.arange(120) // 20
-    returns += 0.004 * np.random.default_rng(1).normal(size=(6, 2500))[industries]
+    returns, sectors = sector_returns(4 * [90], days=2500)
+    industries = np.arange(360) // 30
+    returns += 0.003 * np.random.default_rng(1).normal(size=(12, 2500))[industries]
     grouping = group_by_returns(returns)
     assert adjusted_rand_score(industries, grouping.labels) > 0.95
     assert adjusted_rand_score(sectors, grouping.families) == 1

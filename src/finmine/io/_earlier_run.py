@@ -15,7 +15,7 @@ from finmine.io._folder import SUMMARY
 def read_output(
     folder: Path, names: Iterable[str]
 ) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
-    """An output folder's summary, and those of the named tables that it has, with text for cells."""
+    """An output folder's summary, and those of the named tables that it has, all as text."""
     path = folder / SUMMARY
     if not path.is_file():
         raise InputError(f"{folder} is not the output folder of a run: it has no {SUMMARY}.")

@@ -35,7 +35,8 @@ def test_the_summary_agrees_with_the_table_of_each_view(market, result, by, name
     grouped = table.filter(table["cluster"] >= 0)
     assert facts["sizes"] == grouped.group_by("cluster").len().sort("cluster")["len"].to_list()
     assert sorted(table.filter("typical")["cluster"]) == list(range(facts["k"]))
-    assert table.filter("placed")["ticker"].to_list() == [planted(market, "late listing")]
+    placed = [] if by == "returns" else [planted(market, "late listing")]
+    assert table.filter("placed")["ticker"].to_list() == placed
     expected = adjusted_rand_score(table["sector"], table["cluster"])
     assert facts["adjusted_rand"] == pytest.approx(expected)
 
@@ -133,7 +134,7 @@ def test_a_lone_stock_is_forecast_and_listed_as_not_grouped():
     prices = make_market(1, 60, 0, faults=False).prices
     result = studies.market(prices, models="last")
     assert result.tables["forecast"].height == 5
-    assert result.tables["clusters"].rows() == [("GEN001", -1, None)]
+    assert result.tables["clusters"].rows() == [("GEN001", -1, None, -1)]
     assert result.tables["excluded"]["name"].to_list() == ["GEN001"]
     assert "Nothing was grouped" in result.to_html()
     with pytest.raises(InputError, match="at least 2 stocks"):
@@ -144,7 +145,7 @@ def test_two_stocks_are_called_too_few_and_not_blamed_on_chance():
     prices = make_market(2, 60, 0, faults=False).prices
     findings = studies.market(prices, forecast=False).summary["findings"]
     assert sum("2 stocks are too few" in text for text in findings) == 3
-    assert sum("could not be tested" in text for text in findings) == 1
+    assert not any("later days" in text for text in findings)
 
 
 def test_pairs_are_too_small_to_measure_an_error_of_placement():
@@ -156,7 +157,7 @@ def test_pairs_are_too_small_to_measure_an_error_of_placement():
 def test_a_test_on_later_days_that_fails_gives_its_true_reason():
     prices = make_market(6, 600, 2, n_odd=0, faults=False).prices
     close = prices.close.copy()
-    close[0, 10:390:19] = np.nan  # under 4% of all days, and over 4% of the earlier ones
+    close[0, :380] = np.nan  # enough of all the days, and too few of the earlier ones
     summary = studies.cluster(Panel(prices.tickers, prices.dates, close), k=6).summary
     assert summary["later_days"]["verdict"] == {"returns": "untested"}
     assert "6 for 5 series" in summary["later_days"]["why_untested"]["returns"]

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine.cluster._labels import numbered
 from finmine.metrics import confusion
 
 ABSENT = -2
@@ -135,27 +134,15 @@ def _closeness(distances: Floats, items: Ints, sampled: Ints, labels: Ints) -> F
     return distances.mean(axis=1, where=is_other) - to_group
 
 
-def families_of(numbers: Ints, broad: Ints, earlier: EarlierGroups | None) -> Ints:
-    """Each row's family: the `broad` group of most of its group, unless that had a family before.
-
-    >>> families_of(np.array([0, 0, 0, 1, 2, -1]), np.array([5, 5, 3, 3, 5, 3]), None).tolist()
-    [0, 0, 0, 1, 0, -1]
-    """
-    families = numbered(by_majority(numbers, broad))
-    if earlier is None or earlier.families is None:
+def continued_families(families: Ints, numbers: Ints, earlier: EarlierGroups) -> Ints:
+    """A group that carries on stays in its family. A new one joins those that it is found with."""
+    if earlier.families is None:
         return families
-    families = renumbered(families, earlier.families, earlier.families.max() + 1)
-    kept = by_majority(numbers, np.where(earlier.numbers == numbers, earlier.families, -1))
-    return np.where(kept >= 0, kept, families)
-
-
-def by_majority(labels: Ints, others: Ints) -> Ints:
-    """For each row, the commonest of the `others` in its group, or -1 if there is none."""
-    majority = np.full(len(labels), -1)
-    for label in np.unique(labels[(labels >= 0) & (others >= 0)]):
-        members = labels == label
-        majority[members] = np.bincount(others[members & (others >= 0)]).argmax()
-    return majority
+    matched = renumbered(families, earlier.families, earlier.families.max() + 1)
+    stayed = (earlier.numbers == numbers) & (earlier.families >= 0) & (numbers >= 0)
+    for number in np.unique(numbers[stayed]):
+        matched[numbers == number] = earlier.families[stayed & (numbers == number)][0]
+    return matched
 
 
 def renumbered(labels: Ints, before: Ints, unused: int) -> Ints:

@@ -27,7 +27,8 @@ from finmine.cluster._views.approximate import (
 )
 from finmine.cluster._views.choose_k import Splitter, splitter
 from finmine.cluster._views.common_days import has_enough_days
-from finmine.cluster._views.continuity import EarlierGroups, continued, families_of
+from finmine.cluster._views.continuity import EarlierGroups, continued, continued_families
+from finmine.cluster._views.families import family_of_each_group
 from finmine.cluster._views.partition import Partition, partition
 from finmine.cluster._views.placement import Placement, PlacementError, Placer, placement_error
 from finmine.cluster._views.returns import MarketResiduals
@@ -55,9 +56,6 @@ class Grouping:
     numbers : ndarray of int
         The labels, unless the groups carry on from earlier ones. Then they are those groups'
         numbers, which may skip some, and `labels` counts from 0 in their order.
-    families : ndarray of int
-        Each row's broad family of groups, or -1. A market by returns has as many as a typical year
-        tells apart. Elsewhere each group is its own.
     k : int
         The number of groups.
     has_groups : bool
@@ -94,7 +92,6 @@ class Grouping:
 
     labels: Ints
     numbers: Ints = field(repr=False)
-    families: Ints = field(repr=False)
     k: int
     has_groups: bool
     why_k: str
@@ -110,6 +107,7 @@ class Grouping:
     _measured: Distances = field(repr=False)
     _partition: Partition = field(repr=False)
     _non_members: SeriesArray = field(repr=False)
+    _earlier: EarlierGroups | None = field(repr=False)
 
     @property
     def fitted(self) -> FittedView:
@@ -121,6 +119,24 @@ class Grouping:
         """The days in each return that was compared: more than 1 if trading hours differ."""
         learned = self.fitted.learned
         return learned.span if isinstance(learned, MarketResiduals) else 1
+
+    @cached_property
+    def families(self) -> Ints:
+        """Each row's broad family of groups, or -1.
+
+        A market by returns has as many as a typical year tells apart. Elsewhere each group is one.
+        """
+        measured, families = self._measured, self.numbers
+        if self.view.kind is not MarketResiduals:
+            return families
+        of_group = family_of_each_group(
+            measured.features, self.labels[measured.rows], self.view.seed
+        )
+        if of_group.max(initial=-1) + 1 < self.k:
+            families = numbered(np.append(of_group, -1)[self.labels])
+        if self._earlier is None:
+            return families
+        return continued_families(families, self.numbers, self._earlier)
 
     @cached_property
     def sampled(self) -> Ints:
@@ -581,7 +597,6 @@ def _grouping(
     grouping = Grouping(
         labels=labels,
         numbers=labels,
-        families=labels,
         k=k,
         has_groups=measured.has_groups and k > 0,
         why_k=split.why_k,
@@ -597,6 +612,7 @@ def _grouping(
         _measured=measured,
         _partition=split,
         _non_members=series[others],
+        _earlier=earlier,
     )
     if k and late:
         placement = grouping.placer.place(series[late])
@@ -605,10 +621,7 @@ def _grouping(
             before = earlier.numbers[late]
             stays = placement.on_border & np.isin(before, names)
             labels[late] = np.where(stays, names.searchsorted(before), placement.labels)
-    numbers, broad = np.append(names, -1)[labels], np.full(len(series), -1)
-    broad[order] = split.broad if split.broad is not None else -1
-    families = numbers if split.broad is None else families_of(numbers, broad, earlier)
-    return replace(grouping, numbers=numbers, families=families)
+    return replace(grouping, numbers=np.append(names, -1)[labels])
 
 
 def _carried_on(

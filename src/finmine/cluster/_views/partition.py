@@ -9,15 +9,10 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.words import counted
-from finmine.cluster._hierarchical import LINKAGES, cut, linkage
+from finmine.cluster._hierarchical import cut, linkage
 from finmine.cluster._labels import numbered, require_k
 from finmine.cluster._views.choose_k import choose, splitter
-from finmine.cluster._views.returns import (
-    LARGEST_PORTFOLIO,
-    MarketResiduals,
-    factors_in_a_year,
-    in_no_group,
-)
+from finmine.cluster._views.returns import in_no_group
 from finmine.cluster._views.view import ITERATIVE, Distances, View
 
 _FIRST_STEP_GROUPS = 20
@@ -30,10 +25,7 @@ _FEWEST_NEIGHBOURS, _FEWEST_TO_JUDGE = 5, 8
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """`labels` and `outliers` cover all items. The method, and so `tree`, saw only `kept`.
-
-    `broad` is a coarser split of all items, if the groups are finer than a market's sectors.
-    """
+    """`labels` and `outliers` cover all items. The method, and so `tree`, saw only `kept`."""
 
     labels: Ints
     kept: Ints
@@ -41,7 +33,6 @@ class Partition:
     why_k: str
     outliers: dict[int, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    broad: Ints | None = None
 
 
 def partition(measured: Distances, view: View) -> Partition:
@@ -68,20 +59,7 @@ def _split_without(outliers: dict[int, str], measured: Distances, view: View) ->
     rest, labels = measured.take(kept), np.full(len(measured), -1)
     method = splitter(rest, view)
     labels[kept], why_k = choose(rest, view, method)
-    broad = None
-    if (k := _number_of_families(rest, view)) <= labels.max():
-        broad = np.full(len(measured), -1)
-        broad[kept] = method.into(k)
-    return Partition(numbered(labels), kept, method.tree, why_k, outliers, broad=broad)
-
-
-def _number_of_families(measured: Distances, view: View) -> int:
-    """As many as a typical year tells apart. Only a market by returns has fewer than its size."""
-    is_market = view.kind is MarketResiduals and len(measured) > LARGEST_PORTFOLIO
-    is_quick = view.method in {"spectral", *LINKAGES}  # the work for k serves this split too
-    if is_market and is_quick and not measured.is_subsample:
-        return max(factors_in_a_year(measured.features), 1) + 1
-    return len(measured)
+    return Partition(numbered(labels), kept, method.tree, why_k, outliers)
 
 
 def _settled(split: Partition, measured: Distances, view: View) -> Partition:

@@ -25,7 +25,6 @@ from finmine.metrics import silhouettes
 from finmine.prices import z_normalize
 
 LARGEST_PORTFOLIO = 40
-_YEAR, _MOST_YEARS = 252, 7  # steps; and how many such years stand for a longer history
 PORTFOLIO = Preset("correlation", "average", "no-group", "significance")
 
 # The null test. A day is shrunk if a stock moves more than so many times its mean move.
@@ -282,16 +281,6 @@ def factors_above_noise(residuals: Floats) -> int:
         return 0
     limit = (1 + np.sqrt(stocks / days)) ** 2 * stocks / (stocks - 1)
     return int((_gram_eigenvalues(residuals) / days > limit).sum())
-
-
-def factors_in_a_year(residuals: Floats) -> int:
-    """The count of `factors_above_noise` in a typical year, which tells sectors apart."""
-    years = min(round(residuals.shape[1] / _YEAR), _MOST_YEARS)
-    if years < 2:
-        return factors_above_noise(residuals)
-    starts = np.linspace(0, residuals.shape[1] - _YEAR, years).astype(np.int64)
-    counts = [factors_above_noise(z_normalize(residuals[:, at : at + _YEAR])) for at in starts]
-    return sorted(counts)[years // 2]
 
 
 def suits_significance(metric: str | None, method: str | None) -> bool:

@@ -1,6 +1,7 @@
 """What every study of prices or series says about its data: the extent, and what was cleaned."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -13,14 +14,14 @@ from finmine.studies._inputs.items import SERIES, StudyData
 from finmine.studies._inputs.prices import Market
 from finmine.studies._result import Part, excluded_table
 
-# For each kind of repair: what one is called, and the heading of their table.
+# For each kind of repair: what one is called, the heading of their table, and those of its columns
+# `before` and `after`.
 _KINDS = {
-    "suspect": ("huge jump", "Huge jumps, left as they are"),
-    "split": ("split", "Splits, mended"),
-    "spike": ("bad price", "Bad prices, replaced"),
-    "gap": ("missing price", "Missing prices, filled"),
+    "suspect": ("huge jump", "Huge jumps, left as they are", "Previous close", "Close"),
+    "split": ("split", "Splits, mended", "Previous close, old shares", "The same, new shares"),
+    "spike": ("bad price", "Bad prices, replaced", "In the file", "Replaced by"),
+    "gap": ("missing price", "Missing prices, filled", "In the file", "Filled with"),
 }
-_HEADINGS = {name: name.title() for name in ("ticker", "date", "before", "after", "reason")}
 _PRICES = {"before": ",.6g", "after": ",.6g"}
 
 
@@ -50,6 +51,7 @@ def cleaning_part(market: Market) -> Part:
                 "days": len(cleaned.panel.dates),
                 "first_date": str(cleaned.panel.dates[0]),
                 "last_date": str(cleaned.panel.dates[-1]),
+                "live": int(cleaned.is_live.sum()),
                 "excluded": left_out,
                 "repairs": counts,
                 "notes": _notes(market),
@@ -65,7 +67,7 @@ def _findings(market: Market, counts: dict[str, int]) -> list[Finding]:
     repairs, names = market.cleaned.repairs, market.cleaned.excluded["name"].to_list()
     findings = []
     mended = [
-        counted(counts[k], noun) for k, (noun, _) in _KINDS.items() if counts[k] and k != "suspect"
+        counted(counts[k], noun) for k, (noun, *_) in _KINDS.items() if counts[k] and k != "suspect"
     ]
     if mended:
         findings.append(Finding(f"Cleaning mended {listed(mended)}."))
@@ -75,7 +77,10 @@ def _findings(market: Market, counts: dict[str, int]) -> list[Finding]:
             f"{counted(counts['suspect'], 'huge jump was', 'huge jumps were')} left alone, in "
             f"{listed(stocks, 3)}. Check for a split or a bad price."
         )
-        findings.append(Finding(text, "caution"))
+        findings.append(Finding(text, "caution", priority=1))
+    if ended := list(compress(market.cleaned.panel.tickers, ~market.cleaned.is_live)):
+        count = counted(len(ended), "stock ends", "stocks end")
+        findings.append(Finding(f"{count} before the file does: {listed(ended, 3)}."))
     if names:
         text = f"{counted(len(names), 'stock was', 'stocks were')} left out: {listed(names, 3)}."
         findings.append(Finding(text, "caution"))
@@ -99,15 +104,16 @@ def _sections(market: Market) -> list[Section]:
     blocks: list[Block] = [Bullets(notes)] if (notes := _notes(market)) else []
     if excluded.height:
         labels = {"name": "Ticker", "reason": "Reason"}
-        blocks.append(
-            Table(
-                excluded, "Left out", labels=labels, max_rows=2000, rest="excluded.csv", find="name"
-            )
-        )
-    for kind, (noun, title) in _KINDS.items():
+        blocks.append(Table(excluded, "Left out", labels=labels, csv="excluded.csv", find="name"))
+    for kind, (noun, title, before, after) in _KINDS.items():
         rows = repairs.filter(pl.col("kind") == kind).drop("kind")
         table = Table(
-            rows, title, labels=_HEADINGS, formats=_PRICES, rest="repairs.csv", find="ticker"
+            rows,
+            title,
+            labels={"before": before, "after": after},
+            formats=_PRICES,
+            csv="repairs.csv",
+            find="ticker",
         )
         if rows.height:
             blocks.append(Details(counted(rows.height, noun), [table]) if kind == "gap" else table)
@@ -148,5 +154,5 @@ def _series_sections(data: StudyData) -> list[Section]:
     blocks: list[Block] = [Bullets([*data.notes, "Each series is named by its row, from 1."])]
     if data.left_out:
         excluded, labels = excluded_table(data.left_out), {"name": "Row", "reason": "Reason"}
-        blocks.append(Table(excluded, "Left out", labels=labels, rest="excluded.csv"))
+        blocks.append(Table(excluded, "Left out", labels=labels, csv="excluded.csv"))
     return [Section("Reading", blocks, "How the series were read.")]

@@ -129,7 +129,7 @@ class Breaches:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Changes:
-    """What differs from the run that ended on `since`. `moves` has the groups' numbers and names."""
+    """What differs from the run that ended on `since`. `moves` has numbers and names."""
 
     since: str | None
     moves: pl.DataFrame

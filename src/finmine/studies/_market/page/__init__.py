@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from finmine.studies._inputs.page import data_extent, data_part
-from finmine.studies._market.page import checks, compare, groups, placement, stability, stocks
+from finmine.studies._market.page import (
+    changes,
+    checks,
+    compare,
+    groups,
+    placement,
+    stability,
+    stocks,
+)
 from finmine.studies._market.result import GroupsResult
 from finmine.studies._result import Part, Result
 
@@ -14,11 +22,13 @@ def result(title: str, grouped: GroupsResult, forecasts: Sequence[Part] = ()) ->
     if views:
         parts = [
             stocks.stocks_part(grouped, forecasts),
-            *groups.views_parts(views),
+            *groups.views_parts(grouped),
             *_test_parts(grouped),
         ]
     else:
         parts = [groups.ungrouped_part(data.items, str(grouped.why_no_groups))]
+    if grouped.changes:
+        parts.insert(0, changes.changes_part(grouped.changes, data.items.noun))
     parts += [*forecasts, data_part(data)]
     if len(views) == 1:
         parts.append(checks.checks_part(views[0]))
@@ -31,8 +41,14 @@ def _test_parts(grouped: GroupsResult) -> list[Part]:
     if grouped.comparison:
         parts.append(compare.compare_part(grouped.comparison, first.items.noun))
     if grouped.timeline:
-        period, is_stacked = str(grouped.period), grouped.is_stacked
-        parts.append(stability.periods_part(grouped.timeline, period, is_stacked=is_stacked))
+        parts.append(
+            stability.periods_part(
+                grouped.timeline,
+                str(grouped.period),
+                grouped.period_names,
+                is_stacked=grouped.is_stacked,
+            )
+        )
     if grouped.later_days and market:
         names = [view.by for view in grouped.views]
         parts.append(stability.later_days_part(market, names, grouped.later_days))

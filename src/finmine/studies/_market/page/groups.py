@@ -98,7 +98,9 @@ def _view_part(view: ViewResult, own: dict[str, pl.DataFrame], grouped: GroupsRe
     }
     return Part(
         findings=[*_findings(view, is_first=view is grouped.views[0]), *_coverage(view, grouped)],
-        headlines=[Headline(f"Groups {WORDING[view.by].name.lower()}", count, detail)],
+        headlines=[Headline(f"Groups {WORDING[view.by].name.lower()}", count, detail)]
+        if view is grouped.views[0]
+        else [],
         tables={**own, **tables, **checks.bars_tables(view)},
         sections=partial(_sections, view, with_checks=len(grouped.views) > 1),
     )

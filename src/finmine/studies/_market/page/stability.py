@@ -71,14 +71,14 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays) -> P
     }
     checks = {by: check for by, check in checks.items() if check.verdict != "no groups"}
     findings = [
-        _finding(by, check, span, priority=1 if by == views[0] else -1)
+        _finding(by, check, span, priority=2 if by == views[0] else -1)
         for by, check in checks.items()
         if not check.reason
     ]
     for reason in dict.fromkeys(check.reason for check in checks.values() if check.reason):
         untested = listed([by for by, check in checks.items() if check.reason == reason])
         text = f"The groups by {untested} could not be tested on later days. {reason}"
-        findings.append(Finding(text, "caution"))
+        findings.append(Finding(text, "caution", 1 if reason == later.views[0].reason else -1))
     return Part(
         findings=findings,
         headlines=[headline] if first.pairs and views[0] in checks else [],
