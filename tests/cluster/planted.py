@@ -79,10 +79,10 @@ def come_and_go(values, seed=0):
     return cut
 
 
-def two_time_zones(days=750, late_share=0.5, seed=0):
+def two_time_zones(days=750, late_share=0.5, noise=0.7, seed=0):
     """Three sectors in each of two markets. One hears a share of each day's news a day late."""
     rng, sectors = np.random.default_rng(seed), np.arange(18) % 3
     news = 2 * rng.normal(size=(2, 1, days + 1)) + rng.normal(size=(2, 3, days + 1))
     early, late = np.sqrt([1 - late_share, late_share])[:, None, None] * news[:, sectors]
     heard = early[:, 1:] + np.vstack([late[:9, :-1], late[9:, 1:]])
-    return 0.005 * (heard + 0.7 * rng.normal(size=heard.shape)), sectors
+    return 0.005 * (heard + noise * rng.normal(size=heard.shape)), sectors

@@ -42,7 +42,7 @@ def test_a_market_of_stocks_that_come_and_go_is_studied_to_its_last_day(market):
 
 @pytest.mark.parametrize("frequency", [None, "weekly"])
 def test_time_zones_are_bridged_in_the_study_and_in_its_model(frequency, tmp_path):
-    returns, sectors = two_time_zones(late_share=0.25)
+    returns, sectors = two_time_zones(late_share=0.25, noise=1.2)
     dates = np.busday_offset("2021-01-04", np.arange(750))
     prices = Panel([f"S{row:02}" for row in range(18)], dates, 50 * np.exp(returns.cumsum(axis=1)))
     result = studies.cluster(prices, frequency=frequency)
