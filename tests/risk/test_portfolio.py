@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -64,6 +65,17 @@ def test_holdings_that_cannot_be_measured_are_refused(amounts, message):
     returns[0] = 0
     with pytest.raises(InputError, match=message):
         Portfolio.of(panel_of(returns), amounts)
+
+
+def test_a_coins_weekends_are_steps_only_for_those_who_hold_little_else():
+    prices = panel_of(sector_returns(stocks=4)[0])
+    prices = replace(prices, dates=np.datetime64("2021-01-04") + np.arange(len(prices.dates)))
+    is_weekday = np.is_busday(prices.dates)
+    prices.close[1:, ~is_weekday] = np.nan
+    mixed, coin = Portfolio.of(prices, {"S0": 1, "S1": 1}), Portfolio.of(prices, {"S0": 1})
+    weekdays = prices.close[:2, is_weekday]
+    np.testing.assert_allclose(mixed.returns, weekdays[:, 1:] / weekdays[:, :-1] - 1)
+    assert (len(coin.dates), coin.spacing.periods[7]) == (len(prices.dates), "week")
 
 
 def test_a_few_dates_are_too_few():

@@ -28,6 +28,8 @@ class RiskBacktest:
 
     Attributes
     ----------
+    horizon : int
+        The longest step that was asked for.
     steps : tuple of int
         Those that were tested. It is empty if the history is too short.
     levels : tuple of float
@@ -44,6 +46,7 @@ class RiskBacktest:
         The mean share of the invested money whose returns were borrowed, after these origins.
     """
 
+    horizon: int
     steps: tuple[int, ...]
     levels: tuple[float, ...]
     dates: Dates = field(repr=False)
@@ -59,6 +62,12 @@ class RiskBacktest:
         """The worst verdict of the tests that could give one."""
         verdicts = (test.verdict for test in self.tests)
         return min(verdicts, key=list(Calibration).index, default=Calibration.UNTESTED)
+
+    @property
+    def tests_horizon(self) -> bool:
+        """Whether a test gave a verdict at the horizon itself, and not only at shorter steps."""
+        at_horizon = (test for test in self.tests if test.step == self.horizon)
+        return any(test.verdict != Calibration.UNTESTED for test in at_horizon)
 
     @property
     def relative_loss(self) -> float | None:
@@ -117,6 +126,7 @@ def backtest_losses(
         losses[place] = np.append(every, np.full(step, np.nan))[origins]
         historical[place] = _historical_simulation(every, origins - step, chances)
     return RiskBacktest(
+        horizon=horizon,
         steps=tuple(steps),
         levels=levels,
         dates=portfolio.dates[origins],

@@ -16,6 +16,7 @@ from finmine.risk._borrowing import borrowed, nearest_by_correlation
 from finmine.risk._steps import Spacing, held_returns, known_mean, winsorized
 
 FEWEST_RETURNS = 20
+_MOST_CLOSED = 0.25
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,7 +36,8 @@ class Portfolio:
     groups : ndarray of int
         Each holding's group, or -1.
     dates : ndarray of datetime64
-        Those of the prices, which are one more than the steps.
+        One more than the steps: those of the prices, less any on which a quarter of the money is
+        on a closed exchange.
     returns : ndarray, holdings × steps
         Simple returns. Where a holding has none, they are what its group's move implies.
     is_own : ndarray of bool, holdings × steps
@@ -101,22 +103,24 @@ class Portfolio:
         values = np.array(list(amounts.values()), dtype=np.float64)
         if not (np.isfinite(values).all() and np.isfinite(cash) and values.any()):
             raise InputError("The holdings need finite amounts, and a stock that is not at zero.")
-        if len(panel.dates) <= FEWEST_RETURNS:
+        is_open = _open_days(cleaned, amounts)
+        dates = panel.dates[is_open]
+        if len(dates) <= FEWEST_RETURNS:
             raise InputError(
-                f"The prices have {counted(len(panel.dates), 'date')}, and measuring risk takes "
+                f"The prices have {counted(len(dates), 'date')}, and measuring risk takes "
                 f"{FEWEST_RETURNS + 1}. Give a longer history."
             )
         labels = np.full(len(panel.tickers), -1) if groups is None else np.asarray(groups)
         if labels.shape != (len(panel.tickers),):
             raise InputError(f"`groups` needs a label for each of {len(panel.tickers):,} stocks.")
 
-        returns = held_returns(panel.close, cleaned.observed)
+        returns = held_returns(panel.close[:, is_open], cleaned.observed[:, is_open])
         tamed = winsorized(returns)
         dispersion = known_mean(np.abs(tamed))
         dispersion[np.isnan(dispersion)] = np.nanmean(dispersion)
         row_of = {ticker: row for row, ticker in enumerate(panel.tickers)}
         if young := [ticker for ticker in tickers if ticker not in row_of]:
-            short = _short_histories(cleaned, young)
+            short = _short_histories(cleaned, young, dates)
             row_of |= {ticker: row for row, ticker in enumerate(young, len(returns))}
             labels = np.append(labels, [nearest_by_correlation(r, tamed, labels) for r in short])
             returns = np.vstack([returns, short])
@@ -130,7 +134,7 @@ class Portfolio:
             cash=cash / gross,
             gross=gross,
             groups=labels[rows],
-            dates=panel.dates,
+            dates=dates,
             returns=filled,
             is_own=~np.isnan(returns[rows]),
             noise=noise,
@@ -190,10 +194,17 @@ def compounded(returns: Floats, steps: int) -> Floats:
     return np.expm1(logs[..., steps:] - logs[..., :-steps])
 
 
-def _short_histories(cleaned: Cleaned, tickers: Sequence[str]) -> Floats:
-    """The returns of holdings that cleaning left out, on the cleaned dates."""
-    source, dates = cleaned.source, cleaned.panel.dates
-    reasons = dict(cleaned.excluded.iter_rows())
+def _open_days(cleaned: Cleaned, amounts: Mapping[str, float]) -> Flags:
+    """The weekends of a file that also has coins would pass for calm days of its stocks."""
+    sizes = np.abs([amounts.get(ticker, 0) for ticker in cleaned.panel.tickers])
+    sizes = sizes if sizes.any() else np.ones(len(sizes))
+    held = np.flatnonzero(sizes)
+    return sizes[held] @ cleaned.is_closed[held] < _MOST_CLOSED * sizes.sum()
+
+
+def _short_histories(cleaned: Cleaned, tickers: Sequence[str], dates: Dates) -> Floats:
+    """The returns of holdings that cleaning left out, between these dates."""
+    source, reasons = cleaned.source, dict(cleaned.excluded.iter_rows())
     if unknown := [ticker for ticker in tickers if ticker not in reasons]:
         raise InputError(f"There are no prices for {listed(unknown, 20)}. Add them.")
     returns = np.empty((len(tickers), len(dates) - 1))

@@ -11,6 +11,14 @@ from finmine.prices import SHORT_GAP, Gaps
 _DAYS_A_YEAR, _TRADING_DAYS_A_YEAR = 365.25, 252
 # The name of a step, and the most calendar days that it usually spans.
 _UNITS = {"bar": 0.8, "day": 4, "week": 10, "month": 45, "quarter": 135}
+_PERIODS = {
+    "day": {5: "week", 21: "month", 63: "quarter", 252: "year"},
+    "calendar day": {7: "week", 30: "month", 91: "quarter"},
+    "week": {4: "4-week period", 13: "quarter", 52: "year"},
+    "month": {3: "quarter", 12: "year"},
+    "quarter": {4: "year"},
+}
+_MOST_WEEKDAYS = 330  # a year, with room for a short file that starts on a Monday
 _WILD_MOVE = 12  # times a stock's mean move: about ten standard deviations
 
 
@@ -37,6 +45,12 @@ class Spacing:
     def trading_days(self) -> float:
         """The length of a step."""
         return 1.0 if self.unit == "day" else _TRADING_DAYS_A_YEAR / self.per_year
+
+    @property
+    def periods(self) -> dict[int, str]:
+        """The longer periods that have a name, by their steps, the shortest first."""
+        has_weekends = self.unit == "day" and self.per_year > _MOST_WEEKDAYS
+        return _PERIODS.get("calendar day" if has_weekends else self.unit, {})
 
     @property
     def longest_holiday(self) -> int:

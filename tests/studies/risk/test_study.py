@@ -161,6 +161,12 @@ def test_a_file_of_returns_cannot_value_shares(market):
         studies.risk(frame, holdings=pl.DataFrame({"ticker": ["GEN001"], "shares": [10]}))
 
 
+def test_a_horizon_too_long_to_test_gets_no_green_tick(market):
+    found = studies.risk(market.prices, holdings=HELD, horizon=21)
+    assert "too short to test the figures for 21 days" in text_of(found)
+    assert "good" not in [finding.tone for part in found.parts for finding in part.findings]
+
+
 def test_a_bad_level_is_refused_before_anything_is_read():
     with pytest.raises(InputError, match=r"`levels` cannot be 0\.95"):
         studies.risk("absent.csv", holdings=HELD, levels=0.95)

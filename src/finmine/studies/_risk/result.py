@@ -23,8 +23,6 @@ from finmine.risk import (
 from finmine.studies._inputs.prices import Market
 from finmine.studies._market.result import ViewResult
 
-# The steps in the next longer unit, whose worst periods are shown too.
-_LONGER_PERIOD = {"day": 5, "week": 4, "month": 3, "quarter": 4}
 _STORMY, _CALM = 1.4, 0.75  # times the usual expected move
 _NEUTRAL_NET = 0.2  # of the invested money
 
@@ -70,7 +68,7 @@ class HoldingsRisk:
                 market.cleaned, holdings.amounts, cash=holdings.cash, groups=labels, seed=seed
             )
             held = [label for label in np.unique(book.groups).tolist() if label >= 0]
-            lengths = (1, _LONGER_PERIOD.get(book.spacing.unit, 5))
+            lengths = (1, min(book.spacing.periods, default=5))
             return cls(
                 holdings=holdings,
                 portfolio=book,

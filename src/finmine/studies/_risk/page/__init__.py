@@ -95,6 +95,7 @@ def _facts(measured: HoldingsRisk) -> dict[str, Any]:
         "young": tickers[book.is_young],
         "stopped": tickers[book.is_stopped],
         "verdict": str(measured.backtest.verdict),
+        "horizon_tested": measured.backtest.tests_horizon,
         "loss_against_historical": measured.backtest.relative_loss,
         "notes": measured.holdings.notes,
     }

@@ -39,13 +39,15 @@ def backtest_part(measured: HoldingsRisk) -> Part:
 
 
 def _finding(measured: HoldingsRisk) -> Finding:
-    """It quotes the first test that gave the verdict."""
+    """It quotes the longest step that gave the verdict."""
     record = measured.backtest
     if record.verdict not in _OPENINGS:
         text = "The holdings have too short a history of their own to test these figures on."
         return Finding(text, "caution", priority=3)
     pairs = zip(record.tests, record.baseline_tests, strict=True)
-    test, baseline = next(pair for pair in pairs if pair[0].verdict == record.verdict)
+    test, baseline = max(
+        (pair for pair in pairs if pair[0].verdict == record.verdict), key=lambda pair: pair[0].step
+    )
     text = (
         f"{_OPENINGS[record.verdict]} Over {span(measured, test.step)}, the {test.level:g}% value "
         f"at risk was breached {test.breaches:,} times in {test.periods:,}, where "
@@ -56,8 +58,12 @@ def _finding(measured: HoldingsRisk) -> Finding:
     text += f" Historical simulation had {counted(baseline.breaches, 'breach', 'breaches')}."
     if record.verdict != "held":
         return Finding(text, "caution", priority=3)
-    if any(each.verdict == "untested" for each in record.tests):
-        text += " Longer steps or higher levels have too few breaches to test."
+    if not record.tests_horizon:
+        text += f" But the history is too short to test the figures for {span(measured, record.horizon)}."
+        return Finding(text, "caution", priority=2)
+    if untested := [each for each in record.tests if each.verdict == "untested"]:
+        rarest = f"{untested[-1].level:g}% over {span(measured, untested[-1].step)}"
+        text += f" At {rarest}, breaches are too rare to test."
     return Finding(text, "good", priority=2)
 
 

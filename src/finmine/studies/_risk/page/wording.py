@@ -6,20 +6,14 @@ from finmine._core.words import counted
 from finmine.studies._risk.result import HoldingsRisk
 
 PERCENT, MONEY = "z.2%", "z,.0f"
-_NAMED_PERIODS = {
-    "day": {5: "week", 21: "month", 63: "quarter", 252: "year"},
-    "week": {13: "quarter", 52: "year"},
-    "month": {3: "quarter", 12: "year"},
-    "quarter": {4: "year"},
-}
 
 
 def period(measured: HoldingsRisk, steps: int) -> str:
     """So many steps as one noun, such as "week" or "10-day period"."""
-    unit = measured.portfolio.spacing.unit
+    spacing = measured.portfolio.spacing
     if steps == 1:
-        return unit
-    return _NAMED_PERIODS.get(unit, {}).get(steps, f"{steps}-{unit} period")
+        return spacing.unit
+    return spacing.periods.get(steps, f"{steps}-{spacing.unit} period")
 
 
 def span(measured: HoldingsRisk, steps: int) -> str:
@@ -30,11 +24,13 @@ def span(measured: HoldingsRisk, steps: int) -> str:
 def odds(level: float, noun: str) -> str:
     """How often a value at risk is breached.
 
-    >>> odds(95, "week"), odds(97, "day")
-    ('1 week in 20', '3 days in 100')
+    >>> odds(95, "week"), odds(99, "10-day period"), odds(97, "day")
+    ('1 week in 20', 'One 10-day period in 100', '3 days in 100')
     """
     one_in = round(100 / (100 - level), 6)
-    return f"1 {noun} in {one_in:,.0f}" if one_in % 1 == 0 else f"{100 - level:g} {noun}s in 100"
+    if one_in % 1:
+        return f"{100 - level:g} {noun}s in 100"
+    return f"{'One' if noun[0].isdigit() else 1} {noun} in {one_in:,.0f}"
 
 
 def money(measured: HoldingsRisk, share: float) -> str:
