@@ -85,6 +85,25 @@ Ticker,Name,Asset Class,Market Value,Weight (%),Quantity,Currency
 "XTSLA","TREASURY SL AGENCY","Money Market","400.00","3.54","400.00","USD"
 "USD","USD CASH","Cash","100.00","0.88","100.00","USD"
 """,
+    "e*trade": """\
+Account Summary
+Account,Net Account Value,Total Gain $
+"Brokerage -0000",11300.00,12.00
+
+Symbol,Security type(s),Sort by,Sort order,
+,All,Symbol,Asc,
+
+Symbol,Last Price $,Quantity,Price Paid $,Total Gain $,Value $
+AAPL,200.00,50.0000,180.0000,1000.0000,10000.000
+KO,60.00,-20.0000,61.0000,20.0000,-1200.000
+BRK.B,400.00,5.0000,400.0000,.0000,2000.000
+CASH,,,,,500.00,
+TOTAL,,,,1020.00,11300.00,
+
+Generated at Feb 14 2023 03:12 PM ET
+""",
+    "tickers in the names": "Your Investments,Total Value,Quantity,\nTotal balance: $11300.00,\n"
+    "Apple (AAPL),$10000,50,\nCoke (KO),-$1200,-20,\nBerkshire (BRK.B),$2000,5,\nCash,$500,,\n",
     "german": "Depot\nSymbol;Stück;Kurswert in EUR\nAAPL;50;10.000,00\nKO;-20;-1.200,00\n"
     "BRK-B;5;2.000,00\nBarbestand;;500,00\nSumme;;11.300,00\n",
     "shares, in lots": "ticker,shares\naapl,20\nAAPL US,30\nKO,(20)\nBRK.B,5\nCASH,500\n",
@@ -151,6 +170,8 @@ def test_a_single_line_is_enough(read):
         ("Symbol,Description,Value\nKO,a,1\n,TREASURY NOTE,995\n", '"TREASURY NOTE"'),
         ("Symbol,Value\nKO,1\nAAPL,4\nTotal Bond Market,7\n", '"Total Bond Market"'),
         ("Symbol,Value\nKO,1\n-AAPL260116C250,-415\n", "AAPL260116C250"),
+        ("Fund,Shares,Value\nBond fund,1,9\n\nSymbol,Value\nKO,1\n", '"Bond fund"'),
+        ("Symbol,Description,Value\nKO,a,1\n--,DEPOSIT PROGRAM,9\n", '"DEPOSIT PROGRAM"'),
         ("ticker,value\nAAPL,1\nKO,\n", "no value or shares for KO"),
         ("ticker,value\nAAPL,1,200\nKO,5\n", "more cells than there are names"),
         ("AAPL,150\nKO,20\n", "no column is named as values, shares or weights"),

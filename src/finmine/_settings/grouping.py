@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from finmine._settings.distances import METRICS, POWER, WINDOW, parse_window
 from finmine._settings.family import Settings, family, one_of, setting
 from finmine._settings.forecasting import ForecastingSettings
 from finmine._settings.reading import LabelColumnSettings
+from finmine._settings.risk import HOLDINGS
 from finmine._settings.running import RunningSettings
 
 if TYPE_CHECKING:
@@ -83,6 +84,9 @@ class MarketSettings(GroupingSettings, ForecastingSettings, PricesSettings, Runn
     """Group stocks in every view, find the outliers, and forecast."""
 
     forecast: bool = setting("Also forecast.", default=True)
+    holdings: Source | Mapping[str, float] | None = setting(
+        f"{HOLDINGS} The report then opens with their risk.", default=None, source=True
+    )
 
 
 @family

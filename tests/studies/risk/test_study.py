@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 from polars.testing import assert_frame_equal
 
-from finmine import InputError, studies
+from finmine import InputError, Panel, studies
 from finmine.cli import main
 from finmine.datasets import make_market
 from finmine.prices import returns
@@ -165,6 +165,17 @@ def test_a_horizon_too_long_to_test_gets_no_green_tick(market):
     found = studies.risk(market.prices, holdings=HELD, horizon=21)
     assert "too short to test the figures for 21 days" in text_of(found)
     assert "good" not in [finding.tone for part in found.parts for finding in part.findings]
+
+
+def test_a_market_study_opens_with_the_same_risk(market, result):
+    closes = Panel(market.prices.tickers, market.prices.dates, market.prices.close)
+    found = studies.market(closes, holdings=HELD, sectors=market.sectors, forecast=False)
+    assert found.summary["findings"][0] == result.summary["findings"][0]
+    for name in ("risk", "holdings"):
+        assert_frame_equal(found.tables[name], result.tables[name])
+    joined = found.tables["holdings"].join(found.tables["clusters"], on="ticker")
+    assert joined["cluster"].to_list() == joined["cluster_right"].to_list()
+    assert "Your money and your risk" in found.to_html()
 
 
 def test_a_bad_level_is_refused_before_anything_is_read():

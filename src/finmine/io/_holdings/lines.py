@@ -105,8 +105,8 @@ class Sums:
 def known_tickers(names: Iterable[str], tickers: Sequence[str]) -> dict[str, str]:
     """The ticker that each name stands for, also where a broker writes BRKB or AAPL US.
 
-    >>> known_tickers(["BRKB", "aapl", "KO US", "Cash"], ["AAPL", "BRK.B", "KO"])
-    {'aapl': 'AAPL', 'BRKB': 'BRK.B', 'KO US': 'KO'}
+    >>> known_tickers(["BRKB", "aapl", "Coca-Cola (KO)", "Cash"], ["AAPL", "BRK.B", "KO"])
+    {'aapl': 'AAPL', 'BRKB': 'BRK.B', 'Coca-Cola (KO)': 'KO'}
     """
     names = [name for name in names if name]
     matched = match_tickers(names, tickers)
@@ -120,7 +120,8 @@ def known_tickers(names: Iterable[str], tickers: Sequence[str]) -> dict[str, str
 
 
 def _bare(ticker: str) -> str:
-    """Without the mark before a class of shares, or what follows a US listing or a footnote."""
+    """Without a name before it, the mark of a class of shares, a country or a footnote."""
+    ticker = re.sub(r".+ \(([A-Z.]+)\)$", r"\1", ticker)
     return re.sub(r"[-./ ](?=[ABC]$)", "", re.sub(r" US$|\*+$", "", ticker.upper()))
 
 

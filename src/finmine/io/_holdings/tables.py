@@ -92,7 +92,10 @@ def _is_header(row: Row, columns: Mapping[str, str]) -> bool:
     if len(row) < 2 or any(cell_kind(cell) == NUMBER for cell in row):
         return False
     by_name = {role: name for role, name in columns.items() if not name.isdecimal()}
-    return names_holdings(row) or bool(chosen_columns(by_name, row).keys() & set(AMOUNT_ROLES))
+    # A table of funds that has no tickers must be refused, and not passed over as a title.
+    if names_holdings(row) or (holdings_columns("shares", row) and holdings_columns("value", row)):
+        return True
+    return bool(chosen_columns(by_name, row).keys() & set(AMOUNT_ROLES))
 
 
 def _under_any_names(grid: CellGrid, rows: Sequence[Row]) -> _Listing:
@@ -129,7 +132,7 @@ def _lines(
         if "value" in places and given["value"] is not None:
             sign = _CURRENCY.search(f"{listing.names[places['value']]} {row[places['value']]}")
         yield Entry(
-            name=names[at],
+            name=names[at] if names[at].strip("-") else "",
             cells=[cell for cell in row if cell.lower() not in MISSING],
             **given,
             is_short=any(is_short[at] for is_short in shorts),

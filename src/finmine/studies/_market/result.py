@@ -114,8 +114,10 @@ class ViewResult:
     bars: BarScores | None
 
     @classmethod
-    def of(cls, items: Items, view: View, previous: PreviousRun | None = None) -> Self:
-        """Group the items, and name and score the groups."""
+    def of(
+        cls, items: Items, view: View, previous: PreviousRun | None = None, *, curve: bool = True
+    ) -> Self:
+        """Group the items, and name and score the groups. The `curve` takes as long as the rest."""
         items = items.comparable(takes_gaps=view.takes_gaps)
         earlier = previous.groups_of(view.by, items.names) if previous else None
         grouping = group_items(items, view, earlier=earlier)
@@ -140,7 +142,7 @@ class ViewResult:
             family_names=family_names,
             profiles=profiles,
             match=match_known(items, grouping.numbers),
-            curve=validity_curve(grouping),
+            curve=validity_curve(grouping) if curve else [],
             curve_method=_curve_method(grouping.view),
             scatter=scatter(grouping.distances, sampled) if grouping.k else np.empty(0),
             cophenetic_correlation=grouping.cophenetic_correlation,

@@ -29,6 +29,7 @@ from finmine.studies._market.previous import Changes, PreviousRun
 from finmine.studies._market.result import GroupsResult, TooFewToGroup, ViewResult
 from finmine.studies._market.settings import chosen, view_of
 from finmine.studies._result import Result
+from finmine.studies._risk.study import holdings_parts, load_holdings
 from finmine.studies._study import study_of
 
 
@@ -37,7 +38,8 @@ def market(settings: MarketSettings) -> Result:
     """Group stocks in every view, test each view on days that it has not seen, and forecast.
 
     The bars view needs open, high, low, close and volume. A view whose distances would not fit in
-    `memory` is approximated. A lone stock is only forecast.
+    `memory` is approximated. A lone stock is only forecast. With `holdings`, the result opens with
+    all that `risk` gives for them, at the levels 95 and 99.
 
     Returns
     -------
@@ -56,17 +58,25 @@ def market(settings: MarketSettings) -> Result:
     options = ForecastOptions.of(settings, settings.seed)
     previous = None if settings.previous is None else PreviousRun.read(settings.previous)
     loaded = load_market(settings)
+    holdings = None
+    if settings.holdings is not None:
+        holdings = load_holdings(settings.holdings, loaded, settings.reading)
     data = StudyData.of_market(loaded)
     names = ["returns", "shape", "bars"] if data.items.has_full_bars else ["returns", "shape"]
     views = [View(by, k=settings.k, seed=settings.seed, memory=settings.memory) for by in names]
     try:
         groups = _groups(data, data.items, views, previous)
     except TooFewToGroup as reason:
-        if not settings.forecast:
+        if not (settings.forecast or holdings):
             raise
         groups = GroupsResult(data=data, why_no_groups=str(reason))
     forecasts = forecast_parts(loaded, options) if settings.forecast else []
-    return page.result("Market study", groups, forecasts)
+    result = page.result("Market study", groups, forecasts)
+    if holdings is None:
+        return result
+    by_returns = groups.views[0] if groups.views else None
+    risks = holdings_parts(loaded, holdings, by_returns, settings.horizon, settings.seed)
+    return replace(result, parts=[*risks, *result.parts])
 
 
 @study_of(ClusterSettings)

@@ -44,6 +44,7 @@ class HoldingsRisk:
     worst: Mapping[str, Sequence[WorstPeriod]]
     titles: Mapping[int, str]
     numbers: Mapping[int, int]
+    sectors: Mapping[str, str | None]
     too_short: Sequence[str]
     with_jumps: Sequence[str]
 
@@ -59,10 +60,10 @@ class HoldingsRisk:
         seed: int,
     ) -> Self:
         """Measure the holdings, among the groups of a view by returns if there is one."""
-        labels = view.grouping.labels if view and view.grouping.has_groups else None
-        has_jump = dict(
-            zip(market.cleaned.panel.tickers, market.cleaned.suspect.sum(axis=1) > 0, strict=True)
-        )
+        labels = view.grouping.labels if view else None
+        tickers = market.cleaned.panel.tickers
+        has_jump = dict(zip(tickers, market.cleaned.suspect.sum(axis=1) > 0, strict=True))
+        known = market.sectors.labels if market.sectors else [None] * len(tickers)
         with stage("Measuring risk"):
             book = Portfolio.of(
                 market.cleaned, holdings.amounts, cash=holdings.cash, groups=labels, seed=seed
@@ -80,7 +81,8 @@ class HoldingsRisk:
                     for of in ("holdings", "market")
                 },
                 titles={label: view.title(label) for label in held if view} | {-1: "No group"},
-                numbers={label: label for label in held} | {-1: -1},
+                numbers={label: view.number(label) for label in held if view} | {-1: -1},
+                sectors=dict(zip(tickers, known, strict=True)),
                 too_short=[ticker for ticker in book.tickers if ticker not in has_jump],
                 with_jumps=[ticker for ticker in book.tickers if has_jump.get(ticker)],
             )
@@ -96,6 +98,11 @@ class HoldingsRisk:
         sets = [order[groups[order] == label] for label in self.shares.by_group if label >= 0]
         sets = [rows for rows in sets if len(rows) < len(order)]
         return max([*sets, order[:1]], key=lambda rows: shares[rows].sum())
+
+    def sector_of(self, rows: Ints) -> str | None:
+        """The known sector of some holdings, if they all have the same."""
+        sectors = {self.sectors.get(self.portfolio.tickers[row]) for row in rows}
+        return sectors.pop() if len(sectors) == 1 else None
 
     @property
     def weather(self) -> str:

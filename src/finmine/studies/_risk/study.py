@@ -5,15 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from finmine._core.progress import stage
-from finmine._settings.risk import RiskSettings
-from finmine.cluster import View
+from finmine._settings.risk import LEVELS, LONGEST_HORIZON, RiskSettings
+from finmine.cluster import View, with_span
 from finmine.io import Holdings, Reading, Source, read_holdings
 from finmine.prices import Panel, first_and_last
 from finmine.risk import checked_levels
 from finmine.studies._inputs.items import stocks
 from finmine.studies._inputs.prices import Market, load_market
 from finmine.studies._market.result import TooFewToGroup, ViewResult
-from finmine.studies._result import Result
+from finmine.studies._result import Part, Result
 from finmine.studies._risk import page
 from finmine.studies._risk.result import HoldingsRisk
 from finmine.studies._study import study_of
@@ -43,16 +43,24 @@ def risk(settings: RiskSettings) -> Result:
     levels = checked_levels(settings.levels)  # a mistake in these shows before a long read
     market = load_market(settings)
     holdings = load_holdings(settings.holdings, market, settings.reading)
+    by_returns = with_span(View("returns", seed=settings.seed), market.cleaned)
     try:
-        view = ViewResult.of(
-            stocks(market.cleaned, market.sectors), View("returns", seed=settings.seed)
-        )
+        view = ViewResult.of(stocks(market.cleaned, market.sectors), by_returns, curve=False)
     except TooFewToGroup:
         view = None
     measured = HoldingsRisk.of(
         market, holdings, view, horizon=settings.horizon, levels=levels, seed=settings.seed
     )
     return page.result(measured, market)
+
+
+def holdings_parts(
+    market: Market, holdings: Holdings, view: ViewResult | None, horizon: int, seed: int
+) -> list[Part]:
+    """The risk of some holdings, for a study of their market, which keeps its own picture."""
+    horizon = min(horizon, LONGEST_HORIZON)
+    measured = HoldingsRisk.of(market, holdings, view, horizon=horizon, levels=LEVELS, seed=seed)
+    return page.risk_parts(measured, has_picture=False)
 
 
 def load_holdings(

@@ -15,6 +15,7 @@ from finmine._core.progress import stage
 from finmine._core.words import listed
 from finmine._settings.distances import METRICS
 from finmine._settings.grouping import SimilarSettings
+from finmine.cluster import with_span
 from finmine.io import Reading, SeriesSet, Source
 from finmine.studies._inputs.items import StudyData
 from finmine.studies._inputs.newcomers import InputSpec
@@ -50,6 +51,8 @@ def similar(settings: SimilarSettings) -> Result:
     metrics = chosen("metric", settings.metric, METRICS, several=False)
     data = StudyData.load(settings, settings.target)
     view = view_of(settings, metrics, data.items).resolved(len(data.items))
+    if data.market:
+        view = with_span(view, data.market.cleaned)
     queries, sources = _read_queries(settings, data, view.by)
     with stage("Searching"):
         matches = search(data.items, queries, view, settings.top)

@@ -24,14 +24,19 @@ def result(measured: HoldingsRisk, market: Market) -> Result:
     """The parts on risk, and how the prices were cleaned."""
     held = counted(len(measured.portfolio.tickers), "holding")
     subtitle = f"{held}, among {extent(market.cleaned.panel)}"
-    parts = [*risk_parts(measured), cleaning_part(market)]
+    parts = [*risk_parts(measured, has_picture=True), cleaning_part(market)]
     return Result("Risk of holdings", subtitle, parts, find="Find a holding")
 
 
-def risk_parts(measured: HoldingsRisk) -> list[Part]:
+def risk_parts(measured: HoldingsRisk, *, has_picture: bool) -> list[Part]:
     """All that is said of the holdings, which also opens a study of their market."""
-    parts = (losses_part, shares_part, worst_part, backtest_part, _holdings_part)
-    return [part(measured) for part in parts]
+    return [
+        losses_part(measured),
+        shares_part(measured, has_picture=has_picture),
+        worst_part(measured),
+        backtest_part(measured),
+        _holdings_part(measured),
+    ]
 
 
 def _holdings_part(measured: HoldingsRisk) -> Part:

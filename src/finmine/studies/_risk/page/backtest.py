@@ -59,7 +59,8 @@ def _finding(measured: HoldingsRisk) -> Finding:
     if record.verdict != "held":
         return Finding(text, "caution", priority=3)
     if not record.tests_horizon:
-        text += f" But the history is too short to test the figures for {span(measured, record.horizon)}."
+        horizon = span(measured, record.horizon)
+        text += f" But the history is too short to test the figures for {horizon}."
         return Finding(text, "caution", priority=2)
     if untested := [each for each in record.tests if each.verdict == "untested"]:
         rarest = f"{untested[-1].level:g}% over {span(measured, untested[-1].step)}"

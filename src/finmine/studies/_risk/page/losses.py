@@ -67,7 +67,9 @@ def _where(measured: HoldingsRisk) -> str:
     who = f"{book.tickers[rows[0]]} is"
     if len(rows) > 1:
         names = listed([book.tickers[row] for row in rows], 4)
-        who = f"{names} ({measured.titles[book.groups[rows[0]]]}) are"
+        who = f"{names}, of one group, are"
+        if sector := measured.sector_of(rows):
+            who = f"{names} ({sector}) are"
     return (
         f"{who} {abs(book.weights[rows]).sum():.0%} of the money and "
         f"{measured.shares.shares[rows].sum():.0%} of the risk."

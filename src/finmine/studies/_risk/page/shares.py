@@ -35,8 +35,11 @@ _LABELS = {
 _FORMATS = dict.fromkeys(_LABELS, "z.1%") | {"value": MONEY, "lowest_correlation": ".2f"}
 
 
-def shares_part(measured: HoldingsRisk) -> Part:
-    """The tables `holdings`, `risk_groups` and `same_bets`, the picture, and the cards."""
+def shares_part(measured: HoldingsRisk, *, has_picture: bool) -> Part:
+    """The tables `holdings`, `risk_groups` and `same_bets`, and a card for each holding.
+
+    The chart is the report's picture, or else it stands in the section.
+    """
     held, groups, bets = (
         make(measured) for make in (tables.holdings, tables.groups, tables.same_bets)
     )
@@ -45,8 +48,8 @@ def shares_part(measured: HoldingsRisk) -> Part:
         findings=_findings(measured),
         headlines=[Headline("Independent bets", f"{measured.shares.bets:.1f}", f"in {count}")],
         tables={"holdings": held, "risk_groups": groups, "same_bets": bets},
-        picture=partial(_picture, held, groups),
-        sections=partial(_sections, measured, held, groups, bets),
+        picture=partial(_picture, held, groups) if has_picture else tuple,
+        sections=partial(_sections, measured, held, groups, bets, has_chart=not has_picture),
         cards=partial(_cards, measured),
     )
 
@@ -92,7 +95,12 @@ def _bars(table: pl.DataFrame, by: str) -> Chart:
 
 
 def _sections(
-    measured: HoldingsRisk, held: pl.DataFrame, groups: pl.DataFrame, bets: pl.DataFrame
+    measured: HoldingsRisk,
+    held: pl.DataFrame,
+    groups: pl.DataFrame,
+    bets: pl.DataFrame,
+    *,
+    has_chart: bool,
 ) -> list[Section]:
     book, shares = measured.portfolio, measured.shares
     whole = [
@@ -106,6 +114,7 @@ def _sections(
     listing = partial(Table, labels=_LABELS, formats=_FORMATS)
     blocks: list[Block] = [
         Headlines(whole),
+        *(_picture(held, groups) if has_chart else []),
         listing(
             tables.shown(held, columns),
             "By holding",
