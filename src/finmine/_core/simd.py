@@ -1,7 +1,7 @@
 """A few operations on vectors of `LANES` doubles, for use inside kernels.
 
 The compiler vectorises a plain loop over lanes, but then keeps every value in memory. Explicit
-vectors stay in registers, which doubles the speed of DTW. They support `+`, `-` and `*`.
+vectors stay in registers, which doubles the speed of DTW. They have `+`, `-`, `*` and `/`.
 
 Nothing here checks bounds: an array is taken as flat memory, and must be C-contiguous.
 """
@@ -164,6 +164,20 @@ def square_plus(builder: Any, a: Vector, b: Vector) -> Vector:
 
 
 @_instruction(_VECTOR)
+def product_plus(builder: Any, a: Vector, b: Vector, c: Vector) -> Vector:
+    """`a × b + c`, in one step where the CPU can. CPUs may differ in the last bit."""
+    return _fused(builder, a, b, c) if _FMA else builder.fadd(builder.fmul(a, b), c)
+
+
+@_instruction(_VECTOR)
+def root(builder: Any, a: Vector) -> Vector:
+    """The square root in each lane."""
+    kind = ir.FunctionType(_DOUBLES, [_DOUBLES])
+    sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f64")
+    return builder.call(sqrt, [a])
+
+
+@_instruction(_VECTOR)
 def lesser(builder: Any, a: Vector, b: Vector) -> Vector:
     """The lesser of two in each lane."""
     return _lesser(builder, a, b)
@@ -179,6 +193,12 @@ def greater(builder: Any, a: Vector, b: Vector) -> Vector:
 def if_equal(builder: Any, a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
     """`then` in the lanes where a equals b, and `otherwise` in the rest."""
     return builder.select(builder.fcmp_ordered("==", a, b), then, otherwise)
+
+
+@_instruction(_VECTOR)
+def if_greater(builder: Any, a: Vector, b: Vector, then: Vector, otherwise: Vector) -> Vector:
+    """`then` in the lanes where a is above b, and `otherwise` in the rest."""
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
 
 
 @_instruction(types.boolean)
@@ -198,3 +218,4 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

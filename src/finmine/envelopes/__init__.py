@@ -1,4 +1,4 @@
-"""From labelled series to a few rules: envelopes, essential attributes and the classifier."""
+"""Classifiers of series: a few rules about envelopes and shapes, and an accurate ensemble."""
 
 from finmine._core.lazy import lazy_exports
 
@@ -8,7 +8,9 @@ __all__ = [
     "EnvelopeClassifier",
     "EssentialAttributes",
     "Nominalization",
+    "SeriesEnsemble",
     "SeriesRules",
+    "ShapeEnsemble",
 ]
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

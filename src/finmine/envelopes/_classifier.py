@@ -1,4 +1,4 @@
-"""The scikit-learn classifier of series."""
+"""The scikit-learn classifiers of series: the readable one, and the accurate one."""
 
 from numbers import Integral
 from typing import Any, Self
@@ -14,11 +14,32 @@ from finmine._core.arrays import Floats
 from finmine._core.parallel import workers
 from finmine._series import as_floats, pack
 from finmine._tabular.estimator import class_labels
+from finmine.envelopes._ensemble import SeriesEnsemble
 from finmine.envelopes._series_rules import RuleParams
 from finmine.rules import RulePredictions
 
 
-class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
+class _SeriesClassifier(ClassifierMixin, BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    def _series(self, X: Any, *, reset: bool) -> Any:
+        """X, checked as scikit-learn does, unless it is a list of series that differ in length."""
+        is_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
+        if not (is_list and all(np.ndim(item) for item in X)):
+            return validate_data(self, unmasked(X), reset=reset, allow_nd=True, dtype=np.float64)
+        series = pack(X)
+        if not series.is_ragged:
+            return validate_data(self, series.to_array(), reset=reset, allow_nd=True)
+        for name in ("n_features_in_", "feature_names_in_"):
+            if reset and hasattr(self, name):
+                delattr(self, name)
+        return series
+
+
+class EnvelopeClassifier(_SeriesClassifier):
     """A few IF-THEN rules that tell classes of series apart. `print` shows them.
 
     X is series × time, series × time × variables, or a list of series of unequal lengths, which
@@ -45,8 +66,11 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
     max_rules : int, optional
         The most rules that tolerate noise. The default is 12, or one and a half for each class if
         that is more.
+    shapes : bool, optional
+        Whether a condition may say that a series somewhere looks like a stretch of a training
+        series. That is the default for "envelopes", unless `envelope` or `m` narrows them.
     random_state : int, RandomState or None, default=0
-        The seed for the search for rules, and for the net.
+        The seed for the trees that screen the conditions, and for the net.
     n_jobs : int, optional
         The number of threads. By default every core is used.
 
@@ -81,6 +105,7 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
         conditions: str | None = None,
         consistent: bool | None = None,
         max_rules: int | None = None,
+        shapes: bool | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -91,13 +116,9 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
         self.conditions = conditions
         self.consistent = consistent
         self.max_rules = max_rules
+        self.shapes = shapes
         self.random_state = random_state
         self.n_jobs = n_jobs
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn `rules_`. With essential attributes, `m_` and `q_` are the sizes that were used."""
@@ -133,18 +154,70 @@ class EnvelopeClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.model_.decide(self._series(X, reset=False))
 
-    def _series(self, X: Any, *, reset: bool) -> Any:
-        """X, checked as scikit-learn does, unless it is a list of series that differ in length."""
-        is_list = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
-        if not (is_list and all(np.ndim(item) for item in X)):
-            return validate_data(self, unmasked(X), reset=reset, allow_nd=True, dtype=np.float64)
-        series = pack(X)
-        if not series.is_ragged:
-            return validate_data(self, series.to_array(), reset=reset, allow_nd=True)
-        for name in ("n_features_in_", "feature_names_in_"):
-            if reset and hasattr(self, name):
-                delattr(self, name)
-        return series
+
+class ShapeEnsemble(_SeriesClassifier):
+    """An accurate classifier of series, with calibrated probabilities. It gives no reasons.
+
+    Extra trees read the measures and shapes that rules can test, with those of the series'
+    spectra and moves. A ridge classifier reads all of those and some 8,000 convolution features.
+    Their scores are averaged, and calibrated on series that each of them held out.
+
+    X is series × time, series × time × variables, or a list of series of unequal lengths, which
+    are stretched to the median length. There may be up to 50,000 series to learn from.
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None, default=0
+        The seed for the features and the trees.
+    n_jobs : int, optional
+        The number of threads. By default every core is used.
+
+    Attributes
+    ----------
+    model_ : SeriesEnsemble
+        The fitted model, which `studies.rules` also learns, and saves without pickle.
+    classes_ : ndarray
+        The class labels, in the order of the columns of `predict_proba`.
+
+    References
+    ----------
+    Dempster, Schmidt and Webb (2021). MiniRocket: a very fast (almost) deterministic transform
+    for time series classification. KDD 2021.
+
+    Tan, Dempster, Bergmeir and Webb (2022). MultiRocket: multiple pooling operators and
+    transformations for fast and effective time series classification. Data Mining and Knowledge
+    Discovery 36.
+
+    Examples
+    --------
+    >>> from finmine.datasets import make_control_charts
+    >>> X, y = make_control_charts(240)
+    >>> ShapeEnsemble().fit(X[:120], y[:120]).score(X[120:], y[120:]) > 0.95
+    True
+    """
+
+    def __init__(self, *, random_state: Any = 0, n_jobs: int | None = None) -> None:
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn `model_`."""
+        series, labels = self._series(X, reset=True), class_labels(y)
+        with workers(self.n_jobs):
+            self.model_ = SeriesEnsemble.fit(series, labels, seed_of(self.random_state))
+        self.classes_ = self.model_.classes
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each series."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Series × `classes_`."""
+        check_is_fitted(self)
+        with workers(self.n_jobs):
+            return self.model_.probabilities(self._series(X, reset=False))
 
 
 def unmasked(X: Any) -> Any:

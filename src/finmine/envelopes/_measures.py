@@ -1,36 +1,32 @@
 """What a rule can say about a stretch of a series, in words and in the data's own units."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from finmine._core.arrays import Floats
+from finmine._core.arrays import Floats, Ints
+from finmine._core.kernel import kernel
+from finmine._core.simd import Vector, greater, lesser, load, splat, store
 from finmine._core.stored import State
+from finmine.envelopes._lanes import by_lanes
 from finmine.envelopes._shape import SeriesShape
 
-
-def _range_about_trend(block: Floats) -> Floats:
-    """The width of the envelopes once the least-squares line is taken away."""
-    steps = np.arange(len(block)) - (len(block) - 1) / 2
-    return np.ptp(block - np.outer(steps, steps @ block / (steps @ steps)), axis=0)
-
-
-# Each takes steps × series.
-_KINDS: dict[str, tuple[str, Callable[[Floats], Floats]]] = {
-    "high": ("the high of", lambda block: block.max(axis=0)),
-    "low": ("the low of", lambda block: block.min(axis=0)),
-    "range": ("the range of", lambda block: np.ptp(block, axis=0)),
-    "channel": ("the range about the trend of", _range_about_trend),
-    "mean": ("the mean of", lambda block: block.mean(axis=0)),
-    "rise": ("the largest one-step rise in", lambda block: np.diff(block, axis=0).max(axis=0)),
-    "fall": ("the largest one-step fall in", lambda block: -np.diff(block, axis=0).min(axis=0)),
-    "move": ("the mean one-step move in", lambda block: abs(np.diff(block, axis=0)).mean(axis=0)),
+_KINDS = {
+    "high": "the high of",
+    "low": "the low of",
+    "range": "the range of",
+    "channel": "the range about the trend of",
+    "mean": "the mean of",
+    "rise": "the largest one-step rise in",
+    "fall": "the largest one-step fall in",
+    "move": "the mean one-step move in",
 }
+_HIGH, _LOW, _RANGE, _CHANNEL, _MEAN, _RISE, _FALL, _MOVE = range(len(_KINDS))
 _LEVELS = ("high", "low", "mean")
 _COURSES = ("channel", "rise", "fall", "move")
 _OF_ENVELOPE = {"upper": ("high",), "lower": ("low",), "both": tuple(_KINDS)}
@@ -59,17 +55,12 @@ class Measure:
         return self.kind in _LEVELS and self.earlier is None
 
     def words(self, step_names: Sequence[str] = ()) -> str:
-        def span(start: int, stop: int) -> str:
-            if step_names:
-                return "..".join(dict.fromkeys([step_names[start], step_names[stop - 1]]))
-            return f"step {stop}" if stop - start == 1 else f"steps {start + 1}-{stop}"
-
-        own = span(self.start, self.stop)
+        own = span_words(self.start, self.stop, step_names)
         if self.earlier is None:
-            opening = "the value at" if self.stop - self.start == 1 else _KINDS[self.kind][0]
+            opening = "the value at" if self.stop - self.start == 1 else _KINDS[self.kind]
             return f"{opening} {own}"
         what = "" if self.stop - self.earlier == 2 else f" in the {self.kind}"
-        return f"the change{what} from {span(self.earlier, self.start)} to {own}"
+        return f"the change{what} from {span_words(self.earlier, self.start, step_names)} to {own}"
 
     def fits(self, shape: SeriesShape) -> bool:
         return (
@@ -85,7 +76,6 @@ class Measure:
 class Measures:
     """Turns series into a table. It rounds to `decimals`, so that 0.3 - 0.1 is 0.2 as by hand."""
 
-    kind: ClassVar[str] = "envelopes"
     items: tuple[Measure, ...]
     decimals: int
 
@@ -95,7 +85,7 @@ class Measures:
         _, length, variables = X.shape
         grids = _grids(length) if m is None else [[*range(0, length, m), length]]
         one = dict.fromkeys(each for edges in grids for each in _on(edges, _OF_ENVELOPE[envelope]))
-        items = tuple(replace(each, variable=at) for at in range(variables) for each in one)
+        items = (*one, *(replace(each, variable=at) for at in range(1, variables) for each in one))
         sizes = np.abs(X).max(axis=1)
         smallest = min(np.median(own[own > 0]) if own.any() else 1.0 for own in sizes.T)
         return cls(items, min(_DIGITS - math.ceil(math.log10(smallest)), 150))
@@ -106,24 +96,26 @@ class Measures:
     def only(self, chosen: Sequence[int]) -> Self:
         return replace(self, items=tuple(self.items[at] for at in chosen))
 
-    def names(self, shape: SeriesShape, step_names: Sequence[str] = ()) -> list[str]:
-        whose = " of variable {}" if shape.variables > 1 else ""
-        return [each.words(step_names) + whose.format(each.variable + 1) for each in self.items]
-
     def table(self, X: Floats) -> Floats:
         """Series × time × variables as measures × series."""
-        by_step = np.ascontiguousarray(X.T)
-
-        @lru_cache(maxsize=2 * len(_KINDS))  # a change needs this block and the one before
-        def figure(kind: str, variable: int, start: int, stop: int) -> Floats:
-            return _KINDS[kind][1](by_step[variable, start:stop])
-
-        values = np.empty((len(self), len(X)))
-        for row, each in zip(values, self.items, strict=True):
-            row[:] = figure(each.kind, each.variable, each.start, each.stop)
-            if each.earlier is not None:
-                row -= figure(each.kind, each.variable, each.earlier, each.start)
+        values = by_lanes(_measure, X, len(self), self._blocks)
         return values.round(self.decimals, out=values)
+
+    @cached_property
+    def _blocks(self) -> Ints:
+        """For each measure: its kind, its variable, and the edges of its two blocks."""
+        codes = {kind: code for code, kind in enumerate(_KINDS)}
+        rows = [
+            (
+                codes[m.kind],
+                m.variable,
+                m.start if m.earlier is None else m.earlier,
+                m.start,
+                m.stop,
+            )
+            for m in self.items
+        ]
+        return np.array(rows, np.int64).reshape(-1, 5)
 
     def to_state(self) -> State:
         return {"measures": [asdict(each) for each in self.items], "decimals": self.decimals}
@@ -145,6 +137,13 @@ class Measures:
         return cls(items, int(state["decimals"]))
 
 
+def span_words(start: int, stop: int, step_names: Sequence[str]) -> str:
+    """The steps `start:stop` by their names, or numbered from 1."""
+    if step_names:
+        return "..".join(dict.fromkeys([step_names[start], step_names[stop - 1]]))
+    return f"step {stop}" if stop - start == 1 else f"steps {start + 1}-{stop}"
+
+
 def _grids(length: int) -> Iterator[list[int]]:
     """The edges of blocks at each scale, and of the same blocks moved by half their width."""
     for blocks in sorted({min(scale, length) for scale in _SCALES}):
@@ -161,3 +160,44 @@ def _on(edges: list[int], kinds: Sequence[str]) -> Iterator[Measure]:
                 yield Measure(kind, start, stop)
             if kind in _LEVELS and earlier is not None and (stop - earlier > 2 or kind == kinds[0]):
                 yield Measure(kind, start, stop, earlier)
+
+
+@kernel
+def _measure(series: Floats, blocks: Ints, out: Floats) -> None:
+    """Write the figure of each block, less that of the block before it if there is one."""
+    length = series.shape[1]
+    for row in range(len(blocks)):
+        kind, first = blocks[row, 0], blocks[row, 1] * length
+        earlier, start, stop = blocks[row, 2], blocks[row, 3], blocks[row, 4]
+        figure = _figure(series, kind, first + start, first + stop)
+        if earlier < start:
+            figure = figure - _figure(series, kind, first + earlier, first + start)
+        store(out, row, figure)
+
+
+@kernel
+def _figure(series: Floats, kind: int, start: int, stop: int) -> Vector:
+    """One kind of figure for the vectors from `start` to `stop`."""
+    zero, count = splat(0.0), stop - start
+    total, high, low = zero, splat(-np.inf), splat(np.inf)
+    if kind >= _RISE:
+        for step in range(start + 1, stop):
+            move = load(series, step) - load(series, step - 1)
+            high, low = greater(high, move), lesser(low, move)
+            total = total + greater(move, zero - move)
+        if kind == _MOVE:
+            return total / splat(count - 1.0)
+        return high if kind == _RISE else zero - low
+    slope, middle = zero, (start + stop - 1) / 2
+    if kind == _CHANNEL:
+        for step in range(start, stop):
+            slope = slope + splat(step - middle) * load(series, step)
+        slope = slope / splat((count * count - 1.0) * count / 12)
+    for step in range(start, stop):
+        value = load(series, step) - splat(step - middle) * slope
+        total, high, low = total + value, greater(high, value), lesser(low, value)
+    if kind == _MEAN:
+        return total / splat(float(count))
+    if kind == _HIGH:
+        return high
+    return low if kind == _LOW else high - low

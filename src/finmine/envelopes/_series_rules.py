@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, Self, TypeAlias
@@ -16,32 +16,36 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.parallel import parallel_map
 from finmine._core.stored import State
-from finmine._series import canonical_order
 from finmine._tabular.columns import Column, Columns
 from finmine._tabular.conditions import Condition, Interval
 from finmine._tabular.folds import fold_splits, stratified_folds
+from finmine.envelopes._descriptors import Descriptors, item_words
+from finmine.envelopes._designs import even_sample, with_copies
 from finmine.envelopes._essential import SIDES, Essentials
-from finmine.envelopes._measures import Measures
-from finmine.envelopes._shape import SeriesShape
+from finmine.envelopes._measures import Measure, Measures
+from finmine.envelopes._shape import SeriesShape, training_set
+from finmine.envelopes._shapelets import Shapelet, Shapelets
 from finmine.rules import (
     CONDITIONS,
     NearestRules,
     Rule,
     RulePredictions,
     learn_rules,
-    require_few_classes,
+    soft_rules,
 )
+from finmine.tree import ExtraTrees
 
-Attributes: TypeAlias = Measures | Essentials
-ATTRIBUTES: dict[str, type[Attributes]] = {Measures.kind: Measures, Essentials.kind: Essentials}
+Attributes: TypeAlias = Descriptors | Essentials
+ATTRIBUTES: dict[str, type[Attributes]] = {each.kind: each for each in (Descriptors, Essentials)}
 
 _BLOCK_COUNTS, _ATTRIBUTE_COUNTS = (8, 15, 30), (3, 5, 8)
 _INNER_FOLDS, _INNER_ROWS = 3, 300
-_MOST_CELLS, _MOST_ATTRIBUTES = 250_000_000, 100
-_ENOUGH_ROWS, _MOST_COPIES = 400, 12
-_KNOTS = 4
-_WARP = 0.02  # the deviation of a knot's shift in time, as a share of the length
-_JITTER = 0.25  # the share of the difference between two classmates that a copy gains
+_MOST_ATTRIBUTES = 100
+_SHAPES = 1_500
+_SHAPE_COST = 1.5  # in tests of a measure, which is the easier to read and so wins a tie
+_SCREENED_ROWS, _SCREENED_CELLS, _ROWS_OF_ALL_TREES = 3_000, 50_000_000, 300_000
+_FEWEST_COLUMNS, _COLUMNS_OF_A_CLASS, _MOST_COLUMNS = 200, 20, 600
+_FEWEST_SEARCHED, _MOST_SEARCHED, _MOST_COPIES = 3_000, 10_000, 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +56,7 @@ class SeriesRules:
     ----------
     shape : SeriesShape
         The steps and variables of the series that the rules are about.
-    attributes : Measures or Essentials
+    attributes : Descriptors or Essentials
         What turns series into the table that the rules test.
     nearest : NearestRules
         The rules on that table.
@@ -88,6 +92,18 @@ class SeriesRules:
         """The attributes that the rules test, named in words."""
         return self.nearest.rule_set.columns
 
+    @property
+    def items(self) -> tuple[Measure | Shapelet, ...]:
+        """The measure or the shape behind each of the `columns`. A net's attributes have none."""
+        return self.attributes.items if isinstance(self.attributes, Descriptors) else ()
+
+    def matches(self, X: Any) -> dict[int, Ints]:
+        """For each column of a shape: the step, from 0, where each series' best match begins."""
+        if not isinstance(self.attributes, Descriptors):
+            return {}
+        places = self.attributes.shapes.places(self.shape.conform(X))
+        return dict(enumerate(places, len(self.attributes.measures)))
+
     def table(self, X: Any) -> Floats:
         """What the rules test, as columns × series."""
         return self.attributes.table(self.shape.conform(X))
@@ -103,6 +119,11 @@ class SeriesRules:
             return condition.words(column)
         ends = {"above": condition.low, "at most": condition.high}
         limits = [f"{word} {column.show(end)}" for word, end in ends.items() if math.isfinite(end)]
+        item = self.items[condition.column] if self.items else None
+        if isinstance(item, Shapelet) and len(limits) == 1:
+            looks = "somewhere it looks" if math.isfinite(condition.low) else "nowhere does it look"
+            shape = item_words(item, self.shape, self.step_names)
+            return f"{looks} like {shape} (correlation {limits[0]})"
         return f"{column.name} is {' and '.join(limits)}"
 
     def premise(self, rule: Rule) -> str:
@@ -148,6 +169,7 @@ class RuleParams:
     conditions: str | None = None
     consistent: bool | None = None
     max_rules: int | None = None
+    shapes: bool | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -163,6 +185,8 @@ class RuleParams:
                 '`q` and `conditions="equality"` are for the attributes that a net finds. Leave '
                 'them out, or give `attributes="essential"`.'
             )
+        if self.is_essential and self.shapes:
+            raise InputError('`shapes` is not for `attributes="essential"`. Leave one of them out.')
         if (self.q or 0) > _MOST_ATTRIBUTES:
             raise InputError(f"`q` cannot be {self.q}. Give at most {_MOST_ATTRIBUTES}.")
 
@@ -176,48 +200,77 @@ class RuleParams:
         labels: NDArray[Any],
         step_names: Sequence[str] = (),
         shape: SeriesShape | None = None,
+        names: Sequence[str] = (),
     ) -> SeriesRules:
-        """Learn rules that do not depend on the order of the series or the names of the classes."""
-        shape = shape or SeriesShape.of(X)
-        series = shape.conform(X)
-        classes, y = np.unique(labels, return_inverse=True)
-        if len(y) != len(series):
-            raise InputError(f"There are {len(series):,} series, and {len(y):,} labels.")
-        require_few_classes(len(classes))
-        order = canonical_order(series, classes=y)
-        series, y = series[order], y[order]
+        """Learn rules that do not depend on the order of the series or the names of the classes.
 
-        attributes = self._attributes(series, y)
-        values = attributes.table(series)
-        copies = None
-        if isinstance(attributes, Measures):
-            copies = _disturbed_copies(series, y, values, attributes.table, self.seed)
-        is_consistent = self.is_essential and self.max_rules is None
-        nearest = learn_rules(
+        A shape is called after its series: by its entry in `names`, or else by its row from 1.
+        """
+        shape = shape or SeriesShape.of(X)
+        series, y, classes, order = training_set(X, labels, shape)
+        if self.is_essential:
+            net = Essentials.of(series, self.envelope, *self._m_and_q(series, y), self.seed)
+            columns = _named_columns(net, shape, step_names)
+            nearest = self._cover(net.table(series), y, columns, classes)
+            return SeriesRules(shape, net, nearest, step_names)
+        called = [names[row] if names else f"training series {row + 1}" for row in order]
+        descriptors = self._screened(series, y, called)
+        columns = _named_columns(descriptors, shape, step_names)
+        rows = np.arange(len(y)) if self.consistent else even_sample(y, _MOST_SEARCHED)
+        n_copies = min(_FEWEST_SEARCHED // len(rows), _MOST_COPIES)
+        table = with_copies(series[rows], y[rows], descriptors.table, n_copies)
+        if self.consistent:
+            nearest = self._cover(table[:, : len(y)], y, columns, classes, table[:, len(y) :])
+        else:
+            nearest = soft_rules(
+                descriptors.table(series),
+                y,
+                columns,
+                classes,
+                table=table,
+                labels=np.resize(y[rows], table.shape[1]),
+                costs=np.where(descriptors.is_shape, _SHAPE_COST, 1),
+                max_rules=self.max_rules,
+            )
+        return SeriesRules(shape, descriptors.only(nearest.tested), nearest.on_tested(), step_names)
+
+    def _cover(
+        self,
+        values: Floats,
+        y: Ints,
+        columns: Columns,
+        classes: NDArray[Any],
+        copies: Floats | None = None,
+    ) -> NearestRules:
+        return learn_rules(
             values,
             y,
-            _named_columns(attributes, shape, step_names),
+            columns,
             classes,
             conditions=self.conditions or ("equality" if self.is_essential else "interval"),
-            consistent=is_consistent if self.consistent is None else self.consistent,
+            consistent=self.max_rules is None if self.consistent is None else self.consistent,
             max_rules=self.max_rules,
             copies=copies,
             seed=self.seed,
         )
-        if isinstance(attributes, Measures):
-            attributes, nearest = attributes.only(nearest.tested), nearest.on_tested()
-        return SeriesRules(shape, attributes, nearest, step_names)
 
-    def _attributes(self, X: Floats, y: Ints) -> Attributes:
-        if self.is_essential:
-            return Essentials.of(X, self.envelope, *self._m_and_q(X, y), self.seed)
+    def _screened(self, X: Floats, y: Ints, names: Sequence[str]) -> Descriptors:
+        """The measures and shapes that extra trees find the most use for."""
+        is_plain = self.envelope == "both" and self.m is None
+        has_shapes = is_plain if self.shapes is None else self.shapes
+        shapes, rows = Shapelets.spread(X, y, _SHAPES if has_shapes else 0)
         measures = Measures.of(X, self.envelope, self.m and int(self.m))
-        if len(measures) * len(X) > _MOST_CELLS:
-            raise InputError(
-                f"{len(X):,} series are too many: the limit for series of this shape is "
-                f"{_MOST_CELLS // len(measures):,}. Learn from a sample, and predict the rest."
-            )
-        return measures
+        every = Descriptors(measures, shapes, tuple(names[row] for row in rows))
+        kept = np.clip(_COLUMNS_OF_A_CLASS * (y.max() + 1), _FEWEST_COLUMNS, _MOST_COLUMNS)
+        if len(every) <= kept:
+            return every
+        sample = even_sample(y, min(_SCREENED_ROWS, _SCREENED_CELLS // len(every)))
+        values = every.table(X[sample])
+        values -= values.mean(axis=1, keepdims=True)  # the trees work in single precision
+        values /= np.abs(values).max(axis=1, keepdims=True).clip(np.finfo(float).tiny)
+        n_trees = _ROWS_OF_ALL_TREES // max(len(sample), 30)
+        trees = ExtraTrees.fit(values, y[sample], n_trees=n_trees, seed=self.seed)
+        return every.only(np.sort(np.argsort(-trees.importances, kind="stable")[:kept]).tolist())
 
     def _m_and_q(self, X: Floats, y: Ints) -> tuple[int, int]:
         """Those given, or the best by cross-validation. A tie goes to the smaller net."""
@@ -245,31 +298,3 @@ def _hits(params: RuleParams, X: Floats, y: Ints) -> int:
         model = params.learn(X[train], y[train])
         hits += int((model.classes[model.decide(X[test]).labels] == y[test]).sum())
     return hits
-
-
-def _disturbed_copies(
-    X: Floats, y: Ints, values: Floats, measure: Callable[[Floats], Floats], seed: int
-) -> Floats | None:
-    """Disturbed copies of `values`, on which a fragile rule shows itself.
-
-    `values` is `measure(X)`, and the copies stand side by side. Each runs a little early or late,
-    and varies as the members of its class do. A large collection needs none.
-    """
-    count = min(round(_ENOUGH_ROWS / len(X)), _MOST_COPIES)
-    if not count:
-        return None
-    rng = np.random.default_rng(seed)
-    rows, length = np.tile(np.arange(len(X)), count), X.shape[1]
-    steps, knots = np.arange(length), np.linspace(0, length, _KNOTS)
-    shifts = rng.normal(0, _WARP * length, (len(rows), _KNOTS))
-    places = steps + np.array([np.interp(steps, knots, shift) for shift in shifts])
-    warped = X[rows[:, None], places.round().clip(0, length - 1).astype(np.int64)]
-    one, other = (_classmates(y, rows, rng) for _ in range(2))
-    return measure(warped) + _JITTER * (values[:, one] - values[:, other])
-
-
-def _classmates(y: Ints, rows: Ints, rng: np.random.Generator) -> Ints:
-    """A random member of each row's class."""
-    sizes = np.bincount(y)
-    starts = np.cumsum(sizes) - sizes
-    return np.argsort(y, kind="stable")[starts[y[rows]] + rng.integers(sizes[y[rows]])]

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats
+from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import counted
-from finmine._series import PackedSeries, pack
+from finmine._series import PackedSeries, canonical_order, pack
+from finmine.rules import require_few_classes
 
 _MOST_STEPS = 10_000_000
 
@@ -68,3 +70,16 @@ class SeriesShape:
         if not 0 < shape.length <= _MOST_STEPS or shape.variables < 1:
             raise ValueError("the series have an impossible shape")
         return shape
+
+
+def training_set(
+    X: Any, labels: NDArray[Any], shape: SeriesShape
+) -> tuple[Floats, Ints, NDArray[Any], Ints]:
+    """The series in canonical order, each one's place in the classes, those, and its row in X."""
+    series = shape.conform(X)
+    classes, y = np.unique(labels, return_inverse=True)
+    if len(y) != len(series):
+        raise InputError(f"There are {len(series):,} series, and {len(y):,} labels.")
+    require_few_classes(len(classes))
+    order = canonical_order(series, classes=y)
+    return series[order], y[order], classes, order

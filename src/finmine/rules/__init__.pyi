@@ -8,3 +8,4 @@ from ._minimal import (
 from ._nearest import NearestRules as NearestRules, RulePredictions as RulePredictions
 from ._ripper import RIPPER as RIPPER
 from ._rule import Rule as Rule, RuleSet as RuleSet
+from ._soft import soft_rules as soft_rules

@@ -121,7 +121,8 @@ def learn_rules(
     `copies` holds disturbed copies of the whole table, side by side. They steer the search to
     rules that do not hang on one exact value, and are in no rule's counts.
     """
-    _check(values, len(classes), conditions, consistent, max_rules)
+    _check(values, conditions, consistent, max_rules)
+    most = most_rules(max_rules, len(classes))
     # Ties go to the class with the lower number, so the search numbers them as they appear.
     appearing = classes_by_first_row(y)
     numbers = np.argsort(appearing)
@@ -140,32 +141,43 @@ def learn_rules(
     if consistent:
         chosen = [each.fewest() for each in lists]
     else:
-        chosen = _within(lists, max_rules or max(_FEW_RULES, len(classes) * 3 // 2))
+        chosen = _within(lists, most)
     rules = [each.rules[at] for each, places in zip(lists, chosen, strict=True) for at in places]
     rules.sort(key=lambda rule: -(rule.correct + 1) / (rule.covered + 2))
     if not consistent:
-        rules = _by_precedence(rules, table, labels, spreads)
-    sizes = np.bincount(y)
-    *rules, default = (
+        rules = by_precedence(rules, table, labels, spreads)
+    rules = [
         Rule(rule.conditions, int(appearing[rule.label]), tuple(rule.counts[at] for at in numbers))
-        for rule in (*rules, Rule((), int(sizes.argmax()), tuple(map(float, sizes))))
-    )
+        for rule in rules
+    ]
+    return nearest_rules(rules, appearing[y], columns, classes, spreads)
+
+
+def nearest_rules(
+    rules: Sequence[Rule], y: Ints, columns: Columns, classes: NDArray[Any], spreads: Floats
+) -> NearestRules:
+    """The rules as a classifier. Its default is the commonest class, or the first of several."""
+    sizes, appearing = np.bincount(y), classes_by_first_row(y)
+    default = Rule((), int(appearing[sizes[appearing].argmax()]), tuple(map(float, sizes)))
     rule_set = RuleSet(tuple(rules), default, columns, tuple(map(str, classes.tolist())))
     return NearestRules(rule_set, spreads, classes)
 
 
-def _check(
-    values: Floats, n_classes: int, conditions: str, consistent: bool, max_rules: int | None
-) -> None:
+def _check(values: Floats, conditions: str, consistent: bool, max_rules: int | None) -> None:
     require_choice("conditions", conditions, CONDITIONS)
     if not np.isfinite(values).all():
         raise InputError("Minimal rules need finite values.")
     if max_rules is not None and consistent:
         raise InputError("Consistent rules are as many as they must be. Leave out `max_rules`.")
+
+
+def most_rules(max_rules: int | None, n_classes: int) -> int:
+    """The limit on rules that tolerate noise."""
     if max_rules is not None and max_rules < n_classes:
         raise InputError(
             f"`max_rules` cannot be {max_rules}: each of the {n_classes} classes needs a rule."
         )
+    return max_rules or max(_FEW_RULES, n_classes * 3 // 2)
 
 
 def require_few_classes(n_classes: int) -> None:
@@ -208,7 +220,7 @@ class _Shortlist:
             if counts[label] == 0 or counts[label] < needed:
                 continue
             slipped = np.count_nonzero(np.where(positive, covered[0] & ~covered[1:], covered[1:]))
-            rule = Rule(_joined(premise), label, tuple(map(float, counts)))
+            rule = Rule(joined(premise), label, tuple(map(float, counts)))
             slips = slipped / max(len(covered) - 1, 1)
             entries.append((rule, covered[0, positive], len(premise), slips))
         if not entries:
@@ -283,7 +295,7 @@ def _centred(test: Interval, values: Floats) -> Interval:
     return replace(test, low=at) if is_floor else replace(test, high=at)
 
 
-def _joined(premise: Premise) -> Premise:
+def joined(premise: Premise) -> Premise:
     """A floor and a ceiling on one column become one interval."""
     by_column: dict[int, Condition] = {}
     for test in premise:
@@ -296,7 +308,7 @@ def _joined(premise: Premise) -> Premise:
     return tuple(by_column.values())
 
 
-def _by_precedence(rules: Sequence[Rule], values: Floats, y: Ints, spreads: Floats) -> list[Rule]:
+def by_precedence(rules: Sequence[Rule], values: Floats, y: Ints, spreads: Floats) -> list[Rule]:
     """Next comes the rule that gains most from going before those that are left.
 
     Few training rows lie in an overlap, so thresholds are blurred to let those near one count.

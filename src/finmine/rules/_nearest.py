@@ -91,9 +91,9 @@ class NearestRules:
 
     @property
     def tested(self) -> list[int]:
-        """The columns that the rules test, in the order in which they first appear."""
+        """The columns that the rules test."""
         tests = (test for rule in self.rule_set.rules for test in rule.conditions)
-        return list(dict.fromkeys(test.column for test in tests))
+        return sorted({test.column for test in tests})
 
     def on_tested(self) -> Self:
         """The same rules, for a table of the `tested` columns alone."""

@@ -1,6 +1,6 @@
 """Any number of trees as flat arrays: all that it takes to store them and to predict."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
@@ -12,7 +12,7 @@ from finmine._core.errors import require_choice
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State, stored_array
-from finmine._tabular.columns import Columns, EncodedTable
+from finmine._tabular.columns import EncodedTable
 
 Indices: TypeAlias = NDArray[np.int32]
 LEAF = -1
@@ -57,14 +57,21 @@ class Forest:
 
     def probabilities(self, table: EncodedTable, n_jobs: int | None = None) -> Floats:
         """The probability of each class, as rows × classes."""
-        totals = np.zeros((len(table), self.values.shape[1]))
+        return self._vote(table.values, table.columns.is_categorical, n_jobs)
+
+    def probabilities_of_numbers(self, values: NDArray[np.floating]) -> Floats:
+        """`probabilities` for a plain array of columns × rows, with no categories."""
+        return self._vote(values, np.zeros(len(values), dtype=bool), None)
+
+    def _vote(self, values: NDArray[np.floating], categorical: Flags, n_jobs: int | None) -> Floats:
+        totals = np.zeros((values.shape[1], self.values.shape[1]))
         arrays = self.roots, self.nodes, self.tests, self.targets, self.values
-        categorical = table.columns.is_categorical
 
         def add(span: slice) -> None:
-            _add_leaves(table.values[:, span].T.copy(), categorical, *arrays, totals[span])
+            rows = np.array(values[:, span].T, np.float64, order="C")
+            _add_leaves(rows, categorical, *arrays, totals[span])
 
-        blocks = spans(len(table), 4096)
+        blocks = spans(len(totals), 4096)
         list(parallel_map(add, blocks, n_jobs=n_jobs) if len(self.roots) > 1 else map(add, blocks))
         if self.combine == "mean":
             return totals / len(self.roots)
@@ -82,7 +89,7 @@ class Forest:
         }
 
     @classmethod
-    def from_state(cls, state: State, columns: Columns, n_classes: int) -> Self:
+    def from_state(cls, state: State, columns: Sized, n_classes: int) -> Self:
         require_choice("combine", state["combine"], ("mean", "log_odds"))
         nodes = stored_array(state, "nodes", np.int32, None, 5)
         inside = range(len(nodes))

@@ -1,0 +1,66 @@
+"""Evenly spread choices in place of random ones: which shapes to try, and how to disturb series.
+
+Random draws leave gaps and clumps, and the rules would follow them from seed to seed.
+"""
+
+from collections.abc import Callable
+from statistics import NormalDist
+
+import numpy as np
+
+from finmine._core.arrays import Floats, Ints
+from finmine._tabular.folds import classes_by_first_row
+
+_PRIMES = (2, 3, 5, 7, 11, 13)
+_KNOTS = 4
+_WARP = 0.02  # the deviation of a knot's shift in time, as a share of the length
+_JITTER = 0.4  # the share of the difference between two classmates that a copy gains
+_NORMAL_SCORES = np.array([NormalDist().inv_cdf((at + 0.5) / 64) for at in range(64)])
+
+
+def even_shares(count: int, dimensions: int, start: int = 0) -> Floats:
+    """Dimensions × `count` numbers from 0 to 1 that fill the cube evenly: a Kronecker sequence.
+
+    >>> even_shares(4, 1).round(2).tolist()
+    [[0.41, 0.83, 0.24, 0.66]]
+    """
+    return np.outer(np.sqrt(_PRIMES[:dimensions]), start + np.arange(1, count + 1)) % 1
+
+
+def members(y: Ints, labels: Ints, shares: Floats) -> Ints:
+    """For each of the labels, the row that lies that share of the way through its class."""
+    sizes = np.bincount(y)
+    starts = np.cumsum(sizes) - sizes
+    return np.argsort(y, kind="stable")[starts[labels] + (shares * sizes[labels]).astype(np.int64)]
+
+
+def from_each_class(y: Ints, shares: Floats) -> Ints:
+    """A row for each of the shares, from the classes in turn."""
+    return members(y, np.resize(classes_by_first_row(y), len(shares)), shares)
+
+
+def even_sample(y: Ints, size: int) -> Ints:
+    """About `size` rows in their order, evenly through each class and with a few of the rarest."""
+    if len(y) <= size:
+        return np.arange(len(y))
+    counts = np.maximum(np.bincount(y) * size // len(y), 10)
+    shares = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
+    return np.unique(members(y, np.arange(len(counts)).repeat(counts), shares))
+
+
+def with_copies(X: Floats, y: Ints, table: Callable[[Floats], Floats], count: int) -> Floats:
+    """`table(X)`, and beside it `count` disturbed copies, on which a fragile rule shows itself.
+
+    Each copy of a series runs a little early or late, and varies as the members of its class do.
+    """
+    values, length = table(X), X.shape[1]
+    rows = np.tile(np.arange(len(X)), count)
+    if not count:
+        return values
+    *warps, one, other = even_shares(len(rows), _KNOTS + 2)
+    shifts = _WARP * length * _NORMAL_SCORES[(np.array(warps) * len(_NORMAL_SCORES)).astype(int)]
+    steps, knots = np.arange(length), np.linspace(0, length, _KNOTS)
+    ramps = np.array([np.interp(steps, knots, knot) for knot in np.eye(_KNOTS)])
+    places = (steps + shifts.T @ ramps).round().clip(0, length - 1).astype(np.int64)
+    jitter = values[:, members(y, y[rows], one)] - values[:, members(y, y[rows], other)]
+    return np.hstack([values, table(X[rows[:, None], places]) + _JITTER * jitter])
