@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -23,7 +25,7 @@ def test_the_printed_rules_applied_by_hand_give_the_predictions(seed, decimals, 
     X = (3 * X).round(decimals)
     model = EnvelopeClassifier(consistent=consistent).fit(X[:50], y[:50])
     answers = model.explain(X).select(pl.when("covered").then("prediction")).to_series()
-    assert [by_hand.first_verdict(str(model), series) for series in X] == answers.to_list()
+    assert [by_hand.first_verdict(str(model), series, X) for series in X] == answers.to_list()
     assert (model.classes_[model.predict_proba(X).argmax(axis=1)] == model.predict(X)).all()
 
 
@@ -31,10 +33,48 @@ def test_row_order_spelling_and_threads_change_nothing():
     X, y = make_patterns(60, 30)
     order = np.random.default_rng(0).permutation(60)
     model = EnvelopeClassifier(n_jobs=1).fit(X, y)
-    assert str(EnvelopeClassifier(n_jobs=2).fit(X[order], y[order])) == str(model)
+    shuffled = str(EnvelopeClassifier(n_jobs=2).fit(X[order], y[order]))
+    renumbered = re.sub(r"(?<=series )\d+", lambda row: str(order[int(row[0]) - 1] + 1), shuffled)
+    assert renumbered == str(model)
     backwards = EnvelopeClassifier().fit(X, [name[::-1] for name in y])
     new, _ = make_patterns(200, 30, seed=1)
     assert [name[::-1] for name in backwards.predict(new)] == model.predict(new).tolist()
+
+
+def bumps_anywhere(count, seed):
+    """A ramp or a peak, of one height, at any step of a noisy series."""
+    rng, y = np.random.default_rng(seed), np.arange(count) % 2
+    X = rng.normal(0, 0.4, (count, 120))
+    ramp = np.linspace(-2, 2, 14)
+    for series, label in zip(X, y, strict=True):
+        at = rng.integers(100)
+        series[at : at + 14] += np.where(label, ramp, np.r_[ramp[::2], ramp[::-2]])
+    return X + rng.normal(0, 0.3, (count, 120)).cumsum(axis=1), y
+
+
+def test_a_shape_that_comes_at_any_time_is_found_and_is_a_stretch_of_the_series_named():
+    (X, y), new = bumps_anywhere(60, 0), bumps_anywhere(200, 1)
+    model = EnvelopeClassifier().fit(X, y)
+    assert model.score(*new) > 0.9
+    assert "somewhere it looks like steps" in str(model)
+    for shape in model.model_.shapes.values():
+        row = int(shape.source.removeprefix("training series ")) - 1
+        assert shape.values.tolist() == X[row, shape.start : shape.stop].tolist()
+    assert not EnvelopeClassifier(shapes=False).fit(X, y).model_.shapes
+
+
+def test_a_measure_that_does_as_well_as_a_shape_is_preferred():
+    rng, y = np.random.default_rng(0), np.arange(40) % 2
+    X = rng.normal(0, 0.05, (40, 60))
+    X[:, 20:30] += np.where(y, 3, -3)[:, None] * np.linspace(0, 1, 10)
+    model = EnvelopeClassifier().fit(X, y)
+    assert (model.score(X, y), model.model_.shapes) == (1, {})
+
+
+def test_the_seed_hardly_moves_the_predictions():
+    X, y = make_patterns(400, 60)
+    one, other = (EnvelopeClassifier(random_state=seed).fit(X[:60], y[:60]) for seed in (1, 2))
+    assert (one.predict(X[60:]) == other.predict(X[60:])).mean() > 0.95
 
 
 def test_wrong_labels_leave_the_rules_few_and_better_than_a_tree():

@@ -13,9 +13,11 @@ from finmine.envelopes import (
     EssentialAttributes,
     Nominalization,
 )
+from finmine.envelopes._descriptors import Descriptors
 from finmine.envelopes._essential import Essentials
 from finmine.envelopes._measures import Measures
 from finmine.envelopes._shape import SeriesShape
+from finmine.envelopes._shapelets import Shapelets
 from tests.envelopes import by_hand
 
 SERIES = arrays(float, array_shapes(min_dims=2, max_dims=2, max_side=20), elements=st.floats(-9, 9))
@@ -37,7 +39,7 @@ def test_the_envelopes_bound_the_series_and_touch_it_in_every_block(X, m):
 def test_every_measure_is_what_its_name_says(shape, envelope, m):
     X = np.random.default_rng(0).normal(size=(2, *shape))
     measures = Measures.of(X, envelope, m)
-    names = measures.names(SeriesShape.of(X))
+    names = Descriptors(measures, Shapelets.none(), ()).names(SeriesShape.of(X))
     series = X if shape[1] > 1 else X[..., 0]
     expected = [[by_hand.measure(name, one) for one in series] for name in names]
     np.testing.assert_allclose(measures.table(X), expected, atol=1e-9)

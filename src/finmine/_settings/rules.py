@@ -81,6 +81,12 @@ class RuleFormSettings(Settings):
         shown="12, or 1.5 for each class",
         metavar="N",
     )
+    shapes: bool | None = setting(
+        "Let a condition say that a series somewhere looks like a stretch of a training series.",
+        default=None,
+        shown="shapes, unless --attributes, --envelope or --m narrows the conditions",
+        flag="--shapes/--no-shapes",
+    )
 
 
 @family
@@ -129,4 +135,10 @@ class RulesSettings(
         kw_only=False,
         source=True,
         repeat=True,
+    )
+    keep: str = setting(
+        "What the saved model predicts with: the rules, the ensemble that is scored beside them, "
+        "or whichever is the more accurate.",
+        default="rules",
+        choices=("rules", "best", "ensemble"),
     )

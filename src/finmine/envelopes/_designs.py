@@ -14,7 +14,7 @@ from finmine._tabular.folds import classes_by_first_row
 _PRIMES = (2, 3, 5, 7, 11, 13)
 _KNOTS = 4
 _WARP = 0.02  # the deviation of a knot's shift in time, as a share of the length
-_JITTER = 0.4  # the share of the difference between two classmates that a copy gains
+_JITTER = 0.5  # the share of the difference between two classmates that a copy gains
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf((at + 0.5) / 64) for at in range(64)])
 
 

@@ -21,6 +21,8 @@ SIDES = ("upper", "lower")
 TOP = 1000.0
 """Attributes lie between 0 and this."""
 SCHEDULE = TrainingSchedule(epochs=2000, rate=0.01, penalty=3e-6, patience=100)
+TRIAL_SCHEDULE = TrainingSchedule(epochs=150, rate=0.05, penalty=3e-6)
+"""Enough to tell which sizes of net suit the series."""
 _MARGIN = 0.25  # where the output units are nearly straight, and so need no wide swing
 _MOST_ROWS = 1_000
 
@@ -93,9 +95,17 @@ class Essentials:
     coder: Autoassociator
 
     @classmethod
-    def of(cls, X: Floats, envelope: str, m: int, q: int, seed: int) -> Self:
+    def of(
+        cls,
+        X: Floats,
+        envelope: str,
+        m: int,
+        q: int,
+        seed: int,
+        schedule: TrainingSchedule = SCHEDULE,
+    ) -> Self:
         sides = SIDES if envelope == "both" else (envelope,)
-        return cls(sides, m, Autoassociator.fit(_aggregated(X, m, sides), q, seed))
+        return cls(sides, m, Autoassociator.fit(_aggregated(X, m, sides), q, seed, schedule))
 
     def __len__(self) -> int:
         return self.coder.net.sizes[1]

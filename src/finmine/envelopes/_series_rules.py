@@ -5,23 +5,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.parallel import parallel_map
 from finmine._core.stored import State
 from finmine._tabular.columns import Column, Columns
 from finmine._tabular.conditions import Condition, Interval
-from finmine._tabular.folds import fold_splits, stratified_folds
 from finmine.envelopes._descriptors import Descriptors, item_words
 from finmine.envelopes._designs import even_sample, with_copies
-from finmine.envelopes._essential import SIDES, Essentials
+from finmine.envelopes._essential import SIDES, TRIAL_SCHEDULE, Essentials
 from finmine.envelopes._measures import Measure, Measures
 from finmine.envelopes._shape import SeriesShape, training_set
 from finmine.envelopes._shapelets import Shapelet, Shapelets
@@ -39,7 +39,7 @@ Attributes: TypeAlias = Descriptors | Essentials
 ATTRIBUTES: dict[str, type[Attributes]] = {each.kind: each for each in (Descriptors, Essentials)}
 
 _BLOCK_COUNTS, _ATTRIBUTE_COUNTS = (8, 15, 30), (3, 5, 8)
-_INNER_FOLDS, _INNER_ROWS = 3, 300
+_TRIAL_ROWS = 300
 _MOST_ATTRIBUTES = 100
 _SHAPES = 1_500
 _SHAPE_COST = 1.5  # in tests of a measure, which is the easier to read and so wins a tie
@@ -92,10 +92,15 @@ class SeriesRules:
         """The attributes that the rules test, named in words."""
         return self.nearest.rule_set.columns
 
-    @property
+    @cached_property
     def items(self) -> tuple[Measure | Shapelet, ...]:
         """The measure or the shape behind each of the `columns`. A net's attributes have none."""
         return self.attributes.items if isinstance(self.attributes, Descriptors) else ()
+
+    @property
+    def shapes(self) -> dict[int, Shapelet]:
+        """The shapes that the rules look for, by their place among the `columns`."""
+        return {at: item for at, item in enumerate(self.items) if isinstance(item, Shapelet)}
 
     def matches(self, X: Any) -> dict[int, Ints]:
         """For each column of a shape: the step, from 0, where each series' best match begins."""
@@ -119,8 +124,7 @@ class SeriesRules:
             return condition.words(column)
         ends = {"above": condition.low, "at most": condition.high}
         limits = [f"{word} {column.show(end)}" for word, end in ends.items() if math.isfinite(end)]
-        item = self.items[condition.column] if self.items else None
-        if isinstance(item, Shapelet) and len(limits) == 1:
+        if (item := self.shapes.get(condition.column)) and len(limits) == 1:
             looks = "somewhere it looks" if math.isfinite(condition.low) else "nowhere does it look"
             shape = item_words(item, self.shape, self.step_names)
             return f"{looks} like {shape} (correlation {limits[0]})"
@@ -222,6 +226,7 @@ class RuleParams:
         if self.consistent:
             nearest = self._cover(table[:, : len(y)], y, columns, classes, table[:, len(y) :])
         else:
+            _discount_sources(table, descriptors.is_shape, y[rows])
             nearest = soft_rules(
                 descriptors.table(series),
                 y,
@@ -273,15 +278,14 @@ class RuleParams:
         return every.only(np.sort(np.argsort(-trees.importances, kind="stable")[:kept]).tolist())
 
     def _m_and_q(self, X: Floats, y: Ints) -> tuple[int, int]:
-        """Those given, or the best by cross-validation. A tie goes to the smaller net."""
+        """Those given, or the best by leave-one-out. A tie goes to the smaller net."""
         widths = [self.m] if self.m else [math.ceil(X.shape[1] / count) for count in _BLOCK_COUNTS]
         counts = [self.q] if self.q else _ATTRIBUTE_COUNTS
         pairs = list(dict.fromkeys((int(m), int(q)) for q, m in product(counts, widths)))
         if len(pairs) == 1 or len(X) < 2:
             return pairs[0]
-        rows = np.random.default_rng(self.seed).permutation(len(X))[:_INNER_ROWS]
-        candidates = [replace(self, m=m, q=q) for m, q in pairs]
-        hits = parallel_map(_hits, candidates, X[rows], y[rows], description="Choosing m and q")
+        rows = even_sample(y, _TRIAL_ROWS)
+        hits = parallel_map(_hits, pairs, X[rows], y[rows], self, description="Choosing m and q")
         return pairs[int(np.argmax(list(hits)))]
 
 
@@ -292,9 +296,26 @@ def _named_columns(
     return Columns(tuple(map(Column, attributes.names(shape, step_names))))
 
 
-def _hits(params: RuleParams, X: Floats, y: Ints) -> int:
-    hits = 0
-    for train, test in fold_splits(stratified_folds(y, _INNER_FOLDS, params.seed)):
-        model = params.learn(X[train], y[train])
-        hits += int((model.classes[model.decide(X[test]).labels] == y[test]).sum())
-    return hits
+def _discount_sources(table: Floats, is_shape: Flags, y: Ints) -> None:
+    """A series matches its own shape perfectly, which is no evidence: put classmates in its place.
+
+    `table` is columns × whole copies of the rows, side by side.
+    """
+    for column in np.flatnonzero(is_shape):
+        copies = table[column].reshape(-1, len(y))
+        source = copies[0].argmax()
+        classmates = np.flatnonzero((y == y[source]) & (np.arange(len(y)) != source))
+        if copies[0, source] == 1 and len(classmates):
+            copies[:, source] = copies[np.arange(len(copies)), np.resize(classmates, len(copies))]
+
+
+def _hits(pair: tuple[int, int], X: Floats, y: Ints, params: RuleParams) -> float:
+    """How many series have the class of those nearest in their levels, after a short training.
+
+    The net sees no label, so one serves for every series that is left out.
+    """
+    levels = Essentials.of(X, params.envelope, *pair, params.seed, TRIAL_SCHEDULE).table(X)
+    distances = np.abs(levels[:, :, None] - levels[:, None]).sum(axis=0)
+    np.fill_diagonal(distances, np.inf)
+    is_nearest = distances == distances.min(axis=1, keepdims=True)
+    return float(((is_nearest & (y[:, None] == y)).sum(axis=1) / is_nearest.sum(axis=1)).sum())

@@ -77,6 +77,7 @@ class ErrorTally:
     baseline_loss: float = 0.0
     covered: int = 0
     _squared_gains: float = 0.0
+    _squared_losses: float = 0.0
     baseline: float = field(init=False)
     counts: Ints = field(init=False)
     sample: Floats = field(default_factory=lambda: np.empty((0, 2)))
@@ -103,6 +104,7 @@ class ErrorTally:
         self.rows += len(truth)
         self.loss += math.fsum(losses)
         self.baseline_loss += math.fsum(baseline_losses)
+        self._squared_losses += math.fsum(np.square(losses))
         self._squared_gains += math.fsum(np.square(baseline_losses - losses))
         if isinstance(self.model, NeighborClassifier):
             np.add.at(self.counts, (truth.astype(np.int64), predictions.astype(np.int64)), 1)
@@ -114,6 +116,17 @@ class ErrorTally:
     def error(self) -> float:
         """The share of wrong classes, or the root mean square miss."""
         return float(self.model.error(np.asarray(self.loss / self.rows)))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the error: Wilson's, or a normal one for the log of its square."""
+        if isinstance(self.model, NeighborClassifier):
+            return wilson(self.error, self.rows)
+        spread = math.sqrt(
+            max(self._squared_losses / (self.loss * self.loss or 1) - 1 / self.rows, 0)
+        )
+        factor = math.exp(1.96 * spread / 2)
+        return self.error / factor, self.error * factor
 
     @property
     def baseline_error(self) -> float:

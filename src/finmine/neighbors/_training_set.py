@@ -133,9 +133,11 @@ class TrainingSet:
     def nearest(self, X: Any, k: int, n_jobs: int | None = None) -> Neighbors:
         """The k nearest members of each new row or series."""
         points = self._without_gaps(X) if self.space is None else self.space.points(X)
-        if self.normalizes:
-            points = _z_normalized(pack(points, "X"))
-        return self.search.nearest(points, k, n_jobs)
+        return self.search.nearest(self.as_compared(points), k, n_jobs)
+
+    def as_compared(self, series: Any) -> Any:
+        """New series, z-normalised if the members are."""
+        return _z_normalized(pack(series, "X")) if self.normalizes else series
 
     def left_out(self, k: int, n_jobs: int | None = None) -> Neighbors:
         """The k nearest other members of the first members: all, unless there are very many."""

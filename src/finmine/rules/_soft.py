@@ -29,8 +29,8 @@ _BLUR = 0.15
 _GRID = np.linspace(-4, 4, 64)
 _NUDGES = np.array([0, -0.05, 0.05, -0.15, 0.15, -0.3, 0.3])
 _ROUNDING = 0.1
-_UNCLAIMED = 0.05  # the degree of "no rule", which makes rules reach their rows and forgives noise
-_PRICE = 0.15  # in nats, times the root of the mean size of a class, as chance gains grow so
+_UNCLAIMED = 0.1  # the degree of "no rule", which makes rules reach their rows and forgives noise
+_PRICE = 0.09  # in nats, times the root of the mean size of a class, as chance gains grow so
 _MOST_TESTS, _TESTS_OF_A_PROPOSAL = 4, 3
 _SHORTLIST = 6
 
@@ -83,13 +83,16 @@ def soft_rules(
 
 
 def _interval(test: _Test, means: Floats, spreads: Floats, values: Floats) -> Interval:
-    """The test in the table's units, with a short decimal for its threshold."""
+    """The test in the table's units, with a short decimal for its threshold.
+
+    In a wide gap between two rows that is the gap's middle, where a rival rule will also end.
+    """
     own, spread = values[test.column], spreads[test.column]
     at, reach = means[test.column] + test.threshold * spread, _ROUNDING * spread
     below, above = own[own <= at].max(initial=-np.inf), own[own > at].min(initial=np.inf)
-    cut = plain_cut(
-        np.clip(below, at - reach, at - reach / 5), np.clip(above, at + reach / 5, at + reach)
-    )
+    if not reach < above - below < np.inf:
+        below, above = at - reach / 2, at + reach / 2
+    cut = plain_cut(below, above)
     return Interval(test.column, low=cut) if test.sign > 0 else Interval(test.column, high=cut)
 
 

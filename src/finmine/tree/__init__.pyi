@@ -1,6 +1,6 @@
 from ._chaid import CHAID as CHAID
 from ._ensembles import BoostedTrees as BoostedTrees, RandomForest as RandomForest
-from ._hunt import HuntTree as HuntTree
-from ._outline import Outline as Outline
 from ._extra import ExtraTrees as ExtraTrees
 from ._forest import Forest as Forest
+from ._hunt import HuntTree as HuntTree
+from ._outline import Outline as Outline

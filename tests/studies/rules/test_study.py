@@ -43,7 +43,7 @@ def explained(market):
 
 def test_the_table_of_rules_counts_what_each_covers(tested):
     for rule, label, covered, correct in tested.tables["rules"].drop("number").iter_rows():
-        holds = np.array([by_hand.first_verdict(f"{rule}  (", x) is not None for x in X[:60]])
+        holds = np.array([by_hand.first_verdict(f"{rule}  (", x, X) is not None for x in X[:60]])
         assert (covered, correct) == (holds.sum(), (Y[:60][holds] == label).sum())
 
 
@@ -51,7 +51,7 @@ def test_the_table_of_conditions_is_enough_to_find_the_nearest_rule(tested):
     answers, conditions = tested.tables["predictions"], tested.tables["conditions"]
     assert not answers["covered"].all()
     for series, number in zip(X[60:], answers["rule_number"], strict=True):
-        value = pl.Series([by_hand.measure(name, series) for name in conditions["attribute"]])
+        value = pl.Series([by_hand.measure(name, series, X) for name in conditions["attribute"]])
         miss = pl.max_horizontal(pl.col("above") - value, value - pl.col("at_most"), 0)
         distances = (
             conditions.with_columns(d=miss / pl.col("spread")).group_by("number").agg(pl.sum("d"))

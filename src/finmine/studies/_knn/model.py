@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State, stored_array
+from finmine._series import PackedSeries, pack
 from finmine._tabular.columns import UNSEEN
 from finmine._tabular.frames import as_column, category_key
 from finmine._tabular.names import match_columns
 from finmine._tabular.numbers import parse_numbers
+from finmine._tabular.privacy import are_plain_codes
 from finmine.io import Reading, SeriesSet, Source, Spool, table_batches
 from finmine.neighbors import (
     LEVEL,
@@ -27,6 +29,7 @@ from finmine.neighbors import (
     Neighbors,
     TableSpace,
 )
+from finmine.studies._classes import MissedClasses
 from finmine.studies._inputs.series import FilledSeries, series_for_model
 from finmine.studies._model import Model
 
@@ -35,6 +38,7 @@ MANY_COPIES = 0.05
 _NEIGHBORS_LISTED = 5
 _CLASSES_LISTED = 20
 _NOTES_KEPT = 20
+_ROWS_KEPT = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +63,27 @@ class KNNModel(Model):
         return self.fitted.classes if isinstance(self.fitted, NeighborClassifier) else None
 
     @property
+    def is_of_series(self) -> bool:
+        return self.fitted.members.space is None
+
+    @property
+    def member_rows(self) -> Ints:
+        """Each member's row in the training file."""
+        return self.row_numbers[self.fitted.members.rows]
+
+    @property
+    def outcomes(self) -> NDArray[Any]:
+        """Each member's class or number."""
+        return self.fitted.targets if self.classes is None else self.classes[self.fitted.targets]
+
+    def missed(self, tally: ErrorTally) -> MissedClasses | None:
+        """The classes that a tally shows to be seldom found. A model of numbers has none."""
+        return None if self.classes is None else MissedClasses.of(tally.counts, self.classes)
+
+    @property
     def noun(self) -> tuple[str, str]:
         """What one example is called, and several."""
-        return ("series", "series") if self.fitted.members.space is None else ("row", "rows")
+        return ("series", "series") if self.is_of_series else ("row", "rows")
 
     def to_state(self) -> State:
         return {
@@ -83,19 +105,40 @@ class KNNModel(Model):
         return cls(fitted, target, row_numbers, ids, float(state["far"]), float(state["copies"]))
 
 
+@dataclass(frozen=True, eq=False)
+class PredictedSeries:
+    """The new series that have values, as they were compared, with their rows of the table."""
+
+    X: PackedSeries
+    neighbors: Neighbors
+    answers: pl.DataFrame
+    is_miss: Flags
+
+
 @dataclass(eq=False)
 class KNNPredictions:
-    """The table of predictions, and the counts that the report needs of it."""
+    """The table of predictions, and what the report needs of it.
+
+    `first` and `misses` hold the first rows of the table and the first that got a wrong class,
+    without any ids that could name a person.
+    """
 
     model: KNNModel
     tally: ErrorTally
     table: Spool = field(default_factory=Spool)
+    first: pl.DataFrame = field(default_factory=pl.DataFrame)
+    misses: pl.DataFrame = field(default_factory=pl.DataFrame)
+    series: PredictedSeries | None = None
     rows: int = 0
     far: int = 0
     copies: int = 0
     empty: int = 0
     unknown: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def missed(self) -> MissedClasses | None:
+        return self.model.missed(self.tally)
 
     @property
     def copies_flatter(self) -> bool:
@@ -112,13 +155,14 @@ class KNNPredictions:
 
 @dataclass(frozen=True, eq=False)
 class _Batch:
-    """The `usable` rows as `X`, with the outcomes and ids of all rows where the data has them.
+    """The `usable` rows as `X`, with the `rows` in the file, and any outcomes and ids, of them all.
 
     `unknown` counts the cells of each column that are unreadable, or of a new category.
     """
 
     X: Any
     usable: Flags
+    rows: Ints
     outcomes: pl.Series | None
     notes: Sequence[str]
     ids: Sequence[pl.Series] = ()
@@ -131,16 +175,30 @@ def predict_all(
 ) -> KNNPredictions:
     """Predict every row, and score those that come with their outcome."""
     result = KNNPredictions(model, ErrorTally(model.fitted))
+    personal = set[str]()
     for batch in _batches(model, data, **reading):
         if not batch.usable.any():
             raise InputError("None of the series has a value. Check the file.")
-        predictions = _predict(model, batch, result.tally)
+        members = model.fitted.members
+        neighbors = members.nearest(batch.X, model.fitted.k)
+        answers = _predict(model, batch, neighbors, result.tally)
+        is_miss, predictions = _is_miss(model, answers), answers
         if not batch.usable.all():  # a row for each input row, blank where there was no answer
             places = pl.Series(batch.usable.cumsum() - 1).set(pl.Series(~batch.usable), None)
-            predictions = predictions.select(pl.all().gather(places))
-        numbers = pl.Series("row", result.rows + 1 + np.arange(len(predictions)))
+            predictions = answers.select(pl.all().gather(places))
         ids = [cells for cells in batch.ids if cells.name not in {"row", *predictions.columns}]
-        result.table.append(pl.DataFrame([numbers, *ids, *predictions]))
+        table = pl.DataFrame([pl.Series("row", batch.rows), *ids, *predictions])
+        result.table.append(table)
+        if not model.is_of_series:
+            personal |= {cells.name for cells in ids if not are_plain_codes(cells)}
+        shown = table.select(pl.exclude("^share_.*$"))
+        result.first = _first_rows(result.first, shown, personal)
+        result.misses = _first_rows(
+            result.misses, shown.filter(batch.usable).filter(is_miss), personal
+        )
+        if model.is_of_series:
+            X, listed = pack(members.as_compared(batch.X)), neighbors.first(_NEIGHBORS_LISTED)
+            result.series = PredictedSeries(X, listed, shown.filter(batch.usable), is_miss)
         result.rows += len(predictions)
         result.far += int(predictions["unlike_training"].sum())
         result.copies += int((predictions["distance"] == 0).sum())
@@ -148,6 +206,19 @@ def predict_all(
         result.unknown.update(batch.unknown)
         result.notes += batch.notes[: _NOTES_KEPT - len(result.notes)]
     return result
+
+
+def _is_miss(model: KNNModel, answers: pl.DataFrame) -> Flags:
+    """Which rows have a class, and got another."""
+    if model.classes is None or "actual" not in answers.columns:
+        return np.zeros(len(answers), dtype=bool)
+    actual, said = (_class_codes(answers[name], model.classes) for name in ("actual", "prediction"))
+    return ~np.isnan(actual) & (actual != said)
+
+
+def _first_rows(kept: pl.DataFrame, more: pl.DataFrame, hidden: set[str]) -> pl.DataFrame:
+    joined = pl.concat([kept, more.head(_ROWS_KEPT - len(kept))], how="diagonal_relaxed")
+    return joined.drop(hidden, strict=False)
 
 
 def _batches(
@@ -159,7 +230,8 @@ def _batches(
         steps = None if members.is_ragged else int(members.lengths[0])
         series = series_for_model(data, model.target, steps, **reading)
         filled, labels = FilledSeries.of(series), None if series.y is None else as_column(series.y)
-        yield _Batch(filled.X, filled.usable, labels, filled.notes)
+        ids = [] if series.ids is None else [pl.Series("id", series.ids)]
+        yield _Batch(filled.X, filled.usable, series.row_numbers, labels, filled.notes, ids)
     elif isinstance(data, SeriesSet):
         raise InputError("The model was made from a table. Give it a table, not series.")
     else:
@@ -183,6 +255,7 @@ def _table_batches(
         yield _Batch(
             encoded,
             np.ones(len(encoded), dtype=bool),
+            table.rows,
             cells.get(model.target or ""),
             table.notes,
             [cells[name] for name in model.ids if name in cells],
@@ -191,9 +264,10 @@ def _table_batches(
         )
 
 
-def _predict(model: KNNModel, batch: _Batch, tally: ErrorTally) -> pl.DataFrame:
+def _predict(
+    model: KNNModel, batch: _Batch, neighbors: Neighbors, tally: ErrorTally
+) -> pl.DataFrame:
     fitted = model.fitted
-    neighbors = fitted.members.nearest(batch.X, fitted.k)
     outcomes = None if batch.outcomes is None else batch.outcomes.filter(batch.usable)
     if isinstance(fitted, NeighborClassifier):
         columns = _classes(fitted, neighbors, outcomes, tally)
@@ -203,7 +277,7 @@ def _predict(model: KNNModel, batch: _Batch, tally: ErrorTally) -> pl.DataFrame:
         columns = _numbers(fitted, neighbors, truth, tally)
     if outcomes is not None:
         columns["actual"] = outcomes
-    rows = model.row_numbers[fitted.members.rows[neighbors.indices[:, :_NEIGHBORS_LISTED]]]
+    rows = model.member_rows[neighbors.indices[:, :_NEIGHBORS_LISTED]]
     return pl.DataFrame(
         {
             **columns,

@@ -6,6 +6,7 @@ import numpy as np
 
 from finmine._settings.knn import KNNSettings
 from finmine.neighbors import NeighborSelection, select_neighbors
+from finmine.studies._classes import MissedClasses
 from finmine.studies._knn import page
 from finmine.studies._knn.model import FAR_SHARE, MANY_COPIES, KNNModel, KNNPredictions, predict_all
 from finmine.studies._knn.training import KNNTraining, load_training
@@ -17,13 +18,15 @@ from finmine.studies._study import study_of
 class KNNResult:
     """All that the study found. There are `predictions` if it was given data to test.
 
-    `copies_flatter` says whether rows entered twice make the leave-one-out score too good.
+    `missed` is by leave-one-out, and `copies_flatter` says whether rows entered twice make that
+    score too good.
     """
 
     training: KNNTraining
     selection: NeighborSelection
     model: KNNModel
     predictions: KNNPredictions | None
+    missed: MissedClasses | None
     copies_flatter: bool
 
 
@@ -74,6 +77,7 @@ def knn(settings: KNNSettings) -> Result:
         selection=selection,
         model=model,
         predictions=None if test is None else predict_all(model, test, **settings.reading),
+        missed=model.missed(selection.score),
         copies_flatter=_copies_flatter(selection),
     )
     return page.learned(result)

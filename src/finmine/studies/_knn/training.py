@@ -17,6 +17,7 @@ from finmine._tabular.frames import as_column, category_key
 from finmine._tabular.ids import sign_of_an_id
 from finmine._tabular.names import find_column, find_columns
 from finmine._tabular.numbers import parse_numbers
+from finmine._tabular.privacy import FEWEST_SHARING, RARE, pooled, without_rare_text
 from finmine.credit import screen
 from finmine.distance import METRICS
 from finmine.io import SeriesSet, TypedTable, load_series, load_table, read_any
@@ -124,14 +125,14 @@ def _from_series(series: SeriesSet, target: str | None, task: str | None) -> KNN
     filled = FilledSeries.of(series)
     labels = as_column(series.y[filled.usable], target or "label")
     y, known = _outcomes(labels, task, _MOST_CODES_OF_SERIES)
-    empty = np.flatnonzero(~filled.usable)
+    empty = series.row_numbers[~filled.usable]
     return KNNTraining(
         X=filled.X if known.all() else [filled.X[row] for row in np.flatnonzero(known)],
         y=y,
         target=target,
-        row_numbers=np.flatnonzero(filled.usable)[known] + 1,
+        row_numbers=series.row_numbers[filled.usable][known],
         notes=filled.notes,
-        excluded={f"series {row + 1}": "it has no values" for row in empty},
+        excluded={f"series {row}": "it has no values" for row in empty},
     )
 
 
@@ -157,6 +158,10 @@ def _from_table(table: TypedTable, settings: KNNSettings) -> KNNTraining:
             ids.append(cells.name)
         elif _restates(values, y):
             excluded[cells.name] = "the outcome under other names: keep it with --include"
+        elif values.dtype == pl.String and (pooled(values).drop_nulls() == RARE).all():
+            excluded[cells.name] = (
+                f"free text: under {FEWEST_SHARING} rows share each value. Keep it with --include"
+            )
         else:
             kept.append(values)
     features = pl.DataFrame([cells for cells in frame if cells.name not in {target, *excluded}])
@@ -169,10 +174,10 @@ def _from_table(table: TypedTable, settings: KNNSettings) -> KNNTraining:
     if not known.all():
         notes.append(f'Left out {counted(int((~known).sum()), "row")} where "{target}" is missing.')
     return KNNTraining(
-        X=features,
+        X=without_rare_text(features, keep=include),
         y=y,
         target=target,
-        row_numbers=np.flatnonzero(known) + 1,
+        row_numbers=table.rows[known],
         notes=notes,
         excluded=excluded,
         ids=ids,

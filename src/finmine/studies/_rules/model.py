@@ -1,19 +1,19 @@
 """The model that the study saves, the series that it takes, and its answers for them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 import polars as pl
 
-from finmine._core.arrays import Dates, Floats, Ints
+from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import counted
 from finmine._tabular.frames import category_key
-from finmine.envelopes import SeriesRules
+from finmine.envelopes import SeriesEnsemble, SeriesRules
 from finmine.io import Reading, SeriesSet, Source, read_prices
 from finmine.prices import Cleaning, Panel
 from finmine.rules import RulePredictions
@@ -30,7 +30,7 @@ class NamedSeries:
     """Every series' name and label or None, and in `X` those at the `usable` places.
 
     Stocks are named by ticker, and have a `market` and `dates`. Other series are named by their
-    row, from 1. `reasons` says why each of the others is not usable.
+    row in the file, and may have `ids`. `reasons` says why each of the others is not usable.
     """
 
     names: list[str]
@@ -38,6 +38,7 @@ class NamedSeries:
     usable: Ints
     X: Floats | list[Floats]
     notes: Sequence[str] = ()
+    ids: Sequence[str] | None = None
     market: Market | None = None
     dates: Dates | None = None
     reasons: dict[str, str] = field(default_factory=dict)
@@ -50,7 +51,7 @@ class NamedSeries:
     def of_series(cls, series: SeriesSet) -> Self:
         """The series that have values, with their gaps filled. A label of NaN is none."""
         filled = FilledSeries.of(series)
-        names = [str(row + 1) for row in range(len(series.X))]
+        names = [str(row) for row in series.row_numbers]
         labels = [None] * len(names) if series.y is None else series.y.tolist()
         labels = [None if isinstance(one, float) and np.isnan(one) else one for one in labels]
         reasons = {names[row]: "It has no values." for row in np.flatnonzero(~filled.usable)}
@@ -61,6 +62,7 @@ class NamedSeries:
             usable=usable,
             X=filled.X,
             notes=filled.notes,
+            ids=series.ids,
             reasons=reasons,
         )
 
@@ -101,31 +103,78 @@ class NamedSeries:
 
 @dataclass(frozen=True, eq=False)
 class ClassifiedSeries:
-    """The predictions for the usable series of a `source`, which `X` holds in the rules' shape."""
+    """The answers for the series at some `rows` of a `source`, which `X` holds in the rules' shape.
+
+    `values` is what the rules test, as columns × series. If an `ensemble` answers in their place,
+    that holds its probabilities.
+    """
 
     rules: SeriesRules
     source: NamedSeries
+    rows: Ints
     X: Floats
+    values: Floats
     predictions: RulePredictions
+    ensemble: Floats | None = None
+
+    @classmethod
+    def of(cls, rules: SeriesRules, source: NamedSeries, rows: Ints, X: Floats) -> Self:
+        values = rules.table(X)
+        return cls(rules, source, rows, X, values, rules.nearest.decide(values))
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [self.source.names[row] for row in self.rows]
+
+    @cached_property
+    def actual(self) -> list[Any]:
+        """Each series' label as it was given, or None."""
+        return [self.source.labels[row] for row in self.rows]
 
     @cached_property
     def truth(self) -> Ints:
-        """Each usable series' class: -1 if it has no label, and one past the last if it is new."""
+        """Each series' class: -1 if it has no label, and one past the last if it is new."""
         places = {key: at for at, key in enumerate(class_keys(self.rules.classes.tolist()))}
-        keys = class_keys([self.source.labels[row] for row in self.source.usable])
+        keys = class_keys(self.actual)
         return np.array([-1 if key is None else places.get(key, len(places)) for key in keys])
+
+    @property
+    def labels(self) -> Ints:
+        """Each series' predicted class."""
+        return self.predictions.labels if self.ensemble is None else self.ensemble.argmax(axis=1)
+
+    @property
+    def is_miss(self) -> Flags:
+        return (self.truth >= 0) & (self.truth != self.labels)
+
+    @cached_property
+    def matches(self) -> dict[int, Ints]:
+        """For each column of a shape, the step where each series is most like it."""
+        return self.rules.matches(self.X)
+
+    @property
+    def answers(self) -> pl.DataFrame:
+        """Each series' prediction, rule and probability."""
+        answers = self.rules.nearest.explained(self.predictions)
+        if self.ensemble is None:
+            return answers.with_columns(probability=self.predictions.probabilities.max(axis=1))
+        return answers.with_columns(
+            prediction=pl.Series(self.rules.classes.tolist()).gather(self.labels),
+            probability=self.ensemble.max(axis=1),
+            rule_prediction=pl.col("prediction"),
+        )
 
     def table(self) -> pl.DataFrame:
         """A row for each series of the input, with no prediction for one that is not usable."""
         source = self.source
         places: list[int | None] = [None] * len(source.names)
-        for at, row in enumerate(source.usable):
+        for at, row in enumerate(self.rows):
             places[row] = at
-        probability = pl.Series("probability", self.predictions.probabilities.max(axis=1))
-        answers = self.rules.nearest.explained(self.predictions).with_columns(probability)
-        table = answers.select(pl.all().gather(pl.Series(places, dtype=pl.Int64)))
-        if source.market:
-            table.insert_column(0, pl.Series("ticker", source.names))
+        table = self.answers.select(pl.all().gather(pl.Series(places, dtype=pl.Int64)))
+        if source.ids is not None:
+            table.insert_column(0, pl.Series("id", source.ids))
+        names = pl.Series("ticker", source.names)
+        table.insert_column(0, names if source.market else names.cast(pl.Int64).alias("row"))
         if any(label is not None for label in source.labels):
             table = table.with_columns(pl.Series("actual", source.labels))
         return table
@@ -133,12 +182,16 @@ class ClassifiedSeries:
 
 @dataclass(frozen=True, eq=False)
 class RulesModel(Model):
-    """Rules, and how to read series for them: by a `target` column, or as prices to be cleaned."""
+    """Rules, and how to read series for them: by a `target` column, or as prices to be cleaned.
+
+    If it has an `ensemble`, that makes the predictions, and the rules stand beside them.
+    """
 
     kind: ClassVar[str] = "rules"
     rules: SeriesRules
     target: str | None = None
     cleaning: Cleaning | None = None
+    ensemble: SeriesEnsemble | None = None
 
     def __str__(self) -> str:
         return str(self.rules)
@@ -158,15 +211,19 @@ class RulesModel(Model):
         return NamedSeries.of_prices(raw, self.cleaning, dates)
 
     def classify(self, source: NamedSeries) -> ClassifiedSeries:
-        """Apply the rules to the usable series."""
+        """Answer for the usable series."""
         X = self.rules.shape.conform(source.X)
-        return ClassifiedSeries(self.rules, source, X, self.rules.decide(X))
+        series = ClassifiedSeries.of(self.rules, source, source.usable, X)
+        if self.ensemble is None:
+            return series
+        return replace(series, ensemble=self.ensemble.probabilities(X))
 
     def to_state(self) -> State:
         cleaning = None
         if self.cleaning is not None:
             cleaning = {"max_missing": self.cleaning.max_missing, "repair": self.cleaning.repair}
-        return {**self.rules.to_state(), "target": self.target, "cleaning": cleaning}
+        state = {**self.rules.to_state(), "target": self.target, "cleaning": cleaning}
+        return state if self.ensemble is None else state | {"ensemble": self.ensemble.to_state()}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -175,7 +232,11 @@ class RulesModel(Model):
             if len(np.array(rules.step_names, "datetime64")) != rules.shape.length:
                 raise ValueError("the model of prices lacks its dates")
             cleaning = Cleaning(float(settings["max_missing"]), bool(settings["repair"]))
-        return cls(rules, None if state["target"] is None else str(state["target"]), cleaning)
+        ensemble = SeriesEnsemble.from_state(state["ensemble"]) if "ensemble" in state else None
+        if ensemble and not np.array_equal(ensemble.classes, rules.classes):
+            raise ValueError("the ensemble and the rules differ in their classes")
+        target = None if state["target"] is None else str(state["target"])
+        return cls(rules, target, cleaning, ensemble)
 
 
 def class_keys(labels: Sequence[Any]) -> list[str | None]:

@@ -8,7 +8,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine.envelopes import SIDES, TOP, Essentials, Measure, SeriesRules, envelope, extremes
+from finmine.envelopes import SIDES, TOP, Essentials, SeriesRules, envelope, extremes
 from finmine.metrics import wilson
 from finmine.studies._classes import MissedClasses
 from finmine.studies._rules.model import ClassifiedSeries, RulesModel
@@ -16,6 +16,7 @@ from finmine.studies._rules.training import LabelledSeries
 
 TrialKind: TypeAlias = Literal["test", "cross_validation", "splits"]
 _FAR_BEHIND = 0.1
+_Z_95 = 1.96
 _DRAWN_BLOCKS = 16
 
 
@@ -29,6 +30,7 @@ class RuleTrial:
     truth: Ints
     predicted: Ints
     covered: Flags
+    ensemble_right: Flags
     dtw_right: Flags
     commonest: int
     n_rules: int
@@ -41,6 +43,7 @@ class RuleAccuracy:
     accuracy: float
     accuracy_without_nearest: float
     uncovered: float
+    ensemble_accuracy: float
     dtw_accuracy: float
     baseline_accuracy: float
 
@@ -53,6 +56,7 @@ class RuleAccuracy:
             accuracy=float(right.mean()),
             accuracy_without_nearest=float(np.mean(right & covered)),
             uncovered=float(np.mean(~covered)),
+            ensemble_accuracy=float(np.concatenate([t.ensemble_right for t in trials]).mean()),
             dtw_accuracy=float(np.concatenate([trial.dtw_right for trial in trials]).mean()),
             baseline_accuracy=float(guessed.mean()),
         )
@@ -64,6 +68,7 @@ class RuleScores:
 
     `size` counts their answers, and `dtw_size` those of 1-NN DTW. `interval` holds the accuracy
     with 95% confidence, and the rules beat the baseline if all of it is above the baseline's.
+    `given_up` is the ensemble's accuracy less theirs, and the gap is clear by McNemar's test.
     """
 
     kind: TrialKind
@@ -73,6 +78,9 @@ class RuleScores:
     size: int
     dtw_size: int
     interval: tuple[float, float]
+    ensemble_interval: tuple[float, float]
+    given_up: float
+    gap_is_clear: bool
     confusion: Ints
     missed: MissedClasses
     beats_baseline: bool
@@ -88,6 +96,9 @@ class RuleScores:
         independent = len(truth) if kind == "test" else min(len(truth), len(training.X))
         confusion = _confusion(truth, predicted, len(training.classes))
         low, high = wilson(overall.accuracy, independent)
+        ensemble_right = np.concatenate([trial.ensemble_right for trial in trials])
+        given_up = overall.ensemble_accuracy - overall.accuracy
+        gap_error = math.sqrt(np.mean(ensemble_right != (truth == predicted)) / independent)
         return cls(
             kind=kind,
             trials=trials,
@@ -96,6 +107,9 @@ class RuleScores:
             size=len(truth),
             dtw_size=sum(len(trial.dtw_right) for trial in trials),
             interval=(low, high),
+            ensemble_interval=wilson(overall.ensemble_accuracy, independent),
+            given_up=given_up,
+            gap_is_clear=abs(given_up) > _Z_95 * gap_error,
             confusion=confusion,
             missed=MissedClasses.of(confusion, training.classes),
             beats_baseline=bool(low > overall.baseline_accuracy),
@@ -106,23 +120,26 @@ class RuleScores:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AppliedRules:
-    """The rules' answers for new series. `accuracy` and `confusion` are of those with a label."""
+    """A model's answers for new series. The scores are of those with a label, if any have one."""
 
     series: ClassifiedSeries
     uncovered: int
     mostly_uncovered: bool
     accuracy: float | None
+    interval: tuple[float, float] | None
     confusion: Ints
 
     @classmethod
     def of(cls, series: ClassifiedSeries) -> Self:
         has_label, uncovered = series.truth >= 0, ~series.predictions.covered
-        truth, predicted = series.truth[has_label], series.predictions.labels[has_label]
+        truth, predicted = series.truth[has_label], series.labels[has_label]
+        accuracy = float(np.mean(truth == predicted)) if len(truth) else None
         return cls(
             series=series,
             uncovered=int(uncovered.sum()),
             mostly_uncovered=_is_mostly_uncovered(float(uncovered.mean())),
-            accuracy=float(np.mean(truth == predicted)) if len(truth) else None,
+            accuracy=accuracy,
+            interval=None if accuracy is None else wilson(accuracy, len(truth)),
             confusion=_confusion(truth, predicted, len(series.rules.classes)),
         )
 
@@ -144,21 +161,20 @@ class RuleStages:
     """The training series on their way to the table that the rules test.
 
     For the first variable, and for each side, `envelopes` holds the first series' envelope in
-    blocks of `m` steps, and `class_means` holds classes × blocks. `values` is the table, as columns
-    × series. Its columns are either `measures`, or the levels of the attributes of a `net`.
+    blocks of `m` steps, and `class_means` holds classes × blocks. `class_medians` is classes × time
+    × variables. `series` has the table, whose columns may be the levels of the attributes of a `net`.
     """
 
     m: int
     envelopes: dict[str, Floats]
     class_means: dict[str, Floats]
-    values: Floats
-    measures: tuple[Measure, ...]
+    class_medians: Floats
+    series: ClassifiedSeries
     net: NetAttributes | None
 
     @classmethod
     def of(cls, rules: SeriesRules, training: LabelledSeries) -> Self:
         attributes, X = rules.attributes, training.X
-        measures: tuple[Measure, ...] = ()
         net = None
         if isinstance(attributes, Essentials):
             m = attributes.m
@@ -166,7 +182,7 @@ class RuleStages:
             by_side = dict(zip(attributes.sides, recalled, strict=True))
             net = NetAttributes(values=attributes.attributes(X), top=TOP, reconstructed=by_side)
         else:
-            m, measures = math.ceil(X.shape[1] / _DRAWN_BLOCKS), attributes.items
+            m = math.ceil(X.shape[1] / _DRAWN_BLOCKS)
         members = [training.y == label for label in range(len(training.classes))]
         class_means = {}
         for side in SIDES:
@@ -176,8 +192,8 @@ class RuleStages:
             m=m,
             envelopes={side: envelope(X[:1, :, 0], m, side)[0] for side in SIDES},
             class_means=class_means,
-            values=rules.table(X),
-            measures=measures,
+            class_medians=np.array([np.median(X[rows], axis=0) for rows in members]),
+            series=ClassifiedSeries.of(rules, training.source, training.rows, X),
             net=net,
         )
 
@@ -192,6 +208,11 @@ class RulesResult:
     classes_without_rule: list[object]
     scores: RuleScores
     test: AppliedRules | None
+
+    @property
+    def kept(self) -> Literal["rules", "ensemble"]:
+        """What the model predicts with."""
+        return "rules" if self.model.ensemble is None else "ensemble"
 
 
 def _is_mostly_uncovered(share: float) -> bool:

@@ -1,8 +1,10 @@
 """Learn a few rules from labelled series, and say how well they hold on others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
@@ -13,7 +15,7 @@ from finmine._series import canonical_order
 from finmine._settings.rules import RuleScoringSettings, RulesSettings
 from finmine._tabular.folds import Split, fold_splits, random_splits, stratified_folds
 from finmine.distance import Window
-from finmine.envelopes import RuleParams
+from finmine.envelopes import MOST_SERIES, RuleParams, SeriesEnsemble
 from finmine.neighbors import Search
 from finmine.prices import Cleaning
 from finmine.studies._result import Result
@@ -38,8 +40,9 @@ _DTW_CELLS, _FEWEST_DTW_ROWS = 1e11, 20
 def rules(settings: RulesSettings) -> Result:
     """Learn a few IF-THEN rules that tell classes of series, or of stocks, apart.
 
-    The rules are scored on series that they were not learnt from, beside 1-NN DTW and the
-    commonest class. Those are the `test` series, or random `splits`, or else five folds.
+    The rules are scored on series that they were not learnt from, beside `ShapeEnsemble`,
+    1-NN DTW and the commonest class. Those are the `test` series, or random `splits`, or else
+    five folds.
 
     Returns
     -------
@@ -67,6 +70,7 @@ def _learn(settings: RulesSettings) -> RulesResult:
         conditions=settings.conditions,
         consistent=settings.consistent,
         max_rules=settings.max_rules,
+        shapes=settings.shapes,
         seed=settings.seed,
     )
     if _wants_random_splits(settings) and settings.test is not None:
@@ -75,23 +79,38 @@ def _learn(settings: RulesSettings) -> RulesResult:
         training = read_training(settings)
 
     labels = training.classes[training.y]
-    learnt = params.learn(training.X, labels, training.step_names, training.shape)
+    learnt = params.learn(training.X, labels, training.step_names, training.shape, training.titles)
     cleaning = Cleaning(settings.max_missing, settings.repair) if training.source.market else None
     model = RulesModel(learnt, series_target(settings), cleaning)
 
-    test = scores = None
+    test = scores = ensemble = probabilities = None
     if (source := read_test(settings, model)) is not None:
-        test = AppliedRules.of(model.classify(source))
-        scores = _test_scores(training, test.series, settings)
+        test, ensemble = model.classify(source), _ensemble(training.X, labels, settings.seed)
+        probabilities = ensemble.probabilities(test.X)
+        scores = _test_scores(training, test, probabilities, settings)
+    scores = scores or _held_out_scores(training, params, settings)
+    if settings.keep == "ensemble" or (settings.keep == "best" and scores.given_up > 0):
+        model = replace(model, ensemble=ensemble or _ensemble(training.X, labels, settings.seed))
+        test = test and replace(test, ensemble=probabilities)
     ruled_classes = [rule.label for rule in learnt.rules]
     return RulesResult(
         training=training,
         model=model,
         stages=RuleStages.of(learnt, training),
         classes_without_rule=np.delete(learnt.classes, ruled_classes).tolist(),
-        scores=scores or _held_out_scores(training, params, settings),
-        test=test,
+        scores=scores,
+        test=None if test is None else AppliedRules.of(test),
     )
+
+
+def _ensemble(X: Floats, labels: NDArray[Any], seed: int) -> SeriesEnsemble:
+    """The ensemble, from a sample that has every class if the series are more than it takes."""
+    if len(X) > MOST_SERIES:
+        share = (MOST_SERIES - len(np.unique(labels))) / len(X)
+        rows = random_splits(labels, 1, share, None, seed)[0].train
+        X, labels = X[rows], labels[rows]
+    with stage("Learning the ensemble"):
+        return SeriesEnsemble.fit(X, labels, seed)
 
 
 @dataclass(frozen=True)
@@ -112,9 +131,9 @@ class _DTWBaseline:
 
 
 def _test_scores(
-    training: LabelledSeries, test: ClassifiedSeries, settings: RulesSettings
+    training: LabelledSeries, test: ClassifiedSeries, ensemble: Floats, settings: RulesSettings
 ) -> RuleScores | None:
-    """The scores on the test series that have a label, if any do."""
+    """The scores on the test series that have a label, if any do. `ensemble` is its probabilities."""
     scored = test.truth >= 0
     if items_of(settings.classes):  # the other classes were left out on purpose
         scored &= test.truth < len(training.classes)
@@ -125,6 +144,7 @@ def _test_scores(
         truth=truth,
         predicted=test.predictions.labels[scored],
         covered=test.predictions.covered[scored],
+        ensemble_right=ensemble[scored].argmax(axis=1) == truth,
         dtw_right=dtw.is_right(training.X, training.y, test.X[scored], truth),
         commonest=test.rules.nearest.rule_set.default.label,
         n_rules=len(test.rules.rules),
@@ -150,10 +170,12 @@ def _trial(split: Split, X: Floats, y: Ints, params: RuleParams, dtw: _DTWBaseli
     train, test = split
     learnt = params.learn(X[train], y[train])
     predictions = learnt.decide(X[test])
+    ensemble = _ensemble(X[train], y[train], params.seed)
     return RuleTrial(
         truth=y[test],
         predicted=learnt.classes[predictions.labels],
         covered=predictions.covered,
+        ensemble_right=ensemble.classes[ensemble.probabilities(X[test]).argmax(axis=1)] == y[test],
         dtw_right=dtw.is_right(X[train], y[train], X[test], y[test]),
         # Among near-equal classes, the commonest of a training part is the rarest of the rest.
         commonest=int(np.bincount(y).argmax()),

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -32,13 +33,14 @@ _RANGE = re.compile(r"\s*(\d{1,12})\s*(?:-\s*(\d{1,12})\s*)?=\s*(\S.*?)\s*")
 class LabelledSeries:
     """Series × time × variables, in canonical order.
 
-    `y` is each one's place in `classes`, and `reasons` says why the others are left out.
+    `y` is each one's place in `classes`, and `rows` its place in the `source`.
+    `reasons` says why the others are left out.
     """
 
     X: Floats
     y: Ints
     classes: NDArray[Any]
-    names: list[str]
+    rows: Ints
     shape: SeriesShape
     source: NamedSeries
     reasons: dict[str, str]
@@ -62,16 +64,25 @@ class LabelledSeries:
         shape = SeriesShape.of(series)
         X = shape.conform(series)
         order = canonical_order(X, classes=y)
-        names = [source.names[row] for row in rows[order]]
         return cls(
             X=X[order],
             y=y[order],
             classes=labels,
-            names=names,
+            rows=rows[order],
             shape=shape,
             source=source,
             reasons=reasons,
         )
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Each one's ticker, or its row in the file."""
+        return [self.source.names[row] for row in self.rows]
+
+    @property
+    def titles(self) -> list[str]:
+        """What a sentence calls each one."""
+        return self.names if self.source.market else [f"training series {n}" for n in self.names]
 
     @property
     def step_names(self) -> list[str]:
@@ -93,7 +104,9 @@ def read_training(settings: RulesSettings) -> LabelledSeries:
     if ranges := items_of(settings.row_labels):
         if settings.labels is not None or source.market:
             raise InputError("`row_labels` is for series in rows, and takes the place of `labels`.")
-        source = replace(source, labels=_labels_by_row(ranges, len(source.names)))
+        rows = [int(name) for name in source.names]
+        by_row = _labels_by_row(ranges, max(rows))
+        source = replace(source, labels=[by_row[row - 1] for row in rows])
     return LabelledSeries.of(_with_given_labels(source, settings), items_of(settings.classes))
 
 

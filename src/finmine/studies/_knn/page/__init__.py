@@ -9,6 +9,7 @@ import polars as pl
 
 from finmine._core.words import counted, listed
 from finmine.report import Block, Bullets, Finding, Section, Table
+from finmine.studies._knn.page.cards import cards_part, predictions_table
 from finmine.studies._knn.page.evidence import examples_sections, scores_part, selection_part
 from finmine.studies._result import Part, Result, excluded_table
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from finmine.studies._knn.study import KNNResult
     from finmine.studies._knn.training import KNNTraining
 
-_SHOWN_ROWS = 10
 _SCALED = {
     "standard": "Numbers are standardised",
     "range": "Numbers are scaled from 0 to 1",
@@ -33,7 +33,8 @@ def learned(result: KNNResult) -> Result:
     parts = [
         _doubts_part(result),
         *tested,
-        scores_part(model, result.selection.score, "left_out", leads=not tested),
+        scores_part(model, result.selection.score, result.missed, "left_out", leads=not tested),
+        cards_part(model, predictions),
         selection_part(result),
         Part(sections=partial(examples_sections, result)),
     ]
@@ -45,7 +46,11 @@ def learned(result: KNNResult) -> Result:
 
 def applied(predictions: KNNPredictions) -> Result:
     """The result of `predict`."""
-    parts = [*_test_parts(predictions), _predictions_part(predictions)]
+    parts = [
+        *_test_parts(predictions),
+        cards_part(predictions.model, predictions),
+        _predictions_part(predictions),
+    ]
     return Result("Predictions by nearest neighbours", _subtitle(predictions.model), parts)
 
 
@@ -73,7 +78,7 @@ def _doubts_part(result: KNNResult) -> Part:
             "flatters: remove them, or score new data with --test."
         )
     return Part(
-        findings=[Finding(text, "caution") for text in texts],
+        findings=[Finding(text, "caution", priority=2) for text in texts],
         facts={"doubts": {"leaks": suspects, "copies_flatter": result.copies_flatter}},
     )
 
@@ -82,14 +87,16 @@ def _test_parts(predictions: KNNPredictions) -> list[Part]:
     """The score on new data that has outcomes, after a caution if it is not new after all."""
     if not predictions.tally.rows:
         return []
-    scores = scores_part(predictions.model, predictions.tally, "test", leads=True)
+    scores = scores_part(
+        predictions.model, predictions.tally, predictions.missed, "test", leads=True
+    )
     if not predictions.copies_flatter:
         return [scores]
     text = (
         f"{predictions.copies:,} of the {counted(predictions.rows, *predictions.model.noun)} "
         "to predict are exact copies of training data, so the score on them flatters the model."
     )
-    return [Part(findings=[Finding(text, "caution")]), scores]
+    return [Part(findings=[Finding(text, "caution", priority=2)]), scores]
 
 
 def _predictions_part(predictions: KNNPredictions) -> Part:
@@ -130,15 +137,10 @@ def _notes_sections(notes: list[str]) -> list[Section]:
 
 
 def _table_sections(predictions: KNNPredictions) -> list[Section]:
-    first = next(iter(predictions.table)).head(_SHOWN_ROWS).select(pl.exclude("^share_.*$"))
-    table = Table(
-        first,
-        caption="Neighbours are rows of the training data, counted from 1, and the distance is to "
-        "the first of them.",
-        labels={name: name.replace("_", " ").capitalize() for name in first.columns},
-        formats={"vote_share": ".0%"},
-    )
-    lead = f"The first {len(first):,} of the {predictions.rows:,} in predictions.csv."
+    first = predictions.first
+    table, lead = predictions_table(predictions.model, first), "Each with its neighbours."
+    if len(first) < predictions.rows:
+        lead = f"The first {len(first):,} of the {predictions.rows:,} in predictions.csv."
     return [Section("Predictions", [table], lead)]
 
 
@@ -178,6 +180,8 @@ def _training_sections(training: KNNTraining, model: KNNModel) -> list[Section]:
     if training.excluded:
         labels = {"name": "Name", "reason": "Reason"}
         left_out = excluded_table(training.excluded)
-        tables.append(Table(left_out, "Left out", labels=labels, rest="excluded.csv"))
-    notes.append("model.finmine holds the training data itself. Guard it as you would the data.")
+        tables.append(Table(left_out, "Left out", labels=labels, csv="excluded.csv"))
+    notes.append(
+        "model.finmine holds the numbers of the training data. Guard it as you would the data."
+    )
     return [Section("The training data", [Bullets(notes), *tables])]

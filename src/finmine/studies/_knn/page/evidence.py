@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.words import counted, listed
-from finmine.metrics import wilson
 from finmine.report import (
     Block,
     Chart,
@@ -26,11 +25,11 @@ from finmine.report import (
     readable,
 )
 from finmine.report.charts import Axis
-from finmine.studies._classes import MissedClasses
 from finmine.studies._result import Part
 
 if TYPE_CHECKING:
     from finmine.neighbors import ErrorTally
+    from finmine.studies._classes import MissedClasses
     from finmine.studies._knn.model import KNNModel
     from finmine.studies._knn.study import KNNResult
     from finmine.studies._knn.training import KNNTraining
@@ -38,11 +37,16 @@ if TYPE_CHECKING:
 _TITLES = {"test": "On new data", "left_out": "By leave-one-out"}
 _DRAWN_CLASSES = 40
 _GOOD, _BAD = 3, 3
-_NEIGHBORS, _COLUMNS = 5, 6  # more columns would not fit a printed page
+_NEIGHBORS = 5
 
 
 def scores_part(
-    model: KNNModel, tally: ErrorTally, on: Literal["test", "left_out"], *, leads: bool
+    model: KNNModel,
+    tally: ErrorTally,
+    missed: MissedClasses | None,
+    on: Literal["test", "left_out"],
+    *,
+    leads: bool,
 ) -> Part:
     """The error beside the baseline's. The part that `leads` gives the headlines."""
     one, many = model.noun
@@ -51,18 +55,18 @@ def scores_part(
     where = f"On {rows}" if on == "test" else f"On {counted(tally.rows, one, many)}, each left out"
     facts: dict[str, Any] = {"rows": tally.rows, "error": tally.error}
     facts |= {"baseline_error": tally.baseline_error, "beats_baseline": tally.beats_baseline}
-    if model.classes is not None:
+    low, high = (_error_text(model, end) for end in tally.interval)
+    interval, facts["interval"] = f"95% interval: {low} to {high}", list(tally.interval)
+    if model.classes is not None and missed is not None:
         guess = f'always saying "{model.classes[int(tally.baseline)]}"'
-        low, high = wilson(tally.error, tally.rows)
-        text = f"{where}, the model gets {tally.loss:,.0f} wrong, or {error}, against {baseline}"
-        headlines = [Headline("Error", error, f"95% interval: {low:.1%} to {high:.1%}")]
+        text = f"{where}, the model gets {tally.loss:,.0f} wrong, or {error}"
+        headlines = [Headline("Error", error, interval)]
         facts |= {"errors": round(tally.loss), "accuracy": 1 - tally.error}
-        missed = MissedClasses.of(tally.counts, model.classes)
         facts["seldom_found"] = missed.seldom_found
         remarks = missed.findings("It finds") if leads else []
     else:
         guess, coverage = "always saying the mean", tally.coverage
-        text = f"{where}, the root mean square error is {error}, against {baseline}"
+        text = f"{where}, the root mean square error is {error}"
         headlines = [
             Headline("Error", error, "root mean square"),
             Headline(
@@ -74,11 +78,13 @@ def scores_part(
         facts |= {"coverage": coverage, "intervals_hold": tally.intervals_hold}
         remarks = [_coverage(tally)] if leads else []
     doubt = "" if tally.beats_baseline else " That is no clear gain."
+    text += f" ({interval}), against {baseline} for {guess}.{doubt}"
     return Part(
-        findings=[Finding(f"{text} for {guess}.{doubt}", "caution" if doubt else "good"), *remarks],
+        findings=[Finding(text, "caution" if doubt else "good", priority=1), *remarks],
         headlines=[*headlines, Headline("Baseline error", baseline, guess)] if leads else [],
         facts={on: facts},
         sections=partial(_score_sections, model, tally, on),
+        picture=partial(_picture, model, tally),
     )
 
 
@@ -89,6 +95,14 @@ def _coverage(tally: ErrorTally) -> Finding:
     return Finding(text, "good" if tally.intervals_hold else "caution")
 
 
+def _picture(model: KNNModel, tally: ErrorTally) -> list[Block]:
+    return _score_blocks(model, tally)[:1]
+
+
+def _score_blocks(model: KNNModel, tally: ErrorTally) -> list[Block]:
+    return _residuals(tally) if model.classes is None else _confusion(model.classes, tally)
+
+
 def _score_sections(model: KNNModel, tally: ErrorTally, on: str) -> list[Section]:
     fitted, (one, many) = model.fitted, model.noun
     lead = f"These {many} came after the model was made, and are predicted as any others would be."
@@ -96,8 +110,7 @@ def _score_sections(model: KNNModel, tally: ErrorTally, on: str) -> list[Section
         sampled = tally.rows < len(fitted.members)
         which = f"Each {one} of a sample of {tally.rows:,}" if sampled else f"Each {one}"
         lead = f"{which} is predicted from all the others."
-    blocks = _residuals(tally) if model.classes is None else _confusion(model.classes, tally)
-    return [Section(_TITLES[on], [Grid(blocks)], lead)]
+    return [Section(_TITLES[on], [Grid(_score_blocks(model, tally))], lead)]
 
 
 def _confusion(classes: NDArray[Any], tally: ErrorTally) -> list[Block]:
@@ -209,14 +222,14 @@ def examples_sections(result: KNNResult) -> list[Section]:
         said = said if classes is None else classes[said]
         number, actual = training.row_numbers[rows[0]], readable(training.y[rows[0]].item())
         verdict = f"actual {actual}, predicted {readable(said.item())}"
-        if isinstance(training.X, pl.DataFrame):
-            table = _example_table(training, training.X, rows, distances[0])
-            blocks.append(Details(f"Row {number:,}: {verdict}", [table]))
+        if not training.is_series:
+            table = _example_table(training, rows, distances[0])
+            blocks.append(Details(f"Training row {number}: {verdict}", [table]))
         else:
             color = charts.color(2 if member in good else 5)
             blocks.append(
                 Tile(
-                    f"Series {number:,}",
+                    f"Training series {number}",
                     [_example_chart(result, chosen, color)],
                     verdict,
                     color,
@@ -225,22 +238,17 @@ def examples_sections(result: KNNResult) -> list[Section]:
     near = "its nearest" if model.k == 1 else f"its {min(model.k, _NEIGHBORS)} nearest"
     how = f"drawn in black over {near}" if training.is_series else f"listed above {near}"
     lead = f"Some good predictions, and then the worst. Each example is {how}."
-    if isinstance(training.X, pl.DataFrame) and training.X.width > _COLUMNS:
-        lead += (
-            f" The distance uses all {training.X.width:,} columns, of which {_COLUMNS} are shown."
-        )
     return [Section("Behind a prediction", [Grid(blocks)] if training.is_series else blocks, lead)]
 
 
-def _example_table(
-    training: KNNTraining, frame: pl.DataFrame, rows: Ints, distances: Floats
-) -> Table:
-    head: dict[str, Any] = {
-        "Row": training.row_numbers[rows],
+def _example_table(training: KNNTraining, rows: Ints, distances: Floats) -> Table:
+    """Rows by their numbers alone, since a report gets passed around."""
+    columns = {
+        "Training row": training.row_numbers[rows],
         "Distance": np.append(np.nan, distances),
-        str(training.target): training.y[rows],
+        "Outcome": training.y[rows],
     }
-    return Table(pl.DataFrame(head | frame[rows, :_COLUMNS].to_dict()), highlight=[0])
+    return Table(pl.DataFrame(columns), formats={"Training row": ""}, highlight=[0])
 
 
 def _example_chart(result: KNNResult, chosen: Ints, color: str) -> Chart:
@@ -248,7 +256,7 @@ def _example_chart(result: KNNResult, chosen: Ints, color: str) -> Chart:
     training, members = result.training, result.model.fitted.members
     lines = np.atleast_3d(members.search.members.take(chosen).padded())[..., 0]
     rows = members.rows[chosen]
-    names = [f"Series {training.row_numbers[row]:,}: {training.y[row]}" for row in rows]
+    names = [f"Training series {training.row_numbers[row]}: {training.y[row]}" for row in rows]
     steps = np.arange(1, lines.shape[1] + 1)
     return Chart(
         charts.overlay(

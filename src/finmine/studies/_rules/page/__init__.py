@@ -26,14 +26,17 @@ from finmine.report.charts import Axis
 from finmine.studies._inputs.page import cleaning_part, extent
 from finmine.studies._result import Part, Result, excluded_table
 from finmine.studies._rules.model import BASE, NamedSeries
+from finmine.studies._rules.page.cards import new_series_part, training_series_part
 from finmine.studies._rules.page.rules import rules_part, stages_part
 from finmine.studies._rules.result import AppliedRules, RuleScores, RulesResult
 from finmine.studies._rules.training import LabelledSeries
+from finmine.studies._series_cards import TEST
 
 _DRAWN_CLASSES = 40
 _BARS = {
     "accuracy": "Rules",
     "accuracy_without_nearest": "Rules, without the nearest",
+    "ensemble_accuracy": "Ensemble",
     "dtw_accuracy": "1-NN DTW",
     "baseline_accuracy": "Commonest class",
 }
@@ -53,9 +56,11 @@ def learned(result: RulesResult) -> Result:
         parts.append(Part(findings=[Finding(text)]))
     if shape.stretches:
         notes.append(f"The series differ in length. Each is stretched to {shape.length:,} steps.")
-    parts += [_scores_part(training, result.scores), stages_part(result)]
+    parts += [_scores_part(training, result.scores), _ensemble_part(result)]
     if test is not None:
         parts.append(_predictions_part(test, is_scored=result.scores.kind == "test"))
+        parts.append(new_series_part(test, result))
+    parts += [stages_part(result), training_series_part(result)]
     parts += _data_parts(source, training.reasons, notes)
     if test is not None:
         parts.append(_intake_part("The test series", test.series.source.notes, {}))
@@ -68,14 +73,16 @@ def applied(answers: AppliedRules) -> Result:
     source = answers.series.source
     parts = [
         _predictions_part(answers, is_scored=False),
+        new_series_part(answers),
         Part(sections=partial(_listing_sections, str(answers.series.rules))),
         *_data_parts(source, source.reasons, list(source.notes)),
     ]
-    return Result("Predictions by rule", source.count(len(source.names)), parts)
+    by = "rule" if answers.series.ensemble is None else "the ensemble"
+    return Result(f"Predictions by {by}", source.count(len(source.names)), parts)
 
 
 def _listing_sections(rules: str) -> list[Section]:
-    return [Section("The rules", [Preformatted(rules)])]
+    return [Section("The rules", [Preformatted(rules)], folded=False)]
 
 
 def _scores_part(training: LabelledSeries, scores: RuleScores) -> Part:
@@ -90,6 +97,9 @@ def _scores_part(training: LabelledSeries, scores: RuleScores) -> Part:
     facts = {
         "series": scores.size,
         **asdict(overall),
+        "interval": [low, high],
+        "given_up": scores.given_up,
+        "gap_is_clear": scores.gap_is_clear,
         "beats_baseline": scores.beats_baseline,
         "far_behind_dtw": scores.far_behind_dtw,
         "mostly_uncovered": scores.mostly_uncovered,
@@ -103,6 +113,7 @@ def _scores_part(training: LabelledSeries, scores: RuleScores) -> Part:
             Headline(
                 "Accuracy", f"{overall.accuracy:.1%}", f"95% interval: {low:.1%} to {high:.1%}"
             ),
+            Headline("Ensemble", f"{overall.ensemble_accuracy:.1%}", "accurate, and not readable"),
             Headline(
                 "1-NN DTW", f"{overall.dtw_accuracy:.1%}", "the yardstick, which gives no reasons"
             ),
@@ -122,13 +133,14 @@ def _score_findings(training: LabelledSeries, scores: RuleScores) -> list[Findin
     else:
         where = f"In {len(scores.trials)}-fold cross-validation"
     text = (
-        f"{where}, the rules get {overall.accuracy:.1%} right, against {overall.dtw_accuracy:.1%} "
-        f"for 1-NN DTW and {overall.baseline_accuracy:.1%} for always saying the commonest class."
+        f"{where}, the rules get {overall.accuracy:.1%} right {_interval(scores.interval)}, "
+        f"against {overall.dtw_accuracy:.1%} for 1-NN DTW and {overall.baseline_accuracy:.1%} for "
+        "always saying the commonest class."
     )
     if scores.beats_baseline:
-        findings = [Finding(text, "good")]
+        findings = [Finding(text, "good", priority=2)]
     else:
-        findings = [Finding(f"{text} That is no clear gain.", "caution")]
+        findings = [Finding(f"{text} That is no clear gain.", "caution", priority=2)]
     if overall.uncovered and most_rules:
         text = (
             f"{overall.uncovered:.1%} met no rule, and took the nearest. With those counted as "
@@ -140,6 +152,33 @@ def _score_findings(training: LabelledSeries, scores: RuleScores) -> list[Findin
         text = "A few rules miss much of what sets these classes apart. Try finmine knn."
         findings.append(Finding(text, "caution"))
     return findings
+
+
+def _interval(ends: tuple[float, float]) -> str:
+    return f"(95% interval: {ends[0]:.1%} to {ends[1]:.1%})"
+
+
+def _ensemble_part(result: RulesResult) -> Part:
+    """What readability costs, and which of the two was saved."""
+    scores = result.scores
+    text = (
+        f"The ensemble, which gives no reasons, gets {scores.overall.ensemble_accuracy:.1%} right "
+        f"{_interval(scores.ensemble_interval)}, so the rules give up "
+    )
+    if scores.given_up > 0:
+        points = f"{100 * scores.given_up:.1f}".removesuffix(".0")
+        text += f"{points} point{'' if points == '1' else 's'}."
+        if not scores.gap_is_clear:
+            text += " That gap could be chance."
+    else:
+        text += "nothing."
+    is_costly = scores.given_up > 0 and scores.gap_is_clear and result.kept == "rules"
+    if result.kept == "ensemble":
+        text += " The saved model predicts with the ensemble."
+    elif is_costly:
+        text += " To save the ensemble, add --keep best."
+    finding = Finding(text, "caution" if is_costly else "neutral", priority=2)
+    return Part(findings=[finding], facts={"kept": result.kept})
 
 
 def _score_sections(
@@ -160,9 +199,9 @@ def _score_sections(
         list(_BARS.values()),
         {"Accuracy": [getattr(scores.overall, name) for name in _BARS]},
         axis=Axis("Share right", ".1%", (0, 1.15)),
-        baselines=list(_BARS.values())[2:],
+        baselines=list(_BARS.values())[3:],
         horizontal=True,
-        height=240,
+        height=280,
     )
     matrix = _confusion_blocks(scores.confusion, training.classes)
     blocks: list[Block] = [Grid([Chart(bars, "Accuracy", caption), *matrix])]
@@ -171,11 +210,7 @@ def _score_sections(
         labels |= {"accuracy": "Accuracy", "accuracy_without_nearest": "Without the nearest"}
         formats = dict.fromkeys(_BARS, ".1%")
         shown = table.drop("uncovered")
-        blocks.append(
-            Table(
-                shown, "Each trial", labels=labels, formats=formats, max_rows=20, rest="trials.csv"
-            )
-        )
+        blocks.append(Table(shown, "Each trial", labels=labels, formats=formats, csv="trials.csv"))
     return [Section("How well they hold", blocks, lead)]
 
 
@@ -185,7 +220,7 @@ def _confusion_blocks(counts: Ints, classes: NDArray[Any]) -> list[Block]:
     if len(names) > _DRAWN_CLASSES:
         sizes = counts[:-1].sum(axis=1)
         table = pl.DataFrame({"Class": names, "Series": sizes, "Right": counts.diagonal()})
-        return [Table(table, "By class", max_rows=len(names))]
+        return [Table(table, "By class")]
     actual = [*names, "(another)"] if counts[-1].any() else names
     figure = charts.confusion_matrix(counts[: len(actual)], actual, names)
     return [Chart(figure, "Confusion matrix", "The diagonal holds the right answers.")]
@@ -204,13 +239,17 @@ def _predictions_part(answers: AppliedRules, *, is_scored: bool) -> Part:
         text = "Each met a rule."
         if answers.uncovered:
             text = f"{answers.uncovered:,} met no rule, and took the nearest."
+        is_doubtful = answers.mostly_uncovered
+        if answers.series.ensemble is not None:
+            text, is_doubtful = "The predictions are the ensemble's.", False
         text = f"Classified {source.count(count)}. {text}"
-        findings.append(Finding(text, "caution" if answers.mostly_uncovered else "neutral"))
+        findings.append(Finding(text, "caution" if is_doubtful else "neutral"))
     if lacking := len(source.names) - count:
         findings.append(Finding(f"There is no prediction for {source.count(lacking)}.", "caution"))
-    if not is_scored and answers.accuracy is not None:
+    if not is_scored and answers.accuracy is not None and answers.interval is not None:
         facts["accuracy"], confusion = answers.accuracy, answers.confusion
-        findings.append(Finding(f"Of those with a label, {answers.accuracy:.1%} are right."))
+        text = f"Of those with a label, {answers.accuracy:.1%} are right"
+        findings.append(Finding(f"{text} {_interval(answers.interval)}.", priority=1))
         labelled = source.count(int(confusion.sum()))
         headlines.append(Headline("Accuracy", f"{answers.accuracy:.1%}", f"on {labelled}"))
     table = answers.series.table()
@@ -227,7 +266,13 @@ def _prediction_sections(
     table: pl.DataFrame, confusion: Ints | None, classes: NDArray[Any]
 ) -> list[Section]:
     blocks = [] if confusion is None else _confusion_blocks(confusion, classes)
-    blocks.append(Table(table, max_rows=20, rest="predictions.csv"))
+    labels = {"row": "Test series", "rule_number": "Rule"}
+    links = dict.fromkeys(["row", "ticker"], TEST)
+    blocks.append(
+        Table(
+            table, labels=labels, formats={"probability": ".0%"}, links=links, csv="predictions.csv"
+        )
+    )
     lead = (
         'Where "covered" is no, the series met no rule, and took the one that it missed by least.'
     )
@@ -256,5 +301,5 @@ def _intake_sections(title: str, notes: Sequence[str], reasons: dict[str, str]) 
     if reasons:
         labels = {"name": "Series", "reason": "Reason"}
         table = excluded_table(reasons)
-        blocks.append(Table(table, "Took no part", labels=labels, max_rows=10, rest="excluded.csv"))
+        blocks.append(Table(table, "Took no part", labels=labels, csv="excluded.csv"))
     return [Section(title, blocks)] if blocks else []

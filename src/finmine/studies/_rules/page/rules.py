@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -24,19 +24,23 @@ from finmine.report import (
     Table,
     Tile,
     charts,
+    spaced,
 )
 from finmine.report.charts import Axis, Figure
 from finmine.studies._result import Part
 from finmine.studies._rules.model import BASE
+from finmine.studies._rules.page.axes import axes, time_axis
 from finmine.studies._rules.result import RulesResult, RuleStages
 from finmine.studies._rules.training import LabelledSeries
+from finmine.studies._series_cards import TRAINING
 
 if TYPE_CHECKING:
-    from finmine.envelopes import Measure, SeriesRules
+    from finmine.envelopes import Measure, SeriesRules, Shapelet
     from finmine.rules import Rule
 
 _TOLD_CONDITIONS = 20
 _DRAWN_RULES, _DRAWN_CLASSES, _DRAWN_ATTRIBUTES = 48, 10, 12
+_PICTURED_RULES, _DRAWN_MATCHES = 3, 4
 _RULES = {
     "number": pl.Int64,
     "rule": pl.String,
@@ -64,6 +68,7 @@ def rules_part(result: RulesResult) -> Part:
     facts = {
         "rules": len(rows),
         "conditions": len(tests),
+        "shapes": len(learnt.shapes),
         "classes": classes,
         "classes_without_rule": result.classes_without_rule,
     }
@@ -76,6 +81,7 @@ def rules_part(result: RulesResult) -> Part:
         tables={"rules": table, "conditions": pl.DataFrame(tests, _CONDITIONS, orient="row")},
         texts={"rules.txt": f"{learnt}\n"},
         sections=partial(_rule_sections, result, table),
+        picture=partial(_picture, result),
         model=result.model,
     )
 
@@ -106,19 +112,27 @@ def _findings(learnt: SeriesRules, classes_without_rule: list[object]) -> list[F
     return findings
 
 
+def _picture(result: RulesResult) -> list[Block]:
+    """The rules that cover the most series."""
+    numbered = list(enumerate(result.model.rules.rules, 1))
+    widest = sorted(numbered, key=lambda each: -each[1].covered)[:_PICTURED_RULES]
+    tiles = [_tile(result, *each, with_matches=False) for each in numbered if each in widest]
+    return [Grid(tiles)] if tiles else []
+
+
 def _rule_sections(result: RulesResult, table: pl.DataFrame) -> list[Section]:
     learnt = result.model.rules
     tiles = [
-        _tile(result, number, rule) for number, rule in enumerate(learnt.rules[:_DRAWN_RULES], 1)
+        _tile(result, number, rule, with_matches=True)
+        for number, rule in enumerate(learnt.rules[:_DRAWN_RULES], 1)
     ]
     blocks: list[Block] = [Grid(tiles)]
-    if len(tiles) < len(learnt.rules):
-        blocks.append(Table(table, "All rules", max_rows=500, rest="rules.csv"))
+    blocks.append(Table(table, "All rules", csv="rules.csv"))
     lead = (
         "The first rule that holds decides. If none does, the nearest does. Each is drawn over the "
         "training series that it covers, with their median in black."
     )
-    if result.stages.measures:
+    if learnt.items:
         lead += (
             " A lettered band marks the steps that a condition is about, and the levels it allows."
         )
@@ -127,18 +141,15 @@ def _rule_sections(result: RulesResult, table: pl.DataFrame) -> list[Section]:
     return [Section("The rules", blocks, lead)] if tiles else []
 
 
-def _tile(result: RulesResult, number: int, rule: Rule) -> Tile:
-    training, learnt, measures = result.training, result.model.rules, result.stages.measures
-    rows, color = np.flatnonzero(rule.covers(result.stages.values)), charts.color(rule.label)
-    letters = [chr(ord("A") + at % 26) for at in range(len(rule.conditions))]
-    marks = []
-    if measures:
-        marks = [
-            (letter, test, measures[test.column])
-            for letter, test in zip(letters, rule.conditions, strict=True)
-        ]
-    along, drawn = _time_axis(training), []
-    for variable in sorted({measure.variable for *_, measure in marks}) or [0]:
+def _tile(result: RulesResult, number: int, rule: Rule, *, with_matches: bool) -> Tile:
+    training, learnt = result.training, result.model.rules
+    rows, color = np.flatnonzero(rule.covers(result.stages.series.values)), charts.color(rule.label)
+    lettered = {chr(ord("A") + at % 26): test for at, test in enumerate(rule.conditions)}
+    items, shapes = learnt.items, learnt.shapes
+    along, drawn = _time_axis(training), list[Block]()
+    for variable in sorted({items[test.column].variable for test in rule.conditions if items}) or [
+        0
+    ]:
         series = training.X[rows, :, variable]
         figure = charts.overlay(
             along,
@@ -148,17 +159,59 @@ def _tile(result: RulesResult, number: int, rule: Rule) -> Tile:
             color=color,
             **_axes(training, variable),
         )
-        for letter, test, measure in marks:
-            if measure.variable == variable and isinstance(test, Interval):
+        for letter, test in lettered.items():
+            if not items or items[test.column].variable != variable:
+                continue
+            if test.column not in shapes and isinstance(test, Interval):
+                measure = cast("Measure", items[test.column])
                 figure = _banded(figure, along, series, letter, test, measure)
-        drawn.append(Chart(figure))
-    clauses = [
-        f"{letter}: {learnt.words(test)}"
-        for letter, test in zip(letters, rule.conditions, strict=True)
-    ]
+        drawn.append(Chart(figure, link=TRAINING))
+    drawn.append(Bullets([f"{letter}: {learnt.words(test)}" for letter, test in lettered.items()]))
+    for letter, test in lettered.items():
+        if with_matches and test.column in shapes:
+            drawn += _shape_charts(result, letter, test.column, rows, color)
     covers = f"covers {training.source.count(len(rows))}, {rule.correct:,.0f} of them rightly"
-    title = f"Rule {number}: class {learnt.classes[rule.label]}"
-    return Tile(title, [*drawn, Bullets(clauses)], covers, color)
+    return Tile(f"Rule {number}: class {learnt.classes[rule.label]}", drawn, covers, color)
+
+
+def _shape_charts(
+    result: RulesResult, letter: str, column: int, rows: Ints, color: str
+) -> list[Block]:
+    """A shape in the series that it was cut from, and its best match in the series of a rule."""
+    training, shape = result.training, result.model.rules.shapes[column]
+    along, X = _time_axis(training), training.X[..., shape.variable]
+    own = X[training.titles.index(shape.source)]
+    lines = {
+        shape.source: (along, own),
+        "The shape": (along[shape.start : shape.stop], shape.values),
+    }
+    source = charts.lines(
+        lines, **_axes(training, shape.variable), baselines=[shape.source], height=190
+    )
+    rows = rows[spaced(len(rows), _DRAWN_MATCHES)]
+    starts = result.stages.series.matches[column][rows]
+    matched = _matches_figure(training, shape, rows, starts, color)
+    return [
+        Chart(source, f"{letter}: the shape"),
+        Chart(
+            matched,
+            f"{letter}: where it matched",
+            "The stretch most like the shape, in some of the training series that the rule covers.",
+        ),
+    ]
+
+
+def _matches_figure(
+    training: LabelledSeries, shape: Shapelet, rows: Ints, starts: Ints, color: str
+) -> Figure:
+    along, series = _time_axis(training), training.X[rows, :, shape.variable]
+    offsets = np.arange(len(along)) - starts[:, None]
+    stretches = np.where((offsets >= 0) & (offsets < len(shape.values)), series, np.nan)
+    names = [training.names[row] for row in rows]
+    bold = {f"In {training.titles[row]}": line for row, line in zip(rows, stretches, strict=True)}
+    return charts.overlay(
+        along, series, names, bold=bold, color=color, **_axes(training, shape.variable), height=190
+    )
 
 
 def _banded(
@@ -205,8 +258,7 @@ def _one_series(training: LabelledSeries, stages: RuleStages) -> Chart:
     along = _time_axis(training)
     lines = {f"{side.title()} envelope": (along, line) for side, line in stages.envelopes.items()}
     lines["Series"] = along, training.X[0, :, 0]
-    caption = f'{training.names[0]}, of the class "{training.classes[training.y[0]]}".'
-    caption = caption if training.source.market else f"Series {caption}"
+    caption = f'This is {training.titles[0]}, of the class "{training.classes[training.y[0]]}".'
     dashed = {}
     if net := stages.net:
         for side, line in net.reconstructed.items():
@@ -226,7 +278,7 @@ def _attributes(result: RulesResult, labels: Ints) -> list[Block]:
         values, axis = net.values, Axis(f"0 to {net.top:,.0f}")
         caption += " Each hundred is one level in the rules."
     else:
-        values, axis = result.stages.values.T, Axis("Spreads from the mean")
+        values, axis = result.stages.series.values.T, Axis("Spreads from the mean")
         values = (values - values.mean(axis=0)) / learnt.nearest.spreads
         key = [Bullets([f"a{number}: {name}" for number, name in enumerate(names, 1)])]
     short = [f"a{number + 1}" for number in range(len(names))]
@@ -238,14 +290,8 @@ def _attributes(result: RulesResult, labels: Ints) -> list[Block]:
 
 
 def _time_axis(training: LabelledSeries) -> NDArray[Any]:
-    """The dates, or the steps from 1."""
-    dates = training.source.dates
-    return np.arange(1, training.shape.length + 1) if dates is None else dates
+    return time_axis(training.source, training.shape.length)
 
 
 def _axes(training: LabelledSeries, variable: int = 0) -> dict[str, Any]:
-    """The axes for a chart of the series."""
-    if training.source.market:
-        return {"y": Axis(f"Close, from {BASE:g}")}
-    several = training.shape.variables > 1
-    return {"x": Axis("Step"), "y": Axis(f"Variable {variable + 1}" if several else "")}
+    return axes(training.source, f"Variable {variable + 1}" if training.shape.variables > 1 else "")
