@@ -55,12 +55,13 @@ def bumps_anywhere(count, seed):
 def test_a_shape_that_comes_at_any_time_is_found_and_is_a_stretch_of_the_series_named():
     (X, y), new = bumps_anywhere(60, 0), bumps_anywhere(200, 1)
     model = EnvelopeClassifier().fit(X, y)
-    assert model.score(*new) > 0.9
+    without = EnvelopeClassifier(shapes=False).fit(X, y)
+    assert model.score(*new) > without.score(*new) + 0.1
     assert "somewhere it looks like steps" in str(model)
     for shape in model.model_.shapes.values():
         row = int(shape.source.removeprefix("training series ")) - 1
         assert shape.values.tolist() == X[row, shape.start : shape.stop].tolist()
-    assert not EnvelopeClassifier(shapes=False).fit(X, y).model_.shapes
+    assert not without.model_.shapes
 
 
 def test_a_measure_that_does_as_well_as_a_shape_is_preferred():

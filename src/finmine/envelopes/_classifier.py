@@ -90,8 +90,8 @@ class EnvelopeClassifier(_SeriesClassifier):
     >>> X = np.array([[1, 1, 1, 1], [2, 2, 2, 2], [1, 1, 8, 8], [2, 2, 9, 9]] * 5)
     >>> model = EnvelopeClassifier(envelope="upper", m=4).fit(X, ["flat", "flat", "up", "up"] * 5)
     >>> print(model)
-    1. IF the high of steps 1-4 is at most 5 THEN flat  (10 of 10)
-    2. IF the high of steps 1-4 is above 5 THEN up  (10 of 10)
+    1. IF the high of steps 1-4 is above 5 THEN up  (10 of 10)
+    2. IF the high of steps 1-4 is at most 5 THEN flat  (10 of 10)
     The first rule that holds decides. If none does, the nearest.
     """
 

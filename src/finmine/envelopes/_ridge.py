@@ -135,7 +135,7 @@ def _solved(
 
 
 def _row_products(values: Singles) -> Floats:
-    """The products of the rows, as if there were a large constant column, which is the intercept."""
+    """The products of the rows, with a large constant column that stands for the intercept."""
     products = _products(values.T)
     products += 100.0 * len(values)
     return products

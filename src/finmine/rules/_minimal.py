@@ -138,10 +138,7 @@ def learn_rules(
             complete = complete_pools(values, y, spreads)
             pools = [short + long for short, long in zip(pools, complete, strict=True)]
     lists = _shortlists(pools, table, y, consistent)
-    if consistent:
-        chosen = [each.fewest() for each in lists]
-    else:
-        chosen = _within(lists, most)
+    chosen = [each.fewest() for each in lists] if consistent else _within(lists, most)
     rules = [each.rules[at] for each, places in zip(lists, chosen, strict=True) for at in places]
     rules.sort(key=lambda rule: -(rule.correct + 1) / (rule.covered + 2))
     if not consistent:

@@ -207,7 +207,7 @@ def test_the_demo_is_labelled_and_shows_what_warping_gains():
     assert result.summary["generated"]
     assert (result.summary["metric"], result.summary["test"]["beats_baseline"]) == ("dtw", True)
     with opened(result.to_html()) as page:
-        assert page.get_by_text("Confusion matrix").count() == 2
+        assert page.get_by_text("Confusion matrix").count() == 3  # the picture, and two scores
 
 
 def test_a_column_that_restates_the_classes_is_left_out_unless_included():

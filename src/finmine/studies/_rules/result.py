@@ -162,7 +162,7 @@ class RuleStages:
 
     For the first variable, and for each side, `envelopes` holds the first series' envelope in
     blocks of `m` steps, and `class_means` holds classes × blocks. `class_medians` is classes × time
-    × variables. `series` has the table, whose columns may be the levels of the attributes of a `net`.
+    × variables. `series` has the table, whose columns may be the levels of a `net`.
     """
 
     m: int

@@ -133,7 +133,7 @@ class _DTWBaseline:
 def _test_scores(
     training: LabelledSeries, test: ClassifiedSeries, ensemble: Floats, settings: RulesSettings
 ) -> RuleScores | None:
-    """The scores on the test series that have a label, if any do. `ensemble` is its probabilities."""
+    """The scores on the test series that have a label, if any do, given the `ensemble`'s odds."""
     scored = test.truth >= 0
     if items_of(settings.classes):  # the other classes were left out on purpose
         scored &= test.truth < len(training.classes)

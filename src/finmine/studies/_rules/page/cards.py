@@ -27,7 +27,7 @@ from finmine.studies._series_cards import TEST, TRAINING, drawn_steps, series_ca
 
 
 def new_series_part(answers: AppliedRules, result: RulesResult | None = None) -> Part:
-    """The misses among new series, and their cards. A study's `result` adds the classes' medians."""
+    """The misses among new series, and their cards. A `result` adds the classes' medians."""
     series = answers.series
     return Part(
         sections=partial(_miss_sections, series),
