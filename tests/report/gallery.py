@@ -57,6 +57,29 @@ def fans(names, history):
     return report.ChartPicker(names, figure, "Fans")
 
 
+def cards(names, walks):
+    """A card for each name, and a second piece for the last two."""
+    steps, odd = np.arange(walks.shape[1]), [str(row % 2) for row in range(len(names))]
+    pairs = pl.DataFrame({"owner": names, "next": [*names[1:], names[0]]})
+    blocks = [
+        report.Headlines([report.Headline("Name", report.Per(names))]),
+        report.Chart(charts.lines({"Walk": (steps, report.Each(walks))}), report.Per(names)),
+        report.Table(pairs, "Next", by="owner"),
+        report.Switch(report.Per(odd), {"1": [report.Note("An odd one.")]}),
+    ]
+    more = [report.Paragraph(report.Per(["", "The last."]))]
+    aliases = [f"id-{row}" for row in range(len(names))]
+    return [
+        report.Cards("thing", names, blocks, aliases=aliases, missing="It was left out."),
+        report.Cards("thing", names[-2:], more),
+    ]
+
+
+def slider():
+    squares = report.Headline("Square", report.Per(["1", "4", "9"]))
+    return report.Slider("Side", ["1", "2", "3"], 1, [report.Headlines([squares])], "Squares")
+
+
 def gallery(names):
     first = names[0]
     walks = 50 + np.random.default_rng(1).normal(size=(len(names), 60)).cumsum(axis=1)
@@ -73,6 +96,7 @@ def gallery(names):
         report.Tile("Members", [sparklines], first, charts.color(0)),
         report.Table(pl.DataFrame({first: names, "last": walks[:, -1]}), first, highlight=[1]),
         report.Details(first, [report.Preformatted("\n".join(names), first)]),
+        slider(),
         report.Tree(first, [report.Tree("inner", leaves[:2]), *leaves[2:]]),
     ]
     return report.Page(
@@ -81,6 +105,8 @@ def gallery(names):
         [report.Finding(name) for name in names],
         [report.Section("Evidence", blocks, first)],
         headlines=[report.Headline(name, name, name) for name in names],
+        picture=[report.Map([report.Region(first, names, charts.color(0), marked=names[:1])])],
+        cards=cards(names, walks),
         generated=True,
         find=first,
     )

@@ -21,8 +21,8 @@ class Table:
 
     The page keeps the first `max_rows` and says so, so put those that matter most first. By column,
     `labels` gives headings, `formats` gives format specifications, and `links` gives the kind of
-    card that its values open. `highlight` holds row numbers. The page's search finds the values of
-    the column `find`.
+    card that its values open. `highlight` holds row numbers. The columns in `bars` also show their
+    values as bars. The page's search finds the values of the column `find`.
 
     In `Cards` or a `Slider`, each name shows its own rows, and none is cut. They are those that
     hold the name in the column `by`, which is not shown. Where names share rows, `picks` is
@@ -40,6 +40,7 @@ class Table:
     formats: Mapping[str, str] = field(default_factory=dict)
     links: Mapping[str, str] = field(default_factory=dict)
     highlight: Collection[int] = ()
+    bars: Collection[str] = ()
     max_rows: int = MOST_ROWS
     csv: str = ""
     rest: str = ""
@@ -75,6 +76,7 @@ class Table:
             "cells": Per([readable(value, spec) for value in values.to_list()]),
             "figures": values.dtype.is_numeric() or values.dtype.is_temporal(),
             "link": self.links.get(name),
+            "bars": name in self.bars,
             "find": name == self.find,
         }
 

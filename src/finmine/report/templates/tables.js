@@ -34,6 +34,21 @@ function linksByItself({ figures, cells }) {
   return !figures && 2 * names.filter((name) => addressOf(name)).length > names.length;
 }
 
+/** The least and the greatest of a column's numbers and zero. */
+const spanOf = remembered(({ levels }) => {
+  const numbers = levels.map(leadingNumber).filter(Number.isFinite);
+  return [Math.min(0, ...numbers), Math.max(0, ...numbers)];
+});
+
+/** A bar from zero to a cell's number. */
+function bar(text, [low, high]) {
+  const value = leadingNumber(text) || 0;
+  const percent = (length) => `${(100 * length) / (high - low || 1)}%`;
+  const filled = make("i", { className: value < 0 ? "below" : "" });
+  Object.assign(filled.style, { marginLeft: percent(Math.min(value, 0) - low), width: percent(Math.abs(value)) });
+  return make("span", { className: "gauge" }, filled);
+}
+
 class TableView {
   constructor(holder, content, tools) {
     Object.assign(this, content, { holder, first: 0, sorted: null, direction: 1 });
@@ -130,8 +145,9 @@ class TableView {
   }
 
   line(row) {
-    const cells = this.columns.map(({ cells: texts, figures, link }, at) => {
+    const cells = this.columns.map(({ cells: texts, figures, link, bars }, at) => {
       const text = texts.at(row);
+      if (bars) return make("td", { className: "number" }, bar(text, spanOf(texts)), make("span", {}, text));
       const className = figures ? "number" : text.length > PROSE_LETTERS ? "prose" : "";
       return make("td", { className }, this.isLinked[at] ? linked(text, link) : text);
     });
