@@ -338,6 +338,7 @@ class GroupComparison:
     comparable: pl.DataFrame
     behind: tuple[str, ...]
     is_used: bool
+    counts: ScoreCounts
 
     @classmethod
     def of(cls, counts: ScoreCounts, column: str, used: Collection[str]) -> Self:
@@ -351,6 +352,26 @@ class GroupComparison:
             comparable=comparable,
             behind=tuple(comparable.filter(pl.col("approval_ratio") < _FOUR_FIFTHS)["group"]),
             is_used=column.casefold() in {name.casefold() for name in used},
+            counts=counts,
+        )
+
+    def at_cutoffs(self, cutoffs: Ints) -> pl.DataFrame:
+        """The `comparable` groups' `approval_rate` and `approval_ratio` from each `cutoff` up."""
+        key = category_key(pl.col("group")).fill_null(category_key(pl.lit(MISSING)))
+        rates = (
+            self.counts.frame.group_by(key.alias("key"), "score")
+            .agg(_WEIGHT.sum())
+            .join(pl.DataFrame({"cutoff": cutoffs}), how="cross")
+            .group_by("key", "cutoff")
+            .agg(approval_rate=_share_of(pl.col("score") >= pl.col("cutoff")))
+        )
+        rate = pl.col("approval_rate")
+        return (
+            self.comparable.select("group", "rows", key=key)
+            .join(rates, "key")
+            .with_columns(approval_ratio=(rate / rate.max().over("cutoff")).fill_nan(None))
+            .sort("cutoff", -pl.col("rows"), "group")
+            .drop("key")
         )
 
 

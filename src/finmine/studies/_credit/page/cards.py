@@ -64,13 +64,13 @@ def _cards(result: CreditResult) -> list[Cards]:
             f"Borrowers with a known outcome have cards, up to the first {most_borrowers(card):,}."
         ),
     )
-    return [variable_cards(card, {**loans.excluded, **result.scorecard.dropped}), borrowers]
+    return [variable_cards(card, result.fates), borrowers]
 
 
-def variable_cards(card: Card, without_points: Mapping[str, str]) -> Cards:
-    """The bins of each variable of a scorecard, and the reason for each other column."""
+def variable_cards(card: Card, fates: Mapping[str, str]) -> Cards:
+    """The bins of each variable of a scorecard, and the fate of each other column."""
     cases: dict[str, Sequence[Block]] = {
-        name: [Note(f"It has no points. {reason}")] for name, reason in without_points.items()
+        name: [Note(f"It has no points: {fate}")] for name, fate in fates.items()
     }
     used = {one.binned.name: _variable(one) for one in card.characteristics}
     names = list(dict.fromkeys([*used, *cases]))
@@ -127,7 +127,8 @@ def borrower_cards(
 
     There is no decision without `lowest_approved`, as when the saved model is another.
     """
-    scores, probabilities = card.scores(table), card.scale.probabilities(card.scores(table))
+    scores = card.scores(table)
+    probabilities = card.scale.probabilities(scores)
     headlines = [
         Headline("Scorecard's score", Per([str(score) for score in scores]), "higher is safer"),
         Headline("Chance of going bad", Per([f"{chance:.1%}" for chance in probabilities])),

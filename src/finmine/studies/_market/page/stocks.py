@@ -68,8 +68,9 @@ def _ranges(grouped: GroupsResult, forecasts: Sequence[Part]) -> pl.DataFrame | 
 
 
 def _group_titles(view: ViewResult) -> dict[int, str]:
-    """The title of each label that is in use, with no group last."""
-    labels = sorted(np.unique(view.grouping.labels).tolist(), key=lambda label: label < 0)
+    """The title of each label that is in use, family by family, with no group last."""
+    families = dict(zip(view.grouping.labels.tolist(), view.grouping.families, strict=True))
+    labels = sorted(families, key=lambda label: (label < 0, families[label], label))
     return {label: view.title(label) for label in labels}
 
 
@@ -119,10 +120,11 @@ def _flags(grouped: GroupsResult) -> list[str]:
     for row in view.grouping.placed:
         flags[names[row]].append("placed afterwards")
     if view.items.dates is not None:
-        for words, day in (("starts late", 0), ("ends early", -1)):
-            for row in np.flatnonzero(np.isnan(lines[:, day])):
-                flags[names[row]].append(words)
+        for row in np.flatnonzero(np.isnan(lines[:, 0])):
+            flags[names[row]].append("starts late")
     if market is not None:
+        for row in np.flatnonzero(~market.cleaned.is_live):
+            flags[market.cleaned.panel.tickers[row]].append("has ended")
         for kind, words in _FLAGS.items():
             for ticker in market.cleaned.repairs.filter(kind=kind)["ticker"].unique():
                 flags[ticker].append(words)
@@ -136,6 +138,9 @@ def _listing(grouped: GroupsResult, ranges: pl.DataFrame | None) -> pl.DataFrame
         pl.Series(items.noun.one.capitalize(), items.names),
         pl.Series("Group", _titles(view)),
     ]
+    if len(view.family_names) < view.grouping.k:
+        names = [view.family_names[at] if at >= 0 else None for at in view.grouping.families]
+        columns.append(pl.Series("Family", names, pl.String))
     if items.known is not None:
         columns.append(pl.Series(items.noun.known.capitalize(), items.known, pl.String))
     columns.append(pl.Series("Fit", view.grouping.silhouettes, nan_to_null=True))
