@@ -23,7 +23,8 @@ OTHER_MODELS = (
 )
 
 
-def _share(text: str) -> float:
+def share(text: str) -> float:
+    """A share that was typed as 0.05 or as 5%."""
     try:
         number = float(text.rstrip("% "))
     except ValueError:
@@ -44,8 +45,8 @@ def _count_or_file(text: str) -> int | str:
 
 
 @family
-class OutcomeSettings(Settings):
-    """Which loans are bad, and how much each counts."""
+class LabelSettings(Settings):
+    """Which values of an outcome column are bad, and how much each row counts."""
 
     bad: str | float | Sequence[str | float] = setting(
         "An outcome that is bad, unless the labels say so.",
@@ -62,6 +63,15 @@ class OutcomeSettings(Settings):
     indeterminate: str | float | Sequence[str | float] = setting(
         "An outcome to set aside, such as Current.", default=(), metavar="VALUE", repeat=True
     )
+    weight: str | None = setting(
+        "How many loans each row stands for.", default=None, metavar="COLUMN"
+    )
+
+
+@family
+class OutcomeSettings(Settings):
+    """Outcomes that no column gives: from a history, or for the rejected."""
+
     history: Source | None = setting(
         "In place of `target`: each loan's days past due, month by month.",
         default=None,
@@ -81,14 +91,11 @@ class OutcomeSettings(Settings):
         "How long after `as_of` a loan can turn bad.", default=6, metavar="N"
     )
     days_past_due: int = setting("A loan that is later than this is bad.", default=30, metavar="N")
-    weight: str | None = setting(
-        "How many loans each row stands for.", default=None, metavar="COLUMN"
-    )
     bad_rate: float | None = setting(
         "The true share of bads, if the table oversamples them.",
         default=None,
         metavar="SHARE",
-        parse=_share,
+        parse=share,
     )
     rejects: Source | None = setting(
         "Rejected applicants, whose outcomes the scorecard infers.", default=None, source=True
@@ -124,7 +131,7 @@ class ComparisonSettings(Settings):
         "Test on this share of the rows, not on folds: 0.3 is a 70/30 split.",
         default=None,
         metavar="SHARE",
-        parse=_share,
+        parse=share,
     )
     time: str | None = setting(
         "Test on the latest loans by this column: 30%, or `holdout`.",
@@ -152,7 +159,7 @@ class DecisionSettings(Settings):
         "Set the cut-off to approve this share, such as 70%.",
         default=None,
         metavar="SHARE",
-        parse=_share,
+        parse=share,
     )
     cutoff: int | None = setting(
         "The lowest score to approve.", default=None, shown="the cheapest", metavar="SCORE"
@@ -196,7 +203,7 @@ class ScorecardSettings(Settings):
         default=None,
         shown="1%, or 5% for woe",
         metavar="SHARE",
-        parse=_share,
+        parse=share,
         least=0,
         most=0.5,
     )
@@ -229,6 +236,7 @@ class ScorecardSettings(Settings):
 
 @family
 class CreditSettings(
+    LabelSettings,
     OutcomeSettings,
     ColumnSettings,
     ComparisonSettings,

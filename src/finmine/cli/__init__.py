@@ -9,6 +9,7 @@ import click
 
 from finmine import __version__
 from finmine._settings.credit import CreditSettings
+from finmine._settings.deploying import ExportSettings, ValidateSettings
 from finmine._settings.forecasting import ForecastSettings
 from finmine._settings.grouping import ClusterSettings, MarketSettings, SimilarSettings
 from finmine._settings.knn import KNNSettings
@@ -29,6 +30,8 @@ from finmine.cli._commands import printing_command, saving_command
         saving_command("risk", RiskSettings),
         saving_command("forecast", ForecastSettings),
         saving_command("credit", CreditSettings),
+        saving_command("validate", ValidateSettings),
+        saving_command("export", ExportSettings),
         saving_command("knn", KNNSettings),
         saving_command("rules", RulesSettings),
         saving_command("predict", PredictSettings),

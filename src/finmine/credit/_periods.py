@@ -10,7 +10,7 @@ from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
 from finmine._tabular.dates import read_periods
 
-_MOST_SHOWN = 36
+MOST_SHOWN = 36
 _MOST_PERIODS = 1200
 # A year, a month such as 202401, or a spreadsheet's day. Smaller numbers only count periods.
 _LEAST_DATE = 1800
@@ -62,7 +62,7 @@ def named_periods(periods: Collection[Period]) -> Mapping[str, list[Period]]:
     length = 1
     for longer in (3, 12):
         starts_only = len(months) > 1 and not any(month % longer for month in months)
-        if starts_only or len({month // length for month in months}) > _MOST_SHOWN:
+        if starts_only or len({month // length for month in months}) > MOST_SHOWN:
             length = longer
     named: dict[str, list[Period]] = {}
     for period in sorted(periods):

@@ -8,6 +8,7 @@ __all__ = [
     "cluster",
     "credit",
     "demo",
+    "export",
     "forecast",
     "inspect",
     "knn",
@@ -17,6 +18,7 @@ __all__ = [
     "risk",
     "rules",
     "similar",
+    "validate",
 ]
 
 __getattr__, __dir__ = lazy_exports(__name__, __file__, __all__)

@@ -60,6 +60,11 @@ class PlainText:
             doubtful += [word for word in _TYPED_FLAGS if word not in known]
         return cls("".join(sorted(letters)), tuple(doubtful))
 
+    @property
+    def has_codes(self) -> bool:
+        """Whether some categories are numbers, which a database may have typed."""
+        return "." not in self.alphabet
+
     def holds(self, cell: str) -> bool:
         return (
             set(cell) <= set(self.alphabet)

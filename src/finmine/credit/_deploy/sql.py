@@ -179,7 +179,8 @@ class _Query:
 
     def _scores(self) -> exp.Select:
         terms = [_number(self.deployment.card.base), *(one["points"] for one in self.variables)]
-        score = exp.case().when(self.reader.sql("faults = ''"), _chained(exp.Add, terms))
+        is_read = exp.column("faults").eq(self.reader.string(""))
+        score = exp.case().when(is_read, _chained(exp.Add, terms))
         columns = [
             *map(exp.column, self.carried),
             exp.alias_(score, "score", copy=False),

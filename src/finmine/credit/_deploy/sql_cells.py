@@ -101,20 +101,25 @@ class CellReader:
     def category(self, text: exp.Expr, categories: Categories) -> exp.Expr:
         """The spelling that `categories` may list."""
         plain, lowered = categories.plain, exp.Lower(this=text.copy())
-        if self.dialect.patterns in _NUMBER_WITHOUT_REGEX:
-            rest = exp.Trim(this=text.copy(), expression=self.string(plain.alphabet))
-            is_of_alphabet: exp.Expr = rest.eq(self.string(""))
-        else:
-            is_of_alphabet = exp.not_(self._finds(text, f"[^{plain.character_class}]"))
         is_plain = exp.and_(
-            is_of_alphabet,
+            self._is_made_of(text, plain.alphabet, plain.character_class),
             *(exp.not_(text.like(self.string(pattern))) for pattern in ("%  %", "'%")),
             exp.not_(self.is_among(lowered, (*BLANKS, *plain.doubtful))),
         )
         value = exp.case()
         if categories.exact:
             value = value.when(self.is_among(text, categories.exact), text)
+        if plain.has_codes:  # a new code in a column of floats, such as 99.0
+            whole = self.sql("REPLACE(:text, '.0', '')", text=text)
+            is_whole = self._is_made_of(whole, string.digits, "0-9")
+            is_one = self.sql(":text LIKE '%.0' AND NOT :text LIKE '%.%.%'", text=text)
+            value = value.when(exp.and_(is_one, is_whole), text)
         return value.when(is_plain, lowered)
+
+    def _is_made_of(self, text: exp.Expr, letters: str, character_class: str) -> exp.Expr:
+        if self.dialect.patterns in _NUMBER_WITHOUT_REGEX:
+            return exp.Trim(this=text.copy(), expression=self.string(letters)).eq(self.string(""))
+        return exp.not_(self._finds(text, f"[^{character_class}]"))
 
     def _double(self, cell: exp.Expr) -> exp.Expr:
         # SQLGlot would write REAL for SQLite, which in DuckDB has half the digits.

@@ -22,6 +22,7 @@ from finmine._tabular.folds import Split, fold_splits, stratified_folds
 from finmine._tabular.frames import as_frame
 from finmine._tabular.names import match_columns
 from finmine.binning import NumericBins, constraints_for
+from finmine.credit._approvals import lowest_approved
 from finmine.credit._monitor.baseline import Baseline
 from finmine.credit._monitor.scorers import (
     CardScorer,
@@ -30,7 +31,7 @@ from finmine.credit._monitor.scorers import (
     scorer_of,
     take_rows,
 )
-from finmine.credit._monitor.scores import HeldOutScores, ScoreCounts, cutoff_table
+from finmine.credit._monitor.scores import HeldOutScores, ScoreCounts
 from finmine.credit._monitor.totals import BatchTotals, ScoredBatch
 from finmine.credit._monitor.verdict import Judge, MonitorCheck
 from finmine.credit._periods import rows_by_period
@@ -270,8 +271,8 @@ class Monitor:
             scorer = CardScorer(replace(card, base=card.base + points))
             baseline = baseline.reanchored(points, card.scale)
         if approve is not None:
-            choices = cutoff_table(baseline.held_out, self.cost)
-            cutoff = choices.sort((pl.col("approval_rate") - approve).abs())["cutoff"][0]
+            scores = baseline.held_out.frame["score"].to_numpy()
+            cutoff = lowest_approved(scores, approve, baseline.held_out.weights)
         if cutoff is not None:
             probability = self.scale_.cutoff(math.ceil(cutoff))
             if not 0 < probability < 1:
@@ -388,9 +389,7 @@ class Monitor:
 
     @property
     def lowest_approved_(self) -> int:
-        nearest = self.scale_.scores(np.array([self.cutoff_]))
-        is_refused = self.scale_.probabilities(nearest)[0] >= self.cutoff_
-        return int(nearest[0]) + 1 if is_refused else int(nearest[0])
+        return self.scale_.lowest_approved(self.cutoff_)
 
     @property
     def has_points(self) -> bool:
@@ -527,7 +526,11 @@ class Monitor:
         special: list[Sequence[float]] = [()] * len(table.columns)
         if isinstance(scorer, CardScorer):
             constraints = constraints_for(table.columns, model.constraints, model.special)
-            special = [constraint.special for constraint in constraints]
+            found = {one.binned.name: one.binned.bins for one in scorer.model.characteristics}
+            special = [
+                bins.special if isinstance(bins := found.get(name), NumericBins) else given.special
+                for name, given in zip(table.columns.names, constraints, strict=True)
+            ]
         own_scores = scorer.assess(*sample)[1]
         baseline = Baseline.of(
             scorer.as_read(table),

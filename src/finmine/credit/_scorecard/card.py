@@ -88,6 +88,12 @@ class Scale:
         """The probability of bad from which to refuse, to approve from this score up."""
         return float(self.probabilities(np.array([lowest_approved - 0.5]))[0])
 
+    def lowest_approved(self, cutoff: float) -> int:
+        """The lowest score whose probability of bad is under this cut-off."""
+        nearest = self.scores(np.array([cutoff]))
+        is_refused = self.probabilities(nearest)[0] >= cutoff
+        return int(nearest[0]) + 1 if is_refused else int(nearest[0])
+
     def to_state(self) -> State:
         return {"base_score": self.base_score, "base_odds": self.base_odds, "pdo": self.pdo}
 

@@ -19,7 +19,7 @@ from finmine._tabular.privacy import pooled
 from finmine.binning import MISSING
 from finmine.credit._monitor.psi import score_profile
 from finmine.credit._monitor.scores import ScoreCounts, require_few_groups
-from finmine.credit._periods import named_periods, rows_by_period
+from finmine.credit._periods import MOST_SHOWN, named_periods, rows_by_period
 from finmine.credit._rows import as_outcomes, optional_column, require_rows
 from finmine.credit._scorecard.card import Scale
 from finmine.credit._validation.sample import SampleTest
@@ -217,6 +217,20 @@ def _segments(cells: pl.Series) -> dict[str, Ints]:
 
 
 def _vintages(cells: pl.Series) -> dict[str, Ints]:
+    if not cells.dtype.is_numeric():
+        return _periods(cells)
+    try:
+        if len(periods := _periods(cells)) <= MOST_SHOWN:
+            return periods
+    except InputError:  # which is no fault, since any numbers put the loans in order
+        pass
+    times = cells.cast(pl.Float64).to_numpy()
+    tenths = np.unique(np.nanquantile(times, np.arange(10) / 10, method="lower"))
+    places = np.where(np.isnan(times), 0, tenths.searchsorted(times, "right"))
+    return {f"from {low:.10g}": np.flatnonzero(places == at) for at, low in enumerate(tenths, 1)}
+
+
+def _periods(cells: pl.Series) -> dict[str, Ints]:
     rows = rows_by_period(cells)
     return {
         name: np.concatenate([rows[period] for period in periods])

@@ -136,6 +136,8 @@ def kept_model(
         target=loans.outcomes.target,
         id_column=loans.id_column,
         weight_column=loans.weight_column,
+        header=tuple(loans.header),
+        decimal=loans.decimal,
     )
     return KeptModel(
         model=model,

@@ -11,7 +11,7 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._core.words import counted, items_of, listed
-from finmine._settings.credit import CreditSettings
+from finmine._settings.credit import CreditSettings, LabelSettings
 from finmine._tabular.dates import read_periods
 from finmine._tabular.frames import category_key
 from finmine._tabular.names import find_column, find_columns, match_columns, quoted
@@ -152,7 +152,9 @@ def load_loans(settings: CreditSettings) -> LoanTable:
         # The roles of `columns` are those of the history.
         table = load_table(settings.table, text=text, **(settings.reading | {"columns": None}))
         if settings.history is None:
-            outcomes = _from_column(table.frame, settings)
+            outcomes = outcomes_in_column(
+                table.frame, str(settings.target), settings, as_list(settings.rejected)
+            )
         else:
             outcomes = _from_history(table.frame, settings.history, settings)
     with stage("Screening the columns"):
@@ -177,14 +179,16 @@ def _require_one_outcome(settings: CreditSettings) -> None:
         )
 
 
-def _from_column(frame: pl.DataFrame, settings: CreditSettings) -> LoanOutcomes:
-    """The outcomes that the column `target` holds."""
-    cells = frame[find_column(str(settings.target), frame.columns, "target")]
+def outcomes_in_column(
+    frame: pl.DataFrame, name: str, settings: LabelSettings, rejected: Sequence[object] = ()
+) -> LoanOutcomes:
+    """The outcomes that a column holds. The values that mark the `rejected` are set aside."""
+    cells = frame[find_column(name, frame.columns, "target")]
     target = read_target(
         cells,
         bad=as_list(settings.bad),
         good=as_list(settings.good),
-        indeterminate=[*as_list(settings.indeterminate), *as_list(settings.rejected)],
+        indeterminate=[*as_list(settings.indeterminate), *rejected],
     )
     if not as_list(settings.good):
         target = without_open_loans(target, frame)
@@ -267,7 +271,9 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
         time = _as_times(time, settings.date_order)
     has_outcome = ~np.isnan(outcomes.values)
     weights = (
-        np.ones(len(frame)) if weight is None else _weights(weight, has_outcome, table.decimal)
+        np.ones(len(frame))
+        if weight is None
+        else weights_in_column(weight, has_outcome, table.decimal)
     )
     rows, set_aside = _usable_rows(has_outcome, weights, time, group)
     is_bad = outcomes.values[rows] == 1
@@ -419,7 +425,8 @@ def _shared_id(ids: Sequence[pl.Series]) -> pl.Series | None:
     return shared
 
 
-def _weights(cells: pl.Series, usable: Flags, decimal: str) -> Floats:
+def weights_in_column(cells: pl.Series, usable: Flags, decimal: str) -> Floats:
+    """A column of weights, which every `usable` row must have."""
     weights = parse_numbers(cells, decimal).to_numpy()
     if wrong := np.count_nonzero(usable & ~(weights >= 0)):
         raise InputError(

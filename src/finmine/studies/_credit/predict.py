@@ -13,11 +13,12 @@ from finmine.credit import BatchTotals, Target
 from finmine.io import Reading, Source, Spool, TypedTable, table_batches
 from finmine.studies._credit import page
 from finmine.studies._credit.model import CreditModel
-from finmine.studies._credit.result import ScoredBorrowers
+from finmine.studies._credit.result import FirstBorrowers, ScoredBorrowers
 from finmine.studies._result import Result
 
 MODEL = CreditModel
 _MOST_NOTES = 20
+_MOST_SHOWN = 10_000
 
 
 def apply(
@@ -41,17 +42,22 @@ def apply(
     text = [name for name in (model.id_column, outcome, group, *categories) if name]
     predictions, totals = Spool(), None
     notes: list[str] = []
+    first = None
     with stage("Scoring the borrowers"):
         for batch in table_batches(data, text=text, **reading):
             rows, batch_totals = _scored(model, batch, group, time)
             predictions.append(rows)
+            if totals is None and model.monitor.has_points:
+                first = _first_borrowers(model, batch)
             totals = batch_totals if totals is None else totals + batch_totals
             notes = [*notes, *batch.notes][:_MOST_NOTES]
     assert totals is not None  # the reader refuses a table without rows
     if time and not totals.periods:
         raise InputError(f'`time`: column "{time}" is empty. Name one that dates each loan.')
     check = model.monitor.check_totals(totals)
-    scored = ScoredBorrowers(model=model, predictions=predictions, check=check, notes=notes)
+    scored = ScoredBorrowers(
+        model=model, predictions=predictions, check=check, first=first, notes=notes
+    )
     return page.monitoring_report(scored)
 
 
@@ -81,6 +87,17 @@ def _scored(
         heading = f"{name} (id)" if name in rows.columns else name
         rows.insert_column(0, frame[written[name]].alias(heading))
     return rows, totals
+
+
+def _first_borrowers(model: CreditModel, batch: TypedTable) -> FirstBorrowers:
+    columns, frame = model.monitor.card().columns, batch.frame.head(_MOST_SHOWN)
+    names = [*model.monitor.baseline_.columns.names, *filter(None, [model.id_column])]
+    cells = {name: frame[own] for name, own in match_columns(names, frame.columns).items()}
+    return FirstBorrowers(
+        table=columns.encode(frame.with_columns(**cells), batch.decimal),
+        rows=batch.rows[:_MOST_SHOWN],
+        ids=cells.get(model.id_column or ""),
+    )
 
 
 def _class_labels(target: Target | None) -> pl.Series:

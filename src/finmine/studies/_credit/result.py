@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import polars as pl
 
     from finmine._core.arrays import Floats, Ints
+    from finmine._tabular.columns import EncodedTable
     from finmine.binning import Binned
     from finmine.credit import (
         Card,
@@ -19,11 +20,14 @@ if TYPE_CHECKING:
         HeldOutScores,
         MonitorCheck,
         SwapSets,
+        Validation,
+        VariableWorth,
     )
     from finmine.io import Spool
     from finmine.rules import RuleSet
     from finmine.studies._credit.loans import LoanTable
     from finmine.studies._credit.model import CreditModel
+    from finmine.studies._export.result import CheckedSql
     from finmine.tree import Outline
 
 
@@ -100,7 +104,6 @@ class FittedCard:
 
     card: Card
     dropped: Mapping[str, str]
-    sql: str
     bins_file: str
 
 
@@ -113,6 +116,15 @@ class ReadableModel:
     is_tree: bool
     text: str
     sampled: int | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Review:
+    """For a validator: the tests by sample, the card's variables, the files' hashes."""
+
+    validations: Mapping[str, Validation]
+    worth: VariableWorth | None
+    digests: Mapping[str, str]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -142,6 +154,8 @@ class CreditResult:
     is_as_tested: bool
     costs: Sequence[ConstraintCost]
     reject_inference: RejectInference | None
+    review: Review | None
+    sql: CheckedSql | None
 
     @property
     def fates(self) -> dict[str, str]:
@@ -154,10 +168,23 @@ class CreditResult:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class FirstBorrowers:
+    """The card's variables for the first rows of a table, with their numbers and any ids."""
+
+    table: EncodedTable
+    rows: Ints
+    ids: pl.Series | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ScoredBorrowers:
-    """A saved model's `predictions` for new borrowers, its `check` of them, and reading `notes`."""
+    """A saved model's `predictions` for new borrowers, its `check` of them, and reading `notes`.
+
+    For a scorecard, `first` holds as many of the borrowers as a report can show.
+    """
 
     model: CreditModel
     predictions: Spool
     check: MonitorCheck
+    first: FirstBorrowers | None
     notes: Sequence[str]

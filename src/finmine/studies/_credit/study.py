@@ -1,6 +1,5 @@
 """Which model of a loan book to trust, and a scorecard to deploy."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -39,6 +38,7 @@ from finmine.studies._credit.result import (
     RejectInference,
     Sample,
 )
+from finmine.studies._credit.review import checked_sql, review
 from finmine.studies._credit.shaping import constraint_costs, scorecard_of
 from finmine.studies._result import Result
 from finmine.studies._study import study_of
@@ -63,9 +63,10 @@ def credit(settings: CreditSettings) -> Result:
     Returns
     -------
     Result
-        Its tables are "comparison", "scorecard", "reasons", "bins", "cutoffs", "held_out" and
-        "excluded". Settings add "groups", "grades", "swap_sets", "constraints" and
-        "scorecard_without_rejects". Its `model` scores new borrowers.
+        Its tables are "comparison", "scorecard", "reasons", "bins", "cutoffs", "held_out",
+        "validation", "bands", "variables" and "excluded". Settings add "groups", "grades",
+        "swap_sets", "constraints" and "scorecard_without_rejects". Its `model` scores new
+        borrowers.
 
     Examples
     --------
@@ -111,6 +112,16 @@ def _studied(settings: CreditSettings) -> CreditResult:
         samples = samples_of(keep, models, comparison, loans, scale, settings)
         kept = kept_model(keep, comparison, loans, samples, grading, scale, settings)
 
+    fitted_card = _fitted_card(comparison, constraints)
+    card, sql, reviewed = None if fitted_card is None else fitted_card.card, None, None
+    with stage("Validating the model"):
+        if kept is not None:
+            reviewed = review(samples, card, loans, scale, settings)
+        if card is not None:
+            sql = checked_sql(
+                card, kept, comparison.evaluations["scorecard"].cutoff, loans, settings
+            )
+
     saving, is_tested = _saving(comparison, kept), np.isin(comparison.order, comparison.tested)
     learned = int(np.count_nonzero(~is_tested)) if settings.saves_as_tested else len(loans)
     return CreditResult(
@@ -124,7 +135,7 @@ def _studied(settings: CreditSettings) -> CreditResult:
         has_many_repeats=comparison.repeats >= _MANY_REPEATS * len(loans),
         keep=keep,
         kept=kept,
-        scorecard=_fitted_card(comparison, loans, constraints),
+        scorecard=fitted_card,
         variables=sorted(binner.variables_, key=lambda variable: (-variable.iv, variable.name)),
         readable=[
             _readable(name, comparison.fitted[name], learned)
@@ -135,6 +146,8 @@ def _studied(settings: CreditSettings) -> CreditResult:
         is_as_tested=settings.saves_as_tested,
         costs=costs,
         reject_inference=reject_inference,
+        review=reviewed,
+        sql=sql,
     )
 
 
@@ -221,21 +234,13 @@ def _reject_inference(
     )
 
 
-def _fitted_card(
-    comparison: Comparison, loans: LoanTable, constraints: Constraints
-) -> FittedCard | None:
+def _fitted_card(comparison: Comparison, constraints: Constraints) -> FittedCard | None:
     if "scorecard" not in comparison.fitted:
         return None
     scorecard = fitted_model(comparison, "scorecard")
-    carry = []
-    # A column without a heading has a name of the reader's making, which no database knows.
-    if loans.id_column and not re.fullmatch(r"column_\d+", loans.id_column):
-        carry.append(loans.id_column)
-    sql = scorecard.to_sql(carry=carry, decimal=loans.decimal)
     return FittedCard(
         card=scorecard.card_,
         dropped=scorecard.dropped_,
-        sql=sql,
         bins_file=bins_file(scorecard.card_, scorecard.dropped_, constraints),
     )
 

@@ -4,12 +4,14 @@ from finmine._core.words import counted
 from finmine.studies._credit.page import (
     committee,
     comparison,
+    document,
     monitoring,
     preparation,
     scorecard,
     trend,
 )
 from finmine.studies._credit.result import CreditResult, ScoredBorrowers
+from finmine.studies._export.page import sql_part
 from finmine.studies._result import Result
 
 
@@ -32,6 +34,9 @@ def credit_report(result: CreditResult) -> Result:
         parts.append(scorecard.points_part(result.scorecard, width))
     parts += [committee.costs_part(result.costs), committee.rejects_part(result)]
     parts += [scorecard.bins_part(result), comparison.learned_part(result)]
+    if result.sql is not None:
+        parts.append(sql_part(result.sql))
+    parts.append(document.document_part(result))
     return Result("Credit study", f"{counted(rows, 'loan')}, {counted(width, 'variable')}", parts)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from finmine.credit import GroupComparison, MonitorCheck, OutcomeTest, Performance, Shift
 
 _FAULTS = ("ranks_worse", "miscalibrated", "immature")
-_SHOWN_ROWS = 10
+_SHOWN_ROWS = 1000
 _SHOWN_REASONS = 10
 _CHARTED_GROUPS = 12
 _GROUP_LABELS = {
@@ -44,7 +44,7 @@ def verdict_part(check: MonitorCheck) -> Part:
         "share_from_training": check.overlap,
         "granted_from": check.floor,
     }
-    findings = [_verdict(check)]
+    findings = [replace(_verdict(check), priority=2)]
     if check.overlap and check.verdict != "training rows":
         text = (
             f"About {check.overlap:.0%} of these borrowers were in training, and flatter the model."
@@ -56,7 +56,13 @@ def verdict_part(check: MonitorCheck) -> Part:
             "borrowers are compared with those of training from that score up."
         )
         findings.append(Finding(text))
-    return Part(findings=findings, facts=facts)
+    return Part(findings=findings, facts=facts, picture=partial(_picture, check))
+
+
+def _picture(check: MonitorCheck) -> list[Block]:
+    if check.verdict == "too few rows":
+        return []
+    return [_shift_chart(check.score, "Scores, now and in training")]
 
 
 def _verdict(check: MonitorCheck) -> Finding:
@@ -229,8 +235,8 @@ def _unknown_findings(unknown: pl.DataFrame) -> list[Finding]:
 
 
 def _decision_sections(scored: ScoredBorrowers) -> list[Section]:
-    shown = "^(row|probability|score|decision|grade|reason_[0-9]|unseen)$"
-    first = next(iter(scored.predictions)).head(_SHOWN_ROWS).select(pl.col(shown))
+    shown = "^(probability|score|decision|grade|reason_[0-9]|unseen)$"
+    first = next(iter(scored.predictions)).head(_SHOWN_ROWS).select("row", pl.col(shown))
     meaning = (
         "the variables that fall furthest short of their best points"
         if scored.model.monitor.has_points
@@ -240,9 +246,11 @@ def _decision_sections(scored: ScoredBorrowers) -> list[Section]:
         Table(
             first,
             "The first borrowers",
-            f"All are in predictions.csv. The probability is of bad. The reasons are {meaning}.",
+            f"The probability is of bad. The reasons are {meaning}.",
             labels={name: name.replace("_", " ").capitalize() for name in first.columns},
-            formats={"probability": ".1%", "score": "d"},
+            formats={"probability": ".1%", "score": "d", "row": "d"},
+            links={"row": "borrower"} if scored.model.monitor.has_points else {},
+            csv="predictions.csv",
         )
     ]
     if reasons := list(scored.check.first_reasons.items()):
@@ -316,9 +324,9 @@ def _drift_sections(check: MonitorCheck, table: pl.DataFrame) -> list[Section]:
         },
         formats={"psi": ".3f", "points_shift": "+z.1f", "share_then": ".1%", "share_now": ".1%"},
         highlight=(table["verdict"] != "stable").arg_true().to_list(),
-        rest="psi.csv",
+        csv="psi.csv",
     )
-    blocks: list[Block] = [_shift_chart(check.score, "Scores"), shown]
+    blocks: list[Block] = [shown]
     if each := {shift.name: [_shift_chart(shift)] for shift in check.variables[:MOST_CHARTS]}:
         blocks.append(Picker(each, "Each variable, the most changed first"))
     return [Section("Stability", blocks, "These borrowers, beside those of training.")]

@@ -187,7 +187,7 @@ def _distributions(held_out: ScoreCounts) -> charts.Figure:
 
 
 def points_part(scorecard: FittedCard, offered: int) -> Part:
-    """The table `scorecard`, and scorecard.sql, for a card that was `offered` so many variables."""
+    """The table `scorecard`, and bins.toml, for a card that was `offered` so many variables."""
     card = scorecard.card
     facts = {
         "base": card.base,
@@ -199,7 +199,7 @@ def points_part(scorecard: FittedCard, offered: int) -> Part:
         findings=[_points_finding(card, offered)],
         facts={"scorecard": facts},
         tables={"scorecard": card.table(), "reasons": card.reason_table()},
-        texts={"scorecard.sql": scorecard.sql, "bins.toml": scorecard.bins_file},
+        texts={"bins.toml": scorecard.bins_file},
         sections=partial(_points_sections, card, scorecard.dropped),
     )
 

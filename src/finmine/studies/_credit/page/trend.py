@@ -78,7 +78,7 @@ def _sections(trend: pl.DataFrame, variables: pl.DataFrame) -> list[Section]:
             labels=_LABELS,
             formats=_FORMATS,
             highlight=trend["verdict"].is_in(["fails", "watch"]).arg_true().to_list(),
-            rest="trend.csv",
+            csv="trend.csv",
         )
     )
     return [Section("Period by period", blocks)]

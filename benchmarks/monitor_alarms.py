@@ -1,0 +1,73 @@
+"""How often the monitor fails a healthy scorecard, and how often it catches planted decay.
+
+    python -m benchmarks.monitor_alarms [HALVES [TABLE...]]
+
+Each public table is cut into random halves. A scorecard is fitted on one, on the columns that
+`finmine credit` keeps, and checks the other. Only the approved keep their outcomes.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from benchmarks._data import public_data
+from finmine import studies
+from finmine.credit import Monitor, Scorecard
+from finmine.io import read_table
+
+# name: (file, target, its bad values if the labels do not say)
+_TABLES = {
+    "australian": ("credit/australian.csv", "class", [0]),
+    "german": ("credit/german.csv", "creditability", []),
+    "hmeq": ("credit/hmeq.csv", "BAD", []),
+    "taiwan": ("credit/taiwan_default.csv.gz", "default.payment.next.month", []),
+    "give_me_some_credit": ("credit/give_me_some_credit.csv.gz", "SeriousDlqin2yrs", []),
+    "heloc": ("loans/heloc.csv.gz", "RiskPerformance", []),
+    "lending_club_dated": ("loans/lending_club_dated.csv.gz", "loan_status", []),
+    "lending_club_raw": ("loans/lending_club_raw.csv.gz", "loan_status", []),
+    "prosper": ("loans/prosper_raw.csv.gz", "LoanStatus", []),
+}
+
+
+def main(halves: int, names: list[str]) -> None:
+    for name in names or _TABLES:
+        file, target, bad = _TABLES[name]
+        if (path := public_data(file)) is None:
+            continue
+        table = read_table(path)
+        model = studies.credit(table, target, bad=bad, models="scorecard", jobs=1).model
+        outcomes = model.target.outcomes(table[target])
+        X = table.select(model.monitor.baseline_.columns.names).filter(~np.isnan(outcomes))
+        y = outcomes[~np.isnan(outcomes)]
+        fails = Counter()
+        for seed in range(halves):
+            fails.update(dict(_trials(X, y, np.random.default_rng(seed))))
+        print(name, *(f"{trial} {count / halves:.1%}" for trial, count in fails.items()), sep=" | ")
+
+
+def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, int]]:
+    """For each kind of book, whether the model fails on it."""
+    first, second = np.array_split(rng.permutation(len(y)), 2)
+    monitor = Monitor(Scorecard(), n_jobs=1).fit(X[first], y[first])
+    X, y = X[second], y[second]
+    approved = (monitor.predict(X)["decision"] == "approve").to_numpy()
+    chance, shuffled = rng.random(len(y)), y.copy()
+    shuffled[approved] = rng.permutation(y[approved])
+    rate = y[approved].mean() if approved.any() else 0
+    books = {
+        "healthy": y,
+        "young": np.where(chance < 0.3, y, 0),
+        "scores say nothing": shuffled,
+        "bads doubled": np.where(chance * (1 - rate) < rate, 1, y),
+    }
+    for trial, outcomes in books.items():
+        yield trial, int(monitor.check(X, np.where(approved, outcomes, np.nan)).verdict == "fails")
+    yield "healthy, all known", int(monitor.check(X, y).verdict == "fails")
+    yield "nothing, all known", int(monitor.check(X, rng.permutation(y)).verdict == "fails")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 200, sys.argv[2:])

@@ -1,0 +1,1 @@
+"""`finmine export`: a saved scorecard as SQL or PMML."""

@@ -1,0 +1,1 @@
+"""`finmine validate`: the tests of any score, from any vendor."""
