@@ -140,6 +140,20 @@ def require_same_variables(a: PackedSeries, b: PackedSeries) -> None:
         )
 
 
+def require_squarable(values: Floats, name: str) -> None:
+    """Refuse values whose squares would overflow, or all vanish. Gaps are passed over.
+
+    >>> require_squarable(np.array([0, 1e-300, np.nan]), "Series 3")
+    Traceback (most recent call last):
+    finmine._core.errors.InputError: Series 3 reaches only 1e-300, too small to square. Scale it up.
+    """
+    size = np.abs(values).max(where=np.isfinite(values), initial=0)
+    if size >= _LARGEST:
+        raise InputError(f"{name} reaches {size:g}, too large to square. Scale it down.")
+    if 0 < size < 1 / _LARGEST:
+        raise InputError(f"{name} reaches only {size:g}, too small to square. Scale it up.")
+
+
 def as_floats(data: Any, place: str) -> Floats:
     """An array of doubles that a kernel can read, with NaN for what is masked or missing."""
     if hasattr(data, "toarray"):

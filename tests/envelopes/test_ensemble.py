@@ -59,7 +59,11 @@ def test_the_convolution_features_are_those_of_numpy(shape):
     banks = Convolutions.drawn(X, 3, np.random.default_rng(0))
     expected = [
         pooled_by_hand(
-            X[16] @ banks.mixes[bank], banks.dilations[bank], banks.taps[bank, at], bias, at % 2 == 0
+            X[16] @ banks.mixes[bank],
+            banks.dilations[bank],
+            banks.taps[bank, at],
+            bias,
+            at % 2 == 0,
         )
         for (bank, at, _), bias in np.ndenumerate(banks.biases)
     ]

@@ -10,7 +10,7 @@ from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import counted
-from finmine._series import PackedSeries, canonical_order, pack
+from finmine._series import PackedSeries, canonical_order, pack, require_squarable
 from finmine.rules import require_few_classes
 
 _MOST_STEPS = 10_000_000
@@ -40,15 +40,15 @@ class SeriesShape:
         series = pack(X, "X")
         if series.variables != self.variables:
             raise InputError(
-                f"The series have {counted(series.variables, 'variable')}, and the rules are "
-                f"about {self.variables}. Give the variables that they were learnt from."
+                f"The series have {counted(series.variables, 'variable')}, and the model is "
+                f"about {self.variables}. Give the variables that it was learnt from."
             )
         others = series.lengths[series.lengths != self.length]
         if not len(others):
             return series.values.reshape(-1, self.length, self.variables)
         if not self.stretches:
             raise InputError(
-                f"A series has {counted(others[0], 'step')}, and the rules are about series of "
+                f"A series has {counted(others[0], 'step')}, and the model is about series of "
                 f"{self.length:,}. Give series of that length."
             )
         return self._stretched(series)
@@ -77,6 +77,7 @@ def training_set(
 ) -> tuple[Floats, Ints, NDArray[Any], Ints]:
     """The series in canonical order, each one's place in the classes, those, and its row in X."""
     series = shape.conform(X)
+    require_squarable(series, "X")
     classes, y = np.unique(labels, return_inverse=True)
     if len(y) != len(series):
         raise InputError(f"There are {len(series):,} series, and {len(y):,} labels.")

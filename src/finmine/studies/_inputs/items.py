@@ -13,7 +13,7 @@ from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine._core.errors import InputError
 from finmine._core.progress import stage
 from finmine._core.words import counted
-from finmine._series import SeriesArray, pack
+from finmine._series import SeriesArray, pack, require_squarable
 from finmine._settings.cleaning import PricesSettings
 from finmine._tabular.frames import as_column
 from finmine.cluster import FEWEST_STEPS, VIEWS, bar_fields, comparable, stocks_present, whole_steps
@@ -147,6 +147,8 @@ class StudyData:
             raise InputError(f"No series can be used. The first: {faults[0]}")
         every = [str(row) for row in series.row_numbers]
         names, kept = [every[row] for row in rows], pack(series.X, gaps=True).take(rows)
+        for name, values in zip(names, kept, strict=True):
+            require_squarable(values, f"Series {name}")
         known: Sequence[str | None] | None = None
         if labels is not None:
             known = read_labels(labels, names).labels

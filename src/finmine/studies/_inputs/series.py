@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from finmine._core.arrays import Flags, Floats
 from finmine._core.errors import InputError
 from finmine._core.words import counted
-from finmine._series import pack
+from finmine._series import pack, require_squarable
 from finmine._settings.cleaning import CleaningSettings
 from finmine.io import (
     NO_LABEL,
@@ -106,6 +106,7 @@ class FilledSeries:
     @classmethod
     def of(cls, series: SeriesSet) -> Self:
         """Bridge each gap by a straight line, and each end by its nearest value."""
+        require_squarable(pack(series.X, _NAME, gaps=True).values, _NAME)
         if isinstance(series.X, np.ndarray) and np.isfinite(series.X).all():
             return cls(series.X, np.ones(len(series.X), dtype=bool), series.notes)
         usable = np.array([np.isfinite(values).any(axis=0).all() for values in series.X])
