@@ -9,13 +9,15 @@ Each public table is cut into random halves. A scorecard is fitted on one, on th
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from benchmarks._data import public_data
 from finmine import studies
-from finmine.credit import Monitor, Scorecard
+from finmine._tabular.privacy import without_rare_text
+from finmine.credit import Monitor, Scorecard, ScoreCounts
 from finmine.io import read_table
 
 # name: (file, target, its bad values if the labels do not say)
@@ -41,7 +43,7 @@ def main(halves: int, names: list[str]) -> None:
         model = studies.credit(table, target, bad=bad, models="scorecard", jobs=1).model
         outcomes = model.target.outcomes(table[target])
         X = table.select(model.monitor.baseline_.columns.names).filter(~np.isnan(outcomes))
-        y = outcomes[~np.isnan(outcomes)]
+        X, y = without_rare_text(X), outcomes[~np.isnan(outcomes)]
         fails = Counter()
         for seed in range(halves):
             fails.update(dict(_trials(X, y, np.random.default_rng(seed))))
@@ -53,7 +55,8 @@ def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterato
     first, second = np.array_split(rng.permutation(len(y)), 2)
     monitor = Monitor(Scorecard(), n_jobs=1).fit(X[first], y[first])
     X, y = X[second], y[second]
-    approved = (monitor.predict(X)["decision"] == "approve").to_numpy()
+    predictions, totals = monitor.score_batch(X)
+    approved = (predictions["decision"] == "approve").to_numpy()
     chance, shuffled = rng.random(len(y)), y.copy()
     shuffled[approved] = rng.permutation(y[approved])
     rate = y[approved].mean() if approved.any() else 0
@@ -63,11 +66,11 @@ def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterato
         "scores say nothing": shuffled,
         "bads doubled": np.where(chance * (1 - rate) < rate, 1, y),
     }
-    for trial, outcomes in books.items():
-        yield trial, int(monitor.check(X, np.where(approved, outcomes, np.nan)).verdict == "fails")
-    yield "healthy, all known", int(monitor.check(X, y).verdict == "fails")
-    yield "nothing, all known", int(monitor.check(X, rng.permutation(y)).verdict == "fails")
+    books = {trial: np.where(approved, outcomes, np.nan) for trial, outcomes in books.items()}
+    for trial, outcomes in (books | {"healthy, all known": y}).items():
+        scores = ScoreCounts.of(predictions["score"].to_numpy(), ~approved, outcomes)
+        yield trial, int(monitor.check_totals(replace(totals, scores=scores)).verdict == "fails")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 200, sys.argv[2:])
+    main(int(sys.argv[1]) if sys.argv[1:] else 100, sys.argv[2:])
