@@ -157,7 +157,7 @@ class GroupCovariance(EmpiricalCovariance):
         )
 
     def _root(self, stocks: Flags) -> Floats:
-        return np.linalg.cholesky(self.covariance_[np.ix_(stocks, stocks)])
+        return np.linalg.cholesky(self.covariance_[np.ix_(stocks, stocks)]).astype(np.float64)
 
     def _inverse(self) -> Floats:
         """scikit-learn's pseudo-inverse takes several times as long as the whole fit."""

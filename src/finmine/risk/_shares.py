@@ -91,9 +91,9 @@ def risk_shares(portfolio: Portfolio) -> RiskShares:
     correlations = standardized @ standardized.T
     bet_of = _bets(correlations)
     sets = [np.flatnonzero(bet_of == bet) for bet in np.flatnonzero(np.bincount(bet_of) > 1)]
-    diversification = stand_alone.sum() / max(deviation, _ROUNDING)
+    diversification = float(stand_alone.sum()) / max(deviation, _ROUNDING)
 
-    beta = whole @ market / max(market @ market, _ROUNDING**2)
+    beta = whole @ market / max(float(market @ market), _ROUNDING**2)
     a_year = np.sqrt(portfolio.spacing.per_year)
     return RiskShares(
         shares=shares,

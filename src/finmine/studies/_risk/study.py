@@ -60,7 +60,7 @@ def holdings_parts(
     """The risk of some holdings, for a study of their market, which keeps its own picture."""
     horizon = min(horizon, LONGEST_HORIZON)
     measured = HoldingsRisk.of(market, holdings, view, horizon=horizon, levels=LEVELS, seed=seed)
-    return page.risk_parts(measured, has_picture=False)
+    return page.risk_parts(measured, stands_alone=False)
 
 
 def load_holdings(

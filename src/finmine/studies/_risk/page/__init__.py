@@ -1,5 +1,6 @@
 """The findings, tables and report of a study of holdings. Nothing here fits."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -24,19 +25,17 @@ def result(measured: HoldingsRisk, market: Market) -> Result:
     """The parts on risk, and how the prices were cleaned."""
     held = counted(len(measured.portfolio.tickers), "holding")
     subtitle = f"{held}, among {extent(market.cleaned.panel)}"
-    parts = [*risk_parts(measured, has_picture=True), cleaning_part(market)]
+    parts = [*risk_parts(measured, stands_alone=True), cleaning_part(market)]
     return Result("Risk of holdings", subtitle, parts, find="Find a holding")
 
 
-def risk_parts(measured: HoldingsRisk, *, has_picture: bool) -> list[Part]:
-    """All that is said of the holdings, which also opens a study of their market."""
-    return [
-        losses_part(measured),
-        shares_part(measured, has_picture=has_picture),
-        worst_part(measured),
-        backtest_part(measured),
-        _holdings_part(measured),
-    ]
+def risk_parts(measured: HoldingsRisk, *, stands_alone: bool) -> list[Part]:
+    """All that is said of the holdings. In a market's report it has one headline and no picture."""
+    losses, shares = losses_part(measured), shares_part(measured, has_picture=stands_alone)
+    if not stands_alone:
+        losses = replace(losses, headlines=losses.headlines[:1])
+        shares = replace(shares, headlines=())
+    return [losses, shares, worst_part(measured), backtest_part(measured), _holdings_part(measured)]
 
 
 def _holdings_part(measured: HoldingsRisk) -> Part:

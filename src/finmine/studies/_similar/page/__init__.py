@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from finmine._core.arrays import Floats
 from finmine._core.words import listed
 from finmine.report import (
     Block,
@@ -93,6 +95,7 @@ def _similar_part(
         ],
         facts={"by": view.by, "metric": view.metric, "queries": facts},
         tables={"similar": pl.concat(nearest), "similar_shorter": pl.concat(shorter)},
+        picture=partial(_picture, items, view, found[0]),
         sections=partial(_sections, items, view, found[:DETAILED_QUERIES], nearest, shorter),
     )
 
@@ -148,8 +151,8 @@ def _finding(items: Items, view: View, found: Resemblance) -> Finding:
         also = listed([items.names[each.row] for each in found.shorter], 3)
         text += f" On a shorter history, {also} would rank as high."
     if not found.stands_out:
-        return Finding(f"{text} None is much nearer than the rest.", "caution")
-    return Finding(text)
+        return Finding(f"{text} None is much nearer than the rest.", "caution", priority=2)
+    return Finding(text, priority=2)
 
 
 def _sections(
@@ -167,15 +170,19 @@ def _sections(
     ]
 
 
-def _blocks(
-    items: Items, view: View, found: Resemblance, table: pl.DataFrame, shorter: pl.DataFrame
-) -> list[Block]:
-    query, rows, own, lines = (
-        found.query,
-        found.rows[:DETAILED_MATCHES],
-        found.query.line,
-        items.lines,
-    )
+class _Drawn(NamedTuple):
+    """A query's line and its matches', on one scale. `start` is the first step that is drawn."""
+
+    along: NDArray[Any]
+    own: Floats
+    lines: Floats
+    names: list[str]
+    scale: ChartScale
+    start: int
+
+
+def _drawn(items: Items, view: View, found: Resemblance) -> _Drawn:
+    rows, own, lines = found.rows[:DETAILED_MATCHES], found.query.line, items.lines
     if items.dates is None:
         width = max(len(own), lines.shape[1])
         own, lines, span = padded(own, width), padded(lines[rows], width), slice(None)
@@ -188,6 +195,22 @@ def _blocks(
         lines = lines[rows]
     along, names = axis_of(lines, items.dates)[span], items.named(rows)
     own, lines = scale(own[None, span])[0], scale(lines[:, span])
+    return _Drawn(along, own, lines, names, scale, span.start or 0)
+
+
+def _picture(items: Items, view: View, found: Resemblance) -> list[Block]:
+    along, own, lines, names, scale, _ = _drawn(items, view, found)
+    name = found.query.name
+    figure = charts.overlay(along, lines, names, bold={name: own}, y=scale.axis, height=320)
+    caption = f"{name} is in black. All are drawn {scale.name}."
+    return [Chart(figure, f"The nearest, over {name}", caption)]
+
+
+def _blocks(
+    items: Items, view: View, found: Resemblance, table: pl.DataFrame, shorter: pl.DataFrame
+) -> list[Block]:
+    query = found.query
+    along, own, lines, names, scale, start = _drawn(items, view, found)
     is_warped = bool(found.paths)
 
     def drawn(place: int) -> charts.Figure:
@@ -197,10 +220,8 @@ def _blocks(
             return charts.overlay(along, lines[one], names[one], bold=bold, y=y, height=200)
         steps = found.paths[place]
         pair = (query.name, names[place])
-        return charts.alignment(along, own, lines[place], steps - (span.start or 0), pair)
+        return charts.alignment(along, own, lines[place], steps - start, pair)
 
-    figure = charts.overlay(along, lines, names, bold={query.name: own}, y=scale.axis, height=320)
-    caption = f"The query is in black. All are drawn {scale.name}."
     tiles = [
         Tile(
             f"{place + 1}. {name}", [Chart(drawn(place))], f"distance {found.distances[place]:.3g}"
@@ -208,12 +229,7 @@ def _blocks(
         for place, name in enumerate(names)
     ]
     blocks: list[Block] = [
-        Grid(
-            [
-                Chart(figure, "The nearest, over the query", caption),
-                _listing(table, "Nearest", "similar.csv"),
-            ]
-        ),
+        Grid([*_picture(items, view, found), _listing(table, "Nearest", "similar.csv")]),
         Paragraph(_WARPED if is_warped else "Below is each match alone with the query, unwarped."),
         Grid(tiles),
     ]

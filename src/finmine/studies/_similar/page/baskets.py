@@ -62,11 +62,13 @@ def _finding(items: Items, name: str, basket: Basket) -> Finding:
     if basket.helps:
         return Finding(
             f"To hedge each 100 of {name}, sell {sold}. On later days, such a basket took its "
-            f"volatility {change}. The best single stock left {basket.single_error:.1%}."
+            f"volatility {change}. The best single stock left {basket.single_error:.1%}.",
+            priority=2,
         )
     return Finding(
         f"No basket hedges {name} well. On later days, the best one took its volatility {change}.",
         "caution",
+        priority=2,
     )
 
 
