@@ -21,6 +21,14 @@ def test_each_pair_is_correlated_on_its_common_days_and_shrunk(seed):
     assert np.array_equal(found, found.T)
 
 
+def test_long_histories_are_counted_by_runs_of_days_with_little_error():
+    rows = come_and_go(sector_returns([10, 10], days=2520)[0] * 100)
+    x, has = np.nan_to_num(rows), np.isfinite(rows).astype(float)
+    days, squares = has @ has.T, x**2 @ has.T
+    exact = x @ x.T / np.sqrt(squares * squares.T + 1e-12) * days / (days + 60) * 2580 / 2520
+    assert common_day_correlations(rows) == pytest.approx(exact, abs=0.02)
+
+
 @given(st.integers(0, 10**6))
 def test_the_largest_block_is_that_of_a_full_search(seed):
     present = np.isfinite(come_and_go(np.zeros((7, 20)), seed))

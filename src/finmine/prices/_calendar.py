@@ -154,7 +154,7 @@ def _years_known(exchange: str) -> range:
 
 def _recurring_holidays(exchange: str, year: int) -> list[date]:
     """For a year that is not on record: what the nearest years keep by the date, or by Easter."""
-    from dateutil.easter import easter
+    from dateutil.easter import easter  # type: ignore[import-untyped]
 
     known = _years_known(exchange)
     nearest = known[:_PATTERN_YEARS] if year < known[0] else known[-_PATTERN_YEARS:]

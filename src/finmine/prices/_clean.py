@@ -388,16 +388,16 @@ def _summary(panel: Panel, observed: Flags, is_closed: Flags, changes: list[Chan
     is_filled = ~(observed | np.isnan(panel.close))
     for change in changes:
         is_filled[change.stock, change.day] = False
-    n_closed = np.count_nonzero(is_filled & is_closed)
+    n_filled, n_closed = int(is_filled.sum()), int((is_filled & is_closed).sum())
     sentences = [
         (kinds["split"], "split", "Restated the prices before {}."),
         (kinds["spike"], "bad price", "Replaced {}."),
         (
-            np.count_nonzero(is_filled) - n_closed,
+            n_filled - n_closed,
             "missing price",
             "Filled {} from the nearest prices.",
         ),
         (n_closed, "day", "Bridged {} on which a stock's own exchange was closed."),
         (kinds["suspect"], "huge jump", "Left {} unchanged, listed as suspect."),
     ]
-    return [text.format(counted(int(count), noun)) for count, noun, text in sentences if count]
+    return [text.format(counted(count, noun)) for count, noun, text in sentences if count]

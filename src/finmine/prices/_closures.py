@@ -103,4 +103,5 @@ def without_filled_days(panel: Panel) -> tuple[Panel, list[str]]:
         f"Weekends and holidays were filled forward for {listed([panel.tickers[r] for r in rows])}"
         f". Left out {counted(int(is_blank.sum()), 'such price')}."
     )
-    return replace(panel, **fields).select(days=(quoted & ~is_blank).any(axis=0)), [note]
+    kept = np.flatnonzero((quoted & ~is_blank).any(axis=0))
+    return replace(panel, **fields).select(days=kept), [note]

@@ -1,5 +1,7 @@
 """Stocks that come and go: each pair's correlation on its common days, and the days most share."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,9 @@ from finmine.prices import first_and_last
 _PRIOR_DAYS = 60
 _ENOUGH_DAYS = 60
 _BLOCK = 256
+# Only the products need single days. Counts and variances go by so many runs of days, which takes
+# a third of the time, and errs by a part of one run where two listings start or end within it.
+_MOST_RUNS = 256
 _STARTS = 64  # that are tried for the largest block
 
 
@@ -30,7 +35,7 @@ def common_day_correlations(
     own = _terms(rows)
     theirs = own if others is None else _terms(others)
     blocks = spans(len(rows), _BLOCK)
-    correlations = np.empty((len(rows), theirs.shape[1]))
+    correlations = np.empty((len(rows), len(theirs.values)))
     answers = parallel_map(_correlate, blocks, own, theirs, unrelated, others is None)
     for block, answer in zip(blocks, answers, strict=True):
         if others is None:
@@ -45,24 +50,32 @@ def common_day_correlations(
     return correlations
 
 
-def _terms(rows: Floats) -> NDArray[np.float32]:
-    """The values, their squares and their presence, with 0 in the gaps."""
-    terms = np.zeros((3, *rows.shape), np.float32)
-    terms[2] = is_known = np.isfinite(rows)
-    np.copyto(terms[0], rows, "same_kind", where=is_known)
-    np.square(terms[0], out=terms[1])
-    return terms
+class _Terms(NamedTuple):
+    """Rows with 0 in their gaps. For each run of days: their squares, days, and share of it."""
+
+    values: NDArray[np.float32]
+    squares: NDArray[np.float32]
+    days: NDArray[np.float32]
+    shares: NDArray[np.float32]
 
 
-def _correlate(
-    block: slice, own: NDArray[np.float32], theirs: NDArray[np.float32], prior: float, is_own: bool
-) -> Floats:
+def _terms(rows: Floats) -> _Terms:
+    is_known, length = np.isfinite(rows), rows.shape[1]
+    values = np.zeros(rows.shape, np.float32)
+    np.copyto(values, rows, "same_kind", where=is_known)
+    starts = np.arange(0, length, -(-length // _MOST_RUNS))
+    squares = np.add.reduceat(np.square(values), starts, axis=1)
+    days = np.add.reduceat(is_known, starts, axis=1, dtype=np.float32)
+    return _Terms(values, squares, days, days / np.diff(starts, append=length).astype(np.float32))
+
+
+def _correlate(block: slice, own: _Terms, theirs: _Terms, prior: float, is_own: bool) -> Floats:
     """Against themselves, rows need only the columns from their block on."""
-    x, x_squared, has_x = own[:, block]
-    y, y_squared, has_y = theirs[:, block.start if is_own else 0 :]
-    days, scale = has_x @ has_y.T, np.sqrt((x_squared @ has_y.T) * (has_x @ y_squared.T))
-    correlations = (x @ y.T).astype(np.float64) / np.maximum(scale, 1e-9)
-    trust = days / (days + _PRIOR_DAYS) * (1 + _PRIOR_DAYS / x.shape[1])
+    x = _Terms(*(term[block] for term in own))
+    y = _Terms(*(term[block.start if is_own else 0 :] for term in theirs))
+    days, scale = x.days @ y.shares.T, np.sqrt((x.squares @ y.shares.T) * (x.shares @ y.squares.T))
+    correlations = (x.values @ y.values.T).astype(np.float64) / np.maximum(scale, 1e-9)
+    trust = days / (days + _PRIOR_DAYS) * (1 + _PRIOR_DAYS / x.values.shape[1])
     return np.clip(prior + trust * (correlations - prior), -1, 1)
 
 

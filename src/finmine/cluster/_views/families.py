@@ -27,7 +27,7 @@ def family_of_each_group(residuals: Floats, labels: Ints, seed: int) -> Ints:
     if count >= k:
         return np.arange(k)
     means = z_normalize([np.nansum(residuals[labels == label], axis=0) for label in range(k)])
-    points = np.linalg.qr(means.T, mode="r").T  # as far apart as the means, in k dimensions
+    points = np.linalg.qr(means.T).R.T  # as far apart as the means, in k dimensions
     grouped = labels[labels >= 0]
     families = np.empty(k, np.int64)
     families[grouped] = best_centres(

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from finmine import prices
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.errors import InputError
+from finmine._core.parallel import spans
 from finmine._core.stored import State, stored_array
 from finmine._series import SeriesArray, pack
 from finmine.cluster._hierarchical import cut, linkage
@@ -25,6 +26,7 @@ from finmine.metrics import silhouettes
 from finmine.prices import z_normalize
 
 LARGEST_PORTFOLIO = 40
+_BLOCK = 64  # stocks, whose copies then stay in the cache
 PORTFOLIO = Preset("correlation", "average", "no-group", "significance")
 
 # The null test. A day is shrunk if a stock moves more than so many times its mean move.
@@ -130,16 +132,9 @@ class MarketResiduals(Features):
                 f"The market was fitted on {self.span * len(self.market)} days. Give returns as "
                 "stocks × those days, with NaN on the days that a stock lacks."
             )
-        returns = self.steps(returns)
-        present = np.isfinite(returns)
-        whole = present.all(axis=1)
-        residuals = np.full(returns.shape, np.nan)
-        residuals[whole] = _less_market(ranked(returns[whole]), self.market)
-        for row in np.flatnonzero(~whole & present.any(axis=1)):
-            days = present[row]
-            residuals[row, days] = _less_market(
-                ranked(returns[row, days][None]), self.market[days]
-            )[0]
+        returns, residuals = self.steps(returns), np.empty((len(returns), len(self.market)))
+        for rows in spans(len(returns), _BLOCK):
+            residuals[rows] = _less_market(ranked(returns[rows]), self.market)
         return residuals
 
     def has_groups(
@@ -183,11 +178,11 @@ def ranked(returns: Floats) -> Floats:
 
 
 def _less_market(ranks: Floats, market: Floats) -> Floats:
-    """What a regression on the market leaves of each row, standardised."""
-    if not len(ranks):
-        return ranks
-    market = z_normalize(market[None])[0]
-    residuals = ranks - np.outer((ranks * market).mean(axis=1), market)
+    """What a regression on the market leaves of each row, on its own days, standardised."""
+    present = np.isfinite(ranks)
+    market = z_normalize(market if present.all() else np.where(present, market, np.nan))
+    slopes = np.nansum(ranks * market, axis=1) / np.maximum(present.sum(axis=1), 1)
+    residuals = ranks - slopes[:, None] * market
     # A stock that is the market leaves only rounding, which must not be scaled up to a signal.
     return z_normalize(residuals.round(12))
 

@@ -30,7 +30,7 @@ def name_of(items: Items, rows: Ints) -> str:
     sector, count = max(sectors.items(), key=lambda pair: pair[1], default=(None, 0))
     if 2 * count <= sectors.total():
         return items.noun.prefix + ", ".join(items.named(rows[:_WITHOUT_A_SECTOR]))
-    rows = rows[np.equal(np.array(items.known_of(rows), dtype=object), sector)]
+    rows = rows[[name == sector for name in items.known_of(rows) or ()]]
     return f"{sector} ({', '.join(items.named(rows[:_BESIDE_A_SECTOR]))})"
 
 

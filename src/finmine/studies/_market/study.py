@@ -163,6 +163,7 @@ def _groups(
         tested = zip(views, later_days.views, strict=True)
         checks = [check for view, check in tested if view.by not in skipped]
         later_days = replace(later_days, views=checks).judging([each.grouping for each in results])
+    cleaned = market.cleaned if market else None
     error = results[0].grouping.placement_error()
     form = InputSpec.of(results[0].items, views[0].by, data.market, stacked_by)
     return GroupsResult(
@@ -174,7 +175,7 @@ def _groups(
         why_untested=why_untested,
         is_stacked=stacked_by is not None,
         skipped=skipped,
-        changes=previous and Changes.of(previous, results[0], market.cleaned if market else None),
+        changes=Changes.of(previous, results[0], cleaned) if previous else None,
     )
 
 

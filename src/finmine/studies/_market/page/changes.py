@@ -18,7 +18,7 @@ def changes_part(changes: Changes, noun: Noun) -> Part:
     findings = [_moves_finding(changes, noun)]
     if comings := _comings_and_goings(changes):
         findings.append(Finding(" ".join(comings), priority=_FIRST))
-    facts = {
+    facts: dict[str, object] = {
         "last_date": changes.since,
         "moved": changes.moves.height,
         "new": changes.new,
@@ -30,14 +30,13 @@ def changes_part(changes: Changes, noun: Noun) -> Part:
     if breaches:
         findings.append(_breaches_finding(breaches))
         tables["breaches"] = breaches.broken
-        ranges = {
+        facts["ranges"] = {
             "level": breaches.level,
             "checked": breaches.checked,
             "broken": breaches.broken.height,
             "expected": breaches.expected,
             "are_many": breaches.are_many,
         }
-        facts["ranges"] = ranges
     return Part(
         findings=findings,
         facts={"previous": facts},

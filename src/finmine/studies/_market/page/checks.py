@@ -193,8 +193,8 @@ def _curves(view: ViewResult) -> list[Block]:
 def groups_table(view: ViewResult) -> pl.DataFrame:
     grouping, silhouette = view.grouping, pl.col("silhouette")
     members = pl.DataFrame({"cluster": view.numbers, "silhouette": grouping.silhouettes})
-    table = members.fill_nan(None).filter(pl.col("cluster") >= 0).group_by("cluster")
-    table = table.agg(
+    grouped = members.fill_nan(None).filter(pl.col("cluster") >= 0).group_by("cluster")
+    table = grouped.agg(
         size=pl.len().cast(pl.Int64),
         silhouette=silhouette.mean().round(12),
         silhouette_min=silhouette.min(),
