@@ -11,11 +11,14 @@ from finmine._settings.running import RunningSettings
 
 if TYPE_CHECKING:
     from finmine.forecast import Models
+    from finmine.io import Source
 
-DEFAULT_MODELS = ("drift", "ets", "arima", "linear")
-OTHER_MODELS = (
-    *("last", "single", "double", "damped", "holt_winters"),
-    *("svr", "svr_rbf", "cluster_linear", "cluster_svr", "neighbors"),
+PRICE_MODELS = ("drift", "ets", "arima", "linear")
+KINDS = ("auto", "price", "series")
+MODELS = (
+    *("last", "seasonal", "drift", "theta", "ets", "single", "double", "damped", "holt_winters"),
+    *("arima", "adjusted", "pooled", "linear", "svr", "svr_rbf", "cluster_linear", "cluster_svr"),
+    "neighbors",
 )
 
 
@@ -25,9 +28,9 @@ class ForecastingSettings(Settings):
 
     horizon: int = setting("Steps to forecast.", default=5, metavar="H")
     models: str | Models = setting(
-        f"The models to combine: {', '.join(DEFAULT_MODELS)} (these by default), "
-        f"{', '.join(OTHER_MODELS)}. One alone gives its own forecast.",
+        f"The models to combine: {', '.join(MODELS)}. One alone gives its own forecast.",
         default=None,
+        shown="those that suit each series",
         metavar="A,B|all",
     )
     weights: str | Mapping[str, float] = setting(
@@ -44,7 +47,15 @@ class ForecastingSettings(Settings):
         default="close",
         metavar="NAME",
     )
-    season: int = setting("The steps in a season, such as 5 or 12.", default=1, metavar="N")
+    season: int | None = setting(
+        "The steps in a season, such as 12, or 1 for none.",
+        default=None,
+        shown="from the dates, if a series shows it",
+        metavar="N",
+    )
+    events: Source | None = setting(
+        "Earnings days, past and to come. Columns: ticker, date.", default=None, source=True
+    )
     exchange: str | None = setting(
         "Whose holidays to skip, such as NYSE.",
         default=None,
@@ -61,15 +72,23 @@ class ForecastingSettings(Settings):
 
 @family
 class ForecastSettings(ForecastingSettings, PricesSettings, RunningSettings):
-    """Forecast every stock with ranges, and test that against the last value."""
+    """Forecast prices or any other series with ranges, and test that against the last value."""
 
+    kind: str = setting(
+        "Whether all the series are traded prices, or none is.",
+        default="auto",
+        shown="each by its own behaviour",
+        choices=KINDS,
+    )
     order: str | Sequence[float] | None = setting(
         "ARIMA's orders; add P,D,Q for a season.", default=None, shown="automatic", metavar="p,d,q"
     )
     history: int | None = setting(
-        "Steps that a model sees.", default=None, shown="252", metavar="N"
+        "Steps that a model sees.", default=None, shown="252, or 8 seasons", metavar="N"
     )
-    every: int | None = setting("Steps between origins.", default=None, shown="5", metavar="N")
+    every: int | None = setting(
+        "Steps between origins.", default=None, shown="5 for prices", metavar="N"
+    )
     stock: str | None = setting(
-        "The stock whose trend and season are drawn.", default=None, metavar="TICKER"
+        "The stock or series whose trend and season are drawn.", default=None, metavar="TICKER"
     )

@@ -1,15 +1,22 @@
-from ._backtest.calendars import CalendarGroup as CalendarGroup
 from ._backtest.config import BacktestConfig as BacktestConfig, Models as Models
-from ._backtest.data import FIELDS as FIELDS, PRICE_FIELDS as PRICE_FIELDS
-from ._backtest.lag_inputs import SQUARE_SIDE as SQUARE_SIDE, compare_inputs as compare_inputs
+from ._backtest.members import clusters_of as clusters_of
+from ._backtest.prices.lag_inputs import (
+    SQUARE_SIDE as SQUARE_SIDE,
+    compare_inputs as compare_inputs,
+)
+from ._backtest.prices.source import FIELDS as FIELDS
 from ._backtest.run import (
     Backtest as Backtest,
-    NothingToForecast as NothingToForecast,
-    PriceBacktest as PriceBacktest,
     backtest as backtest,
+    backtest_undated as backtest_undated,
+    traded_prices as traded_prices,
 )
 from ._backtest.scores import BacktestScores as BacktestScores
-from ._backtest.walk import clusters_of as clusters_of
+from ._backtest.trials import (
+    CalendarGroup as CalendarGroup,
+    NothingToForecast as NothingToForecast,
+    Trials as Trials,
+)
 from ._combination import Combination as Combination
 from ._diagnostics import (
     KPSS_LIMIT as KPSS_LIMIT,
@@ -24,3 +31,7 @@ from ._models.base import Drift as Drift, LastValue as LastValue
 from ._models.ets import AutoETS as AutoETS
 from ._models.lags import LinearLags as LinearLags, SVRLags as SVRLags
 from ._models.windows import NearestWindows as NearestWindows
+from ._kinds import SeriesKind as SeriesKind
+from ._models.pooled import PooledLags as PooledLags
+from ._models.seasonal import SeasonalNaive as SeasonalNaive
+from ._models.theta import Theta as Theta

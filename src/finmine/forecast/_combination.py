@@ -1,16 +1,15 @@
 """The default forecaster: several models, weighted by how they did, with calibrated intervals."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from finmine._core.arrays import Floats
-from finmine._core.errors import InputError, require_count
-from finmine.forecast._backtest.config import Models
+from finmine._core.errors import require_count
+from finmine.forecast._backtest.config import Models, require_levels
 from finmine.forecast._backtest.run import backtest
-from finmine.forecast._backtest.walk import Forecast, from_fitted
 from finmine.forecast._models.base import BaseForecaster, as_series
 
 
@@ -18,32 +17,36 @@ from finmine.forecast._models.base import BaseForecaster, as_series
 class Combination(BaseForecaster):
     """A weighted mean of several forecasters, with calibrated intervals.
 
-    Fitting runs a `backtest`, which gives the weights and the quantiles of the intervals.
+    Fitting runs a `backtest`, which judges each series and gives the weights and the intervals.
 
     Parameters
     ----------
     models : str, forecaster, or a list or a dict of them, optional
         The members, as for `backtest`. With one alone, the forecast is that model's own.
-        By default: drift, ets, arima and linear, beside the last value.
+        By default, those that suit each series.
     weights : {"learned", "fixed"} or mapping of str to float, default "learned"
         From earlier origins, the fixed shares that `backtest` names, or a share for each model.
-    season : int, default 1
-        The steps in a season, for the models that are given by name.
+    season : int, optional
+        The steps in a season, or 1 for none. By default each series is tested for the common ones.
     horizon : int, default 10
-        The steps that are backtested. Beyond them, the intervals widen as a random walk's do.
+        The steps that are backtested. Beyond them, the intervals widen as the history did.
     levels : sequence of float, default (80, 95)
-        The intervals that `predict_interval` can give, in percent.
+        The intervals that the backtest scores, in percent.
     history : int, optional
         The steps that a model sees. By default 252, or 8 seasons if that is longer.
     seed : int, default 0
         For the clusters that some models draw on.
+    kind : {"auto", "price", "series"}, default "auto"
+        Whether all the series are traded prices, or none is. By default each is judged.
     n_jobs : int, optional
         The threads that work on the origins. By default, one for each core.
 
     Attributes
     ----------
     weights_ : dict of str to float
-        Each member's weight.
+        Each member's weight, as a mean over the series.
+    kinds_ : list of SeriesKind
+        What each series is like, or None for one that is skipped.
     backtest_ : Backtest
         How the members and their combination did.
     skipped_ : dict of int to str
@@ -67,11 +70,12 @@ class Combination(BaseForecaster):
 
     models: Models = None
     weights: str | Mapping[str, float] = "learned"
-    season: int = 1
+    season: int | None = None
     horizon: int = 10
     levels: Sequence[float] = (80, 95)
     history: int | None = None
     seed: int = 0
+    kind: str = "auto"
 
     def fit(self, Y: Any, y: None = None) -> Self:
         """Backtest the members, and fit them to the last days.
@@ -89,45 +93,32 @@ class Combination(BaseForecaster):
         self
         """
         values = as_series(Y)
-        self.backtest_ = backtest(values, **self.get_params())
-        self.weights_ = self.backtest_.weights
-        self._n_series, self.n_features_in_ = values.shape
-        empty = np.setdiff1d(np.arange(len(values)), self.backtest_.past.observed.rows)
-        self.skipped_ = dict.fromkeys(empty.tolist(), "It has no recent value.")
+        self.backtest_ = tested = backtest(values, **self.get_params())
+        self.weights_: dict[str, float] = {}
+        kinds = tested.kinds
+        for part in tested.parts:
+            for name, weight in part.weights.items():
+                share = weight * (len(part.kinds) / len(kinds))
+                self.weights_[name] = self.weights_.get(name, 0.0) + share
+        self.kinds_ = [kinds.get(str(row)) for row in range(len(values))]
+        self.skipped_ = dict.fromkeys(sorted(map(int, tested.left_out)), "It has no recent value.")
+        self.n_features_in_ = values.shape[1]
         return self
 
     def _predict(self, horizon: int) -> Floats:
-        return self._placed(self._forecast(horizon).points[0])
+        return self._forecast(horizon, self.levels[0])[0]
 
-    def predict_interval(self, horizon: int, level: float = 80) -> tuple[Floats, Floats]:
-        """The range that each of the next values should fall in.
+    def _interval(self, horizon: int, level: float) -> tuple[Floats, Floats]:
+        _, low, high = self._forecast(horizon, level)
+        return low, high
 
-        Parameters
-        ----------
-        horizon : int
-            The steps to forecast.
-        level : float, default 80
-            The share of the values that it should hold, in percent: one of the `levels`.
-
-        Returns
-        -------
-        low, high : ndarray, series × horizon
-        """
-        low, high = self._forecast(horizon).bounds()
-        if level not in (levels := self.backtest_.config.levels):
-            raise InputError(
-                f"The level {level} was not fitted. Add it to `levels`, and fit again."
-            )
-        return self._placed(low[levels.index(level), 0]), self._placed(high[levels.index(level), 0])
-
-    def _forecast(self, horizon: int) -> Forecast:
-        self._require_fitted()
+    def _forecast(self, horizon: int, level: float) -> Floats:
+        """The points, the low ends and the high ends: 3 × series × horizon."""
         require_count("horizon", horizon, most=500)
-        tested = self.backtest_
-        config = replace(tested.config, horizon=horizon)
-        return tested.final.applied_to(from_fitted(tested.past, tested.fitted, config))
-
-    def _placed(self, values: Floats) -> Floats:
-        placed = np.full((self._n_series, values.shape[1]), np.nan)
-        placed[self.backtest_.past.observed.rows] = values
+        require_levels([level])
+        placed = np.full((3, len(self.kinds_), horizon), np.nan)
+        for part in self.backtest_.parts:
+            made = part.outlook.forecast(horizon, [level])
+            rows = [int(part.tickers[row]) for row in made.origin.recent.rows]
+            placed[:, rows] = made.points[-1], made.low[0, -1], made.high[0, -1]
         return placed

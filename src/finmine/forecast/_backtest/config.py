@@ -1,8 +1,8 @@
-"""What a backtest runs: its members, their combinations, and the origins to forecast from."""
+"""What a backtest runs: its settings, its members and their combinations."""
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from numbers import Real
@@ -12,11 +12,15 @@ import numpy as np
 
 from finmine._core.errors import InputError, require_choice, require_count
 from finmine._core.words import items_of
-from finmine._settings.forecasting import DEFAULT_MODELS
+from finmine._settings.forecasting import PRICE_MODELS
+from finmine.forecast._models.adjusted import AdjustedARIMA
 from finmine.forecast._models.arima import ARIMA, AutoARIMA
 from finmine.forecast._models.base import Drift, Forecaster, LastValue
 from finmine.forecast._models.ets import AutoETS
 from finmine.forecast._models.lags import LinearLags, SVRLags
+from finmine.forecast._models.pooled import PooledLags
+from finmine.forecast._models.seasonal import SeasonalNaive
+from finmine.forecast._models.theta import Theta
 from finmine.forecast._models.windows import NearestWindows
 
 BASELINE, COMBINATION, FIXED_COMBINATION = "last", "combination", "fixed_combination"
@@ -24,10 +28,6 @@ FIXED_WEIGHTS = {"ets": 0.35, "arima": 0.35, "cluster_svr": 0.25, "cluster_linea
 CLUSTER_LAGS = 2
 _COMBINATION_TITLES = {COMBINATION: "Combination", FIXED_COMBINATION: "Fixed combination"}
 
-_WARM_UP = 30  # origins before the first that is scored, from which weights and quantiles start
-_FEWEST_DAYS = 12
-_MOST_ORIGINS, _FEWEST_ORIGINS = 250, 12
-_FITS, _SLOW_FITS = 400_000, 10_000  # series × origins
 
 
 class AnyForecaster(Protocol):
@@ -66,20 +66,28 @@ class Member:
         return self.on_clusters or not (isinstance(self.model, Forecaster) and self.model._is_quick)
 
 
-def named_members(season: int = 1, order: Sequence[int] | None = None) -> dict[str, Member]:
-    """The models that have a name, set up for a season and for ARIMA's orders."""
-    arima = AutoARIMA(season) if order is None else ARIMA(order[:3], order[3:] or (0, 0, 0), season)
+def named_members(
+    season: int = 1, order: Sequence[int] | None = None, cycle: int | None = None
+) -> dict[str, Member]:
+    """The models that have a name, for a season. ARIMA may have orders, or a shorter `cycle`."""
+    arima: Forecaster = AutoARIMA(cycle or season)
+    if order is not None:
+        arima = ARIMA(order[:3], order[3:] or (0, 0, 0), season)
     holt_winters = AutoETS(season if season > 1 else 5, "linear", "multiplicative")
     lags = max(12, season + 1)
     return {
         BASELINE: Member("Last value", LastValue()),
+        "seasonal": Member("Seasonal naive", SeasonalNaive(season)),
         "drift": Member("Drift", Drift()),
+        "theta": Member("Theta", Theta(season)),
         "ets": Member("Exponential smoothing", AutoETS(season)),
         "single": Member("Single smoothing", AutoETS(trend="none")),
         "double": Member("Double smoothing", AutoETS(trend="linear")),
         "damped": Member("Damped smoothing", AutoETS(trend="damped")),
         "holt_winters": Member("Holt-Winters", holt_winters),
         "arima": Member("ARIMA", arima),
+        "adjusted": Member("Seasonally adjusted ARIMA", AdjustedARIMA(season)),
+        "pooled": Member("Linear, all series", PooledLags(_pooled_lags(season))),
         "linear": Member("Linear, own lags", LinearLags(lags)),
         "svr": Member("SVR, own lags", SVRLags(lags)),
         "svr_rbf": Member("SVR, RBF kernel", SVRLags(lags, kernel="rbf")),
@@ -89,52 +97,62 @@ def named_members(season: int = 1, order: Sequence[int] | None = None) -> dict[s
     }
 
 
+def _pooled_lags(season: int) -> int:
+    """Two seasons and a step, or one and a step of a long one."""
+    return max(6, (2 if season < 100 else 1) * season + 1)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BacktestConfig:
-    """What to forecast at each origin, and how. `backtest` explains the settings."""
+    """What to forecast at each origin, and how. `backtest` explains the settings.
+
+    `defaults` are the members unless `models` names some, and `cycle` is ARIMA's season if that is
+    a shorter one.
+    """
 
     horizon: int = 5
     models: Models = None
     weights: str | Mapping[str, float] = "learned"
     levels: Sequence[float] = (80, 95)
-    season: int = 1
+    season: int | None = None
     order: Sequence[int] | None = None
     history: int | None = None
-    every: int = 5
+    every: int | None = None
     origins: int | None = None
     seed: int = 0
+    defaults: Sequence[str] = PRICE_MODELS
+    cycle: int | None = None
 
     def __post_init__(self) -> None:
         require_count("horizon", self.horizon, most=500)
-        require_count("season", self.season, most=400)
-        require_count("every", self.every, most=10_000)
+        if self.season is not None:
+            require_count("season", self.season, most=400)
+        if self.every is not None:
+            require_count("every", self.every, most=10_000)
         require_count("history", self.length, 20, 100_000)
         if self.origins is not None:
             require_count("origins", self.origins, most=100_000)
-        if not self.levels or not all(isinstance(x, Real) and 1 <= x <= 99.9 for x in self.levels):
-            raise InputError(
-                f"`levels` cannot be {list(self.levels)}. Give percentages from 1 to 99.9, such "
-                "as 80,95."
-            )
+        require_levels(self.levels)
         for member in self.members.values():
             if isinstance(member.model, Forecaster):
                 member.model._check_settings()
         if self.order is not None and "arima" not in self.members:
             raise InputError("`order` is for the model arima. Add that to `models`.")
 
-    def spaced(self, n_days: int, every: int | None) -> "BacktestConfig":
-        """With origins `every` so many days: by default 5, or fewer in a short history."""
-        return replace(self, every=min(max(n_days // 50, 1), 5) if every is None else every)
+    @property
+    def apart(self) -> int:
+        """The steps between origins."""
+        return self.every or 5
 
     @property
     def length(self) -> int:
         """The days that a model sees."""
-        return max(252, 8 * self.season) if self.history is None else self.history
+        return max(252, 8 * (self.season or 1)) if self.history is None else self.history
 
     @property
     def overlap(self) -> int:
         """How many earlier origins' forecasts share days with an origin's."""
-        return (self.horizon - 1) // self.every
+        return (self.horizon - 1) // self.apart
 
     @property
     def weighed_steps(self) -> int:
@@ -156,7 +174,7 @@ class BacktestConfig:
     def members(self) -> dict[str, Member]:
         """The models to fit, by name. The baseline is first."""
         known = self._named | self._asked
-        wanted = self._asked or (() if self.fixed_weights else DEFAULT_MODELS)
+        wanted = self._asked or (() if self.fixed_weights else self.defaults)
         names = [BASELINE, *wanted, *(self.fixed_weights or ())]
         for name in names:
             require_choice("A model", name, known)
@@ -182,13 +200,23 @@ class BacktestConfig:
         return {name: member.title for name, member in self.members.items()} | _COMBINATION_TITLES
 
     @property
+    def is_slow(self) -> bool:
+        """Whether a member may take milliseconds for a series."""
+        return any(member.is_slow for member in self.members.values())
+
+    @property
+    def has_default_models(self) -> bool:
+        """Whether neither the members nor their weights were chosen by hand."""
+        return not self._asked and self.fixed_weights is None
+
+    @property
     def has_every_model(self) -> bool:
         """Whether all the models that have a name are among the members."""
         return self._named.keys() <= self.members.keys()
 
     @cached_property
     def _named(self) -> dict[str, Member]:
-        return named_members(self.season, self.order)
+        return named_members(self.season or 1, self.order, self.cycle)
 
     @cached_property
     def _asked(self) -> dict[str, Member]:
@@ -206,6 +234,14 @@ class BacktestConfig:
                 require_choice("A model", model, self._named)
                 asked[model] = self._named[model]
         return asked
+
+
+def require_levels(levels: Sequence[float]) -> None:
+    """Refuse the levels of intervals unless they are percentages."""
+    if not levels or not all(isinstance(x, Real) and 1 <= x <= 99.9 for x in levels):
+        raise InputError(
+            f"`levels` cannot be {list(levels)}. Give percentages from 1 to 99.9, such as 80,95."
+        )
 
 
 def _each_model(models: Any) -> Iterator[Any]:
@@ -239,36 +275,3 @@ def _own_member(name: str, model: Any) -> Member:
             "time, and predict(horizon)."
         ) from None
     return Member(name, model)
-
-
-@dataclass(frozen=True)
-class Origins:
-    """The days to forecast from. Those before the `scored` and those `after` only teach."""
-
-    warm_up: range
-    scored: range
-    after: range
-
-    @classmethod
-    def choose(cls, n_series: int, n_days: int, config: BacktestConfig) -> "Origins":
-        """The latest origins after the config's history, or after half of the days.
-
-        The choice depends on the shape of the data alone, never on its values.
-        """
-        if (most := config.origins) is None:
-            is_slow = any(member.is_slow for member in config.members.values())
-            affordable = (_SLOW_FITS if is_slow else _FITS) // n_series
-            most = min(max(affordable, _FEWEST_ORIGINS), _MOST_ORIGINS)
-        first = max(min(config.length, n_days // 2), _FEWEST_DAYS) - 1
-        scored = range(first, n_days - config.horizon, config.every)[-most:]
-        start = scored[0] if scored else min(first, n_days - 1)
-        earlier = range(start - config.every, max(first // 2, _FEWEST_DAYS - 2), -config.every)
-        resume = scored[-1] + config.every if scored else start
-        later = range(resume, n_days - config.weighed_steps, config.every)
-        teaching = min(_WARM_UP, max(most // 2, _FEWEST_ORIGINS // 2))
-        return cls(earlier[:teaching][::-1], scored, later[:teaching])
-
-    @property
-    def days(self) -> list[int]:
-        """All of them, in order."""
-        return [*self.warm_up, *self.scored, *self.after]

@@ -2,118 +2,97 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from finmine._core.arrays import Dates, Floats
+from finmine._core.arrays import Dates, Flags, Floats
 from finmine._core.errors import InputError, require_choice
 from finmine._core.parallel import workers
 from finmine._core.words import counted, listed
-from finmine.forecast._backtest.calendars import (
-    CalendarGroup,
-    forecast_by_calendar,
-    on_main_calendar,
-)
-from finmine.forecast._backtest.config import AnyForecaster, BacktestConfig, Models, Origins
-from finmine.forecast._backtest.data import (
-    FIELDS,
-    ArraySource,
-    Observed,
-    PriceSource,
-    TrainingWindow,
-    WindowSource,
-    observed_field,
-    training_window,
-    unfit_rows,
-)
+from finmine._settings.forecasting import KINDS
+from finmine.forecast._backtest.config import BacktestConfig, Models
+from finmine.forecast._backtest.prices.calendars import on_main_calendar
+from finmine.forecast._backtest.prices.run import backtest_stocks, backtest_walks, reasons_left_out
+from finmine.forecast._backtest.prices.source import FIELDS, PRICE_FIELDS, observed_field
 from finmine.forecast._backtest.scores import BacktestScores
-from finmine.forecast._backtest.walk import Forecast, OnlineCombiner, fit_members, from_fitted, walk
+from finmine.forecast._backtest.series.run import backtest_series
+from finmine.forecast._backtest.series.source import SeriesSource
+from finmine.forecast._backtest.trials import CalendarGroup, NothingToForecast, Trials
+from finmine.forecast._kinds import SeriesKind, are_prices, has_real_zeros
 from finmine.forecast._models.base import as_series
+from finmine.forecast._seasons import Spacing
 from finmine.prices import Cleaned, Panel, clean, exchange_code
 
-_MOST_BYTES = 4e9
+_JUDGED = 1_500  # the latest steps, by which a series is judged to be a price
 
 
-class NothingToForecast(InputError):
-    """No stock has a history that can be forecast."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
     """How some models did at earlier origins, and their forecast from the last day.
 
+    Prices and other series are tested apart. `scores`, `models`, `weights`, `fallbacks` and
+    `config` are those of the first part, and the rest are of all the series.
+
     Attributes
     ----------
+    parts : list of Trials
+        One for each of the two that the input holds, the one with more series first.
     scores : BacktestScores
         The errors and the coverage, by model, step, series and origin.
-    final : Forecast
-        Every model's forecast from the last day, with its intervals.
-    fitted : mapping of str to forecaster
-        Each member, as it was fitted for that forecast.
-    past : TrainingWindow
-        The days that they were fitted to.
+    models : list of str
+        The names along the first axis of the scores. The last gives the forecast.
+    weights : dict of str to float
+        Each member's weight in the forecast, as a mean over the series.
     fallbacks : mapping of str to int
         For each member that ever gave no finite forecast, how often the last value stood in.
     config : BacktestConfig
         The settings.
+    forecasts : list of CalendarGroup
+        The forecasts and intervals, for each set of series that share their dates.
+    kinds : dict of str to SeriesKind
+        What each series is like. Those of an array are named by their row, from 0.
+    left_out : dict of str to str
+        The reason for each series that has no forecast.
     """
 
-    config: BacktestConfig
-    scores: BacktestScores
-    past: TrainingWindow
-    fitted: Mapping[str, AnyForecaster]
-    final: Forecast
-    fallbacks: Mapping[str, int]
+    parts: list[Trials]
+
+    @property
+    def scores(self) -> BacktestScores:
+        return self.parts[0].scores
 
     @property
     def models(self) -> list[str]:
-        """The names along the first axis of the scores. The last gives the forecast."""
-        return self.config.names
+        return self.parts[0].models
 
     @property
     def weights(self) -> dict[str, float]:
-        """Each member's weight in the forecast."""
-        return dict(zip(self.config.members, self.final.weights.tolist(), strict=True))
+        return self.parts[0].weights
+
+    @property
+    def fallbacks(self) -> Mapping[str, int]:
+        return self.parts[0].fallbacks
+
+    @property
+    def config(self) -> BacktestConfig:
+        return self.parts[0].config
+
+    @property
+    def forecasts(self) -> list[CalendarGroup]:
+        return [group for part in self.parts for group in part.forecasts]
+
+    @property
+    def kinds(self) -> dict[str, SeriesKind]:
+        return {name: kind for part in self.parts for name, kind in part.kinds.items()}
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return {name: why for part in self.parts for name, why in part.left_out.items()}
 
     def __repr__(self) -> str:
-        origins = counted(len(self.scores.days), "origin")
-        return f"<{type(self).__name__} at {origins}: {', '.join(self.models)}>"
-
-
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class PriceBacktest(Backtest):
-    """A `Backtest` of prices, with a forecast for each stock's own next trading days.
-
-    Attributes
-    ----------
-    forecasts : list of CalendarGroup
-        The forecasts and intervals, for each set of stocks that share their dates, largest first.
-    left_out : mapping of str to str
-        The reason for each stock that has no forecast.
-    field : str
-        What was forecast.
-    cleaned : Cleaned
-        The prices on their commonest calendar, where the backtest ran.
-    scores, final, fitted, past, fallbacks, config
-        As for `Backtest`.
-    """
-
-    forecasts: list[CalendarGroup]
-    left_out: Mapping[str, str]
-    field: str
-    cleaned: Cleaned
-
-    @property
-    def tickers(self) -> list[str]:
-        """The stocks along the series' axis of the scores."""
-        return self.cleaned.source.tickers
-
-    @property
-    def dates(self) -> Dates:
-        """The dates that `scores.days` and every other day are positions in."""
-        return self.cleaned.source.dates
+        return f"<Backtest at {counted(len(self.scores.days), 'origin')}: {', '.join(self.models)}>"
 
 
 def backtest(
@@ -123,52 +102,60 @@ def backtest(
     models: Models = None,
     weights: str | Mapping[str, float] = "learned",
     levels: Sequence[float] = (80, 95),
-    season: int = 1,
+    season: int | None = None,
+    kind: str = "auto",
     order: Sequence[int] | None = None,
     history: int | None = None,
     every: int | None = None,
     origins: int | None = None,
     field: str = "close",
     exchange: str | None = None,
+    events: Mapping[str, Any] | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Backtest:
     """Forecast from an origin every few days, score what followed, and forecast from the last day.
 
     At an origin the models see only the days up to it, and the combination's weights and the
-    intervals come from earlier origins. The last value is always scored, as the baseline.
+    intervals come from earlier origins. The last value is always scored, as the baseline. Series
+    that behave like traded prices are tested apart from the others.
 
     Parameters
     ----------
     Y : array-like of series × time, Panel or Cleaned
-        An array is taken as it is. Prices are cleaned again at each origin: a `Panel` with the
-        defaults of `prices.clean`, and a `Cleaned` with the settings that made it.
+        An array is taken as it is. The prices in a `Panel` are cleaned with the defaults of
+        `prices.clean`. A `Cleaned` holds only prices, and brings its own settings.
     horizon : int, default 5
         The steps to forecast.
     models : str, forecaster, or a list or a dict of them, optional
         Names such as "ets,arima" or "all", or objects with `fit(Y)` and `predict(horizon)`. An
         object is called by its key in a dict, or else by its class. One model alone gives its own
-        forecast, and several are combined. By default: drift, ets, arima and linear.
+        forecast, and several are combined. By default, those that suit each series.
     weights : {"learned", "fixed"} or mapping of str to float, default "learned"
         The combination's weights: from earlier origins, the fixed shares of ets, arima,
         cluster_svr and cluster_linear, or a share for each model.
     levels : sequence of float, default (80, 95)
         The intervals, in percent.
-    season : int, default 1
-        The steps in a season, for the models that are given by name.
+    season : int, optional
+        The steps in a season, or 1 for none, for the models that are given by name. By default
+        each series is tested for those that its dates allow, or else for the common ones.
+    kind : {"auto", "price", "series"}, default "auto"
+        Whether all the series are traded prices, or none is. By default each is judged.
     order : sequence of int, optional
         (p, d, q) or (p, d, q, P, D, Q) for the model "arima". By default they are searched for.
     history : int, optional
         The steps that a model sees. By default 252, or 8 seasons if that is longer.
     every : int, optional
-        The steps between origins. By default 5, or fewer in a history under 250 steps.
+        The steps between origins. By default 5 or half a horizon, and fewer in a short history.
     origins : int, optional
-        How many of the latest origins to score. By default up to 250, and fewer for many series
-        or a slow model. A user's own forecaster counts as slow.
+        How many of the latest origins to score. By default up to 250 for prices and 60 for others,
+        and fewer for many series or a slow model. A user's own counts as slow.
     field : {"close", "open", "high", "low", "volume", "amount"}, default "close"
         What to forecast, of prices.
     exchange : str, optional
         Whose holidays the dates of prices skip, such as "NYSE". By default, the one that matches.
+    events : mapping of str to array-like of dates, optional
+        Each stock's earnings days, past and to come. A range that spans one is wider.
     seed : int, default 0
         For the clusters that some models draw on.
     n_jobs : int, optional
@@ -177,7 +164,6 @@ def backtest(
     Returns
     -------
     Backtest
-        For prices, a `PriceBacktest`.
 
     Warns
     -----
@@ -204,101 +190,117 @@ def backtest(
         season=season,
         order=order,
         history=history,
+        every=every,
         origins=origins,
         seed=seed,
     )
-    tested: Backtest
-    with workers(n_jobs):
-        if isinstance(Y, Panel | Cleaned):
-            cleaned = clean(Y) if isinstance(Y, Panel) else Y
-            tested = _backtest_prices(cleaned, config, every, field, exchange)
-        elif field != "close" or exchange is not None:
-            raise InputError("`field` and `exchange` are for prices. Give a Panel, or omit them.")
-        else:
-            tested = _backtest_series(as_series(Y), config, every)
-    for name, times in tested.fallbacks.items():
-        warnings.warn(
-            f"The model {name} gave no finite forecast for a series {counted(times, 'time')}, so "
-            "the last value stood in.",
-            RuntimeWarning,
-            stacklevel=2,
-        )
-    return tested
-
-
-def _backtest_series(values: Floats, config: BacktestConfig, every: int | None) -> Backtest:
-    n_series, n_days = values.shape
-    config, source = config.spaced(n_days, every), ArraySource(values)
-    if (past := source.past(n_days - 1, config.length)) is None:
-        raise InputError(f"No series has a value in its last {config.length:,} steps.")
-    truth = Observed(np.arange(n_series), np.arange(n_days), values)
-    return _run(source, truth, past, config, n_series)
-
-
-def _backtest_prices(
-    whole: Cleaned, config: BacktestConfig, every: int | None, field: str, exchange: str | None
-) -> PriceBacktest:
+    require_choice("kind", kind, KINDS)
     require_choice("field", field, FIELDS)
     exchange = None if exchange is None else exchange_code(exchange)
-    cleaned = on_main_calendar(whole)
+    days = {name: np.asarray(own, "datetime64[D]") for name, own in (events or {}).items()}
+    with workers(n_jobs):
+        if isinstance(Y, Panel):
+            parts = _of_panel(Y, config, kind, field, exchange, days)
+        elif isinstance(Y, Cleaned):
+            parts = [_of_stocks(Y, config, field, exchange, days)]
+        elif field != "close" or exchange is not None or events is not None:
+            raise InputError(
+                "`field`, `exchange` and `events` are for prices. Give a Panel, or omit them."
+            )
+        else:
+            values = as_series(Y)
+            parts = backtest_undated(values, list(map(str, range(len(values)))), config, kind)
+    for part in parts:
+        for name, times in part.fallbacks.items():
+            warnings.warn(
+                f"The model {name} gave no finite forecast for a series {counted(times, 'time')}, "
+                "so the last value stood in.",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+    return Backtest(sorted(parts, key=lambda part: -len(part.kinds)))
+
+
+def traded_prices(
+    panel: Panel, kind: str = "auto", field: str = "close", season: int | None = None
+) -> Flags:
+    """Flag the series of a panel that are to be cleaned, as those of traded stocks."""
+    if kind == "price" or field != "close":
+        return np.ones(len(panel.tickers), bool)
+    if kind == "series":
+        return np.zeros(len(panel.tickers), bool)
+    close = panel.close
+    has_bars = np.zeros(len(close), bool)
+    for name, values in panel.fields.items():
+        if name != "close":
+            has_bars |= ~np.isnan(values).all(axis=1)
+    is_price = has_bars & ~has_real_zeros(np.where(close == 0, np.nan, close))
+    if not has_bars.all():
+        source = SeriesSource.of_dated(close[~has_bars], panel.dates)
+        is_price[~has_bars] = are_prices(source.values[:, -_JUDGED:], source.spacings, season)
+    return is_price
+
+
+def _of_panel(
+    panel: Panel,
+    config: BacktestConfig,
+    kind: str,
+    field: str,
+    exchange: str | None,
+    events: Mapping[str, Dates],
+) -> list[Trials]:
+    is_price, parts = traded_prices(panel, kind, field, config.season), []
+    if is_price.any():
+        stocks = panel if is_price.all() else panel.select(is_price)
+        parts.append(_of_stocks(clean(stocks), config, field, exchange, events))
+    if not is_price.all():
+        rest = panel.select(~is_price)
+        is_dated = np.isfinite(rest.close).sum(axis=1) > 1
+        if not is_dated.any():
+            raise NothingToForecast("No series has two values, so its next dates are unknown.")
+        values = np.where(is_dated[:, None], rest.close, np.nan)
+        source = SeriesSource.of_dated(values, rest.dates)
+        tested = backtest_series(source, rest.tickers, config, exchange)
+        parts.append(replace(tested, left_out=dict.fromkeys(tested.left_out, "it has under two values")))
+    return parts
+
+
+def _of_stocks(
+    cleaned: Cleaned,
+    config: BacktestConfig,
+    field: str,
+    exchange: str | None,
+    events: Mapping[str, Dates],
+) -> Trials:
     if field not in cleaned.panel.fields:
         has = listed(list(cleaned.panel.fields), most=6)
         raise InputError(f"The prices have no {field}. Choose `field` from: {has}.")
-    config = config.spaced(int(cleaned.days[-1]) + 1, every)
-
-    reasons = _unfit_stocks(cleaned, field, config.length)
-    if len(reasons) == len(cleaned.panel.tickers):
-        causes = listed([f"{ticker} ({why})" for ticker, why in reasons.items()], most=3)
-        raise NothingToForecast(f"No stock's {field} can be forecast: {causes}.")
-    source = PriceSource(cleaned.source, cleaned.cleaning, field)
-    past = training_window(cleaned, field, config.length)
-    tested = _run(source, observed_field(cleaned, field), past, config, len(cleaned.source.tickers))
-
-    fitted = tested.fitted if cleaned is whole else None
-    groups = forecast_by_calendar(whole, field, exchange, config, tested.final, fitted)
-    forecast = {ticker for group in groups for ticker in group.tickers}
-    reasons |= _unfit_stocks(whole, field, config.length)
-    left_out = {ticker: why for ticker, why in sorted(reasons.items()) if ticker not in forecast}
-    return PriceBacktest(
-        **vars(tested), forecasts=groups, left_out=left_out, field=field, cleaned=cleaned
-    )
+    if field in PRICE_FIELDS:
+        return backtest_stocks(cleaned, config, field, exchange, events)
+    cleaned = on_main_calendar(cleaned)
+    reasons, panel = reasons_left_out(cleaned, field, config.length), cleaned.panel
+    values = observed_field(cleaned, field).values
+    values[np.isin(panel.tickers, list(reasons))] = np.nan
+    source = SeriesSource.of_calendar(values, panel.dates)
+    tested = backtest_series(source, panel.tickers, config, exchange)
+    return replace(tested, left_out=reasons, field=field, cleaned=cleaned)
 
 
-def _unfit_stocks(cleaned: Cleaned, field: str, length: int) -> dict[str, str]:
-    reasons = unfit_rows(observed_field(cleaned, field, length).values)
-    return {cleaned.panel.tickers[row]: why for row, why in sorted(reasons.items())}
-
-
-def _run(
-    source: WindowSource,
-    truth: Observed,
-    past: TrainingWindow,
-    config: BacktestConfig,
-    n_series: int,
-) -> Backtest:
-    """Walk the origins and then forecast from `past`. Only the scores ever see `truth`."""
-    origins = Origins.choose(n_series, int(truth.days[-1]) + 1, config)
-    _require_room(config, origins, n_series)
-    combiner, scores = OnlineCombiner(config), BacktestScores(config, truth, n_series)
-    failures = np.zeros(len(config.members), np.int64)
-    for made in walk(source, origins.days, config, combiner):
-        failures += made.origin.has_failed.sum(axis=1)
-        if made.origin.day in origins.scored:
-            scores.add(made)
-    fitted = fit_members(past, config)
-    final = combiner.forecast(from_fitted(past, fitted, config))
-    failures += final.origin.has_failed.sum(axis=1)
-    fallbacks = {name: int(n) for name, n in zip(config.members, failures, strict=True) if n}
-    return Backtest(
-        config=config, scores=scores, past=past, fitted=fitted, final=final, fallbacks=fallbacks
-    )
-
-
-def _require_room(config: BacktestConfig, origins: Origins, n_series: int) -> None:
-    """An origin's forecasts are held until their last step has passed, and scoring copies them."""
-    held = min(config.overlap, len(origins.days)) + 20 * len(config.levels)
-    if (needed := 8 * held * len(config.names) * n_series * config.horizon) > _MOST_BYTES:
-        raise InputError(
-            f"A backtest of {n_series:,} series, {config.horizon} steps ahead, needs about "
-            f"{needed / 1e9:,.0f} GB. Choose a shorter horizon, or fewer models or series."
-        )
+def backtest_undated(
+    values: Floats, names: list[str], config: BacktestConfig, kind: str
+) -> list[Trials]:
+    """Test the prices among series × time that end together, and then the others."""
+    source = SeriesSource(values, [Spacing()] * len(values))
+    is_price, parts = np.full(len(values), kind == "price"), []
+    if kind == "auto":
+        is_price = are_prices(values[:, -_JUDGED:], source.spacings, config.season)
+    is_empty = np.isnan(values).all(axis=1)
+    is_price[is_empty] = is_price[~is_empty].any()
+    if is_price.any():
+        own = [names[row] for row in np.flatnonzero(is_price)]
+        parts.append(backtest_walks(values[is_price], own, config))
+    if not is_price.all():
+        own = [names[row] for row in np.flatnonzero(~is_price)]
+        source = SeriesSource(values[~is_price], [Spacing()] * len(own))
+        parts.append(backtest_series(source, own, config))
+    return parts

@@ -66,6 +66,33 @@ class BaseForecaster:
         require_count("horizon", steps, most=10_000)
         return self._predict(steps)
 
+    def predict_interval(self, horizon: int, level: float = 80) -> tuple[Floats, Floats]:
+        """The range that each of the next values should fall in.
+
+        Its size comes from a backtest on the fitted series, and so from true errors.
+
+        Parameters
+        ----------
+        horizon : int
+            The steps to forecast.
+        level : float, default 80
+            The share of the values that it should hold, in percent.
+
+        Returns
+        -------
+        low, high : ndarray, series × horizon
+
+        Examples
+        --------
+        >>> noise = 10 + np.random.default_rng(0).normal(size=(20, 300))
+        >>> low, high = LastValue().fit(noise).predict_interval(3, 95)
+        >>> round((high - low).mean())
+        6
+        """
+        self._require_fitted()
+        require_count("horizon", horizon, most=500)
+        return self._interval(horizon, level)
+
     def forecast(self, Y: Any, horizon: int = 1, **fitting: Any) -> Floats:
         """Fit a copy with the same settings to some series, and forecast those.
 
@@ -124,6 +151,9 @@ class BaseForecaster:
     def _predict(self, horizon: int) -> Floats:
         raise NotImplementedError
 
+    def _interval(self, horizon: int, level: float) -> tuple[Floats, Floats]:
+        raise NotImplementedError
+
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
             from sklearn.exceptions import NotFittedError
@@ -156,7 +186,7 @@ class Line:
         return [self.name] * len(self.last)
 
 
-class _SeriesBlock(NamedTuple):
+class SeriesBlock(NamedTuple):
     """Rows that have their first and last value on the same days."""
 
     rows: Ints
@@ -195,6 +225,7 @@ class Forecaster(BaseForecaster):
         """
         self._check_settings()
         values = as_series(Y)
+        self._series, self._tested = values.copy(), dict[int, BaseForecaster]()
         known = ~np.isnan(values)
         Gaps.between(known).fill(values)
         self._blocks = list(_blocks(values, known, self._groups(groups, len(values))))
@@ -223,6 +254,18 @@ class Forecaster(BaseForecaster):
             )
         return np.where(has_failed[:, None], self._last[:, None], forecast)
 
+    def _interval(self, horizon: int, level: float) -> tuple[Floats, Floats]:
+        from finmine.forecast._combination import Combination
+
+        if horizon not in self._tested:
+            alone = Combination(replace(self), horizon=horizon, n_jobs=self.n_jobs)
+            alone.season = getattr(self, "season", None)
+            self._tested[horizon] = alone.fit(self._series)
+        tested, points = self._tested[horizon], self._predict(horizon)
+        low, high = tested.predict_interval(horizon, level)
+        # The backtest may have fitted logs or a shorter history, and so have another centre.
+        return np.minimum(low, points), np.maximum(high, points)
+
     def _unchecked(self, horizon: int) -> Floats:
         """The models' own forecasts, which are not finite where a model fails."""
         forecast = np.full((len(self._last), horizon), np.nan)
@@ -239,7 +282,7 @@ class Forecaster(BaseForecaster):
                 items[row] = item
         return items
 
-    def _fit_block(self, block: _SeriesBlock, values: Floats) -> BlockFit:
+    def _fit_block(self, block: SeriesBlock, values: Floats) -> BlockFit:
         series = values[block.rows, block.days]
         if block.is_flat or series.shape[1] < self._fewest_values():
             return Line(series[:, -1])
@@ -338,7 +381,7 @@ class Drift(Forecaster):
         return Line(series[:, -1], (series[:, -1] - series[:, 0]) / (series.shape[1] - 1), "Drift")
 
 
-def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[_SeriesBlock]:
+def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[SeriesBlock]:
     first, last = first_and_last(known)
     is_flat = values.max(axis=1) == values.min(axis=1)
     keys = np.column_stack([first, last, groups, is_flat])
@@ -348,7 +391,7 @@ def _blocks(values: Floats, known: Flags, groups: Ints) -> Iterator[_SeriesBlock
     for alike in filter(len, np.split(rows, changes)):
         start, end, group, flat = keys[alike[0]].tolist()
         for span in spans(len(alike), _BLOCK if group < 0 else len(alike)):
-            yield _SeriesBlock(alike[span], slice(start, end + 1), group >= 0, bool(flat))
+            yield SeriesBlock(alike[span], slice(start, end + 1), group >= 0, bool(flat))
 
 
 def as_series(Y: Any) -> Floats:

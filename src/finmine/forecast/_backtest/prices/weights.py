@@ -1,4 +1,4 @@
-"""Weights for a combination, learned from earlier origins and shrunk toward the last value."""
+"""Weights for prices, learned from earlier origins and shrunk toward the last value."""
 
 import numpy as np
 

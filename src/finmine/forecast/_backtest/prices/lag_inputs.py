@@ -7,10 +7,11 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.parallel import parallel_map
-from finmine.forecast._backtest.config import CLUSTER_LAGS, BacktestConfig, Origins
-from finmine.forecast._backtest.data import PriceSource, WindowSource, observed_field
-from finmine.forecast._backtest.run import PriceBacktest
-from finmine.forecast._backtest.walk import clusters_of
+from finmine.forecast._backtest.config import CLUSTER_LAGS, BacktestConfig
+from finmine.forecast._backtest.members import clusters_of
+from finmine.forecast._backtest.prices.origins import Origins
+from finmine.forecast._backtest.prices.source import PriceSource, observed_field
+from finmine.forecast._backtest.trials import Trials
 from finmine.forecast._models.base import LastValue
 from finmine.forecast._models.lags import LinearLags, SVRLags
 from finmine.metrics import percentage_error
@@ -27,16 +28,17 @@ SQUARE_SIDE = 6  # clusters, and stocks from each
 _ORIGINS = 20
 
 
-def compare_inputs(tested: PriceBacktest) -> dict[str, Floats]:
+def compare_inputs(tested: Trials) -> dict[str, Floats]:
     """The MAPE of each variant, at some origins from the whole period of a backtest.
 
     At each origin a square of stocks is drawn, with a cluster in each row. Its columns then hold
     the same stocks in groups of the same size, of which no two are from one cluster.
     """
     cleaned, config = tested.cleaned, replace(tested.config, origins=None)
-    source = PriceSource(cleaned.source, cleaned.cleaning, tested.field)
+    assert cleaned is not None
+    source = PriceSource.of(cleaned, tested.field)
     truth = observed_field(cleaned, tested.field)
-    days = Origins.choose(1, int(cleaned.days[-1]) + 1, config).scored
+    days = Origins.choose(1, len(cleaned.days), config).scored
     days = days[:: max(math.ceil(len(days) / _ORIGINS), 1)]
     answers = parallel_map(
         _forecasts, days, source, config, description="Comparing inputs", remote=True
@@ -52,7 +54,7 @@ def compare_inputs(tested: PriceBacktest) -> dict[str, Floats]:
 
 
 def _forecasts(
-    day: int, source: WindowSource, config: BacktestConfig
+    day: int, source: PriceSource, config: BacktestConfig
 ) -> tuple[Ints, Floats, Floats] | None:
     if (past := source.past(day, config.length)) is None:
         return None

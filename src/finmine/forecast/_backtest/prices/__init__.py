@@ -1,0 +1,1 @@
+"""The backtest of traded prices, which start from the last value and share their ranges."""

@@ -1,0 +1,179 @@
+"""Prices as they were known on any day, without cleaning them again for each.
+
+A huge jump is left out of a history as soon as it happens, whatever it turns out to be. Only the
+outcomes that ranges learn from must tell a split from a crash. For those, the latest days are
+cleaned on their own, once in a while.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from finmine._core.arrays import Dates, Floats, Ints
+from finmine._core.errors import InputError
+from finmine.forecast._backtest.data import Observed, TrainingWindow
+from finmine.forecast._volatility.signals import Bars, Signals, huge_jumps, returns_of
+from finmine.forecast._volatility.steps import step_kinds
+from finmine.prices import Cleaned, Cleaning, Panel, first_and_last
+
+PRICE_FIELDS = ("close", "open", "high", "low")
+FIELDS = (*PRICE_FIELDS, "volume", "amount")
+_MOST_MISSED = 5  # days, after which a stock counts as delisted or suspended
+_FEWEST_VALUES = 10
+_MOST_JUMPS = 3  # a series with more is simply one that jumps
+_CONTEXT = 30  # days before a jump, by which cleaning judges it
+
+
+@dataclass(frozen=True, eq=False)
+class PriceSource:
+    """Stocks × days of `prices` as the files have them, with NaN for all that is no price.
+
+    Those of a `panel` are its `field`, and need `cleaning`. Those of an array have neither.
+    """
+
+    prices: Floats
+    panel: Panel | None = None
+    cleaning: Cleaning | None = None
+    field: str = "close"
+
+    @classmethod
+    def of(cls, cleaned: Cleaned, field: str) -> Self:
+        """All the stocks that were given to a cleaning, on the days that it kept."""
+        panel = cleaned.source
+        if len(cleaned.days) < len(panel.dates):
+            panel = panel.select(days=cleaned.days)
+        values = getattr(panel, field)
+        is_price = (values > 0) & (panel.close > 0) & np.isfinite(values)
+        return cls(np.where(is_price, values, np.nan), panel, cleaned.cleaning, field)
+
+    @cached_property
+    def _moves(self) -> tuple[Floats, Floats]:
+        """The returns with NaN for each huge jump, and the prices restated for those jumps."""
+        prices = self.prices
+        if self.panel is not None and self.panel.adjusted is not None:
+            is_adjusted = (self.panel.adjusted > 0).any(axis=1, keepdims=True)
+            prices = prices * np.where(is_adjusted, self.panel.adjusted / self.panel.close, 1)
+        returns = returns_of(prices)
+        is_huge = huge_jumps(returns)
+        returns[is_huge] = np.nan
+        return returns, prices if self.panel is None else _without_jumps(prices, is_huge, False)
+
+    def past(self, origin: int, length: int) -> TrainingWindow | None:
+        """The `length` days up to and including `origin`, or None if no stock can be forecast."""
+        days = slice(max(origin + 1 - length, 0), origin + 1)
+        window = self._moves[1][:, days]
+        is_fit = ~np.isnan(window).all(axis=1)
+        if self.cleaning is not None:
+            fewest = min(self.cleaning.min_days, window.shape[1] // 2)
+            is_fit[list(unfit_rows(window, fewest))] = False
+        if not len(rows := np.flatnonzero(is_fit)):
+            return None
+        history = window[rows]
+        last = days.start + first_and_last(~np.isnan(history))[1]
+        history *= (self.prices[rows, last] / self._moves[1][rows, last])[:, None]
+        history[np.arange(len(rows)), last - days.start] = self.prices[rows, last]
+        observed = Observed(rows, np.arange(days.start, days.stop), history)
+        return TrainingWindow(observed, history, np.ones(len(rows), bool))
+
+    def signals(self, days: Ints, kinds: NDArray[np.int8] | None) -> Signals:
+        """What was known on each of some days of the size of the next moves."""
+        return Signals.of(_bars(self._moves[0], self.panel), days, kinds)
+
+    def settled_logs(self, first: int, last: int) -> Floats:
+        """The logs of the prices from about one day to another, as cleaned on that last day."""
+        days = slice(max(first - _CONTEXT, 0), last + 1)
+        if self.panel is None or self.cleaning is None:
+            return np.log(self.prices[:, days])
+        logs = np.full_like(self.prices[:, days], np.nan)
+        try:
+            window = self.panel.select(days=days)
+            cleaned = self.cleaning(window, min_days=_FEWEST_VALUES, keep_days=True, frequency=None)
+        except InputError:  # no stock could be used yet
+            return logs
+        values = observed_field(cleaned, self.field).values
+        logs[np.ix_(cleaned.stocks, cleaned.days)] = np.log(values)
+        return logs
+
+
+def _bars(returns: Floats, panel: Panel | None) -> Bars:
+    if panel is None:
+        return Bars(returns)
+    if panel.high is None or panel.low is None:
+        return Bars(returns, volume=panel.volume)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ranges = np.abs(np.log(panel.high / panel.low))
+    return Bars(returns, np.where(ranges < np.inf, ranges, np.nan), panel.volume)
+
+
+def kinds_of_steps(
+    cleaned: Cleaned, tickers: list[str], later: Dates, events: Mapping[str, Dates]
+) -> NDArray[np.int8]:
+    """The kind of each step of some stocks, on the cleaned days and on the `later` ones."""
+    return step_kinds(tickers, np.concatenate([cleaned.panel.dates, later]), events)
+
+
+def last_signals(cleaned: Cleaned, field: str, kinds: NDArray[np.int8]) -> Signals:
+    """The signals on the last day of the stocks that a cleaning kept, which is all known by then."""
+    returns = returns_of(observed_field(cleaned, field).values)
+    returns[huge_jumps(returns)] = np.nan
+    return Signals.of(_bars(returns, cleaned.panel), np.array([len(cleaned.days) - 1]), kinds)
+
+
+def observed_field(cleaned: Cleaned, field: str, length: int | None = None) -> Observed:
+    """The real values of a field, adjusted for splits. A day without trade has none.
+
+    Rows are positions in the source, and days in the cleaned panel.
+    """
+    days = slice(-length if length else None, None)
+    values = getattr(cleaned.panel, field)[:, days]
+    values = np.where(cleaned.observed[:, days] & (values > 0), values, np.nan)
+    return Observed(cleaned.stocks, np.arange(len(cleaned.days))[days], values)
+
+
+def unfit_rows(values: Floats, fewest: int = _FEWEST_VALUES) -> dict[int, str]:
+    """The rows of a history that cannot be forecast, each with its reason."""
+    known, days = ~np.isnan(values), values.shape[1]
+    faults = {
+        "it has not moved lately": np.fmax.reduce(values, 1) == np.fmin.reduce(values, 1),
+        "it has too few recent values": known.sum(axis=1) < min(fewest, days // 2),
+        "it ends before the others": ~known[:, -_MOST_MISSED - 1 :].any(axis=1),
+        "it has no recent value": ~known.any(axis=1),
+    }
+    return {int(row): why for why, has in faults.items() for row in np.flatnonzero(has)}
+
+
+def unfit_stocks(cleaned: Cleaned, field: str, length: int) -> dict[int, str]:
+    """The rows of a cleaned panel that cannot be forecast from its last day, with the reasons."""
+    reasons = unfit_rows(observed_field(cleaned, field, length).values)
+    close = cleaned.source.close[cleaned.stocks]
+    last = close[np.arange(len(close)), first_and_last(~np.isnan(close) & (close != 0))[1]]
+    negative = dict.fromkeys(np.flatnonzero(last < 0).tolist(), "its last price is below zero")
+    return dict(sorted((reasons | negative).items()))
+
+
+def training_window(cleaned: Cleaned, field: str, length: int) -> TrainingWindow:
+    """The last `length` days of the stocks that can be forecast from them."""
+    observed = observed_field(cleaned, field, length)
+    kept = np.delete(np.arange(len(observed.rows)), list(unfit_stocks(cleaned, field, length)))
+    observed = Observed(observed.rows[kept], observed.days, observed.values[kept])
+    jumps = cleaned.suspect[kept, -length:]
+    jumps[jumps.sum(axis=1) > _MOST_JUMPS] = False
+    history = _without_jumps(observed.values, jumps, True)
+    return TrainingWindow(observed, history, np.ones(len(kept), bool))
+
+
+def _without_jumps(prices: Floats, is_jump: NDArray[np.bool_], keeps_last: bool) -> Floats:
+    """Prices with no move on some days. Either the last or the first stay as they are."""
+    prices = prices.copy()
+    for stock, day in zip(*np.nonzero(is_jump), strict=True):
+        earlier = prices[stock, :day]
+        if len(known := earlier[~np.isnan(earlier)]) and not np.isnan(prices[stock, day]):
+            if keeps_last:
+                earlier *= prices[stock, day] / known[-1]
+            else:
+                prices[stock, day:] *= known[-1] / prices[stock, day]
+    return prices

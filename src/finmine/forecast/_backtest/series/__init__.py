@@ -1,0 +1,1 @@
+"""The backtest of series that are no prices, each with its own season, weights and ranges."""

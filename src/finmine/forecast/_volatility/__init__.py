@@ -1,0 +1,1 @@
+"""How far prices will move: what each day's past says of that, and the regression on it."""
