@@ -1,5 +1,4 @@
 from ._backtest.config import BacktestConfig as BacktestConfig, Models as Models
-from ._backtest.members import clusters_of as clusters_of
 from ._backtest.prices.lag_inputs import (
     SQUARE_SIDE as SQUARE_SIDE,
     compare_inputs as compare_inputs,
@@ -9,9 +8,9 @@ from ._backtest.run import (
     Backtest as Backtest,
     backtest as backtest,
     backtest_undated as backtest_undated,
-    traded_prices as traded_prices,
 )
 from ._backtest.scores import BacktestScores as BacktestScores
+from ._backtest.split import split_prices as split_prices
 from ._backtest.trials import (
     CalendarGroup as CalendarGroup,
     NothingToForecast as NothingToForecast,
@@ -26,12 +25,12 @@ from ._diagnostics import (
     kpss as kpss,
     pacf as pacf,
 )
+from ._kinds import SeriesKind as SeriesKind
 from ._models.arima import ARIMA as ARIMA, AutoARIMA as AutoARIMA, Coefficients as Coefficients
-from ._models.base import Drift as Drift, LastValue as LastValue
+from ._models.base import Drift as Drift, LastValue as LastValue, as_series as as_series
 from ._models.ets import AutoETS as AutoETS
 from ._models.lags import LinearLags as LinearLags, SVRLags as SVRLags
-from ._models.windows import NearestWindows as NearestWindows
-from ._kinds import SeriesKind as SeriesKind
 from ._models.pooled import PooledLags as PooledLags
 from ._models.seasonal import SeasonalNaive as SeasonalNaive
 from ._models.theta import Theta as Theta
+from ._models.windows import NearestWindows as NearestWindows

@@ -11,6 +11,7 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine.forecast._seasons import Spacing, seasons_of
 from finmine.prices import first_and_last
 
+_JUDGED = 1_500  # the latest steps, by which a series is judged to be a price
 _OUTLYING = 6  # mean moves, at which a split or a step is cut off
 _USUAL_DRIFT = 0.05  # deviations in a step, by which even a price may drift
 _SPANS = {2: 0.1, 8: 0.25}  # steps, and the log of their variance ratio that even a price may have
@@ -89,6 +90,7 @@ def are_prices(values: Floats, spacings: Sequence[Spacing], season: int | None =
     takes overwhelming evidence to be anything else. Elsewhere it takes daily or finer steps to be
     a price, since a few dozen months of almost anything look like a walk.
     """
+    values = values[:, -_JUDGED:]
     logs = np.log(np.where(values > 0, values, np.nan))
     found = _Departures.of(logs)
     may_be = ~has_real_zeros(values)

@@ -29,7 +29,6 @@ CLUSTER_LAGS = 2
 _COMBINATION_TITLES = {COMBINATION: "Combination", FIXED_COMBINATION: "Fixed combination"}
 
 
-
 class AnyForecaster(Protocol):
     """All that a backtest asks of a forecaster."""
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from finmine._core.arrays import Dates, Flags, Floats
+from finmine._core.arrays import Dates, Floats
 from finmine._core.errors import InputError, require_choice
 from finmine._core.parallel import workers
 from finmine._core.words import counted, listed
@@ -19,13 +19,12 @@ from finmine.forecast._backtest.prices.source import FIELDS, PRICE_FIELDS, obser
 from finmine.forecast._backtest.scores import BacktestScores
 from finmine.forecast._backtest.series.run import backtest_series
 from finmine.forecast._backtest.series.source import SeriesSource
+from finmine.forecast._backtest.split import split_prices
 from finmine.forecast._backtest.trials import CalendarGroup, NothingToForecast, Trials
-from finmine.forecast._kinds import SeriesKind, are_prices, has_real_zeros
+from finmine.forecast._kinds import SeriesKind, are_prices
 from finmine.forecast._models.base import as_series
 from finmine.forecast._seasons import Spacing
 from finmine.prices import Cleaned, Panel, clean, exchange_code
-
-_JUDGED = 1_500  # the latest steps, by which a series is judged to be a price
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -221,26 +220,6 @@ def backtest(
     return Backtest(sorted(parts, key=lambda part: -len(part.kinds)))
 
 
-def traded_prices(
-    panel: Panel, kind: str = "auto", field: str = "close", season: int | None = None
-) -> Flags:
-    """Flag the series of a panel that are to be cleaned, as those of traded stocks."""
-    if kind == "price" or field != "close":
-        return np.ones(len(panel.tickers), bool)
-    if kind == "series":
-        return np.zeros(len(panel.tickers), bool)
-    close = panel.close
-    has_bars = np.zeros(len(close), bool)
-    for name, values in panel.fields.items():
-        if name != "close":
-            has_bars |= ~np.isnan(values).all(axis=1)
-    is_price = has_bars & ~has_real_zeros(np.where(close == 0, np.nan, close))
-    if not has_bars.all():
-        source = SeriesSource.of_dated(close[~has_bars], panel.dates)
-        is_price[~has_bars] = are_prices(source.values[:, -_JUDGED:], source.spacings, season)
-    return is_price
-
-
 def _of_panel(
     panel: Panel,
     config: BacktestConfig,
@@ -249,19 +228,19 @@ def _of_panel(
     exchange: str | None,
     events: Mapping[str, Dates],
 ) -> list[Trials]:
-    is_price, parts = traded_prices(panel, kind, field, config.season), []
-    if is_price.any():
-        stocks = panel if is_price.all() else panel.select(is_price)
-        parts.append(_of_stocks(clean(stocks), config, field, exchange, events))
-    if not is_price.all():
-        rest = panel.select(~is_price)
-        is_dated = np.isfinite(rest.close).sum(axis=1) > 1
+    stocks, others = (panel, None) if field != "close" else split_prices(panel, kind, config.season)
+    parts = [] if stocks is None else [_of_stocks(clean(stocks), config, field, exchange, events)]
+    if others is not None:
+        is_dated = np.isfinite(others.close).sum(axis=1) > 1
         if not is_dated.any():
             raise NothingToForecast("No series has two values, so its next dates are unknown.")
-        values = np.where(is_dated[:, None], rest.close, np.nan)
-        source = SeriesSource.of_dated(values, rest.dates)
-        tested = backtest_series(source, rest.tickers, config, exchange)
-        parts.append(replace(tested, left_out=dict.fromkeys(tested.left_out, "it has under two values")))
+        values = np.where(is_dated[:, None], others.close, np.nan)
+        tested = backtest_series(
+            SeriesSource.of_dated(values, others.dates), others.tickers, config, exchange
+        )
+        left_out = dict.fromkeys(tested.left_out, "it has under two values")
+        left_out |= {name: why.rstrip(".") for name, why in others.excluded.items()}
+        parts.append(replace(tested, left_out=left_out))
     return parts
 
 
@@ -290,10 +269,9 @@ def backtest_undated(
     values: Floats, names: list[str], config: BacktestConfig, kind: str
 ) -> list[Trials]:
     """Test the prices among series × time that end together, and then the others."""
-    source = SeriesSource(values, [Spacing()] * len(values))
     is_price, parts = np.full(len(values), kind == "price"), []
     if kind == "auto":
-        is_price = are_prices(values[:, -_JUDGED:], source.spacings, config.season)
+        is_price = are_prices(values, [Spacing()] * len(values), config.season)
     is_empty = np.isnan(values).all(axis=1)
     is_price[is_empty] = is_price[~is_empty].any()
     if is_price.any():

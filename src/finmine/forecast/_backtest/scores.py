@@ -82,7 +82,10 @@ class BacktestScores:
             return
         percent = 100 / np.where(actual == 0, np.nan, np.abs(actual))
         ends = zip(made.low, made.high, self._config.levels, strict=True)
-        errors, is_inside = np.abs(actual - made.points), (made.low <= actual) & (actual <= made.high)
+        errors, is_inside = (
+            np.abs(actual - made.points),
+            (made.low <= actual) & (actual <= made.high),
+        )
         scores = np.array(
             [
                 percentage_error(actual, made.points),

@@ -50,7 +50,9 @@ class MoveRegression:
         known = np.isfinite(moves + inputs.sum(axis=1))
         inputs, moves = inputs[known], moves[known]
         before = self.coefficients
-        self.quantiles.add(moves / np.exp(inputs @ before), weight, np.exp(-days / _QUANTILE_MEMORY))
+        self.quantiles.add(
+            moves / np.exp(inputs @ before), weight, np.exp(-days / _QUANTILE_MEMORY)
+        )
         earlier = self._prior + np.exp(-days / _MEMORY) * (self._information - self._prior)
         self._information = earlier + weight * inputs.T @ inputs
         for _ in range(2):
@@ -100,5 +102,7 @@ class PriceRanges:
             # Calmer years teach that a storm soon passes, and in a crisis it does not.
             size += crisis * np.maximum(floor - size, 0)
             size *= signals.ordinary(at, steps)
-            ends[..., steps - 1] = np.tensordot(shares, quantiles, 1)[..., None] * size[:, None, None]
+            ends[..., steps - 1] = (
+                np.tensordot(shares, quantiles, 1)[..., None] * size[:, None, None]
+            )
         return np.nan_to_num(ends)

@@ -1,44 +1,36 @@
-"""Where prices will be in the next days, and how far to trust that."""
+"""Where prices and other series will be in the next steps, and how far to trust that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from finmine._core.arrays import Dates
 from finmine._core.errors import InputError, require_choice
+from finmine._core.progress import stage
 from finmine._core.words import listed
 from finmine._settings.forecasting import ForecastingSettings, ForecastSettings
-from finmine.forecast import FIELDS, BacktestConfig, NothingToForecast, PriceBacktest, backtest
-from finmine.prices import exchange_code
+from finmine._settings.reading import ReadingSettings
+from finmine.forecast import (
+    FIELDS,
+    BacktestConfig,
+    NothingToForecast,
+    Trials,
+    as_series,
+    backtest,
+    backtest_undated,
+    split_prices,
+)
+from finmine.io import Reading, SeriesSet, Source, read_events, read_history
+from finmine.prices import Cleaned, Panel, exchange_code
 from finmine.studies._forecast import page
-from finmine.studies._forecast.result import MarketForecast
+from finmine.studies._forecast.result import ForecastResult
 from finmine.studies._inputs.page import cleaning_part, extent
 from finmine.studies._inputs.prices import Market, load_market
+from finmine.studies._inputs.series import require_no_dates
 from finmine.studies._result import Part, Result
 from finmine.studies._study import study_of
-
-
-@study_of(ForecastSettings)
-def forecast(settings: ForecastSettings) -> Result:
-    """Forecast every stock with intervals, and backtest that against the last value.
-
-    Returns
-    -------
-    Result
-        The tables `forecast` and `backtest` among others, and the verdicts under `forecast` in
-        the summary.
-
-    Examples
-    --------
-    >>> from finmine.datasets import make_market
-    >>> forecast(make_market(n_stocks=6, n_sectors=2).prices).tables["forecast"].columns
-    ['ticker', 'step', 'date', 'forecast', 'lo_80', 'hi_80', 'lo_95', 'hi_95']
-    """
-    options = ForecastOptions.of(settings, settings.seed)
-    market = load_market(settings)
-    parts = [*page.parts(_forecast_market(market, options)), cleaning_part(market)]
-    return Result("Forecasts", extent(market.cleaned.panel), parts, find="Find a ticker")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +40,8 @@ class ForecastOptions:
     config: BacktestConfig
     field: str
     exchange: str | None
-    every: int | None = None
+    events: Source | None
+    reading: Reading
     stock: str | None = None
 
     @classmethod
@@ -67,62 +60,160 @@ class ForecastOptions:
             origins=settings.origins,
             seed=seed,
         )
-        if not isinstance(settings, ForecastSettings):
-            return cls(config=config, field=field, exchange=exchange)
-        order = None if settings.order is None else tuple(_numbers("order", settings.order))
-        config = replace(config, order=order, history=settings.history)
+        stock, reading = None, Reading()
+        if isinstance(settings, ReadingSettings) and settings.date_order is not None:
+            reading["date_order"] = settings.date_order
+        if isinstance(settings, ForecastSettings):
+            order = None if settings.order is None else tuple(_numbers("order", settings.order))
+            config = replace(config, order=order, history=settings.history, every=settings.every)
+            stock = settings.stock
         return cls(
             config=config,
             field=field,
             exchange=exchange,
-            every=settings.every,
-            stock=settings.stock,
+            events=settings.events,
+            reading=reading,
+            stock=stock,
         )
+
+
+@study_of(ForecastSettings)
+def forecast(settings: ForecastSettings) -> Result:
+    """Forecast every price or other series with intervals, and test that against the last value.
+
+    Returns
+    -------
+    Result
+        The tables `forecast` and `backtest` among others, and the verdicts under `forecast` in
+        the summary.
+
+    Examples
+    --------
+    >>> from finmine.datasets import make_market
+    >>> forecast(make_market(n_stocks=6, n_sectors=2).prices).tables["forecast"].columns
+    ['ticker', 'step', 'date', 'forecast', 'lo_80', 'hi_80', 'lo_95', 'hi_95']
+    """
+    options = ForecastOptions.of(settings, settings.seed)
+    with stage("Reading series"):
+        read = read_history(
+            settings.prices, start=settings.start, end=settings.end, **settings.reading
+        )
+    names = read.names if isinstance(read, SeriesSet) else read.tickers
+    if options.stock is not None:
+        _spelt(options.stock, names)  # a slip shows before the long work
+    if isinstance(read, SeriesSet):
+        market, tested, measure = None, _of_undated(read, settings, options), None
+    else:
+        (market, tested), measure = _of_panel(read, settings, options), read.measure
+    results = _judged(tested, options, measure)
+    parts = page.parts(results, names)
+    if market is not None and len(tested) == 1:
+        subtitle = extent(market.cleaned.panel)
+    else:
+        subtitle = page.extent(results)
+    parts.append(
+        page.reading_part(results, read.notes) if market is None else cleaning_part(market)
+    )
+    return Result("Forecasts", subtitle, parts, find="Find a ticker" if market else "Find a series")
+
+
+def _of_undated(
+    read: SeriesSet, settings: ForecastSettings, options: ForecastOptions
+) -> list[Trials]:
+    require_no_dates(settings)
+    if options.field != "close" or options.exchange or options.events is not None:
+        raise InputError("`field`, `exchange` and `events` need dated prices, and these have none.")
+    config = replace(options.config, season=options.config.season or read.season)
+    return backtest_undated(as_series(read.X), read.names, config, settings.kind)
+
+
+def _of_panel(
+    panel: Panel, settings: ForecastSettings, options: ForecastOptions
+) -> tuple[Market | None, list[Trials]]:
+    """Only the series that are prices are cleaned."""
+    kind = settings.kind if options.field == "close" else "price"
+    stocks, others = split_prices(panel, kind, options.config.season)
+    if others is not None and settings.frequency is not None:
+        raise InputError(
+            f"`frequency` joins bars of prices, and these are not: {listed(others.tickers, 3)}. "
+            'Leave it out, or give `kind="price"`.'
+        )
+    market, tested = None, []
+    if stocks is not None:
+        market = load_market(replace(settings, prices=stocks, start=None, end=None))
+        tested += _backtest(market.cleaned, options, _events(market, options))
+    elif options.events is not None:
+        raise InputError(
+            '`events` are for prices, and these are not. Give `kind="price"` if they are.'
+        )
+    if others is not None:
+        tested += _backtest(others, options, None)
+    return market, tested
 
 
 def forecast_parts(market: Market, options: ForecastOptions) -> list[Part]:
     """Forecast within a larger study, which goes on if no stock can be forecast."""
     try:
-        result = _forecast_market(market, options)
+        tested = _backtest(market.cleaned, options, _events(market, options))
     except NothingToForecast as reason:
         return [page.not_forecast_part(str(reason))]
-    return page.parts(result)
+    return page.parts(_judged(tested, options), market.cleaned.source.tickers)
 
 
-def _forecast_market(market: Market, options: ForecastOptions) -> MarketForecast:
-    if options.stock is not None:
-        _place_of(options.stock, market.cleaned.panel.tickers)  # a slip shows before the long work
+def _events(market: Market, options: ForecastOptions) -> dict[str, Dates] | None:
+    if options.events is None:
+        return None
+    tickers = market.raw.tickers
+    listing = read_events(options.events, tickers, **options.reading)
+    if listing.filter(listing["ticker"].is_in(tickers)).is_empty():
+        named = listed(listing["ticker"].unique(maintain_order=True).to_list(), 3)
+        raise InputError(f"`events` names no stock that has prices: {named or 'it is empty'}.")
+    return {str(name): rows["date"].to_numpy() for (name,), rows in listing.group_by("ticker")}
+
+
+def _backtest(
+    series: Cleaned | Panel, options: ForecastOptions, events: dict[str, Dates] | None
+) -> list[Trials]:
+    """Of cleaned prices, or of a panel that holds none."""
     config = options.config
-    tested = backtest(
-        market.cleaned,
+    return backtest(
+        series,
         config.horizon,
         models=config.models,
         weights=config.weights,
         levels=config.levels,
         season=config.season,
+        kind="series" if isinstance(series, Panel) else "price",
         order=config.order,
         history=config.history,
-        every=options.every,
+        every=config.every,
         origins=config.origins,
         field=options.field,
         exchange=options.exchange,
+        events=events,
         seed=config.seed,
-    )
-    assert isinstance(tested, PriceBacktest)
-    if options.stock is None:
-        row = int(np.isnan(tested.past.history).sum(axis=1).argmin())
-    else:
-        row = _place_of(options.stock, [tested.tickers[at] for at in tested.past.observed.rows])
-    return MarketForecast.of(tested, row)
+    ).parts
 
 
-def _place_of(stock: str, tickers: list[str]) -> int:
-    """The place of the ticker that is spelt so, or else of the first that differs in case."""
-    if stock in tickers:
-        return tickers.index(stock)
-    capitals = [ticker.upper() for ticker in tickers]
-    if stock.upper() in capitals:
-        return capitals.index(stock.upper())
+def _judged(
+    tested: Sequence[Trials], options: ForecastOptions, measure: str | None = None
+) -> list[ForecastResult]:
+    """The one with more series is first. Each shows `stock` in depth, or else its fullest."""
+    stock = None
+    if options.stock is not None:
+        stock = _spelt(options.stock, [name for part in tested for name in part.kinds])
+    results = []
+    for part in sorted(tested, key=lambda part: -len(part.kinds)):
+        group = part.forecasts[0]
+        fullest = group.tickers[int(np.isnan(group.history).sum(axis=1).argmin())]
+        results.append(ForecastResult.of(part, stock if stock in part.kinds else fullest, measure))
+    return results
+
+
+def _spelt(stock: str, tickers: list[str]) -> str:
+    """The ticker that is spelt so, or else the first that differs in case."""
+    if alike := [ticker for ticker in tickers if ticker.upper() == stock.upper()]:
+        return stock if stock in alike else alike[0]
     raise InputError(f"`stock` {stock} is not among those that are forecast: {listed(tickers)}.")
 
 

@@ -57,7 +57,9 @@ def backtest_stocks(
     for calendar in split_by_calendar(whole, field, config.length):
         own, past = calendar.cleaned, calendar.past
         future = future_dates(own, config.horizon, exchange)
-        signals = last_signals(own, field, kinds_of_steps(own, own.panel.tickers, future.dates, events))
+        signals = last_signals(
+            own, field, kinds_of_steps(own, own.panel.tickers, future.dates, events)
+        )
         places = np.searchsorted(own.stocks, past.observed.rows)
         members = FittedMembers.of(past, config)
         outlook = PriceOutlook(members, walk.weights, walk.ranges, signals, places)

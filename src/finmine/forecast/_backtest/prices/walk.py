@@ -141,7 +141,9 @@ class PriceWalk:
             actual = today.recent.after(origin.day, origin.recent.rows, origin.last, steps)
             if actual is not None and None in self._config.combinations.values():
                 points = np.log(origin.points[..., :steps]) / usual[:, None]
-                self._evidence.add(points[1:] - points[0], np.log(actual) / usual[:, None] - points[0])
+                self._evidence.add(
+                    points[1:] - points[0], np.log(actual) / usual[:, None] - points[0]
+                )
                 self.weights = self._evidence.weights()[:, None]
 
 

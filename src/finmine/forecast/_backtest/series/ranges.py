@@ -86,7 +86,9 @@ class OwnRanges:
     ) -> None:
         """Learn from models × series × steps of errors and of their expected sizes, in spreads."""
         known = ~np.isnan(errors[0])
-        self._ratios[:, rows, steps] += worth * np.nan_to_num(np.minimum(np.abs(errors), _OUTLYING * sizes))
+        self._ratios[:, rows, steps] += worth * np.nan_to_num(
+            np.minimum(np.abs(errors), _OUTLYING * sizes)
+        )
         self._trials[rows, steps] += worth * known
         for like in np.unique(likes).tolist():
             for model, scaled in enumerate(errors[:, likes == like] / sizes[:, likes == like]):

@@ -67,7 +67,9 @@ class SeriesSource:
         if not len(rows := np.flatnonzero(takes_part)):
             return None
         history = window[rows]
-        seasons = self._seasons(history, rows) if season is None else np.full((len(rows), 2), season)
+        seasons = (
+            self._seasons(history, rows) if season is None else np.full((len(rows), 2), season)
+        )
         observed = Observed(rows, np.arange(start, origin + 1), history)
         return TrainingWindow(observed, history, _are_skewed(history), seasons)
 

@@ -116,13 +116,20 @@ class SeriesWalk:
         self._ranges.fade(kept)
         for each in self._open:
             start, day = each.start, each.start.origin.day
-            rows, steps = start.origin.recent.rows, slice(each.known, min(today - day, config.horizon))
+            rows, steps = (
+                start.origin.recent.rows,
+                slice(each.known, min(today - day, config.horizon)),
+            )
             actual = self._source.values[rows, day + 1 + steps.start : day + 1 + steps.stop]
             spread = start.spreads[:, steps]
             errors = (actual - each.points[..., steps]) / np.where(spread > 0, spread, np.nan)
             worth = min(config.apart / config.horizon, 1)  # forecasts that overlap count less
-            self._weights.add(rows, errors[: len(config.members)], np.sqrt(worth) / config.horizon**0.5)
-            self._ranges.add(rows, steps, errors, each.sizes[..., steps], start.likes, np.sqrt(worth))
+            self._weights.add(
+                rows, errors[: len(config.members)], np.sqrt(worth) / config.horizon**0.5
+            )
+            self._ranges.add(
+                rows, steps, errors, each.sizes[..., steps], start.likes, np.sqrt(worth)
+            )
             each.known = steps.stop
         self._open = [each for each in self._open if each.known < config.horizon]
 

@@ -83,11 +83,15 @@ class OwnWeights:
         """Members × series. Series that have the same number in `likes` learn from each other."""
         squares, horizons = self._squares[:, rows], self._horizons[rows]
         typical = np.median(squares, axis=0) + squares.mean(axis=0) * 1e-9
-        losses = np.log(np.divide(squares, typical, np.ones_like(squares), where=typical > 0) + 1e-9)
+        losses = np.log(
+            np.divide(squares, typical, np.ones_like(squares), where=typical > 0) + 1e-9
+        )
         pull = _OWN_PULL * horizons / (horizons + _OWN_HALF) * losses
         for like in np.unique(likes):
             is_like = likes == like
             total = losses[:, is_like].clip(-2, 2) @ horizons[is_like]
-            pull[:, is_like] += _POOLED_PULL * total[:, None] / (horizons[is_like].sum() + _POOLED_HALF)
+            pull[:, is_like] += (
+                _POOLED_PULL * total[:, None] / (horizons[is_like].sum() + _POOLED_HALF)
+            )
         weights = first * np.exp(pull.min(axis=0) - pull)
         return weights / weights.sum(axis=0)

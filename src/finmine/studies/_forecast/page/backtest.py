@@ -6,80 +6,107 @@ import numpy as np
 import polars as pl
 
 from finmine._core.words import counted
-from finmine.report import Block, Chart, ChartPicker, Each, Grid, Section, Table, charts
+from finmine.report import Block, Chart, ChartPicker, Each, Grid, Section, Table, charts, spaced
 from finmine.report.charts import Axis
-from finmine.studies._forecast.page.stocks import ahead
-from finmine.studies._forecast.result import LagInputs, MarketForecast
-from finmine.studies._inputs.page import steps
+from finmine.studies._forecast.page.tables import by_model, by_origin
+from finmine.studies._forecast.page.wording import ahead, last_value, noun, plural, steps
+from finmine.studies._forecast.result import ForecastResult, LagInputs
 
-_FORMS = 6
-
-
-def last_value(result: MarketForecast) -> str:
-    """What the baseline is called for this field."""
-    return "the last price" if result.is_price else f"the last {result.backtest.field}"
+_FORMS, _PICTURED = 6, 25
 
 
-def sections(result: MarketForecast) -> list[Section]:
+def day(date: np.datetime64) -> str | None:
+    """A date as text, to the second if it has a time."""
+    if np.isnat(date):
+        return None
+    return str(date if date.dtype == "datetime64[D]" else date.astype("datetime64[s]"))
+
+
+def sections(result: ForecastResult) -> list[Section]:
     """The backtest, if there was one, and the weights and orders."""
-    tested, dates = result.backtest, result.backtest.dates
-    choices = _choices(result)
+    tested, choices = result.backtest, _choices(result)
     if not (days := tested.scores.days):
         return choices
-    panel = result.backtest.cleaned.panel
+    origins = by_origin(result)
+    first, last = (day(date) for date in origins["date"].to_numpy()[[0, -1]])
     lead = (
-        "Each trial starts from a past day, its origin, and knows nothing later. "
-        f"At {counted(len(days), 'origin')}, {steps(panel, tested.config.every)} apart from "
-        f"{dates[days[0]]} to {dates[days[-1]]}, the prices were cleaned and every model was "
-        f"fitted on the {steps(panel, tested.config.length)} before, at most. That gave each model "
+        f"Each trial starts from a past {tested.step}, its origin, and knows nothing later. "
+        f"At {counted(len(days), 'origin')}, {steps(result, tested.config.apart)} apart"
+        f"{f' from {first} to {last}' if first else ''}, the models saw the "
+        f"{steps(result, tested.config.length)} before, at most. That gave "
         f"{counted(tested.scores.count, 'forecast')}, {ahead(result)}."
     )
     figures = [_coverage(result)]
     if len(tested.models) > 1:
         figures.insert(0, _against_baseline(result))
-    blocks: list[Block] = [
-        _models(result, result.tables["backtest"]),
-        Grid(figures),
-        _actual_and_forecast(result),
-    ]
+    blocks: list[Block] = [_through_time(result, origins), _models(result), Grid(figures)]
+    if tested.scores.latest is not None:
+        blocks.append(_actual_and_forecast(result))
     return [Section("How the forecasts did", blocks, lead), *choices]
 
 
-def _models(result: MarketForecast, table: pl.DataFrame) -> Table:
+def _through_time(result: ForecastResult, origins: pl.DataFrame) -> Chart:
+    levels, is_dated = result.backtest.config.levels, not origins["date"].has_nulls()
+    along = origins["date"].to_numpy() if is_dated else -origins["steps_back"].to_numpy()
+    figure = charts.lines(
+        {f"{x:g}% range": (along, origins[f"coverage_{x:g}"].to_numpy()) for x in levels},
+        x=Axis("Origin" if is_dated else f"Origin, in {result.backtest.step}s from the end"),
+        y=Axis("Values held", ".0%"),
+    )
+    for level in levels:
+        figure = charts.guide(figure, y=level / 100)
+    caption = "What each trial's ranges held. A shock breaks many at once. backtest_origins.csv has the figures."
+    return Chart(figure, "Coverage through time", caption)
+
+
+def _models(result: ForecastResult) -> Table:
+    table = by_model(result)
     levels = [f"{level:g}" for level in result.backtest.config.levels]
     columns = {
         "model": ("Model", "s"),
-        "mape": ("MAPE, %", ".3f"),
-        "mape_vs_last": ("Against last", "+z.1%"),
+        result.error: ("MAPE, %" if result.error == "mape" else "MASE", ".3f"),
+        f"{result.error}_vs_last": ("Against last", "+z.1%"),
         "p_value": ("p", ".3f"),
         "mae": ("MAE", None),
         **{f"coverage_{level}": (f"Held by {level}%", ".1%") for level in levels},
         f"winkler_{levels[0]}": (f"Score of {levels[0]}%", ".2f"),
+        "origins": ("Trials", None),
     }
+    errors = "MAPE is the mean error in percent"
+    if result.error == "mase":
+        errors = "MASE is the mean error over a series' mean change in one season"
+    caption = (
+        f"The first row gives the forecast. {errors}, and MAE is in the data's units. p is the "
+        "chance of such a gap to the last value if there were none. The score is a range's width "
+        "plus a price for each miss, in percent: lower is better."
+    )
+    if table["origins"].n_unique() > 1:
+        caption += (
+            " Models that earned no weight were tried at fewer origins, and are set against the "
+            "last value at those."
+        )
     return Table(
         pl.concat([table[-1], table[:-1]])
         .select(*columns)
         .with_columns(pl.col("model").replace_strict(result.backtest.config.titles)),
         "The models",
-        "The first row gives the forecast. MAPE and MAE are mean errors, in percent and in "
-        "the data's units. p is the chance of such a gap to the last value if there were none; "
-        "it counts origins, not stocks, since stocks move together. The score is a range's "
-        "width plus a price for each miss, in percent: lower is better.",
+        caption,
         labels={name: label for name, (label, _) in columns.items()},
         formats={name: spec for name, (_, spec) in columns.items() if spec},
         highlight=[0],
+        csv="backtest.csv",
     )
 
 
-def _against_baseline(result: MarketForecast) -> Chart:
-    mape, tests = result.backtest.scores.by_model["mape"], result.tests[1:]
-    baseline = mape[0] or np.nan
-    gap = mape[1:] / baseline - 1
+def _against_baseline(result: ForecastResult) -> Chart:
+    scores, tests = result.backtest.scores, result.tests[1:]
+    baseline = scores.by_model[result.error][0] or np.nan
+    gap = scores.relative(result.error)[1:]
     reach = 2 * np.array([test.standard_error for test in tests]) / baseline
     figure = charts.bars(
         [result.backtest.config.titles[name] for name in result.backtest.models[1:]],
         {"Error": gap},
-        axis=Axis(f"MAPE against {last_value(result)}", "+.1%"),
+        axis=Axis(f"Error against {last_value(result)}", "+.1%"),
         intervals={"Error": (gap - reach, gap + reach)},
         horizontal=True,
         height=_height(result),
@@ -88,34 +115,34 @@ def _against_baseline(result: MarketForecast) -> Chart:
     return Chart(figure, "The models against the baseline", caption)
 
 
-def _coverage(result: MarketForecast) -> Chart:
+def _coverage(result: ForecastResult) -> Chart:
     config, by_step = result.backtest.config, result.backtest.scores.by_step
     along = np.arange(1, config.horizon + 1).astype(str if config.horizon <= 12 else int)
     held = {f"{x:g}% range": (along, by_step[f"coverage_{x:g}"][-1]) for x in config.levels}
     figure = charts.lines(
-        held, x=Axis("Steps ahead"), y=Axis("Values held", ".0%"), height=_height(result)
+        held,
+        x=Axis(f"{result.backtest.step.capitalize()}s ahead"),
+        y=Axis("Values held", ".0%"),
+        height=_height(result),
     )
     for level in config.levels:
         figure = charts.guide(figure, y=level / 100)
     return Chart(figure, "Coverage by step", "A sound range stays near its dashed line.")
 
 
-def _height(result: MarketForecast) -> int:
+def _height(result: ForecastResult) -> int:
     return max(300, 44 + 26 * len(result.backtest.models))
 
 
-def _actual_and_forecast(result: MarketForecast) -> Block:
+def _actual_and_forecast(result: ForecastResult) -> Block:
     latest = result.backtest.scores.latest
     assert latest is not None
-    places = result.pictured
-    which = "the stocks" if len(places) == len(latest.rows) else "some stocks"
-    if result.pictures_a_cluster:
-        which = "stocks of one cluster"
+    places = spaced(len(latest.rows), _PICTURED)
+    which = f"{'the' if len(places) == len(latest.rows) else 'some'} {plural(result)}"
     tickers = [result.backtest.tickers[row] for row in latest.rows[places]]
-    start = latest.points[0, places, 0]
-    start = np.where(start == 0, np.nan, start)
+    start = np.where(latest.last[places] > 0, latest.last[places], np.nan)
     actual, forecasts = (x[..., places, -1] / start - 1 for x in (latest.actual, latest.points))
-    span = steps(result.backtest.cleaned.panel, result.backtest.config.horizon)
+    span = steps(result, result.backtest.config.horizon)
     figure = charts.lines(
         {"Actual": (tickers, actual), "Forecast": (tickers, Each(forecasts[::-1]))},
         y=Axis(f"Change over {span}", "+.1%"),
@@ -123,14 +150,14 @@ def _actual_and_forecast(result: MarketForecast) -> Block:
     figure["data"][0] |= {"type": "bar", "marker": {"color": charts.color(0)}}
     figure["data"][1] |= {"mode": "markers", "marker": {"size": 8, "symbol": "diamond"}}
     caption = (
-        f"Each model's forecast for {which}, from the last origin, "
-        f"{result.backtest.dates[latest.day]}. backtest_latest.csv has every stock."
+        f"Each model's forecast for {which}, in the latest trial of all the models. "
+        f"backtest_latest.csv has every {noun(result)}."
     )
     titles = [result.backtest.config.titles[name] for name in reversed(result.backtest.models)]
     return ChartPicker(titles, figure, "Actual against forecast", caption)
 
 
-def _choices(result: MarketForecast) -> list[Section]:
+def _choices(result: ForecastResult) -> list[Section]:
     config, titles = result.backtest.config, result.backtest.config.titles
     blocks: list[Chart] = []
     if config.combinations:
@@ -144,18 +171,23 @@ def _choices(result: MarketForecast) -> list[Section]:
             horizontal=True,
         )
         caption = "These weights were given, not learned."
-        if config.fixed_weights is None:
+        if config.fixed_weights is None and result.backtest.of_prices:
             caption = "A model gains weight only as far as earlier origins showed it to be right."
+        elif config.fixed_weights is None:
+            caption = (
+                "Means over the series. Each starts from its kind's, and learns from its trials."
+            )
         blocks.append(Chart(figure, "Weights of the combination", caption))
-    chosen = result.tables.get("forecast_models", pl.DataFrame())
-    for name in chosen.columns[1:]:
-        forms, counts = zip(*Counter(chosen[name]).most_common(_FORMS), strict=True)
-        figure = charts.bars(forms, {"Stocks": counts}, axis=Axis("Stocks", ",d"), horizontal=True)
+    groups, many = result.backtest.forecasts, plural(result).title()
+    for name in groups[0].forms:
+        chosen = Counter(str(form) for group in groups for form in group.forms[name])
+        forms, counts = zip(*chosen.most_common(_FORMS), strict=True)
+        figure = charts.bars(forms, {many: counts}, axis=Axis(many, ",d"), horizontal=True)
         key = "Past values, differences and past errors used. ARIMA(0,1,0) is the last value."
         if name == "ets":
             key = "Error, trend and season: None, Additive, Ad for damped, or Multiplicative."
         blocks.append(Chart(figure, f"{titles[name]}: forms chosen", key))
-    lead = "What was chosen for the forecast from the last day. forecast_models.csv has each stock."
+    lead = f"What was chosen for the forecast. forecast_models.csv has each {noun(result)}."
     return [Section("Weights and orders", [Grid(blocks)], lead)] if blocks else []
 
 
