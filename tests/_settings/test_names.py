@@ -22,7 +22,7 @@ def test_the_help_names_every_credit_model():
 
 
 def test_the_help_names_every_forecaster():
-    assert {*forecasting.DEFAULT_MODELS, *forecasting.OTHER_MODELS} == set(named_members())
+    assert set(forecasting.MODELS) == set(named_members())
 
 
 def test_the_choices_are_those_that_the_library_has():

@@ -11,24 +11,36 @@ from sklearn.linear_model import LinearRegression
 from finmine import InputError, forecast, studies
 from finmine.datasets import make_market
 from finmine.forecast._backtest.config import BacktestConfig
-from finmine.forecast._backtest.data import PriceSource
-from finmine.forecast._backtest.intervals import ErrorQuantiles
-from finmine.forecast._backtest.walk import OnlineCombiner, walk
-from finmine.forecast._backtest.weights import _on_simplex
+from finmine.forecast._backtest.prices.source import PriceSource
+from finmine.forecast._backtest.prices.walk import PriceWalk
+from finmine.forecast._backtest.prices.weights import _on_simplex
+from finmine.forecast._backtest.series.source import SeriesSource
+from finmine.forecast._backtest.series.walk import SeriesWalk
+from finmine.forecast._quantiles import ErrorQuantiles
+from finmine.forecast._seasons import Spacing
 from finmine.prices import clean
 from tests.forecast.simulated import arma, structured, walks
 from tests.prices.panels import blank, scale, sound
 
 
 def _everything(made):
-    return [made.origin.recent.rows, made.points, made.weights, *made.bounds()]
+    return [made.origin.recent.rows, made.points, made.weights, made.low, made.high]
+
+
+def _walk_prices(panel, days, config):
+    return list(PriceWalk(PriceSource.of(clean(panel, keep_days=True), "close"), days, config))
+
+
+def _walk_volumes(panel, days, config):
+    source = SeriesSource(panel.volume, [Spacing()] * len(panel.volume))
+    return [made for _, made in SeriesWalk(source, config).through(days)]
 
 
 @pytest.mark.parametrize(
-    ("field", "models", "days"),
-    [("close", "all", range(99, 130, 10)), ("volume", None, range(24, 130, 5))],
+    ("walk", "models", "days"),
+    [(_walk_prices, "all", range(99, 130, 10)), (_walk_volumes, "ets,pooled", range(74, 130, 5))],
 )
-def test_changing_every_value_after_an_origin_changes_nothing_forecast_there(field, models, days):
+def test_changing_every_value_after_an_origin_changes_nothing_forecast_there(walk, models, days):
     origin, panel = 119, make_market(12, 140, 2, n_odd=0).prices
     for values in panel.fields.values():
         values[0, origin - 1 : origin + 1] = np.nan  # a gap that later days would fill
@@ -41,16 +53,13 @@ def test_changing_every_value_after_an_origin_changes_nothing_forecast_there(fie
         later *= rng.lognormal(size=later.shape)
         later[3], later[4] = np.nan, -1
     config = BacktestConfig(horizon=7, models=models)
-    real, changed = (
-        list(walk(PriceSource(prices, clean, field), days, config, OnlineCombiner(config)))
-        for prices in (panel, replace(panel, **fields))
-    )
+    real, changed = (walk(prices, days, config) for prices in (panel, replace(panel, **fields)))
     count = days.index(origin) + 1
     assert real[count - 1].origin.day == origin
     for one, other in zip(real[:count], changed[:count], strict=True):
         for a, b in zip(_everything(one), _everything(other), strict=True):
             np.testing.assert_array_equal(a, b)
-    assert field == "close" or real[count - 1].weights[0] < 0.9
+    assert not np.array_equal(real[count - 1].low, real[count - 2].low)
     assert not np.array_equal(real[count].points, changed[count].points)
 
 
@@ -83,7 +92,7 @@ def test_on_random_walks_the_default_is_the_last_value_and_its_ranges_hold():
     found = forecast.backtest(walks(60, 600), levels=[50, 80, 95])
     means = found.scores.by_model
     assert means["mape"][-1] < 1.002 * means["mape"][0]
-    assert found.final.weights[0] > 0.9
+    assert found.weights["last"] > 0.9
     for level in (50, 80, 95):
         assert means[f"coverage_{level}"][-1] == pytest.approx(level / 100, abs=0.015)
 
@@ -121,10 +130,10 @@ def test_fixed_weights_give_the_weighted_mean_of_the_members():
 
 
 def test_pooled_quantiles_are_numpys():
-    errors = np.random.default_rng(0).standard_t(3, size=(2, 40_000, 3)) * [1, 2, 5]
-    pooled = ErrorQuantiles(2, 3)
+    errors = np.random.default_rng(0).standard_t(3, size=40_000) + 0.5
+    pooled = ErrorQuantiles(prior=1, mirrored=0)
     pooled.add(errors)
-    expected = np.quantile(np.abs(errors), [0.8, 0.95], axis=1)
+    expected = np.quantile(errors, [[0.1, 0.025], [0.9, 0.975]])
     np.testing.assert_allclose(pooled.at([80, 95]), expected, rtol=0.005)
 
 
@@ -209,7 +218,7 @@ def test_a_users_own_forecaster_earns_its_weight_in_a_combination_despite_gaps()
 def test_a_model_scores_alike_by_name_and_as_an_object(name, model):
     named, given = (forecast.backtest(walks(3, 80), models=m, origins=3) for m in (name, model))
     np.testing.assert_array_equal(named.scores.by_model["mae"], given.scores.by_model["mae"])
-    np.testing.assert_array_equal(named.final.bounds(), given.final.bounds())
+    np.testing.assert_array_equal(named.forecasts[0].low, given.forecasts[0].low)
 
 
 def test_objects_of_one_class_are_numbered_and_can_be_given_weights():

@@ -19,6 +19,9 @@ from tests.forecast.simulated import arma, structured, walks
 SINGLE = [
     forecast.LastValue(),
     forecast.Drift(),
+    forecast.Theta(),
+    forecast.Theta(season=4),
+    forecast.SeasonalNaive(season=4),
     forecast.AutoETS(),
     forecast.AutoETS(season=4),
     forecast.AutoARIMA(),
@@ -28,7 +31,7 @@ SINGLE = [
     forecast.SVRLags(lags=3),
     forecast.NearestWindows(),
 ]
-EVERY = [*SINGLE, forecast.Combination()]
+EVERY = [*SINGLE, forecast.PooledLags(lags=3), forecast.Combination()]
 
 
 @pytest.mark.parametrize("model", EVERY, ids=repr)
@@ -115,7 +118,8 @@ def test_the_columns_of_a_frame_with_dated_rows_are_its_series():
         (lambda: forecast.SVRLags(kernel="sigmoid").fit(arma()), "polynomial, rbf"),
         (lambda: forecast.LinearLags().fit(arma(), groups=[0]), "one for each series"),
         (lambda: forecast.Combination(weights={"ets": 0.5}).fit(arma()), "sum to 1"),
-        (lambda: forecast.Combination().fit(arma()).predict_interval(2, 50), "not fitted"),
+        (lambda: forecast.Combination().fit(arma()).predict_interval(2, 100), "percentages"),
+        (lambda: forecast.Combination(kind="stock").fit(arma()), "auto, price, series"),
     ],
 )
 def test_bad_input_names_its_cause(call, message):
@@ -157,3 +161,14 @@ def test_a_forecast_that_fails_says_that_the_last_value_stands_in():
 def test_what_a_fit_finds_is_not_there_before_it(name):
     with pytest.raises(NotFittedError):
         getattr(forecast.ARIMA(), name)
+
+
+@pytest.mark.parametrize("model", EVERY, ids=repr)
+def test_every_forecasters_range_holds_about_its_share_of_what_follows(model):
+    series = 50 + arma([0.5], count=40, length=84)
+    fitted = clone(model).fit(series[:, :80])
+    low, high = fitted.predict_interval(4, 80)
+    assert ((low <= fitted.predict(4)) & (fitted.predict(4) <= high)).all()
+    assert ((low <= series[:, 80:]) & (series[:, 80:] <= high)).mean() == pytest.approx(
+        0.8, abs=0.1
+    )

@@ -23,6 +23,7 @@ _FEWEST_IN_FILE = 5
 _FEWEST_SLOW, _FEWEST_QUICK = 36, 100  # values: to show a walk at all, and to pass for daily ones
 _WILDEST = 0.1  # the median move in a day that no traded price exceeds
 _MOST_NEGATIVE, _MOST_ZEROS = 0.05, 0.1
+_HINT = 0.01  # the p-value of a season that rules out a price, except in a market
 _SPARSE = 0.3  # the share of zeros from which a series is intermittent
 
 
@@ -93,11 +94,13 @@ def are_prices(values: Floats, spacings: Sequence[Spacing], season: int | None =
     values = values[:, -_JUDGED:]
     logs = np.log(np.where(values > 0, values, np.nan))
     found = _Departures.of(logs)
-    may_be = ~has_real_zeros(values)
+    may_be, hints_at_season = ~has_real_zeros(values), np.zeros(len(values), bool)
     for seasons in {spacing.seasons for spacing in spacings}:
         rows = np.array([spacing.seasons == seasons for spacing in spacings])
         candidates = seasons if season is None else [season] * (season > 1)
-        may_be[rows] &= seasons_of(_tamed(logs[rows]), candidates, is_expected=False) == 1
+        tamed = _tamed(logs[rows])
+        may_be[rows] &= seasons_of(tamed, candidates) == 1
+        hints_at_season[rows] = seasons_of(tamed, candidates, _HINT) > 1
     units = np.array([spacing.unit for spacing in spacings])
     is_daily = np.isin(units, ("day", "second"))
     is_quick = is_daily | ((units == "step") & (found.count >= _FEWEST_QUICK))
@@ -113,7 +116,7 @@ def are_prices(values: Floats, spacings: Sequence[Spacing], season: int | None =
     if passes.sum() >= max(_MARKET_SHARE * has_say.sum(), 1):
         limit = np.clip(np.sqrt(found.count) / 2, *_BEYOND_DOUBT)
         return may_be & (found.largest < limit)
-    return passes & is_quick
+    return passes & is_quick & ~hints_at_season
 
 
 def _tamed(logs: Floats) -> Floats:

@@ -12,7 +12,7 @@ LONGEST_SEASON = 400
 _UNDATED = (4, 5, 7, 12, 24, 52, 168)
 _DAY = np.timedelta64(1, "D")
 _FULLEST = 0.5  # of the places on its grid, below which a series is taken as unevenly spaced
-_LENIENT, _STRICT = 0.1, 1e-5  # p-values: for a season that is expected, and for one that is not
+LENIENT, STRICT = 0.1, 1e-5  # p-values: for a season that is expected, and for one that is not
 
 
 @dataclass(frozen=True)
@@ -101,15 +101,15 @@ def _week_of(dates: Dates) -> str:
     return "".join("1" if seen else "0" for seen in np.bincount(weekdays, minlength=7))
 
 
-def seasons_of(values: Floats, candidates: Sequence[int], is_expected: bool = True) -> Ints:
+def seasons_of(values: Floats, candidates: Sequence[int], significance: float = STRICT) -> Ints:
     """Each series' season among the `candidates`, or 1. `values` are series × time, with NaN.
 
-    A season that the dates lead one to expect needs little evidence, as each model tests it again.
-    A longer one takes its place only if it clearly explains more.
+    The test is an analysis of the variance of the changes by phase. The first candidate must pass
+    at the `significance`, and a longer one takes its place only if it clearly explains more.
 
     >>> time = np.arange(48)
     >>> noise = np.random.default_rng(0).normal(size=(2, 48))
-    >>> seasons_of(noise + [[0], [9]] * (time % 12 == 0), (4, 12), is_expected=False).tolist()
+    >>> seasons_of(noise + [[0], [9]] * (time % 12 == 0), (4, 12)).tolist()
     [1, 12]
     """
     from scipy.special import fdtrc
@@ -124,7 +124,7 @@ def seasons_of(values: Floats, candidates: Sequence[int], is_expected: bool = Tr
         added, freedom = period - seasons, count - period
         with np.errstate(divide="ignore", invalid="ignore"):
             chance = fdtrc(added, freedom, (left - rest) / added / (rest / freedom))
-        limit = _LENIENT if is_expected and place == 0 else _STRICT
+        limit = significance if place == 0 else STRICT
         wins = (chance < limit) & (count + 1 >= 2 * period) & (left > 1e-20 * count)
         seasons[wins], left[wins] = period, rest[wins]
     return seasons

@@ -80,7 +80,7 @@ def test_a_stock_with_later_prices_is_forecast_from_its_own_last_day(extra):
     assert first["forecast"][:2].to_list() == [panel.close[0, -1], panel.close[1, -extra - 1]]
     assert first["date"][0] > panel.dates[-1].item()
     assert first["date"][1] == panel.dates[-extra].item()
-    assert "On other dates: GEN001" in result.to_html()
+    assert "and so other dates: GEN001" in result.to_html()
 
 
 def test_stocks_that_are_later_by_different_amounts_each_start_from_their_own_last_price():
@@ -162,7 +162,7 @@ def test_drawing_the_report_fits_nothing(monkeypatch):
     result = studies.forecast(sound(30), origins=3)
     monkeypatch.setattr("finmine.cluster.group", None)
     monkeypatch.setattr("finmine.forecast._models.base.Forecaster.fit", None)
-    assert "stocks of one cluster" in result.to_html()
+    assert "some stocks" in result.to_html()
 
 
 def test_the_output_does_not_depend_on_the_threads():
@@ -230,14 +230,12 @@ def test_the_command_writes_its_tables_and_a_report_that_draws_any_stock(tmp_pat
     assert table["date"][:3].to_list() == ["2025-01-02", "2025-01-03", "2025-01-06"]
 
     with opened(tmp_path / "out" / "report.html") as page:
-        assert page.get_by_role("heading", name="Inside one stock: GEN007").count() == 1
-        picker = page.locator(".chart.picker").first
-        picker.locator("input").fill("GEN012")
-        picker.locator("input").press("Enter")
+        assert page.get_by_text("Forecast and ranges: GEN007").count() == 1
+        page.evaluate("location.hash = '#stock=GEN012'")
         expected = table.filter(ticker="GEN012")["forecast"][-1]
         page.wait_for_function(
-            "expected => Math.abs(document.querySelector('.chart.picker .js-plotly-plot')"
-            "?.data.at(-1).y.at(-1) / expected - 1) < 1e-4",
+            "expected => [...document.querySelectorAll('.js-plotly-plot')]"
+            ".some(plot => Math.abs(plot.data.at(-1).y.at(-1) / expected - 1) < 1e-4)",
             arg=expected,
         )
 

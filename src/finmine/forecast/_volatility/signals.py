@@ -18,6 +18,7 @@ _SETTLING = 10  # moves, before which there is no mean to hold a move against
 _FLOOR = 0.1  # added to a ratio of means, so that a flat week has a log
 _HUGE, _FAR = np.log(4 / 3), 6.0  # a jump is a quarter or more, and this many recent mean moves
 _QUARTERS = np.array([63, 126, 189, 252])  # trading days, after which earnings days come again
+_CROWD = 10  # stocks that are enough to show how nervous the whole market is
 _SLACK = 3  # days by which they shift
 
 _USUAL, _MOVES, _RANGES, _SIGNED, _N_OWN = 0, 1, 4, 7, 8  # where the kernel writes each
@@ -54,7 +55,8 @@ class Signals:
     """The signals on some rising `days`.
 
     `own` is days × stocks × signals, `usual` each stock's long-run mean move, and `market` the
-    typical stock's signals. `surprises` are running sums of jumps in price, and in volume.
+    typical stock's signals, or among few stocks each one's own. `surprises` are running sums of
+    jumps in price, and in volume.
     """
 
     days: Ints
@@ -83,11 +85,13 @@ class Signals:
         shared = np.stack([own[..., 0], own[..., 1], own[..., -1], np.log(usual)], axis=1)
         is_trading = ~np.isnan(bars.returns[:, days].T) & ~np.isnan(usual)
         market = _medians(np.where(is_trading[:, None], shared, np.nan))
+        is_crowd = is_trading.sum(axis=1)[:, None, None] >= _CROWD
+        market = np.where(is_crowd, market[:, None], shared.mT)
         return cls(days, usual, own, market, surprises, steps)
 
     def inputs(self, at: Ints, steps: int) -> Floats:
         """Days × stocks × inputs for the move over some `steps`, from the days at places `at`."""
-        days, own, market = self.days[at], self.own[at], self.market[at, None]
+        days, own, market = self.days[at], self.own[at], self.market[at]
         columns = [np.ones(own.shape[:2]), np.log(self.usual[at]) - market[..., 3]]
         columns += [self._surprises(days - back, days).sum(axis=0) for back in (5, 21)]
         for slack in (0, _SLACK):
@@ -95,8 +99,7 @@ class Signals:
             for back in _QUARTERS[steps + slack <= _QUARTERS]:
                 again += self._surprises(days - back - slack, days - back + steps + slack)
             columns += [*again / np.sqrt(steps + 2 * slack)]
-        shared = np.broadcast_to(market[..., :3], (*own.shape[:2], 3))
-        return np.concatenate([np.stack(columns, axis=-1), own, shared], axis=-1)
+        return np.concatenate([np.stack(columns, axis=-1), own, market[..., :3]], axis=-1)
 
     def ordinary(self, at: Ints, steps: int) -> Floats:
         """Days × stocks: the mean move over some `steps` of a random walk of the usual size."""
@@ -105,7 +108,7 @@ class Signals:
     def lately(self, at: Ints) -> tuple[Floats, Floats]:
         """How many times the usual size recent moves are: each stock's, and the typical one's."""
         ratios = np.exp(self.own[at][..., [1, 2, 4, 5]]) * (1 + _FLOOR) - _FLOOR
-        return ratios.mean(axis=-1), np.exp(self.market[at, 1:2])
+        return ratios.mean(axis=-1), np.exp(self.market[at, :, 1])
 
     def _surprises(self, after: Ints, until: Ints) -> Floats:
         """Price and volume × days × stocks: the log of one plus the jumps between two days."""

@@ -14,7 +14,7 @@ _GUESSES = {_NIGHT: 3.0, _EVENT: 2.0, _AFTER_EVENT: 1.5}  # in ordinary moves
 _OWN_PRIOR, _POOLED_PRIOR = 4, 2  # how many such steps the pool's mean, and the guess, are worth
 _LARGEST = 30  # ordinary moves, at which one step is cut off
 _FEWEST_ORDINARY = 5
-_SHORTEST_NIGHT = np.timedelta64(4, "h")
+_SHORTEST_NIGHT, _LONGEST_BAR = np.timedelta64(4, "h"), np.timedelta64(12, "h")
 _DAY = np.timedelta64(1, "D")
 
 
@@ -23,7 +23,7 @@ def step_kinds(
 ) -> NDArray[np.int8]:
     """Stocks × `dates`: the kind of the step that ends on each, which is 0 for an ordinary one."""
     kinds, gaps = np.zeros((len(tickers), len(dates)), np.int8), np.diff(dates)
-    if (usual := np.median(gaps)) < _DAY / np.int64(2):
+    if (usual := np.median(gaps)) < _LONGEST_BAR:
         kinds[:, 1:][:, gaps >= max(3 * usual, _SHORTEST_NIGHT)] = _NIGHT
     for row, ticker in enumerate(tickers):
         if (days := events.get(ticker)) is not None:

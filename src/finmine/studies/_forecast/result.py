@@ -231,6 +231,8 @@ def _judge_points(
     gaps = tested.scores.relative(error)
     # Of many models one would pass by luck, so they share the level of significance.
     differs = np.array([test.p_value < _SIGNIFICANCE / (len(tests) - 1) for test in tests])
+    if not tested.of_prices:  # but their combination is expected to gain, and is tested alone
+        differs[-1] = tests[-1].p_value < _SIGNIFICANCE
     gains, loses = gaps < -_WORTHWHILE, gaps > _WORTHWHILE
     is_better = differs & gains
     best = tested.models[np.where(is_better, gaps, np.inf).argmin()] if is_better.any() else None

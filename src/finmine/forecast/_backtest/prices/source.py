@@ -117,7 +117,7 @@ def kinds_of_steps(
 
 
 def last_signals(cleaned: Cleaned, field: str, kinds: NDArray[np.int8]) -> Signals:
-    """The signals on the last day of the stocks that a cleaning kept, which is all known by then."""
+    """The signals on the last day, which knows all that the cleaning did."""
     returns = returns_of(observed_field(cleaned, field).values)
     returns[huge_jumps(returns)] = np.nan
     return Signals.of(_bars(returns, cleaned.panel), np.array([len(cleaned.days) - 1]), kinds)

@@ -36,7 +36,7 @@ _CONTEST, _ROUND = 10, 32  # origins: to decide the contest, and between two che
 
 @dataclass(frozen=True, eq=False)
 class PriceOutlook:
-    """Fitted members, with learned weights and ranges. Their stocks are the `places` of `signals`."""
+    """Fitted members, with learned weights and ranges. Their stocks have `places` in `signals`."""
 
     members: FittedMembers
     weights: Floats

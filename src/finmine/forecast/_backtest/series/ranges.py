@@ -131,6 +131,6 @@ def bounds(points: Floats, reach: Floats, lowest: Floats) -> tuple[Floats, Float
     """
     down, half = np.maximum(-reach[0], 0), points / 2
     with np.errstate(all="ignore"):
-        bent = np.where(down > half, half * np.exp(np.maximum(1 - down / half, -50)), points - down)
+        bent = np.where(down > half, half * (half / down), points - down)
     low = np.where(lowest[:, None] == 0, np.maximum(points - down, 0), points - down)
     return np.where(lowest[:, None] > 0, bent, low), points + np.maximum(reach[1], 0)

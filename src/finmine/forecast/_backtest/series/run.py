@@ -24,7 +24,7 @@ from finmine.forecast._backtest.trials import (
 from finmine.prices import FutureDates, next_dates
 
 _WORK, _SLOW_WORK = 3e6, 1e6  # values × origins, where a value with a season counts for more
-_MOST_ORIGINS = 60
+_ENOUGH_ORIGINS, _MOST_ORIGINS = 16, 60
 
 
 def backtest_series(
@@ -71,10 +71,11 @@ def _scheduled(past: TrainingWindow, config: BacktestConfig) -> tuple[BacktestCo
     """Origins counted back from the end. Those within a horizon of it are not scored, but teach."""
     assert past.seasons is not None
     lengths = (~np.isnan(past.history)).sum(axis=1)
-    every = config.every or int(np.clip(np.median(lengths) // 12, 1, max(config.horizon // 2, 5)))
-    if (scored := config.origins) is None:
-        work = lengths @ (1 + past.seasons[:, 1] / 3)
-        scored = int(np.clip((_SLOW_WORK if config.is_slow else _WORK) // work, 2, _MOST_ORIGINS))
+    work = lengths @ (1 + past.seasons[:, 1] / 3)
+    affordable = int(np.clip((_SLOW_WORK if config.is_slow else _WORK) // work, 2, _MOST_ORIGINS))
+    spread_out = np.median(lengths) // (2 * min(affordable, _ENOUGH_ORIGINS))
+    every = config.every or int(np.clip(spread_out, 1, max(config.horizon // 2, 5)))
+    scored = config.origins or affordable
     last = int(past.observed.days[-1])
     first = last - every * (scored - 1 + math.ceil(config.horizon / every))
     return replace(config, every=every), range(max(first, last % every), last, every)

@@ -8,7 +8,7 @@ import numpy as np
 
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine.forecast._backtest.data import Observed, TrainingWindow
-from finmine.forecast._seasons import Spacing, seasons_of
+from finmine.forecast._seasons import LENIENT, STRICT, Spacing, seasons_of
 
 _FEWEST_VALUES = 3
 _LONGEST_CYCLE = 60  # steps in a season, beyond which seasonal ARIMA is slow and no better
@@ -80,7 +80,9 @@ class SeriesSource:
             alike.setdefault(self.spacings[row], []).append(at)
         seasons = np.ones((len(rows), 2), np.int64)
         for spacing, places in alike.items():
-            found = seasons_of(history[places], spacing.seasons, spacing.is_known)
+            # A season that the dates suggest needs little evidence, as each model tests it again.
+            significance = LENIENT if spacing.is_known else STRICT
+            found = seasons_of(history[places], spacing.seasons, significance)
             short = [1, *(each for each in spacing.seasons if each <= _LONGEST_CYCLE)]
             cycles = [max(each for each in short if season % each == 0) for season in found]
             seasons[places] = np.column_stack([found, cycles])

@@ -55,7 +55,7 @@ def _through_time(result: ForecastResult, origins: pl.DataFrame) -> Chart:
     )
     for level in levels:
         figure = charts.guide(figure, y=level / 100)
-    caption = "What each trial's ranges held. A shock breaks many at once. backtest_origins.csv has the figures."
+    caption = "What each trial's ranges held, as in backtest_origins.csv. A shock breaks many."
     return Chart(figure, "Coverage through time", caption)
 
 
