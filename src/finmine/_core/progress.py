@@ -17,6 +17,10 @@ class Observer:
     def compiling(self) -> None:
         """A kernel is not in the disk cache, and is about to be compiled."""
 
+    def spelt(self, note: str) -> str:
+        """A note, with the settings that it names in backticks as this user would give them."""
+        return note
+
 
 _SILENT = Observer()
 _observer: ContextVar[Observer] = ContextVar("observer", default=_SILENT)
@@ -40,3 +44,8 @@ def current_observer() -> Observer:
 def stage(description: str, total: int | None = None) -> AbstractContextManager[Callable[[], None]]:
     """Name the work inside a block, such as `with stage("Reading prices"): ...`."""
     return _observer.get().stage(description, total)
+
+
+def spelt(note: str) -> str:
+    """A note that will stand in a report, with its settings spelt for whoever is listening."""
+    return _observer.get().spelt(note)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import TYPE_CHECKING
 
-from finmine._settings.family import Settings, family, setting
+from finmine._settings.family import Settings, family, setting, share
 from finmine._settings.reading import FILES, ReadingSettings
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ class CleaningSettings(Settings):
         default=MAX_MISSING,
         least=0,
         most=1,
+        parse=share,
         metavar="SHARE",
     )
     repair: bool = setting("Mend splits and bad prices.", default=True)

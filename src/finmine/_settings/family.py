@@ -145,6 +145,19 @@ class Settings:
         return found
 
 
+def share(text: str) -> float:
+    """A share as it was typed.
+
+    >>> share("0.05"), share("5%")
+    (0.05, 0.05)
+    """
+    try:
+        number = float(text.rstrip("% "))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a share, such as 0.05 or 5%.") from None
+    return number / 100 if "%" in text else number
+
+
 def one_of(names: Sequence[str]) -> str:
     """Names as alternatives in a sentence.
 

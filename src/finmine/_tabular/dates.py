@@ -203,6 +203,19 @@ def utc_offsets(column: pl.Series) -> Floats:
     return np.where(is_utc, 0.0, offsets)
 
 
+def in_zone(moments: Dates, offsets: Floats, zone: str) -> tuple[Dates, Floats]:
+    """Moments on the clock of a zone, with their new offsets. Those with none stay as they are."""
+    utc = pl.Series(moved(moments, -offsets).astype("datetime64[ms]"))
+    local = utc.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
+    ahead = np.where(np.isnan(offsets), np.nan, (local - utc).dt.total_seconds())
+    return moved(moments, ahead - offsets), ahead
+
+
+def moved(moments: Dates, seconds: Floats) -> Dates:
+    """Moments that are later by so many seconds, or by none for NaN."""
+    return moments + np.nan_to_num(seconds).astype("timedelta64[s]")
+
+
 def from_taiwan_years(text: pl.Series) -> pl.Series:
     """Dates that count years from 1912, as Taiwan does, with the common year instead.
 

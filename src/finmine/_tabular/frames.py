@@ -28,11 +28,23 @@ def as_frame(data: Any) -> pl.DataFrame:
         data = pl.DataFrame([as_column(values, literal_name(name)) for name, values in columns])
     if any(name != literal_name(name) for name in data.columns):
         data = pl.DataFrame([column.alias(literal_name(column.name)) for column in data])
+    data = data.with_columns(_as_written(cells) for cells in data if _is_short_or_long(cells.dtype))
     return data.with_columns(
         pl.selectors.float().fill_nan(None),
-        pl.selectors.decimal().cast(pl.Float64),
         (pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String),
     )
+
+
+def _is_short_or_long(dtype: pl.DataType) -> bool:
+    """Whether a type has fewer digits than a double, or may have more."""
+    return dtype == pl.Float32 or dtype.is_decimal()
+
+
+def _as_written(cells: pl.Series) -> pl.Series:
+    """Numbers as their text is read: 0.1 in single precision is 0.1, and a long id is text."""
+    text = cells.cast(pl.String)
+    is_code = cells.dtype.is_decimal() and text.str.contains("^[0-9]{16,}$").any()
+    return text if is_code else text.cast(pl.Float64)
 
 
 def literal_name(name: str) -> str:

@@ -12,10 +12,15 @@ from typing import Any
 import click
 
 from finmine._core.errors import InputError
-from finmine._core.progress import Observer, observed_by, stage
+from finmine._core.progress import observed_by, stage
 from finmine._settings.family import Settings, family, setting
 from finmine.cli._flags import as_flags, described, is_argument, parameter
-from finmine.cli._terminal import Terminal, printable, show_findings
+from finmine.cli._terminal import Quiet, Terminal, printable, show_findings
+
+_NO_MEMORY = (
+    "The machine ran out of memory. Give fewer rows, stocks or days, use fewer `jobs`, or close "
+    "other programs."
+)
 
 
 @family
@@ -26,6 +31,7 @@ class OutputSettings(Settings):
         "Where to write.", default=None, shown="finmine-out/COMMAND", metavar="DIR"
     )
     xlsx: bool = setting("Also write the tables as one workbook.", default=False)
+    overwrite: bool = setting("Replace another study in that folder.", default=False)
     quiet: bool = setting("Print nothing but errors.", default=False)
 
 
@@ -64,7 +70,7 @@ class _StudyCommand(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         given = {name: value for name, value in ctx.params.items() if value not in (None, ())}
         try:
-            with _disk_full_as_input_error():
+            with _exhaustion_as_input_error():
                 self._run(**given)
         except InputError as error:
             raise _BadInput(printable(as_flags(str(error), self._declared))) from error
@@ -73,17 +79,23 @@ class _StudyCommand(click.Command):
 def saving_command(name: str, settings: type[Settings]) -> click.Command:
     """The command that runs the study of that name, and writes its folder."""
 
-    def run(out: Path | None = None, xlsx: bool = False, quiet: bool = False, **given: Any) -> None:
+    def run(
+        out: Path | None = None,
+        xlsx: bool = False,
+        overwrite: bool = False,
+        quiet: bool = False,
+        **given: Any,
+    ) -> None:
         from finmine import studies
-        from finmine.io import check_folder
+        from finmine.io import Run, check_folder
 
         folder = out or Path("finmine-out", name)
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up after a kill too
-        with observed_by(Observer() if quiet else Terminal()):
-            check_folder(folder, settings(**given).source_paths())
+        with observed_by((Quiet if quiet else Terminal)(settings.declared())):
+            check_folder(folder, Run(name, settings(**given).source_paths(), overwrite))
             result = getattr(studies, name)(**given)
             with stage("Writing the report"):
-                result.save(folder, xlsx=xlsx)
+                result.save(folder, xlsx=xlsx, overwrite=overwrite)
         if not quiet:
             findings = [as_flags(text, settings.declared()) for text in result.summary["findings"]]
             show_findings(findings, folder / "report.html")
@@ -109,10 +121,14 @@ def printing_command(name: str, settings: type[Settings]) -> click.Command:
 
 
 @contextmanager
-def _disk_full_as_input_error() -> Iterator[None]:
+def _exhaustion_as_input_error() -> Iterator[None]:
     try:
         yield
+    except MemoryError as error:
+        raise InputError(_NO_MEMORY) from error
     except OSError as error:
+        if error.errno == errno.ENOMEM:
+            raise InputError(_NO_MEMORY) from error
         if error.errno not in (errno.ENOSPC, errno.EFBIG):
             raise
         raise InputError(f"Cannot write: {error.strerror}. Make room on the disk.") from error

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 import click
 
 from finmine._core.progress import Observer
+from finmine._settings.family import Setting
+from finmine.cli._flags import as_flags
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -39,10 +41,21 @@ def show_findings(findings: Sequence[str], report: Path) -> None:
     click.echo(f"\nReport: {click.style(printable(str(report)), bold=True)}")
 
 
-class Terminal(Observer):
+class Quiet(Observer):
+    """Shows nothing, and spells a study's settings as its flags."""
+
+    def __init__(self, settings: Sequence[Setting]) -> None:
+        self._settings = settings
+
+    def spelt(self, note: str) -> str:
+        return as_flags(note, self._settings)
+
+
+class Terminal(Quiet):
     """Draws progress bars on standard error, when that is a terminal."""
 
-    def __init__(self) -> None:
+    def __init__(self, settings: Sequence[Setting]) -> None:
+        super().__init__(settings)
         self._said_compiling = False
 
     @contextmanager

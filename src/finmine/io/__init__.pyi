@@ -5,6 +5,7 @@ from ._detect import (
 )
 from ._earlier_run import read_output as read_output
 from ._folder import (
+    Run as Run,
     Writer as Writer,
     check_folder as check_folder,
     text_writer as text_writer,
@@ -32,6 +33,7 @@ from ._table_output import Spool as Spool, write_csv as write_csv, write_workboo
 from ._tables.read import (
     TypedTable as TypedTable,
     load_table as load_table,
+    percentage_columns as percentage_columns,
     read_table as read_table,
     table_batches as table_batches,
 )

@@ -11,9 +11,9 @@ from finmine._core.arrays import Floats
 from finmine._core.errors import InputError
 from finmine._core.words import counted
 from finmine.io._cells.decimal_mark import read_numbers
-from finmine.io._cells.formats import FRAME
 from finmine.io._cells.grid import CellGrid, Skipped, read_as
 from finmine.io._cells.header import DAY, NUMBER, WORD, Header
+from finmine.io._cells.typed import FRAME
 from finmine.io._errors import MAX_PANEL_CELLS, YEARS, named_together, naming, refuse_over
 from finmine.io._options import Reading
 from finmine.io._prices.tickers import as_tickers, tickers_in_names

@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from finmine._core.errors import InputError
 _FORMULA = r"^[=+\-@\t\r']"
 _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _SHEET_ROWS = 1_048_576
+_CELL_CHARS = 32_767
 _IN_MEMORY_BYTES = 32 * 2**20
 
 
@@ -89,7 +90,7 @@ def write_workbook(tables: Mapping[str, pl.DataFrame], stream: BinaryIO) -> None
                     "Leave out `xlsx`."
                 )
             sheet = workbook.add_worksheet(re.sub(r"\W", "_", name)[:31])
-            sheet.add_write_handler(str, type(sheet).write_string)  # even "{=A1}" is text
+            sheet.add_write_handler(str, _write_text)
             sheet.freeze_panes(1, 0)
             for place, column in enumerate(_without_nan(table)):
                 style = workbook.add_format({"num_format": formats.get(type(column.dtype), "")})
@@ -97,6 +98,12 @@ def write_workbook(tables: Mapping[str, pl.DataFrame], stream: BinaryIO) -> None
                 sheet.write(0, place, column.name, bold)
                 sheet.write_column(1, place, column.to_list(), style)
     stream.write(buffer.getbuffer())
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, style: Any = None) -> int:
+    """Even "{=A1}" is text. What a cell cannot hold is cut short, or the column would end there."""
+    fitting = text if len(text) <= _CELL_CHARS else text[: _CELL_CHARS - 1] + "…"
+    return int(sheet.write_string(row, column, fitting, style))
 
 
 def _guarded(text: pl.Expr) -> pl.Expr:

@@ -27,7 +27,7 @@ def demo(settings: DemoSettings) -> Result:
     """
     run = _DEMOS[settings.name]
     result = run(seed=settings.seed, jobs=settings.jobs, scheduler=settings.scheduler)
-    return replace(result, generated=True)
+    return replace(result, study="demo", generated=True)
 
 
 def _market(seed: int, **running: Any) -> Result:

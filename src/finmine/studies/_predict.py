@@ -49,7 +49,7 @@ def load(path: str | PathLike[str]) -> Model:
         raise InputError(f"{file} holds a model of the unknown kind {kind!r}. Upgrade finmine.")
     model: type[Model] = import_module(KINDS[kind], __package__).MODEL
     try:
-        return model.from_state(state)
+        return model.from_saved_state(state)
     except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
         raise damaged(file, error) from error
 
@@ -73,6 +73,7 @@ def predict(settings: PredictSettings) -> Result:
     """
     model = settings.model if isinstance(settings.model, Model) else load(settings.model)
     apply = import_module(KINDS[model.kind], __package__).apply
+    model.check_scale(settings.data, settings.reading)
     given = {}
     for name in inspect.get_annotations(PredictSettings):
         value = getattr(settings, name)

@@ -16,6 +16,7 @@ import polars as pl
 
 from finmine import __version__
 from finmine.io import (
+    Run,
     Spool,
     Writer,
     text_writer,
@@ -82,6 +83,8 @@ class Result:
         The study's keywords, as JSON.
     inputs : sequence of Path
         The files that the study read, which `save` refuses to overwrite.
+    study : str
+        The name of the study, or "demo".
 
     Examples
     --------
@@ -97,12 +100,14 @@ class Result:
     generated: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
     inputs: Sequence[Path] = ()
+    study: str = ""
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The findings, the figures behind them, every setting and the versions, as plain JSON."""
         findings = [finding.text for part in self.parts for finding in part.findings]
         summary = {
+            "study": self.study,
             "title": self.title,
             "generated": self.generated,
             "findings": [_GENERATED, *findings] if self.generated else findings,
@@ -138,10 +143,13 @@ class Result:
         )
         return render(page, settings=self.settings, versions=_versions())
 
-    def save(self, folder: str | PathLike[str], *, xlsx: bool = False) -> Path:
+    def save(
+        self, folder: str | PathLike[str], *, xlsx: bool = False, overwrite: bool = False
+    ) -> Path:
         """Write the report, the summary, the tables and the model.
 
-        The folder appears whole or not at all. Only the files of an earlier run are replaced.
+        The folder appears whole or not at all. Only the files of an earlier run are replaced, and
+        by default only those of the same study.
 
         Parameters
         ----------
@@ -149,6 +157,8 @@ class Result:
             Where to write.
         xlsx : bool, default=False
             Also write the tables as one workbook.
+        overwrite : bool, default=False
+            Replace another study, and any model of it. Predictions never replace a model.
 
         Returns
         -------
@@ -156,6 +166,7 @@ class Result:
             The folder.
         """
         texts = {name: text for part in self.parts for name, text in part.texts.items()}
+        additions = list(texts)
         texts["report.html"] = self.to_html()
         for part in self.parts:
             for name, document in part.documents.items():
@@ -169,11 +180,11 @@ class Result:
             **{name: text_writer(text) for name, text in texts.items()},
         }
         if self.model is not None:
-            files["model.finmine"] = partial(write_model, self.model.kind, self.model.to_state())
+            files["model.finmine"] = partial(write_model, self.model.kind, self.model.saved_state())
         if xlsx:
             files["tables.xlsx"] = partial(write_workbook, self.tables)
         path = Path(folder).expanduser()
-        write_folder(path, files, self.summary, self.inputs)
+        write_folder(path, files, self.summary, Run(self.study, self.inputs, overwrite), additions)
         return path
 
     def _table_names(self) -> list[str]:

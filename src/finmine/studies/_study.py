@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import date
 from functools import wraps
 from os import PathLike
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from finmine._core.parallel import workers
@@ -64,7 +65,8 @@ def study_of(
         def run(settings: Running) -> "Result":
             with workers(settings.jobs, settings.scheduler):
                 result = function(settings)
-            return replace(result, settings=_recorded(settings), inputs=settings.source_paths())
+            recorded, inputs = _recorded(settings), settings.source_paths()
+            return replace(result, study=function.__name__, settings=recorded, inputs=inputs)
 
         return keywords_of(family)(run)
 
@@ -92,7 +94,12 @@ def _recorded(settings: Settings) -> dict[str, Any]:
 
 
 def _described(value: Any) -> Any:
-    """A setting as JSON. Data given in memory is named by its type, and not copied."""
+    """A setting as JSON. Data given in memory is named by its type, and not copied.
+
+    An absolute path tells of its user and their machine, so only its last part is kept.
+    """
+    if isinstance(value, str | PathLike) and PurePath(value).anchor and PurePath(value).name:
+        return PurePath(value).name
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, PathLike | date):

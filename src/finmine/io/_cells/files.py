@@ -1,8 +1,10 @@
 """From what a user names to files, from files to bytes, and from bytes to text."""
 
+import codecs
 import gzip
 import os
 import sys
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -10,8 +12,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from io import BytesIO, TextIOWrapper
-from pathlib import Path
-from typing import IO, Any, TextIO, TypeAlias
+from itertools import product
+from pathlib import Path, PurePath
+from typing import IO, Any, TextIO, TypeAlias, TypeVar
 
 from finmine._core.errors import InputError
 from finmine.io._errors import MAX_LINE_LENGTH, MAX_PIPED_BYTES, check_bytes, refuse_over
@@ -20,12 +23,23 @@ from finmine.io._options import FilePath
 SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".tab", ".dat", ".data", ".prn", ".arff", ".ts", ".tsf"),
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
+    *(".sas7bdat", ".xpt", ".sav", ".zsav", ".dta"),
 )
 PACKED = (".gz", ".zip")
+PARQUET = b"PAR1\x15"
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030"]
-_NOT_DATA = (".", "~$", "readme.", "license.", "licence.")
+_Path = TypeVar("_Path", bound=PurePath)
+# A table is no prose: no text is too messy, and column names say little of its language.
+# benchmarks/text_encodings.py measures the choice.
+_DETECTION: dict[str, Any] = {
+    "cp_isolation": ["ascii", "utf_8", "utf_16", "cp1252", "gb18030"],
+    "threshold": 10.0,
+    "language_threshold": 0.5,
+    "preemptive_behaviour": False,
+}
+_NOT_DATA = (".", "~$", "readme.", "license.", "licence.", "__macosx", "_delta_log")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype", "xl/workbook.xml"}
 _HELD_IN_BATCHES = 128 * 2**20
 _HELD_UNMEASURED = 512 * 2**20
 _STEP = 4 * 2**20
@@ -63,30 +77,51 @@ class Text:
 
 @dataclass(frozen=True)
 class File:
-    """A file's unpacked bytes. `held` is all of them, unless a large file is read in batches."""
+    """A file's unpacked bytes. `held` is all of them, unless a large file is read in batches.
+
+    `path` is where those very bytes lie, if they do.
+    """
 
     name: str
     held: bytes
     unpacked: Opener
+    path: Path | None = None
 
     def whole(self) -> bytes:
         with _explained(self.name), self.unpacked() as stream:
             return stream.read()
 
     def text(self, encoding: str | None) -> Text:
-        import chardet
+        from charset_normalizer import from_bytes
 
         if not encoding:
-            found = chardet.detect(
-                self.held, max_bytes=len(self.held), include_encodings=_ENCODINGS
-            )
-            encoding = found["encoding"]
-        if encoding is None:
-            raise InputError(
-                f"{self.name} is not text, a workbook or Parquet. "
-                "If it is text after all, name its encoding with `encoding`."
-            )
+            found = from_bytes(self.held, **_DETECTION).best()
+            if found is None:
+                raise InputError(
+                    f"{self.name} is not text in a usual encoding, nor a workbook or Parquet. "
+                    "If it is text, name its encoding with `encoding`."
+                )
+            encoding = codecs.lookup(found.encoding).name
         return Text(self.name, encoding, len(self.held), self.unpacked)
+
+    def members(self) -> Iterator["File"]:
+        """The data files in a zip archive, or else this file itself."""
+        if not self.held.startswith(b"PK\x03\x04"):
+            yield self
+            return
+        with _explained(self.name), zipfile.ZipFile(self.path or BytesIO(self.whole())) as archive:
+            if _WORKBOOK_PARTS.intersection(archive.namelist()):
+                yield self
+                return
+            entries = {PurePath(entry.filename): entry for entry in archive.infolist()}
+            names = _shortest_names([path for path in sorted(entries) if _is_data(path, SUFFIXES)])
+            if not names:
+                raise InputError(f"{self.name} holds no CSV, text, Excel or Parquet file.")
+            check_bytes(self.name, sum(entries[path].file_size for path in names.values()))
+            for name, path in names.items():
+                if entries[path].flag_bits & 1:
+                    raise InputError(f"{self.name} has a password. Unpack it.")
+                yield _held(name, partial(BytesIO, archive.read(entries[path])), any_size=False)
 
 
 def list_files(source: FilePath | Sequence[FilePath]) -> dict[str, Path]:
@@ -100,55 +135,82 @@ def list_files(source: FilePath | Sequence[FilePath]) -> dict[str, Path]:
             paths |= dict.fromkeys(_folder_files(path) if path.is_dir() else [path])
     if not paths:
         raise InputError("No file was given.")
-    uses = Counter(path.name for path in paths)
-    return {_printable(path.name if uses[path.name] == 1 else str(path)): path for path in paths}
+    return _shortest_names(list(paths))
+
+
+def _shortest_names(paths: Sequence[_Path]) -> dict[str, _Path]:
+    """Each path under its last parts, as few as tell it apart: a report must not show the rest."""
+    names, depth = dict.fromkeys(paths, ""), 0
+    while unnamed := [path for path in paths if not names[path]]:
+        depth += 1
+        tails = {path: _printable(str(PurePath(*path.parts[-depth:]))) for path in unnamed}
+        uses = Counter(tails.values())
+        names |= {p: tail for p, tail in tails.items() if uses[tail] == 1 or depth > len(p.parts)}
+    return {name: path for path, name in names.items()}
 
 
 def load_file(name: str, path: Path, *, any_size: bool = False) -> File:
     """Read a file, or standard input for "-", and unpack it if it is gzipped."""
-    with _explained(str(path)):
-        packed: Callable[[], Any] = partial(path.open, "rb")
+    with _explained(name if path.exists() else str(path)):
         if str(path) == "-":
             name = "standard input"
-            packed = partial(BytesIO, _drained(name, sys.stdin.buffer))
-        elif not path.is_file():
-            with packed() as pipe:
-                packed = partial(BytesIO, _drained(name, pipe))
-        with packed() as stream:
-            size = stream.seek(0, os.SEEK_END)
-        with _unpacked(packed) as stream:
-            # Real data packs about 4 to 1. What unpacks to far more is measured before it is held.
-            most = _HELD_IN_BATCHES if any_size else min(8 * size + 1, _HELD_UNMEASURED)
-            held = stream.read(most)
-            # A large plain file is quick to read again, so its bytes need not outlive this File.
-            if (len(held) == most and any_size) or len(held) == size > _STEP:
-                return File(name, held, partial(_unpacked, packed))
-            if len(held) == most:
-                while stream.read(_STEP):
-                    check_bytes(name, stream.tell())
-                size = stream.tell()
-                stream.seek(0)
-                del held  # or both would be in memory at once
-                held = stream.read(size)
+            return _held(name, partial(BytesIO, _drained(name, sys.stdin.buffer)), any_size)
+        if path.is_file():
+            return _held(name, partial(path.open, "rb"), any_size, path)
+        with path.open("rb") as pipe:
+            return _held(name, partial(BytesIO, _drained(name, pipe)), any_size)
+
+
+def _held(name: str, packed: Callable[[], Any], any_size: bool, path: Path | None = None) -> File:
+    with packed() as stream:
+        size = stream.seek(0, os.SEEK_END)
+    with _unpacked(packed) as stream:
+        path = None if isinstance(stream, gzip.GzipFile) else path
+        if path is not None and stream.peek(4).startswith(PARQUET):  # which Polars reads in place
+            return File(name, stream.read(len(PARQUET)), packed, path)
+        # Real data packs about 4 to 1. What unpacks to far more is measured before it is held.
+        most = _HELD_IN_BATCHES if any_size else min(8 * size + 1, _HELD_UNMEASURED)
+        held = stream.read(most)
+        if len(held) == most and any_size:
+            whole_lines = held[: held.rfind(b"\n")]  # and so whole characters
+            return File(name, whole_lines, partial(_unpacked, packed), path)
+        if len(held) == most:
+            while stream.read(_STEP):
+                check_bytes(name, stream.tell())
+            unpacked_size = stream.tell()
+            stream.seek(0)
+            del held  # or both would be in memory at once
+            held = stream.read(unpacked_size)
     if not held:
         raise InputError(f"{name} is empty.")
-    return File(name, held, partial(BytesIO, held))
+    # A large plain file is quick to read again, so its bytes need not outlive this File.
+    is_large = len(held) == size > _STEP
+    return File(
+        name, held, partial(_unpacked, packed) if is_large else partial(BytesIO, held), path
+    )
 
 
 def _folder_files(folder: Path) -> list[Path]:
-    """A folder's own files, or if it has none, those of the folders in it but finmine's own."""
-    for pattern in ("*", "**/*"):
+    """A folder's own files, or if it has none, those of the folders in it but finmine's own.
+
+    Archives count only where nothing else does, since they may hold the same files again.
+    """
+    for suffixes, pattern in product((SUFFIXES, (".zip",)), ("*", "**/*")):
         found = [
             path
             for path in folder.glob(pattern)
-            if path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
-            and not any(p.lower().startswith(_NOT_DATA) for p in path.parts[len(folder.parts) :])
+            if _is_data(path.relative_to(folder), suffixes)
             and path.is_file()
             and (path.parent == folder or not (path.parent / "summary.json").exists())
         ]
         if found:
             return sorted(found, key=str)
     raise InputError(f"The folder {folder} has no CSV, text, Excel or Parquet file.")
+
+
+def _is_data(path: PurePath, suffixes: tuple[str, ...]) -> bool:
+    is_aside = any(part.lower().startswith(_NOT_DATA) for part in path.parts)
+    return path.name.lower().removesuffix(".gz").endswith(suffixes) and not is_aside
 
 
 @contextmanager
@@ -181,5 +243,10 @@ def _explained(name: str) -> Iterator[None]:
         raise InputError(f"{name} does not exist. Check the path.") from None
     except (gzip.BadGzipFile, zlib.error, EOFError):
         raise InputError(f"{name} is a damaged or incomplete gzip file. Copy it again.") from None
+    except (zipfile.BadZipFile, NotImplementedError):
+        raise InputError(
+            f"{name} is not a workbook or a zip archive that can be read: it is damaged, or packed "
+            "in a rare way. Save it again, or unpack it."
+        ) from None
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None

@@ -164,7 +164,7 @@ def within_limits(place: str, blocks: Iterable[NumberedCells]) -> Iterator[Numbe
 def sheet_grid(name: str, form: str, cells: pl.DataFrame) -> CellGrid:
     """A grid from text cells that still have their titles and names among them."""
     header = find_header(_text_rows(cells))
-    body = _numbered(cells).slice(header.start)
+    body = by_place(cells).slice(header.start)
     return CellGrid(name, form, header, one_block(body))
 
 
@@ -182,7 +182,7 @@ def tidy_grid(
         _typed_kind(column) or kind for column, kind in zip(cells, by_text, strict=True)
     )
     header = Header(names, others, 0, kinds, sample)
-    return CellGrid(name, form, header, one_block(_numbered(cells)), is_tidy=True)
+    return CellGrid(name, form, header, one_block(by_place(cells)), is_tidy=True)
 
 
 def one_block(cells: pl.DataFrame) -> Parse:
@@ -227,7 +227,8 @@ def _typed_kind(column: pl.Series) -> str | None:
     return DAY if column.dtype in (pl.Date, pl.Datetime) else None
 
 
-def _numbered(cells: pl.DataFrame) -> pl.DataFrame:
+def by_place(cells: pl.DataFrame) -> pl.DataFrame:
+    """The columns under the names that a block has."""
     return cells.rename({name: str(place) for place, name in enumerate(cells.columns)})
 
 

@@ -9,12 +9,14 @@ from typing import TypeAlias, Unpack
 import numpy as np
 
 from finmine._core.errors import InputError
+from finmine._core.progress import spelt
 from finmine._core.words import counted, listed
 from finmine._tabular.dates import read_date
 from finmine._tabular.names import no_such_column
 from finmine.io._cells.delimited import cut_together
-from finmine.io._cells.formats import FRAME, Opened, as_grid, open_all
+from finmine.io._cells.formats import Opened, as_grid, open_all
 from finmine.io._cells.grid import CellGrid, Skipped, read_as
+from finmine.io._cells.typed import FRAME
 from finmine.io._errors import named_together, no_rows
 from finmine.io._options import Reading, Source, checked
 from finmine.io._prices.layout import PriceLayout, is_no_column, no_close, price_layout
@@ -132,12 +134,13 @@ def panel_of(
     )
     if refused:
         notes.append(f"No prices were read from {listed(sorted(refused))}.")
-    excluded = {**panel.excluded, **{name: str(error) for name, error in refused.items()}}
+    excluded = {**panel.excluded, **{name: spelt(str(error)) for name, error in refused.items()}}
     measure = _measure(groups[0][0])
     panel = replace(panel, notes=(*notes, *panel.notes), excluded=excluded, measure=measure)
     panel = _without_empty(panel, "no close could be read", problem)
     said = _says_returns(groups[0][0])
-    return as_prices(panel, reading.get("values"), said=said, any_measure=any_measure), groups
+    panel = as_prices(panel, reading.get("values"), said=said, any_measure=any_measure)
+    return replace(panel, notes=tuple(map(spelt, panel.notes))), groups
 
 
 def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:

@@ -18,6 +18,10 @@ _LARGEST_FRACTION = 0.12  # the median size of a monthly return, for a very live
 _LEAST_GROSS_SPREAD = 0.002  # a currency that is pegged at 1 moves by less
 _NAMES = {"returns": "returns as fractions", "percent": "percent returns", "gross": "gross returns"}
 _CHOICES = '`values="returns"` for fractions, `values="percent"`, or `values="prices"`'
+_LOOK_LIKE_RETURNS = (
+    "The values look like returns, and are taken as they are. To compound them, give "
+    '`values="returns"` for fractions or `values="percent"`.'
+)
 
 
 def as_prices(panel: Panel, values: str | None, *, said: bool, any_measure: bool) -> Panel:
@@ -32,9 +36,7 @@ def as_prices(panel: Panel, values: str | None, *, said: bool, any_measure: bool
             values = "gross"
         elif _are_net(sample) or (said and panel.measure is not None and _are_small(sample)):
             if any_measure and not said:
-                note = (
-                    f"The values look like returns. To compound them, give {_CHOICES} as they are."
-                )
+                note = _LOOK_LIKE_RETURNS
                 return replace(panel, close=_without_codes(panel.close), notes=(*panel.notes, note))
             values = _scale(sample)
     return panel if values in (None, "prices") else _compounded(panel, values)

@@ -1,7 +1,7 @@
 """From the stamps that a file writes to the days, or the times, of its bars."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,8 @@ from finmine._core.arrays import Dates, Flags, Floats
 from finmine._tabular.dates import (
     formatted_dates,
     from_taiwan_years,
+    in_zone,
+    moved,
     parse_times,
     read_dates,
     utc_offsets,
@@ -48,9 +50,9 @@ def read_stamps(
     elif not reading.get("date_order") and TAIWAN_NAMES.intersection(map(name_key, names)):
         written = from_taiwan_years(written) if written.dtype == pl.String else written
     moments, offsets = read_dates(written, reading.get("date_order"), where), utc_offsets(written)
-    stamps = Stamps(moments, offsets, place)
-    zone = reading.get("timezone")
-    return _in_zone(stamps, zone) if zone and not _are_days(moments) else stamps
+    if (zone := reading.get("timezone")) and not _are_days(moments):
+        moments, offsets = in_zone(moments, offsets, zone)
+    return Stamps(moments, offsets, place)
 
 
 def with_times(stamps: Stamps, written: pl.Series, place: Codes) -> Stamps:
@@ -101,20 +103,6 @@ def _are_days(moments: Dates) -> bool:
     return bool(((moments.astype("datetime64[D]") == moments) | np.isnat(moments)).all())
 
 
-def _in_zone(stamps: Stamps, zone: str) -> Stamps:
-    """Stamps on the clock of a zone. Those that state no offset are taken to be on it already."""
-    utc = pl.Series(_moved(stamps.moments, -stamps.offsets).astype("datetime64[ms]"))
-    local = utc.dt.replace_time_zone("UTC").dt.convert_time_zone(zone).dt.replace_time_zone(None)
-    offsets = np.where(np.isnan(stamps.offsets), np.nan, (local - utc).dt.total_seconds())
-    return replace(
-        stamps, moments=_moved(stamps.moments, offsets - stamps.offsets), offsets=offsets
-    )
-
-
-def _moved(moments: Dates, seconds: Floats) -> Dates:
-    return moments + np.nan_to_num(seconds).astype("timedelta64[s]")
-
-
 def _is_intraday(rows: pl.DataFrame) -> bool:
     """Whether some stock has more bars than days, by more than one near its end."""
     each = rows.group_by("stock", "day").agg(extra=pl.col("time").n_unique() - 1)
@@ -133,7 +121,7 @@ def _without_repeated_hour(stamps: Stamps) -> tuple[Dates, str]:
     pairs = pairs.filter(known)
     if pairs.n_unique() == pairs.n_unique("moment") or np.ptp(stamps.offsets[known]) > _HOUR:
         return stamps.moments, ""
-    moments = _moved(stamps.moments, stamps.offsets[known].min() - stamps.offsets)
+    moments = moved(stamps.moments, stamps.offsets[known].min() - stamps.offsets)
     return moments, "the clocks change, so all times are in winter time"
 
 

@@ -12,6 +12,7 @@ import polars as pl
 
 from finmine._core.arrays import Ints
 from finmine._core.errors import InputError
+from finmine._core.progress import spelt
 from finmine._core.words import counted, listed
 from finmine._tabular.names import match_columns
 from finmine._tabular.numbers import is_missing
@@ -55,8 +56,6 @@ class TypedTable:
         several files.
     blanked_rows : mapping of str to ndarray of int
         The places in `frame` of the cells that `blanked` counts.
-    percentages : tuple of str
-        The columns that a workbook stores as fractions and shows as percentages, as they are read.
     """
 
     frame: pl.DataFrame
@@ -66,7 +65,6 @@ class TypedTable:
     decimal: str = "."
     rows: Ints = field(default_factory=lambda: np.arange(0))
     blanked_rows: Mapping[str, Ints] = field(default_factory=dict)
-    percentages: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.rows):
@@ -189,6 +187,14 @@ def table_batches(
             notes, lines, last_row = [], 0, int(rows[-1])
 
 
+def percentage_columns(source: Source, **reading: Unpack[Reading]) -> list[str]:
+    """The columns that a workbook stores as fractions and shows as percentages."""
+    files = open_all(source, checked(reading), any_size=True)
+    grids = (grid for _, grid in files if isinstance(grid, CellGrid))
+    names = (grid.header.names[at : at + 1] for grid in grids for at in sorted(grid.percentages))
+    return list(dict.fromkeys(name for found in names for name in found))
+
+
 def table_of(grids: Sequence[CellGrid], text: Collection[str], reading: Reading) -> TypedTable:
     """The grids, one under another, as one table."""
     skipped = Skipped()
@@ -215,7 +221,6 @@ def table_of(grids: Sequence[CellGrid], text: Collection[str], reading: Reading)
         decimal=parts[0].decimal,
         rows=numbered_on([np.concatenate([block.rows for block in own]) for own in blocks]),
         blanked_rows=blanked_rows,
-        percentages=tuple(dict.fromkeys(name for part in parts for name in part.percentages)),
     )
 
 
@@ -234,9 +239,10 @@ def _notes(plans: Sequence[_FilePlan], skipped: Skipped) -> list[str]:
     commas = [plan.grid.name for plan in plans if plan.decimal == ","]
     return [
         *read_as([plan.grid for plan in plans]),
-        *skipped.notes(named_together([plan.grid.name for plan in plans])),
+        # A line that was taken for a note may be a borrower's name, so none is quoted.
+        *replace(skipped, example="").notes(named_together([plan.grid.name for plan in plans])),
         *([f"{named_together(commas)}: the decimal mark is a comma."] if commas else []),
-        *(typed.doubt for plan in plans for typed in plan.types.values() if typed.doubt),
+        *(spelt(typed.doubt) for plan in plans for typed in plan.types.values() if typed.doubt),
     ]
 
 
@@ -266,7 +272,6 @@ def _typed(plan: _FilePlan, cells: pl.DataFrame, reading: Reading) -> TypedTable
         blanked={name: len(places) for name, places in blanked.items()},
         decimal=reading.get("decimal") or plan.decimal,
         blanked_rows=blanked,
-        percentages=tuple(name for name, at in plan.places.items() if at in plan.grid.percentages),
     )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -16,9 +16,12 @@ from finmine._tabular.dates import (
     COMPACT_DATE,
     DATE,
     RUN_TOGETHER,
+    formatted_dates,
+    in_zone,
     parse_dates,
     settle_order,
     spell_out,
+    utc_offsets,
 )
 from finmine._tabular.numbers import is_missing, parse_numbers
 from finmine.io._cells.decimal_mark import (
@@ -31,6 +34,7 @@ from finmine.io._cells.decimal_mark import (
     settle_marks,
 )
 from finmine.io._cells.grid import CellGrid, unguarded
+from finmine.io._cells.header import NUMBER
 from finmine.io._errors import no_rows
 from finmine.io._options import Reading
 from finmine.io._vendors import SAYS_DATE, chosen_columns, role_of
@@ -54,18 +58,29 @@ class ColumnType:
     decimal: str = "."
     order: str = "dmy"
     is_compact: bool = False
+    form: str | None = None
+    zone: str | None = None
     doubt: str = ""
 
     def read(self, cells: pl.Series) -> pl.Series:
         if self.kind == "typed":
-            return cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
+            if not isinstance(cells.dtype, pl.Datetime) or not cells.dtype.time_zone:
+                return cells
+            return cells.dt.convert_time_zone(
+                self.zone or cells.dtype.time_zone
+            ).dt.replace_time_zone(None)
         if self.kind in ("integer", "number"):
             numbers = parse_numbers(cells, self.decimal, infinite=True)
             return numbers.cast(pl.Int64) if self.kind == "integer" else numbers
         cells = cells.cast(pl.String)
         if self.kind in ("date", "time"):
             distinct = cells.drop_nulls().unique()
-            dates = parse_dates(spell_out(distinct) if self.is_compact else distinct, self.order)
+            spelt = spell_out(distinct) if self.is_compact else distinct
+            spelt = formatted_dates(distinct, self.form) if self.form else spelt
+            dates = parse_dates(spelt, self.order)
+            if self.zone and self.kind == "time":
+                moments, _ = in_zone(dates.to_numpy(), utc_offsets(spelt), self.zone)
+                dates = pl.Series(moments)
             dates = dates.dt.date() if self.kind == "date" else dates
             return cells.replace_strict(distinct, dates, default=None, return_dtype=dates.dtype)
         text = (
@@ -128,6 +143,10 @@ def column_types(
     for at, name in enumerate(names):
         if at == ticker or role_of(name) == "ticker":
             types[at] = ColumnType("name")
+    if form := reading.get("date_format"):
+        kind: Kind = "time" if re.search("%[HIcXT]", form) else "date"
+        fitting = (at for at in range(len(names)) if at not in types and _fits(grid, at, form))
+        types |= {at: ColumnType(kind, form=form) for at in list(fitting)}
     compact = {at for at in range(len(names)) if at not in types and _is_compact(grid, at)}
     tallies = _tallies(grid, blocks, types.keys(), compact)
     places = {at: f'{grid.name}, column "{names[at]}"' for at in tallies}
@@ -145,7 +164,8 @@ def column_types(
         types[at] = _dates_or_text(tallies[at], order, places[at], at in compact)
     # A raw column has voted all the same, since a saved model may read numbers from it.
     types |= {at: ColumnType("raw", types[at].decimal if at in types else ".") for at in raw}
-    return [types.get(at, ColumnType("typed")) for at in range(len(names))]
+    found = (types.get(at, ColumnType("typed")) for at in range(len(names)))
+    return [replace(typed, zone=reading.get("timezone")) for typed in found]
 
 
 def _tallies(
@@ -173,6 +193,13 @@ def _tallies(
     if not rows:
         raise no_rows(grid.name)
     return tallies
+
+
+def _fits(grid: CellGrid, place: int, form: str) -> bool:
+    """Whether a column starts with dates of the user's form. Amounts might fit %Y%m by chance."""
+    dates = formatted_dates(pl.Series(grid.header.column(place), dtype=pl.String), form)
+    strays = 0 if grid.header.kinds[place] == NUMBER else len(dates) // 10
+    return dates.count() > 0 and dates.null_count() <= strays
 
 
 def _is_compact(grid: CellGrid, place: int) -> bool:
