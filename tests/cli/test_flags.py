@@ -36,7 +36,7 @@ def test_a_switch_that_is_off_takes_its_own_word():
 def test_the_flags_are_the_keywords_of_the_study(command):
     keywords = inspect.signature(getattr(studies, command.name)).parameters.keys()
     flags = {flag.name for flag in parameters(command)}
-    assert flags - {"out", "xlsx", "quiet", "json"} == keywords
+    assert flags - {"out", "xlsx", "overwrite", "quiet", "json"} == keywords
 
 
 @pytest.mark.parametrize(

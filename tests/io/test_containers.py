@@ -161,7 +161,7 @@ def test_files_of_statistical_packages(tmp_path, form):
 
 def test_the_extra_for_statistical_packages_is_named(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=r"SPSS file.*finmine\[stat\]"):
+    with pytest.raises(InputError, match=r"of SPSS.*finmine\[stat\]"):
         read_table(saved(b"$FL2@(#) IBM", "a.sav"))
 
 

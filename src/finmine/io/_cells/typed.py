@@ -103,7 +103,7 @@ def statistical_grid(file: File, form: str, encoding: str | None) -> CellGrid:
         import pyreadstat
     except ImportError:
         raise InputError(
-            f'{file.name} is a {maker} file. To read it, run: pip install "finmine[stat]"'
+            f'{file.name} is a file of {maker}. To read it, run: pip install "finmine[stat]"'
         ) from None
     read, data = getattr(pyreadstat, f"read_{form}"), file.whole()
     try:
@@ -112,7 +112,7 @@ def statistical_grid(file: File, form: str, encoding: str | None) -> CellGrid:
         frame, about = read(BytesIO(data), output_format="polars", encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
-            f"{file.name} cannot be read as a {maker} file ({error}). Check `encoding`, or export "
+            f"{file.name} cannot be read as a file of {maker} ({error}). Check `encoding`, or export "
             "it as CSV."
         ) from None
     for name, labels in about.variable_value_labels.items():
@@ -120,4 +120,4 @@ def statistical_grid(file: File, form: str, encoding: str | None) -> CellGrid:
         if len(values) and all(value in labels for value in values):
             spelt = [labels[value] for value in values]
             frame = frame.with_columns(frame[name].replace_strict(values, spelt, default=None))
-    return typed_grid(file.name, f"a {maker} file", frame, [frame.columns])
+    return typed_grid(file.name, f"data from {maker}", frame, [frame.columns])
