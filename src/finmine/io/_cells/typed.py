@@ -112,8 +112,8 @@ def statistical_grid(file: File, form: str, encoding: str | None) -> CellGrid:
         frame, about = read(BytesIO(data), output_format="polars", encoding=encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
-            f"{file.name} cannot be read as a file of {maker} ({error}). Check `encoding`, or export "
-            "it as CSV."
+            f"{file.name} cannot be read as a file of {maker} ({error}). Check `encoding`, or "
+            "export it as CSV."
         ) from None
     for name, labels in about.variable_value_labels.items():
         values = frame[name].drop_nulls().unique()
