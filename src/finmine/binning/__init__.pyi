@@ -14,8 +14,8 @@ from ._bins import (
 from ._constraints import (
     Constraint as Constraint,
     Constraints as Constraints,
+    ReasonWording as ReasonWording,
     Special as Special,
-    Wording as Wording,
     categorical_among as categorical_among,
     constraints_for as constraints_for,
     unknown_categories as unknown_categories,

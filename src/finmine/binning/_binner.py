@@ -128,7 +128,7 @@ class WOEBinner(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         classes = _classes(labels)
         is_bad = labels == classes[bad_class(classes, self.bad, getattr(y, "name", None))]
         search = checked_search(is_bad, weight, self.max_bins, self.min_share, self.missing)
-        fixed = constraints_for(self.columns_, self.constraints, self.special)
+        fixed = constraints_for(self.columns_, self.constraints, self.special, missing=self.missing)
         self.variables_ = [
             search.bins(column, values, constraint, self.method)
             for column, values, constraint in zip(self.columns_, columns, fixed, strict=True)

@@ -43,7 +43,7 @@ _MOST_POINTS = 1e6
 
 
 @dataclass(frozen=True)
-class Wording:
+class ReasonWording:
     """A variable's reason code, and its words for a value and for a gap. Empty ones are made up."""
 
     code: str = ""
@@ -65,7 +65,7 @@ class Constraint:
     special: tuple[float, ...] = ()
     finds_codes: bool = True
     points: tuple[int, ...] = ()
-    wording: Wording = field(default_factory=Wording)
+    wording: ReasonWording = field(default_factory=ReasonWording)
     exclude: bool = False
 
     @property
@@ -79,6 +79,7 @@ def constraints_for(
     special: Special | None = None,
     *,
     monotone: bool = False,
+    missing: str = "bin",
 ) -> list[Constraint]:
     """Check the settings against the columns, and give each column its own.
 
@@ -101,7 +102,7 @@ def constraints_for(
         given = (settings.get("special"), by_name.get(column.name), shared)
         if codes := [code for codes in given for code in _several(codes)]:
             settings["special"] = codes
-        by_column.append(_constraint(column, settings, monotone))
+        by_column.append(_constraint(column, settings, monotone, missing))
     return by_column
 
 
@@ -129,7 +130,9 @@ def _checked(constraints: Constraints | None) -> Constraints:
     return given
 
 
-def _constraint(column: Column, settings: Mapping[str, Any], monotone: bool) -> Constraint:
+def _constraint(
+    column: Column, settings: Mapping[str, Any], monotone: bool, missing: str
+) -> Constraint:
     allowed = (*_SETTINGS[column.kind], *_FOR_A_CARD)
     if unknown := settings.keys() - set(allowed):
         raise InputError(
@@ -153,6 +156,8 @@ def _constraint(column: Column, settings: Mapping[str, Any], monotone: bool) -> 
             f"Give at most {_MOST_ORDERED}."
         )
     special = _numbers(column, "special codes", settings.get("special"))
+    ordinary = len(groups or ()) if cuts is None else len(cuts) + 1
+    apart = len(special) + column.is_categorical + (missing == "bin")
     return Constraint(
         cuts=cuts,
         direction=direction,
@@ -160,8 +165,8 @@ def _constraint(column: Column, settings: Mapping[str, Any], monotone: bool) -> 
         order=order,
         special=special,
         finds_codes="points" not in settings and bool(special or "special" not in settings),
-        points=_points(column, settings),
-        wording=Wording(*(_typed(column, settings, key, "") for key in _WORDING)),
+        points=_points(column, settings, ordinary, apart),
+        wording=ReasonWording(*(_typed(column, settings, key, "") for key in _WORDING)),
         exclude=_typed(column, settings, "exclude", False),
     )
 
@@ -174,13 +179,20 @@ def _typed(column: Column, settings: Mapping[str, Any], key: str, default: _Valu
     return value
 
 
-def _points(column: Column, settings: Mapping[str, Any]) -> tuple[int, ...]:
+def _points(
+    column: Column, settings: Mapping[str, Any], ordinary: int, apart: int
+) -> tuple[int, ...]:
     points = _several(settings.get("points"))
     if points and not settings.keys() & {"cuts", "groups"}:
         raise InputError(f'"{column.name}" has points, and so needs its cuts or groups too.')
     for value in points:
         if not (isinstance(value, Real) and abs(value) <= _MOST_POINTS and value % 1 == 0):
             raise InputError(f'The points of "{column.name}" hold {value!r}. Give whole numbers.')
+    if points and len(points) not in (ordinary, ordinary + apart):
+        raise InputError(
+            f'The points of "{column.name}" do not match its bins. Give {ordinary} for its '
+            f"ordinary bins, or {ordinary + apart} for all, in the order of the scorecard's table."
+        )
     return tuple(map(int, points))
 
 

@@ -1,8 +1,6 @@
 import pytest
 
-from finmine import InputError
-from finmine.credit import Scorecard
-from finmine.studies._credit.bins import bin_settings
+from finmine import InputError, studies
 from tests.credit.borrowers import borrowers
 
 FRAME, Y, _ = borrowers(2000)
@@ -19,13 +17,19 @@ groups = [["cook", "O'Brien's crew"], ["clerk", "nurse", "pilot"]]
 """
 
 
+def credit(**settings):
+    table = FRAME.with_columns(default=Y)
+    return studies.credit(table, "default", models="scorecard", folds=2, **settings)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_file_fixes_the_card_however_it_was_saved(tmp_path, encoding):
     (tmp_path / "bins.toml").write_text(RULES, encoding, newline="\r\n")
-    settings = bin_settings(FRAME, bins=tmp_path / "bins.toml", special="late=98")
-    bins = Scorecard(**settings).fit(FRAME, Y).table()["bin"].to_list()
-    assert {"30 to < 50", "Cook | O'Brien's crew", "98 (special)"} <= set(bins)
-    assert settings["constraints"]["debt.total"] == {"direction": "increasing"}
+    result = credit(bins=tmp_path / "bins.toml", special="late=98")
+    assert {"30 to < 50", "Cook | O'Brien's crew", "98 (special)"} <= set(
+        result.tables["scorecard"]["bin"]
+    )
+    assert "bins: debt.total" in result.tables["constraints"]["constraint"]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +45,7 @@ def test_the_file_fixes_the_card_however_it_was_saved(tmp_path, encoding):
 def test_a_mistake_in_the_file_is_named(tmp_path, text, message):
     (tmp_path / "bins.toml").write_text(text)
     with pytest.raises(InputError, match=message):
-        bin_settings(FRAME, bins=tmp_path / "bins.toml")
+        credit(bins=tmp_path / "bins.toml")
 
 
 @pytest.mark.parametrize(
@@ -50,9 +54,9 @@ def test_a_mistake_in_the_file_is_named(tmp_path, text, message):
 )
 def test_a_mistake_in_a_special_code_is_named(special, message):
     with pytest.raises(InputError, match=message):
-        bin_settings(FRAME, special=special)
+        credit(special=special)
 
 
 def test_a_file_that_is_not_there_is_named(tmp_path):
     with pytest.raises(InputError, match=r"none\.toml"):
-        bin_settings(FRAME, bins=tmp_path / "none.toml")
+        credit(bins=tmp_path / "none.toml")

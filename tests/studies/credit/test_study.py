@@ -24,7 +24,10 @@ def credit(table=LOANS, target="default", models="hunt", **settings):
 
 def assert_same_tables(first, second, but=()):
     for name in first.tables.keys() - set(but):
-        assert_frame_equal(first.tables[name], second.tables[name], check_exact=True)
+        pair = [result.tables[name] for result in (first, second)]
+        if name == "held_out":  # which follows the input's rows
+            pair = [table.drop("row").sort("loan_id") for table in pair]
+        assert_frame_equal(*pair, check_exact=True)
 
 
 def test_the_command_writes_a_report_and_a_model_that_scores(tmp_path):

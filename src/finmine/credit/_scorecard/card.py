@@ -20,7 +20,7 @@ from finmine._core.errors import InputError
 from finmine._core.kernel import kernel
 from finmine._core.stored import State, stored_array
 from finmine._tabular.columns import Column, Columns, EncodedTable
-from finmine.binning import Binned, NumericBins, Wording
+from finmine.binning import Binned, NumericBins, ReasonWording
 
 # A tree may be sure, and a score must be finite.
 _SUREST = 1e-6
@@ -140,14 +140,14 @@ class Characteristic:
     errors : ndarray of shape (n_bins,), optional
         The standard error of each bin's points, given the bins. It is NaN where they were not
         estimated. A card that release 0.1.0 stored has none.
-    wording : Wording
+    wording : ReasonWording
         The analyst's code and words for the variable's reasons, if any.
     """
 
     binned: Binned
     points: Ints
     errors: Floats | None = None
-    wording: Wording = field(default_factory=Wording)
+    wording: ReasonWording = field(default_factory=ReasonWording)
 
     def reasons(self, code: str) -> tuple[Reason, ...]:
         """The reason of each bin, under the variable's code."""
@@ -189,7 +189,9 @@ class Characteristic:
         size, errors = len(binned.bins), None
         if state.get("errors") is not None:
             errors = stored_array(state, "errors", np.float64, size)
-        wording = Wording(**{key: str(text) for key, text in state.get("wording", {}).items()})
+        wording = ReasonWording(
+            **{key: str(text) for key, text in state.get("wording", {}).items()}
+        )
         return cls(binned, stored_array(state, "points", np.int64, size), errors, wording)
 
     @property

@@ -243,7 +243,11 @@ class Scorecard(TableClassifier):
         fit = CardFit(
             table=examples.table.with_infinities(),
             constraints=constraints_for(
-                self.columns_, self.constraints, self.special, monotone=self.monotone
+                self.columns_,
+                self.constraints,
+                self.special,
+                monotone=self.monotone,
+                missing=self.missing,
             ),
             search=checked_search(is_bad, examples.weights, self.max_bins, share, self.missing),
             scale=Scale(self.base_score, self.base_odds, self.pdo),

@@ -13,13 +13,11 @@ import numpy as np
 
 from finmine._core.arrays import Floats, Ints
 from finmine._core.errors import InputError
-from finmine._core.words import counted
 from finmine._tabular.columns import Column, EncodedTable
-from finmine._tabular.names import quoted
 from finmine.binning import Binned, BinSearch, Constraint, merged
 from finmine.credit._scorecard.card import Card, Characteristic, Scale
 from finmine.credit._scorecard.regression import BinnedRows, Prior, Regression
-from finmine.credit._scorecard.selection import BACKWARD, USELESS, Selection, slope_on_risk
+from finmine.credit._scorecard.selection import BACKWARD, USELESS, VariableSelection, slope_on_risk
 from finmine.credit._scorecard.steps import Steps, following_risk, nearest_steps
 
 _LEAST_INFORMATION = 0.02
@@ -96,9 +94,9 @@ class CardFit:
             steps[place] = Steps(effects, alone[: binned.bins.ordinary])
         return self._card(candidates, fit, steps)
 
-    def _selection(self, candidates: Sequence[_Candidate], fit: Regression) -> Selection:
+    def _selection(self, candidates: Sequence[_Candidate], fit: Regression) -> VariableSelection:
         is_wanted = np.array([one.is_wanted for one in candidates], dtype=bool)
-        return Selection(fit, [one.binned for one in candidates], is_wanted, self.dropped)
+        return VariableSelection(fit, [one.binned for one in candidates], is_wanted, self.dropped)
 
     def _candidates(
         self, bin_column: Callable[[Column, Floats, Constraint], Binned]
@@ -144,13 +142,14 @@ class CardFit:
     ) -> Card:
         """Round to whole points, and set the base so that the card expects the bads it has seen."""
         characteristics, effects = [], np.zeros(fit.rows.size)
+        covariances = fit.effect_covariances()
         for place, variable_steps in steps.items():
             one = candidates[place]
             points = self._points(one, variable_steps.effects)
             if not (one.is_wanted or np.ptp(points[one.binned.counts.any(axis=1)])):
                 self.dropped[one.binned.name] = _why_flat(one, fit.effects[fit.rows.spans[place]])
                 continue
-            covariance = self.scale.factor**2 * fit.effect_covariance(place)
+            covariance = self.scale.factor**2 * covariances[place]
             characteristics.append(_characteristic(one, points, variable_steps.order, covariance))
             effects[fit.rows.spans[place]] = -points / self.scale.factor
         base = round(self.scale.even_score - self.scale.factor * fit.rows.intercept(effects))
@@ -167,14 +166,7 @@ class CardFit:
             # A fixed range that no row reached has the points of the nearest that one did.
             nearest = np.abs(filled - np.arange(ordinary)[:, None]).argmin(axis=1)
             points[:ordinary] = points[filled[nearest]]
-        given = one.fixed.points
-        if given and len(given) not in (ordinary, len(points)):
-            raise InputError(
-                f'"{binned.name}" has {counted(len(given), "point")} in its list. Give '
-                f"{ordinary} for its ordinary bins, or {len(points)} for all of "
-                f"{quoted(binned.bins.labels, 12)}."
-            )
-        points[: len(given)] = given
+        points[: len(one.fixed.points)] = one.fixed.points
         return points
 
 

@@ -236,11 +236,18 @@ class Regression:
         """Pass over the rows again, as `converge` needs after a `drop`."""
         self.derivatives = self.rows.derivatives(self.effects)
 
-    def effect_covariance(self, variable: int) -> Floats:
-        """The posterior covariance of the effects of one variable's bins."""
-        inside = self.prior.variable == variable
-        basis = self.prior.basis[:, inside][self.rows.spans[variable]].toarray()
-        return basis @ self.covariance[np.ix_(inside, inside)] @ basis.T
+    def effect_covariances(self) -> dict[int, Floats]:
+        """The posterior covariance of the effects of each variable's bins."""
+        basis, covariances = self.prior.basis.toarray(), {}
+        for variable, (start, end) in zip(self.variables, pairwise(self._starts), strict=True):
+            own = basis[self.rows.spans[variable], start:end]
+            covariances[variable] = own @ self.covariance[start:end, start:end] @ own.T
+        return covariances
+
+    @property
+    def _starts(self) -> Ints:
+        """Where each variable's coefficients start, and where the last one's end."""
+        return np.flatnonzero(np.diff(self.prior.variable, append=-2)) + 1
 
     def _solve(self, hessian: Floats, rhs: Floats) -> Floats:
         precision = hessian + np.diag(1 / self.variances[self.prior.term])
@@ -270,14 +277,13 @@ class Regression:
             + (self.coefficients**2 / self.variances[self.prior.term]).sum() / 2
         )
 
-    def evidence(self, variable: int) -> float:
-        """The log Bayes factor for a variable given the rest, by the Savage-Dickey ratio."""
-        inside = np.flatnonzero(self.prior.variable == variable)
-        mean, covariance = self.coefficients[inside], self.covariance[np.ix_(inside, inside)]
-        narrowing = (
-            np.log(self.variances[self.prior.term[inside]]).sum() - np.linalg.slogdet(covariance)[1]
+    def evidence(self) -> dict[int, float]:
+        """The log Bayes factor for each variable given the rest."""
+        variances, covariance = self.variances[self.prior.term], self.covariance
+        factors = _log_bayes_factors(
+            self.coefficients, np.ascontiguousarray(covariance), variances, self._starts
         )
-        return float(mean @ np.linalg.solve(covariance, mean) - narrowing) / 2
+        return dict(zip(self.variables, factors.tolist(), strict=True))
 
     def drop(self, variable: int) -> None:
         """Take one variable out, by conditioning the posterior on its effects' being 0."""
@@ -288,3 +294,30 @@ class Regression:
         self.covariance = self.covariance[~inside].compress(~inside, axis=1)
         self.covariance -= shared.T @ transfer
         self.prior = self.prior.keeping(~inside)
+
+
+@kernel
+def _log_bayes_factors(mean: Floats, covariance: Floats, variances: Floats, starts: Ints) -> Floats:
+    """The Savage-Dickey ratio of each block of coefficients: prior over posterior density at 0.
+
+    A Cholesky factor of the block gives both the posterior's determinant and the distance to 0.
+    """
+    factors = np.zeros(len(starts) - 1)
+    for block in range(len(factors)):
+        start, size = starts[block], starts[block + 1] - starts[block]
+        lower, distance = np.empty((size, size)), np.empty(size)
+        for row in range(size):
+            left = mean[start + row]
+            for column in range(row + 1):
+                rest = covariance[start + row, start + column]
+                for inner in range(column):
+                    rest -= lower[row, inner] * lower[column, inner]
+                if column < row:
+                    lower[row, column] = rest / lower[column, column]
+                    left -= lower[row, column] * distance[column]
+                else:
+                    lower[row, row] = math.sqrt(max(rest, 1e-300))
+            distance[row] = left / lower[row, row]
+            narrowing = math.log(variances[start + row]) - 2 * math.log(lower[row, row])
+            factors[block] += (distance[row] ** 2 - narrowing) / 2
+    return factors

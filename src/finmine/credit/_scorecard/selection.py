@@ -18,7 +18,7 @@ _PASSES = 30
 
 
 @dataclass(eq=False)
-class Selection:
+class VariableSelection:
     """Drops variables from a regression, one at a time. `dropped` gains each one's reason.
 
     A variable that `is_wanted` goes only if it runs backward, or last of all to meet a limit.
@@ -36,7 +36,7 @@ class Selection:
         useless variables some look useful by luck (Scott and Berger 2010), so it grows with the
         odds of noise, which expectation maximisation finds.
         """
-        evidence = np.array([self.fit.evidence(place) for place in self.fit.variables])
+        evidence = np.array(list(self.fit.evidence().values()))
         against = 0.0
         for _ in range(_PASSES):
             useful = expit(evidence - against).sum()
@@ -46,11 +46,11 @@ class Selection:
 
     def drop_useless(self, needed: float) -> None:
         """Drop the variable of least evidence, for as long as that is under what is needed."""
-        while doubted := [place for place in self.fit.variables if not self.is_wanted[place]]:
-            evidence, weakest = min((self.fit.evidence(place), -place) for place in doubted)
-            if evidence >= needed:
+        while ranked := self._weakest_first():
+            weakest, evidence = next(iter(ranked.items()))
+            if self.is_wanted[weakest] or evidence >= needed:
                 break
-            self._drop(-weakest, USELESS)
+            self._drop(weakest, USELESS)
 
     def drop_twins(self) -> None:
         """Of two variables that say nearly the same, keep the one with more evidence."""
@@ -60,7 +60,7 @@ class Selection:
         for pair in pairs[np.argsort(-likeness[tuple(pairs.T)], kind="stable")]:
             twins = [places[at] for at in pair]
             if set(twins) <= set(self.fit.variables) and not self.is_wanted[twins].all():
-                weaker, stronger = sorted(twins, key=self._worth)
+                weaker, stronger = (place for place in self._weakest_first() if place in twins)
                 self._drop(weaker, f'a near twin of "{self.variables[stronger].name}"')
 
     def drop_backward(self, *, even_wanted: bool = False) -> None:
@@ -75,11 +75,13 @@ class Selection:
     def keep_at_most(self, most: int | None) -> None:
         """Drop the variable that adds least, while there are too many."""
         while most is not None and len(self.fit.variables) > most:
-            self._drop(min(self.fit.variables, key=self._worth), f"not among the best {most}")
+            self._drop(next(iter(self._weakest_first())), f"not among the best {most}")
 
-    def _worth(self, place: int) -> tuple[bool, float, int]:
-        """Rounded, so that exact twins go by their places and not by the last bit."""
-        return bool(self.is_wanted[place]), round(self.fit.evidence(place), 6), -place
+    def _weakest_first(self) -> dict[int, float]:
+        """Each variable's evidence, with the wanted ones last. Exact twins go by their places."""
+        evidence = self.fit.evidence()
+        ranked = sorted(evidence, key=lambda at: (self.is_wanted[at], round(evidence[at], 6), -at))
+        return {place: evidence[place] for place in ranked}
 
     def _drop(self, place: int, reason: str) -> None:
         self.dropped[self.variables[place].name] = reason

@@ -10,11 +10,11 @@ from finmine._core.arrays import Floats, Ints
 from finmine.binning import Binned, BinSearch, Constraint, best_partition, spanned
 from finmine.credit._scorecard.regression import Regression
 
-_MOST_SWEEPS = 8
-_SETTLED = 0.3
+_SWEEPS = 6
 # In units of χ². The smooth model is shrunk already, so these only weed out the trifling.
 _STEP_PENALTY = 0.03
 _TURN_PENALTY = 0.3
+_UNMOVED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,18 +38,16 @@ def nearest_steps(
     one makes up for what another's limits cannot express.
     """
     effects, hessian = smooth.effects, smooth.derivatives.hessian
-    error, steps = np.zeros(len(effects)), dict[int, Steps]()
-    for _ in range(_MOST_SWEEPS):
-        before = error.copy()
-        for place in smooth.variables:
-            span = smooth.rows.spans[place]
-            error[span] = 0
-            curvature = hessian.diagonal()[span] + 1e-9
-            wanted = effects[span] - hessian[span] @ error / curvature
+    error, steps, aims = np.zeros(len(effects)), dict[int, Steps](), dict[int, Floats]()
+    for place in smooth.variables * _SWEEPS:
+        span = smooth.rows.spans[place]
+        error[span] = 0
+        curvature = hessian.diagonal()[span] + 1e-9
+        wanted = effects[span] - hessian[span] @ error / curvature
+        if place not in aims or curvature @ (wanted - aims[place]) ** 2 > _UNMOVED:
             steps[place] = _best_steps(wanted, curvature, fine[place], fixed[place], search)
-            error[span] = steps[place].effects - effects[span]
-        if (error - before) @ hessian @ (error - before) < _SETTLED:
-            break
+            aims[place] = wanted
+        error[span] = steps[place].effects - effects[span]
     return steps
 
 
@@ -67,8 +65,9 @@ def following_risk(effects: Floats, curvature: Floats, binned: Binned, runs: Int
     if not len(filled):
         return np.zeros(len(effects))
     rising = filled[np.lexsort((levels[filled], bad_rows[filled] / rows[filled]))]
-    levels[rising] = isotonic_regression(levels[rising], weights=mass[rising]).x
-    return np.where(binned.is_thin, np.average(levels[runs], weights=counts), levels[runs])
+    if (np.diff(levels[rising]) < 0).any():
+        levels[rising] = isotonic_regression(levels[rising], weights=mass[rising]).x
+    return np.where(binned.is_thin, levels @ rows / rows.sum(), levels[runs])
 
 
 def _best_steps(
@@ -92,12 +91,13 @@ def _best_steps(
 
 def _best_edges(sums: Floats, shape: str, least: float, most: int | None, penalty: float) -> Ints:
     """Where to step, given each bin's curvature × wanted effect, curvature, goods and bads."""
-    moment, mass, goods, bads = np.moveaxis(spanned(sums), -1, 0)
+    moment, mass, goods, bads = spanned(sums).transpose(2, 0, 1)
     level, rows = moment / np.maximum(mass, 1e-12), goods + bads
     bad_rate = bads / np.maximum(rows, 1e-12)
     gain = np.where(rows < least, -np.inf, moment * level - penalty)
     edges = best_partition(gain, level, shape, most, bad_rate)
-    if shape != "auto":
+    rises = np.diff(level[edges[:-1], edges[1:]]) > 0
+    if shape != "auto" or rises.all() or not rises.any():
         return edges
     straight = best_partition(gain, level, "monotone", most, bad_rate)
     with_turn, without = (gain[some[:-1], some[1:]].sum() for some in (edges, straight))

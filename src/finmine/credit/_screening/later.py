@@ -15,7 +15,7 @@ from finmine._core.arrays import Flags, Floats
 from finmine._core.kernel import kernel
 from finmine._series import canonical_order
 from finmine._tabular.names import words_of
-from finmine.credit._screening.leaks import LEAKING_AUC, Evidence
+from finmine.credit._screening.leaks import LEAKING_AUC, ColumnEvidence
 
 # What befalls a loan once it has gone wrong.
 _AFTERMATH = re.compile(
@@ -49,7 +49,7 @@ _NAMED_IN_A_SNAPSHOT_AUC = 0.78
 _UNNAMED_IN_A_SNAPSHOT_AUC = 0.85
 
 
-def later_columns(columns: Sequence[Evidence], is_bad: Flags) -> dict[str, str]:
+def later_columns(columns: Sequence[ColumnEvidence], is_bad: Flags) -> dict[str, str]:
     """The evidence against each column that came later, beside those that `leak` alone."""
     if min(np.count_nonzero(is_bad), np.count_nonzero(~is_bad)) < _FEWEST_OF_A_CLASS:
         return {}
@@ -66,7 +66,7 @@ def later_columns(columns: Sequence[Evidence], is_bad: Flags) -> dict[str, str]:
     return dict(parts) | found
 
 
-def _sample(columns: Sequence[Evidence], is_bad: Flags) -> tuple[Floats, Floats]:
+def _sample(columns: Sequence[ColumnEvidence], is_bad: Flags) -> tuple[Floats, Floats]:
     """Some goods and some bads, each as columns × rows, whatever the order of the rows."""
     values = np.array([one.cells.cast(float).to_numpy() for one in columns]).reshape(
         -1, len(is_bad)
@@ -80,7 +80,9 @@ def _sample(columns: Sequence[Evidence], is_bad: Flags) -> tuple[Floats, Floats]
     return goods, bads
 
 
-def _pairs(columns: Sequence[Evidence], goods: Floats, bads: Floats) -> Iterator[tuple[str, str]]:
+def _pairs(
+    columns: Sequence[ColumnEvidence], goods: Floats, bads: Floats
+) -> Iterator[tuple[str, str]]:
     """The stronger column of each pair that gives the outcome away. They come strongest first."""
     # One column falls short of another in one class, and all but never in the other.
     in_goods, in_bads = (
@@ -128,7 +130,7 @@ def _share_below(values: Floats, limits: Floats) -> Floats:
     return shares
 
 
-def _suspicion(column: Evidence, proven: Sequence[Evidence]) -> str | None:
+def _suspicion(column: ColumnEvidence, proven: Sequence[ColumnEvidence]) -> str | None:
     """What speaks against a column, given its name and the table's proven leaks."""
     words = words_of(column.name)
     name, strength = " ".join(words), f"alone it has an AUC of {column.auc:.2f}"
@@ -166,7 +168,7 @@ def _are_kin(words: Sequence[str], others: Sequence[str]) -> bool:
 
 
 def _parts(
-    columns: Sequence[Evidence], values: Floats, proven: set[str]
+    columns: Sequence[ColumnEvidence], values: Floats, proven: set[str]
 ) -> Iterator[tuple[str, str]]:
     """The columns that make up the rest of a leaking total, as interest does beside principal."""
     leaks = [at for at, one in enumerate(columns) if one.name in proven][:_MOST_TOTALS]

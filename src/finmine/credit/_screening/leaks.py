@@ -29,13 +29,13 @@ _LUCK = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class ColumnEvidence:
     """A column against the outcome: its `auc` alone, and how it gives the outcome away, if it does.
 
     `counts` has each distinct `value` in order, null among them, with its `goods` and `bads`.
 
     >>> product, is_bad = pl.Series(["car"] * 970 + ["rescue"] * 30), pl.arange(1000, eager=True)
-    >>> Evidence.of(product, is_bad >= 900).leak
+    >>> ColumnEvidence.of(product, is_bad >= 900).leak
     '30 of the 30 rows where it is "rescue" are bad'
     """
 

@@ -17,7 +17,7 @@ from finmine._tabular.frames import as_frame
 from finmine._tabular.ids import sign_of_an_id
 from finmine.credit._screening.calendar import holds_dates, sign_of_a_serial
 from finmine.credit._screening.later import later_columns
-from finmine.credit._screening.leaks import Evidence
+from finmine.credit._screening.leaks import ColumnEvidence
 from finmine.credit._screening.traits import protected_columns
 from finmine.metrics import checked_labels
 
@@ -76,11 +76,11 @@ def screen(
     if is_bad.all() or not is_bad.any():
         raise InputError("`y` holds one class only. Screening needs both goods (0) and bads (1).")
     columns = [frame[name] for name in sorted(frame.columns)]
-    evidence = list(parallel_map(Evidence.of, columns, is_bad, n_jobs=n_jobs))
+    evidence = list(parallel_map(ColumnEvidence.of, columns, is_bad, n_jobs=n_jobs))
     plain = parallel_map(_plain_exclusion, evidence, n_jobs=n_jobs)
     found = {one.name: why for one, why in zip(evidence, plain, strict=True) if why}
 
-    def still_in(*also: Kind) -> list[Evidence]:
+    def still_in(*also: Kind) -> list[ColumnEvidence]:
         return [one for one in evidence if one.name not in found or found[one.name].kind in also]
 
     traits = protected_columns([one.cells for one in still_in("leak", "id", "date")])
@@ -94,7 +94,7 @@ def screen(
     return {name: found[name] for name in frame.columns if name in found and name not in kept}
 
 
-def _plain_exclusion(column: Evidence) -> Exclusion | None:
+def _plain_exclusion(column: ColumnEvidence) -> Exclusion | None:
     """What shows in one column alone."""
     if len(column.counts) == 1:
         is_empty = column.counts["value"].has_nulls()
@@ -107,6 +107,8 @@ def _plain_exclusion(column: Evidence) -> Exclusion | None:
     return Exclusion("date", "a date: later loans will fall outside its range") if is_date else None
 
 
-def _serials(columns: Sequence[Evidence], clocks: Sequence[pl.Series]) -> dict[str, Exclusion]:
+def _serials(
+    columns: Sequence[ColumnEvidence], clocks: Sequence[pl.Series]
+) -> dict[str, Exclusion]:
     signs = {one.name: sign_of_a_serial(one.cells, clocks) for one in columns}
     return {name: Exclusion("id", f"an id: {sign}") for name, sign in signs.items() if sign}

@@ -92,7 +92,7 @@ def bin_settings(
                     f'`bins`: column "{column.name}" has no category {quoted(unknown)}. '
                     f"It holds {quoted(column.labels, 20)}."
                 )
-        constraints_for(columns, constraints, codes)
+        constraints_for(columns, constraints, codes, missing=missing)
     return {"special": codes or None, "constraints": constraints or None, "missing": missing}
 
 
