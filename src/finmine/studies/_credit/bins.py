@@ -1,7 +1,7 @@
 """The bins file: its settings as an estimator's keywords, and a fitted card as such a file."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -72,10 +72,12 @@ def bin_settings(
     *,
     special: Special | str | Sequence[str] | None = (),
     missing: str = "bin",
+    unused: Collection[str] = (),
 ) -> dict[str, Any]:
     """`special`, `constraints` and `missing`, for a `WOEBinner` or a `Scorecard` of the frame.
 
-    A special code is for every numeric column, unless it comes as "COLUMN=CODE,CODE".
+    A special code is for every numeric column, unless it comes as "COLUMN=CODE,CODE". The codes
+    of the table's `unused` columns are passed over.
 
     >>> frame = pl.DataFrame({"age": [1], "late": [1]})
     >>> bin_settings(frame, {}, special=["-1", "LATE=96,98"])["special"]
@@ -83,7 +85,8 @@ def bin_settings(
     """
     grouped = categorical_among(None, constraints)
     numeric = [name for name in frame.select(pl.selectors.numeric()).columns if name not in grouped]
-    codes = _special_codes(special, frame.columns, numeric)
+    codes = _special_codes(special, [*frame.columns, *unused], numeric)
+    codes = {name: own for name, own in codes.items() if name not in unused}
     if named := [name for name in frame.columns if name in constraints or name in codes]:
         columns, categories = Columns.learn(frame[named], grouped), named_categories(constraints)
         for column in columns:

@@ -91,7 +91,11 @@ def _studied(settings: CreditSettings) -> CreditResult:
     constraints = given_constraints(settings.bins, loans)
     loans = loans.without_rare_text(named_categories(constraints))
     bins = bin_settings(
-        loans.predictors, constraints, special=settings.special, missing=settings.missing
+        loans.predictors,
+        constraints,
+        special=settings.special,
+        missing=settings.missing,
+        unused=loans.excluded,
     )
     loans = loans.with_categories([str(name) for name in categorical_among(None, constraints)])
     scorecard = scorecard_of(settings, bins)
