@@ -46,6 +46,7 @@ function fillCard(kind, asked) {
   const reason = kin.find((deck) => deck.missing)?.missing ?? "";
   one(".kind", card).textContent = kindInWords(kind);
   one("h1", card).textContent = name ?? asked;
+  one(".alias", card).textContent = kin.map((deck) => deck.aliases[deck.positions.get(name)]).find(Boolean) ?? "";
   missing.textContent = `This report has no card for it. ${reason}`;
   missing.hidden = name !== undefined;
   for (const deck of decks) {

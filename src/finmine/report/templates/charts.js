@@ -74,7 +74,7 @@ async function drawPlot(plot) {
 
 /** Gives a chart its links and its buttons. */
 function equip(plot) {
-  const addressAt = ({ points: [point] }) => [point.hovertext, point.data.name, point.y, point.x]
+  const addressAt = ({ points: [point] }) => [point.hovertext, point.y, point.x, point.data.name]
     .filter((name) => typeof name === "string")
     .map((name) => addressOf(unescaped(name), plot.dataset.link))
     .find(Boolean);

@@ -9,7 +9,7 @@ const pageTitle = one("h1").textContent;
 const hasHistory = location.protocol !== "about:";
 
 /** Where the reader was when they opened a card. */
-let left = { address: "#overview", scroll: 0, focus: null };
+let left = { address: "#overview", spot: undefined, focus: null };
 let current = "";
 
 /** The titles of the section and the blocks around an element. */
@@ -34,20 +34,27 @@ function unescapedAddress(text) {
   }
 }
 
-function go(address, scroll) {
-  if (hasHistory && address !== location.hash) {
-    history.replaceState({ scroll: scrollY }, "");
-    history.pushState(null, "", address);
-  }
-  show(address, scroll);
+/** How far down the reader is, from the top of a section, since those above it may be unfolded later. */
+function currentSpot() {
+  const { id } = report.hidden ? card : sectionInView();
+  return { id, top: document.getElementById(id).getBoundingClientRect().top };
 }
 
-/** Shows the place at an address: from its top, or at the `scroll` where the reader left it. */
-function show(address, scroll) {
+function go(address, spot) {
+  if (hasHistory && address !== location.hash) {
+    history.replaceState(currentSpot(), "");
+    history.pushState(null, "", address);
+  }
+  show(address, spot);
+}
+
+/** Shows the place at an address: from its top, or at the `spot` where the reader left it. */
+function show(address, spot) {
   const [, kind, name] = address.match(/^#([^=]+)=(.*)$/) ?? [];
   const wasCard = report.hidden;
-  if (kind && !wasCard) left = { address: current || "#overview", scroll: scrollY, focus: document.activeElement };
+  if (kind && !wasCard) left = { address: current || "#overview", spot: currentSpot(), focus: document.activeElement };
   current = address;
+  const returnToSpot = () => scrollBy(0, document.getElementById(spot.id).getBoundingClientRect().top - spot.top);
   menuButton.ariaExpanded = false;
   report.hidden = Boolean(kind);
   card.hidden = !kind;
@@ -55,7 +62,7 @@ function show(address, scroll) {
     fillCard(kind, unescapedAddress(name));
     document.title = `${one("h1", card).textContent} · ${pageTitle} · finmine`;
     one("h1", card).focus({ preventScroll: true });
-    scrollTo(0, scroll ?? 0);
+    if (spot) returnToSpot(); else scrollTo(0, 0);
     markMenu(null);
     return;
   }
@@ -64,10 +71,12 @@ function show(address, scroll) {
   const fold = one(":scope > details", section);
   if (fold) fold.open = true;
   drawTables(section);
-  const isReturn = wasCard && scroll !== undefined && report.contains(left.focus);
+  const isReturn = wasCard && spot && report.contains(left.focus);
   (isReturn ? left.focus : one("h1, summary", section)).focus({ preventScroll: true });
-  if (scroll === undefined && fold) section.scrollIntoView(); else scrollTo(0, scroll ?? 0);
-  markMenu(scroll === undefined ? section : sectionInView());
+  if (spot) returnToSpot();
+  else if (fold) section.scrollIntoView();
+  else scrollTo(0, 0);
+  markMenu(spot ? sectionInView() : section);
 }
 
 function markMenu(section) {
@@ -93,16 +102,16 @@ function preparePlaces() {
     event.preventDefault();
     go(link.getAttribute("href"));
   });
-  addEventListener("popstate", ({ state }) => show(location.hash, state?.scroll));
+  addEventListener("popstate", ({ state }) => show(location.hash, state));
   addEventListener("scroll", followReader, { passive: true });
-  one(".back").addEventListener("click", () => go(left.address, left.scroll));
+  one(".back").addEventListener("click", () => go(left.address, left.spot));
   menuButton.addEventListener("click", () => { menuButton.ariaExpanded = menuButton.ariaExpanded !== "true"; });
   addEventListener("keydown", ({ key, target }) => {
     if (key !== "Escape" || target.matches("input")) return;
     if (menuButton.ariaExpanded === "true") {
       menuButton.ariaExpanded = false;
       menuButton.focus();
-    } else if (report.hidden) go(left.address, left.scroll);
+    } else if (report.hidden) go(left.address, left.spot);
   });
   if (hasHistory) history.scrollRestoration = "manual";
   if (location.hash) show(location.hash); else markMenu(sections[0]);

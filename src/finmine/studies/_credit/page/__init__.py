@@ -2,6 +2,7 @@
 
 from finmine._core.words import counted
 from finmine.studies._credit.page import (
+    cards,
     committee,
     comparison,
     document,
@@ -36,7 +37,7 @@ def credit_report(result: CreditResult) -> Result:
     parts += [scorecard.bins_part(result), comparison.learned_part(result)]
     if result.sql is not None:
         parts.append(sql_part(result.sql))
-    parts.append(document.document_part(result))
+    parts += [document.document_part(result), cards.cards_part(result)]
     return Result("Credit study", f"{counted(rows, 'loan')}, {counted(width, 'variable')}", parts)
 
 
@@ -53,5 +54,6 @@ def monitoring_report(scored: ScoredBorrowers) -> Result:
         parts.append(trend.trend_part(check))
     if check.groups is not None:
         parts.append(monitoring.groups_part(check.groups))
+    parts.append(cards.scored_cards_part(scored))
     subtitle = f"{counted(check.rows, 'borrower')}, scored by the saved model: {scored.model.name}"
     return Result("Scores and monitoring", subtitle, parts)

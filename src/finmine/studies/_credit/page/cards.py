@@ -29,7 +29,7 @@ from finmine.report import (
     spaced,
 )
 from finmine.report.charts import Axis
-from finmine.studies._credit.result import CreditResult, KeptModel
+from finmine.studies._credit.result import CreditResult, KeptModel, ScoredBorrowers
 from finmine.studies._result import Part
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 _MOST_BORROWERS = 50_000
 _MOST_CELLS = 1_000_000  # borrowers × variables, at a byte or two each
 _MOST_STOPS = 400
-_LONGEST_BIN = 240  # letters: a bin may hold thousands of categories
+_LONGEST_BIN = 240
 _REASONS = [f"reason_{rank}" for rank in range(1, 5)]
 
 
@@ -52,22 +52,38 @@ def _cards(result: CreditResult) -> list[Cards]:
     if result.scorecard is None:
         return []
     card, loans = result.scorecard.card, result.loans
-    order = np.argsort(loans.rows)[: most_borrowers(card)]
+    order = np.argsort(loans.rows)[: _most_borrowers(card)]
     is_saved = result.kept is not None and result.kept.model.name == "scorecard"
-    borrowers = borrower_cards(
+    borrowers = _borrower_cards(
         card,
         card.columns.encode(loans.predictors[order], loans.decimal),
         loans.rows[order],
         None if loans.ids is None else loans.ids[order],
         result.kept.model.monitor.lowest_approved_ if result.kept and is_saved else None,
         missing=(
-            f"Borrowers with a known outcome have cards, up to the first {most_borrowers(card):,}."
+            f"Borrowers with a known outcome have cards, up to the first {_most_borrowers(card):,}."
         ),
     )
-    return [variable_cards(card, result.fates), borrowers]
+    return [borrowers, _variable_cards(card, result.fates)]
 
 
-def variable_cards(card: Card, fates: Mapping[str, str]) -> Cards:
+def scored_cards_part(scored: ScoredBorrowers) -> Part:
+    """A card for each variable of a saved scorecard, and for each borrower that it scored."""
+    return Part(cards=partial(_scored_cards, scored))
+
+
+def _scored_cards(scored: ScoredBorrowers) -> list[Cards]:
+    if (first := scored.first) is None:
+        return []
+    card = scored.model.monitor.card()
+    cutoff, missing = scored.model.monitor.lowest_approved_, ""
+    if len(first.rows) < scored.check.rows:
+        missing = f"The first {len(first.rows):,} borrowers have cards. All are in predictions.csv."
+    borrowers = _borrower_cards(card, first.table, first.rows, first.ids, cutoff, missing=missing)
+    return [borrowers, _variable_cards(card, {})]
+
+
+def _variable_cards(card: Card, fates: Mapping[str, str]) -> Cards:
     """The bins of each variable of a scorecard, and the fate of each other column."""
     cases: dict[str, Sequence[Block]] = {
         name: [Note(f"It has no points: {fate}")] for name, fate in fates.items()
@@ -77,17 +93,16 @@ def variable_cards(card: Card, fates: Mapping[str, str]) -> Cards:
     return Cards("variable", names, [Switch(Per(names), cases | used)])
 
 
-def _short(label: str) -> str:
-    if len(label) <= _LONGEST_BIN:
-        return label
-    return textwrap.shorten(label, _LONGEST_BIN, placeholder=" …")
+def with_short_bins(table: pl.DataFrame) -> pl.DataFrame:
+    """A bin may have thousands of categories, which only the CSV file lists in full."""
+    short = [textwrap.shorten(label, _LONGEST_BIN, placeholder=" …") for label in table["bin"]]
+    return table.with_columns(bin=pl.Series(short, dtype=pl.String))
 
 
 def _variable(one: Characteristic) -> list[Block]:
     bins = one.binned.table().with_columns(points=one.points)
     bins = bins.filter((pl.col("count") > 0) | (pl.col("points") != 0)).select(
-        pl.col("bin").map_elements(_short, pl.String),
-        *("points", "count", "share", "bads", "bad_rate", "woe"),
+        "bin", "points", "count", "share", "bads", "bad_rate", "woe"
     )
     points = bins["points"].to_numpy()
     rates = bins["bad_rate"].drop_nulls().to_numpy()
@@ -97,7 +112,7 @@ def _variable(one: Characteristic) -> list[Block]:
         Headline("Information value", f"{one.binned.iv:.2f}", "0.1 is medium, and 0.3 strong"),
     ]
     table = Table(
-        bins,
+        with_short_bins(bins),
         "Bins",
         "These are the scorecard's own bins, on the rows that it was fitted on. The points allow "
         "for the other variables. Weight of evidence (WOE) above 0 is safer than average.",
@@ -109,12 +124,12 @@ def _variable(one: Characteristic) -> list[Block]:
     return [Headlines(headlines), table]
 
 
-def most_borrowers(card: Card) -> int:
+def _most_borrowers(card: Card) -> int:
     """How many borrowers' cards a report has room for."""
     return min(_MOST_BORROWERS, _MOST_CELLS // max(len(card.characteristics), 1))
 
 
-def borrower_cards(
+def _borrower_cards(
     card: Card,
     table: EncodedTable,
     rows: Ints,
@@ -139,13 +154,14 @@ def borrower_cards(
 
     bins = pl.DataFrame(
         [
-            (reason.variable, _short(reason.bin), int(points), reason.points, reason.text)
+            (reason.variable, reason.bin, int(points), reason.points, reason.text)
             for one, reasons in zip(card.characteristics, card.bin_reasons, strict=True)
             for reason, points in zip(reasons, one.points, strict=True)
         ],
         {"variable": str, "bin": str, "points": int, "points_lost": int, "reason": str},
         orient="row",
     )
+    bins = with_short_bins(bins)
     starts = np.cumsum([0, *map(len, card.bin_reasons)])[:-1]
     picks = card.bins(table).T + starts
     reasons = Table(
@@ -155,10 +171,15 @@ def borrower_cards(
         links={"variable": "variable"},
         picks=_reason_picks(card, table, picks),
     )
+    sums = {
+        score: f"Every borrower starts from {card.base}. These points sum to "
+        f"{score - card.base:+}, which makes {score}."
+        for score in np.unique(scores)
+    }
     points = Table(
         bins.select("variable", "bin", "points"),
         "How the score adds up",
-        f"Every borrower starts from {card.base}, and these points are added.",
+        Per([sums[score] for score in scores]),
         links={"variable": "variable"},
         bars=["points"],
         picks=picks,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -26,6 +25,7 @@ from finmine.report import (
     charts,
 )
 from finmine.report.charts import Axis
+from finmine.studies._credit.page.cards import cutoff_slider, with_short_bins
 from finmine.studies._credit.result import CreditResult, FittedCard, KeptModel, LaterBadRate
 from finmine.studies._result import Part
 
@@ -143,28 +143,18 @@ def _picture(kept: KeptModel) -> list[Block]:
 def _cutoff_sections(kept: KeptModel, cost: float) -> list[Section]:
     model, cutoffs = kept.model, kept.cutoffs
     chosen = model.monitor.lowest_approved_
-    rates = charts.lines(
-        {
-            _CUTOFF_LABELS[name]: (cutoffs["cutoff"].to_numpy(), cutoffs[name].to_numpy())
-            for name in ("approval_rate", "bad_rate")
-        },
-        x=Axis("Cut-off"),
-        y=Axis(format=".0%"),
-    )
-    marked = charts.guide(rates, x=chosen, label=f"cut-off {chosen}")
     shown = _landmarks(cutoffs, chosen)
     table = Table(
         shown,
         "Cut-offs",
-        f"Refusing a good borrower costs 1, and approving a bad one {cost:.3g}. The marked row is "
-        "the saved cut-off, and every score is in cutoffs.csv.",
+        "One for each tenth of approvals. The marked row is the saved cut-off.",
+        csv="cutoffs.csv",
         labels=_CUTOFF_LABELS,
         formats=dict.fromkeys(_CUTOFF_LABELS, ".1%") | {"cutoff": "d", "cost": ".3f"},
         highlight=(shown["cutoff"] >= chosen).arg_true()[:1].to_list(),
     )
-    chart = Chart(marked, "What a cut-off does", "A higher one approves fewer, and safer.")
     lead = f"Scores of the saved kind of model ({model.name}), on rows that it was not fitted on."
-    return [Section("Scores and cut-offs", [chart, table], lead)]
+    return [Section("Scores and cut-offs", [cutoff_slider(kept, cost), table], lead)]
 
 
 def _landmarks(cutoffs: pl.DataFrame, chosen: int) -> pl.DataFrame:
@@ -235,7 +225,7 @@ def _points_sections(card: Card, dropped: Mapping[str, str]) -> list[Section]:
         blocks.append(Details(summary, [Table(table)]))
     if len(reasons := card.reason_table()):
         labels = {"text": "Wording", "points": "Points lost"}
-        shown = Table(_with_short_bins(reasons), labels=labels, csv="reasons.csv")
+        shown = Table(with_short_bins(reasons), labels=labels, csv="reasons.csv")
         blocks.append(Details("The reasons that an applicant can be given", [shown]))
     return [Section("Scorecard", blocks, lead)]
 
@@ -244,7 +234,9 @@ def _characteristic(one: Characteristic) -> Tile:
     table = one.binned.table().with_columns(points=one.points)
     table = table.filter((pl.col("count") > 0) | (pl.col("points") != 0))
     table = table["bin", "points", "share", "bad_rate"]
-    shown = Table(_with_short_bins(table), labels=BIN_LABELS, formats=BIN_FORMATS)
+    shown = Table(
+        with_short_bins(table), labels=BIN_LABELS, formats=BIN_FORMATS, csv="scorecard.csv"
+    )
     return Tile(one.binned.name, [shown], f"{one.points.min()} to {one.points.max()} points")
 
 
@@ -267,12 +259,6 @@ def bin_names(bins: Bins) -> list[str]:
     short = [label if len(label) <= 28 else f"{label[:26].rstrip(' |')}…" for label in bins.labels]
     uses = Counter(short)
     return [f"{name} ({at})" if uses[name] > 1 else name for at, name in enumerate(short, 1)]
-
-
-def _with_short_bins(table: pl.DataFrame) -> pl.DataFrame:
-    """A group may have thousands of categories, which only the CSV file lists in full."""
-    short = [textwrap.shorten(label, 240, placeholder=" …") for label in table["bin"]]
-    return table.with_columns(bin=pl.Series(short, dtype=pl.String))
 
 
 def _bins_sections(ranked: Sequence[Binned]) -> list[Section]:
