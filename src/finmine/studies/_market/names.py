@@ -25,13 +25,15 @@ def group_names(
 
 
 def name_of(items: Items, rows: Ints) -> str:
-    """What to call some rows, of which the most typical come first."""
-    sectors = Counter(name for name in items.known_of(rows) or () if name is not None)
-    sector, count = max(sectors.items(), key=lambda pair: pair[1], default=(None, 0))
-    if 2 * count <= sectors.total():
-        return items.noun.prefix + ", ".join(items.named(rows[:_WITHOUT_A_SECTOR]))
-    rows = rows[[name == sector for name in items.known_of(rows) or ()]]
-    return f"{sector} ({', '.join(items.named(rows[:_BESIDE_A_SECTOR]))})"
+    """What to call some rows, most typical first: after the one or two sectors of most of them."""
+    known = items.known_of(rows) or []
+    counts = Counter(name for name in known if name is not None)
+    for most in (counts.most_common(1), counts.most_common(2)):
+        if 2 * sum(count for _, count in most) > counts.total():
+            sectors = [sector for sector, _ in most]
+            typical = rows[[name in sectors for name in known]][:_BESIDE_A_SECTOR]
+            return f"{' and '.join(sectors)} ({', '.join(items.named(typical))})"
+    return items.noun.prefix + ", ".join(items.named(rows[:_WITHOUT_A_SECTOR]))
 
 
 def period_names(items: Items, labels: Ints, names: Mapping[int, str]) -> dict[int, str]:

@@ -34,11 +34,12 @@ _STOCK_COLUMNS = {
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class PreviousRun:
-    """Each view's `stocks` and its groups' `names` by number, and the `ranges` at one `level`."""
+    """Each view's `stocks` and its groups' and families' names, and the `ranges` at a `level`."""
 
     last_date: str | None
     stocks: Mapping[str, pl.DataFrame]
     names: Mapping[str, Mapping[int, str]]
+    family_names: Mapping[str, Mapping[int, str]]
     ranges: pl.DataFrame | None
     level: float
 
@@ -65,16 +66,13 @@ class PreviousRun:
 
     @classmethod
     def _of(cls, summary: Mapping[str, Any], tables: Mapping[str, pl.DataFrame]) -> Self:
-        stocks, names = {}, dict[str, dict[int, str]]()
+        stocks = {}
         for place, by in enumerate(summary["views"]):
             table = tables[f"clusters_{by}" if place else "clusters"].drop_nulls("cluster")
             stocks[by] = table.select(
                 (pl.col(name) if name in table else pl.lit(None)).cast(kind).alias(name)
                 for name, kind in _STOCK_COLUMNS.items()
             ).unique("ticker", maintain_order=True)
-        if "groups" in tables and "name" in tables["groups"]:
-            for by, number, name in tables["groups"]["by", "cluster", "name"].drop_nulls().rows():
-                names.setdefault(by, {})[int(number)] = name
         ranges, level = None, _USUAL_LEVEL
         if "forecast" in tables and summary["settings"].get("field", "close") == "close":
             table = tables["forecast"]
@@ -82,8 +80,15 @@ class PreviousRun:
             suffix = min(levels, key=lambda text: abs(float(text) - _USUAL_LEVEL))
             low, high = (pl.col(f"{end}_{suffix}").cast(pl.Float64) for end in ("lo", "hi"))
             ranges, level = table.select("ticker", "date", low=low, high=high), float(suffix)
-        last_date = summary["data"].get("last_date")
-        return cls(last_date=last_date, stocks=stocks, names=names, ranges=ranges, level=level)
+        groups = tables.get("groups", pl.DataFrame())
+        return cls(
+            last_date=summary["data"].get("last_date"),
+            stocks=stocks,
+            names=_names(groups, "cluster", "name"),
+            family_names=_names(groups, "family", "family_name"),
+            ranges=ranges,
+            level=level,
+        )
 
     def groups_of(self, by: str, tickers: Sequence[str]) -> EarlierGroups | None:
         """A view's earlier groups for today's stocks, if it had that view."""
@@ -107,6 +112,15 @@ class PreviousRun:
             )
         if self.stocks and not set(tickers) & set(self.stocks[by]["ticker"]):
             raise InputError("`previous` has none of these tickers. Check the folder.")
+
+
+def _names(groups: pl.DataFrame, number: str, name: str) -> dict[str, dict[int, str]]:
+    """For each view, the names in one column by the numbers in another, if there are any."""
+    names: dict[str, dict[int, str]] = {}
+    if name in groups:
+        for by, each, text in groups["by", number, name].drop_nulls().rows():
+            names.setdefault(by, {})[int(each)] = text
+    return names
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +171,8 @@ class Changes:
             for side in ("before", "after")
         }
         live = now if cleaned is None else now.filter(cleaned.is_live)
-        were_live = then.filter(pl.col("live").ne_missing("false"))
+        is_absent = ~pl.col("ticker").is_in(now["ticker"].implode())
+        were_live = then.filter((pl.col("live") == "true").fill_null(is_absent))
         return cls(
             since=previous.last_date,
             moves=moves.with_columns(**named),

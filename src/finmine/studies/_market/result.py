@@ -126,7 +126,8 @@ class ViewResult:
         kept = previous.names.get(view.by) if previous else None
         names = family_names = group_names(items, grouping.numbers, typicality, kept)
         if not np.array_equal(grouping.families, grouping.numbers):
-            family_names = group_names(items, grouping.families, typicality)
+            kept = previous.family_names.get(view.by) if previous else None
+            family_names = group_names(items, grouping.families, typicality, kept)
         profiles = None
         if items.dates is not None:
             profiles = group_profiles(items.series, items.dates, grouping.labels)

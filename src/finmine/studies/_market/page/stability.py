@@ -47,6 +47,12 @@ def later_days_part(market: Market, views: Sequence[str], later: LaterDays) -> P
         ["groups", "correlation", "random", "pairs"],
         orient="row",
     ).fill_nan(None)
+    likes = [checks[by].against_sectors if by in checks else None for by in tested]
+    table = table.with_columns(
+        pl.Series("like_k", [like and like.k for like in likes], pl.Int64),
+        pl.Series("like_groups", [like and like.groups.within for like in likes], pl.Float64),
+        pl.Series("like_sectors", [like and like.sectors.within for like in likes], pl.Float64),
+    )
     span = steps(market.cleaned.panel, later.days)
     first = later.views[0].correlation
     headline = Headline(
