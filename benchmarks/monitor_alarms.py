@@ -3,13 +3,15 @@
     python -m benchmarks.monitor_alarms [HALVES [TABLE...]]
 
 Each public table is cut into random halves. A scorecard is fitted on one, on the columns that
-`finmine credit` keeps, and checks the other. Only the approved keep their outcomes.
+`finmine credit` keeps, and checks the other. Only the approved keep their outcomes. On every
+fifth half, those outcomes are also made young, shuffled, or twice as bad.
 """
 
 import sys
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -32,6 +34,7 @@ _TABLES = {
     "lending_club_raw": ("loans/lending_club_raw.csv.gz", "loan_status", []),
     "prosper": ("loans/prosper_raw.csv.gz", "LoanStatus", []),
 }
+_PLANTED_EVERY = 5
 
 
 def main(halves: int, names: list[str]) -> None:
@@ -44,10 +47,12 @@ def main(halves: int, names: list[str]) -> None:
         outcomes = model.target.outcomes(table[target])
         X = table.select(model.monitor.baseline_.columns.names).filter(~np.isnan(outcomes))
         X, y = without_rare_text(X), outcomes[~np.isnan(outcomes)]
-        fails = Counter()
+        fails = defaultdict(list)
         for seed in range(halves):
-            fails.update(dict(_trials(X, y, np.random.default_rng(seed))))
-        print(name, *(f"{trial} {count / halves:.1%}" for trial, count in fails.items()), sep=" | ")
+            trials = _trials(X, y, np.random.default_rng(seed))
+            for trial, has_failed in trials if seed % _PLANTED_EVERY == 0 else islice(trials, 1):
+                fails[trial].append(has_failed)
+        print(name, *(f"{trial} {sum(own)}/{len(own)}" for trial, own in fails.items()), sep=" | ")
 
 
 def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, int]]:
@@ -67,7 +72,7 @@ def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterato
         "bads doubled": np.where(chance * (1 - rate) < rate, 1, y),
     }
     books = {trial: np.where(approved, outcomes, np.nan) for trial, outcomes in books.items()}
-    for trial, outcomes in (books | {"healthy, all known": y}).items():
+    for trial, outcomes in books.items():
         scores = ScoreCounts.of(predictions["score"].to_numpy(), ~approved, outcomes)
         yield trial, int(monitor.check_totals(replace(totals, scores=scores)).verdict == "fails")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from finmine._settings.credit import LabelSettings, share
-from finmine._settings.family import family, setting
+from finmine._settings.credit import LabelSettings
+from finmine._settings.family import family, setting, share
 from finmine._settings.reading import ReadingSettings
 from finmine._settings.running import RunningSettings
 

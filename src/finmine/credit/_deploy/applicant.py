@@ -15,8 +15,9 @@ from finmine.credit._scorecard.card import MOST_REASONS, Card, Characteristic, R
 from finmine.credit._scorecard.grades import Grades
 
 _MOST_REMEMBERED = 10_000
-_PLAIN_TYPES = (float, int, np.float64, np.int64)
+_PLAIN_TYPES = frozenset({float, int, np.float64, np.int64, np.int32, np.int16, np.int8})
 _LONGEST_PLAIN = 20
+_EXACT = 2.0**53
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class _Lookup:
         if self.is_number:
             if kind is str and self._is_plain(cell):
                 cell, kind = float(cell), float
-            if kind in _PLAIN_TYPES and abs(cell) < 2**53:
+            if kind in _PLAIN_TYPES and -_EXACT < cell < _EXACT:
                 return self.special.get(cell) or bisect_right(self.cuts, cell), False
         try:
             found = self.remembered.get((kind, cell))

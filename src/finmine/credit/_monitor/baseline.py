@@ -49,7 +49,8 @@ class TrainingVariable:
         profile = Profile.of(column, values, None if (weights == 1).all() else weights, special)
         size = len(profile.bins)
         cells = bands * size + profile.bins.codes(values[scored])
-        by_score = np.bincount(cells, weights[scored], (bands.max() + 1) * size).reshape(-1, size)
+        counts = np.bincount(cells, weights[scored], (bands.max() + 1) * size)
+        by_score = counts.astype(np.float64).reshape(-1, size)
         if column.is_categorical:
             unseen = float(np.average(values == column.unseen_code, weights=weights))
             return cls(profile=profile, by_score=by_score, unseen=unseen)

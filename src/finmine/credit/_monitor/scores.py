@@ -202,8 +202,13 @@ class ScoreCounts:
         before = pl.lit(self._promised(scale))
         after = pl.lit(scale.probabilities(self.scores + points))
         factor = pl.when(_IS_BAD).then(after / before).otherwise((1 - after) / (1 - before))
-        frame = _reweighted(self.frame, factor.fill_nan(1))
-        return type(self)(frame.with_columns(pl.col("score") + points))
+        frame = _reweighted(self.frame, factor.fill_nan(1)).with_columns(pl.col("score") + points)
+        # The new promise replaces any bias that the old one had.
+        promised, observed = self._figure(_share_of(after)), type(self)(frame).bad_rate
+        level = (
+            pl.when(_IS_BAD).then(promised / observed).otherwise((1 - promised) / (1 - observed))
+        )
+        return type(self)(_reweighted(frame, level))
 
     def expected_bad_rate(self, scale: Scale) -> float:
         """The bad rate that the scores promise."""

@@ -15,6 +15,7 @@ from finmine.credit._monitor.scores import ScoreCounts
 from finmine.metrics import Z_95, auc_error_by_chance, brier, calibration, roc_curve, two_sided
 
 _LEVEL = 0.01
+_USEFUL_AUC = 0.65
 _CURVE_POINTS = 200
 _SUREST = 1e-6
 
@@ -100,7 +101,8 @@ class SampleTest:
             verdict = SampleVerdict.TOO_FEW
         # DeLong's error shrinks to nothing on a few lucky rows; that of a useless score does not.
         elif auc - 0.5 < Z_95 * max(auc_error, auc_error_by_chance(counts.rows - bads, bads)):
-            verdict = SampleVerdict.NO_SKILL
+            may_be_useful = auc + Z_95 * auc_error > _USEFUL_AUC
+            verdict = SampleVerdict.TOO_FEW if may_be_useful else SampleVerdict.NO_SKILL
         elif chance is None:
             verdict = SampleVerdict.RANKS
         elif _is_off(bands, observed / max(predicted, _SUREST), level_p, bands_p):

@@ -83,4 +83,4 @@ def _correlations(points: Floats, weights: Floats) -> Floats:
 
 def _inverse(matrix: Floats) -> Floats:
     """Twin variables make the matrix singular, and a slight ridge then keeps the answer finite."""
-    return np.linalg.inv(matrix + 1e-9 * np.eye(len(matrix)))
+    return np.linalg.inv(matrix + 1e-9 * np.eye(len(matrix))).astype(np.float64)

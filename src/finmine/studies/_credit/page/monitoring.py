@@ -210,11 +210,14 @@ def decisions_part(scored: ScoredBorrowers) -> Part:
 
 def _unknown_cells(scored: ScoredBorrowers) -> pl.DataFrame:
     monitor, cells = scored.model.monitor, scored.check.unknown_cells
-    unseen = (
-        'scored in the bin "(any other)"' if monitor.has_points else "scored as no known category"
-    )
+    other = 'in the bin "(any other)"' if monitor.has_points else "as no known category"
     rows = [
-        (column.name, cells[column.name], "unseen category", unseen)
+        (
+            column.name,
+            cells[column.name],
+            "unseen category",
+            f"scored {other if column.unseen_code < 0 else 'with the rare categories'}",
+        )
         if column.is_categorical
         else (column.name, cells[column.name], "unreadable", "scored as missing")
         for column in monitor.baseline_.columns
@@ -227,7 +230,8 @@ def _unknown_cells(scored: ScoredBorrowers) -> pl.DataFrame:
 def _unknown_findings(unknown: pl.DataFrame) -> list[Finding]:
     findings = []
     for (kind, rule), own in unknown.group_by("kind", "rule", maintain_order=True):
-        what = "an unreadable value" if kind == "unreadable" else "a category unseen in training"
+        unseen = "a category unseen in training or too rare to keep"
+        what = "an unreadable value" if kind == "unreadable" else unseen
         where = listed([f'"{name}" ({cells:,})' for name, cells, *_ in own.iter_rows()])
         text = f"{counted(int(own['cells'].sum()), 'cell')} had {what}, {rule}: {where}."
         findings.append(Finding(text, "caution"))
@@ -259,7 +263,7 @@ def _decision_sections(scored: ScoredBorrowers) -> list[Section]:
             names, {"Refused": counts}, axis=Axis("Borrowers", ","), horizontal=True
         )
         blocks.append(Chart(figure, "The first reason of those who are refused"))
-    return [Section("Decisions", blocks)]
+    return [Section("Decisions", blocks, "Who is approved, and why the others are refused.")]
 
 
 def _reading_sections(notes: Sequence[str], unknown: pl.DataFrame) -> list[Section]:

@@ -54,8 +54,12 @@ def trend_part(check: MonitorCheck) -> Part:
 
 
 def _sections(trend: pl.DataFrame, variables: pl.DataFrame) -> list[Section]:
+    few = trend.filter(verdict="too few rows")["period"].to_list()
+    is_drawn = ~pl.col("period").is_in(few if len(few) < len(trend) else [])
+    large = trend.filter(is_drawn)
+
     def chart(title: str, axis: Axis, *columns: str) -> Chart:
-        series = {_LABELS[name]: (trend["period"].to_list(), trend[name]) for name in columns}
+        series = {_LABELS[name]: (large["period"].to_list(), large[name]) for name in columns}
         expected = [_LABELS[name] for name in columns[1:]]
         return Chart(charts.lines(series, y=axis, baselines=expected, height=260), title)
 
@@ -63,13 +67,13 @@ def _sections(trend: pl.DataFrame, variables: pl.DataFrame) -> list[Section]:
         chart("Approvals", Axis(format=".0%"), "approval_rate"),
         chart("PSI of the score", Axis(format=".2f"), "psi"),
     ]
-    if trend["observed"].count():
+    if large["observed"].count():
         drawn.append(chart("Bad rate", Axis(format=".0%"), "observed", "predicted"))
-    if trend["auc"].count():
+    if large["auc"].count():
         drawn.append(chart("AUC", Axis(format=".2f"), "auc", "auc_expected"))
     blocks: list[Block] = [Grid(drawn)]
     if variables["points_shift"].count():
-        blocks.append(_points_chart(variables.drop_nulls("points_shift")))
+        blocks.append(_points_chart(variables.filter(is_drawn).drop_nulls("points_shift")))
     blocks.append(
         Table(
             trend.select(name for name in _LABELS if trend[name].count()),
@@ -81,7 +85,7 @@ def _sections(trend: pl.DataFrame, variables: pl.DataFrame) -> list[Section]:
             csv="trend.csv",
         )
     )
-    return [Section("Period by period", blocks)]
+    return [Section("Period by period", blocks, "The charts leave out periods with too few rows.")]
 
 
 def _points_chart(variables: pl.DataFrame) -> Chart:
@@ -92,7 +96,7 @@ def _points_chart(variables: pl.DataFrame) -> Chart:
         for own in ranked.partition_by("variable")[:_CHARTED_VARIABLES]
     }
     return Chart(
-        charts.lines(series, y=Axis("Points", "+.0f")),
+        charts.lines(series, y=Axis("Points", "+~f")),
         "What moved the score",
         "Each variable's mean points, less those of training, for the variables that moved most.",
     )
