@@ -16,26 +16,18 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 from wittgenstein import RIPPER
 
-from benchmarks import ALL_THREADS, Row, best_time, public_data, time_command
-from finmine import read_series
+from benchmarks import ALL_THREADS, Row, best_time, time_command
+from benchmarks.ucr import ucr_sets
 from finmine.datasets import make_patterns
 from finmine.envelopes import EnvelopeClassifier
 
-_UCR = ("GunPoint", "ItalyPowerDemand", "Trace", "CBF", "ECG200", "SyntheticControl", "Coffee")
 _Parts = tuple[tuple[Any, Any], tuple[Any, Any]]
 _Learner = Callable[[Any, Any], tuple[Callable[[Any], Any], int]]
 
 
 def rows() -> Iterator[Row]:
     _ours(*make_patterns(20, 20))  # compiles
-    if folder := public_data("series"):
-        sets: list[_Parts] = [
-            (
-                read_series(folder / name / f"{name}_TRAIN.tsv"),
-                read_series(folder / name / f"{name}_TEST.tsv"),
-            )
-            for name in _UCR
-        ]
+    if sets := [(data.train, data.test) for data in ucr_sets("series")]:
         yield _compared("Seven UCR sets", sets, "scikit-learn's tree", _tree)
         pairs = [parts for parts in sets if len(np.unique(parts[0][1])) == 2]
         yield _compared("The four with two classes", pairs, "wittgenstein", _ripper)

@@ -57,14 +57,9 @@ def pooled_by_hand(series, dilation, heavy, bias, is_padded):
 def test_the_convolution_features_are_those_of_numpy(shape):
     X = np.random.default_rng(0).normal(size=(17, *shape))
     banks = Convolutions.drawn(X, 3, np.random.default_rng(0))
+    mixed = banks.mixes @ X[16].T
     expected = [
-        pooled_by_hand(
-            X[16] @ banks.mixes[bank],
-            banks.dilations[bank],
-            banks.taps[bank, at],
-            bias,
-            at % 2 == 0,
-        )
+        pooled_by_hand(mixed[bank], banks.dilations[bank], banks.taps[bank, at], bias, at % 2 == 0)
         for (bank, at, _), bias in np.ndenumerate(banks.biases)
     ]
     np.testing.assert_allclose(banks.table(X)[:, 16], np.ravel(expected), atol=1e-9)

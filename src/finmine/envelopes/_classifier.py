@@ -49,15 +49,15 @@ class EnvelopeClassifier(_SeriesClassifier):
     ----------
     attributes : {"envelopes", "essential"}, default="envelopes"
         What the rules test. "envelopes" is the high, low, range, mean and course of blocks of
-        steps, and their changes. "essential" is the levels of a few attributes that a net finds
-        in the envelopes.
+        steps, their changes, and `shapes`. "essential" is the levels of a few attributes that a
+        net finds in the envelopes.
     envelope : {"upper", "lower", "both"}, default="both"
         Whether to use the highs of the blocks, their lows, or both.
     m : int, optional
         The steps in a block. By default "envelopes" takes every scale from 1 to 32 blocks, and
-        "essential" chooses by cross-validation.
+        "essential" chooses by leave-one-out.
     q : int, optional
-        The number of essential attributes. By default it is chosen by cross-validation.
+        The number of essential attributes. By default it is chosen by leave-one-out.
     conditions : {"interval", "equality"}, optional
         The form of a condition. The default is "interval", and for "essential" it is "equality".
     consistent : bool, optional

@@ -13,8 +13,9 @@ from finmine._tabular.folds import classes_by_first_row
 
 _PRIMES = (2, 3, 5, 7, 11, 13)
 _KNOTS = 4
-_WARP = 0.02  # the deviation of a knot's shift in time, as a share of the length
+_MOST_WARP = 0.02  # as a share of the length
 _JITTER = 0.5  # the share of the difference between two classmates that a copy gains
+_SMALL_CLASS, _JITTER_DECAY = 15, 0.3  # a larger class leaves smaller gaps for copies to fill
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf((at + 0.5) / 64) for at in range(64)])
 
 
@@ -58,9 +59,25 @@ def with_copies(X: Floats, y: Ints, table: Callable[[Floats], Floats], count: in
     if not count:
         return values
     *warps, one, other = even_shares(len(rows), _KNOTS + 2)
-    shifts = _WARP * length * _NORMAL_SCORES[(np.array(warps) * len(_NORMAL_SCORES)).astype(int)]
+    shifts = _warp(X, y) * _NORMAL_SCORES[(np.array(warps) * len(_NORMAL_SCORES)).astype(int)]
     steps, knots = np.arange(length), np.linspace(0, length, _KNOTS)
     ramps = np.array([np.interp(steps, knots, knot) for knot in np.eye(_KNOTS)])
     places = (steps + shifts.T @ ramps).round().clip(0, length - 1).astype(np.int64)
     jitter = values[:, members(y, y[rows], one)] - values[:, members(y, y[rows], other)]
-    return np.hstack([values, table(X[rows[:, None], places]) + _JITTER * jitter])
+    jitter *= _JITTER * min(_SMALL_CLASS * (y.max() + 1) / len(y), 1) ** _JITTER_DECAY
+    return np.hstack([values, table(X[rows[:, None], places]) + jitter])
+
+
+def _warp(X: Floats, y: Ints) -> float:
+    """The deviation of a copy's shift in time, in steps.
+
+    It causes at most half the variance within the classes. Where they are closely aligned, as
+    spectra are, a greater shift would drown what sets them apart.
+    """
+    means = np.array([X[y == label].mean(axis=0) for label in range(y.max() + 1)])
+    variances = np.square(X - means[y]).sum(axis=(0, 1))
+    slopes = np.square(np.diff(X, axis=1)).sum(axis=(0, 1))
+    if not slopes.any():
+        return 0.0
+    steps = np.sqrt(np.median(variances[slopes > 0] / slopes[slopes > 0]) / 2)
+    return min(float(steps), _MOST_WARP * X.shape[1])

@@ -1,10 +1,12 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
+from scipy.stats import binomtest
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,7 +17,7 @@ from finmine.cli import main
 from finmine.datasets import make_patterns
 from finmine.io import SeriesSet
 from finmine.neighbors import select_neighbors
-from tests.browser import opened
+from tests.browser import headlines_of, opened
 
 
 def flats(count, seed):
@@ -250,3 +252,43 @@ def test_rows_entered_twice_lead_the_findings_but_rows_alike_by_chance_do_not():
     assert twice.startswith("40% of the training examples have an exact copy")
     coarse = studies.knn(table["district", "dear"], target="dear").summary["findings"][0]
     assert "exact copy" not in coarse
+
+
+def test_the_error_in_the_findings_comes_with_its_interval():
+    result = studies.knn(SeriesSet(*make_patterns(50, 30)), metric="euclidean")
+    low, high = binomtest(result.summary["left_out"]["errors"], 50).proportion_ci(method="wilson")
+    assert f"(95% interval: {low:.1%} to {high:.1%})" in result.summary["findings"][0]
+
+
+def test_no_rare_text_or_personal_id_reaches_the_model_or_the_report():
+    table = flats(200, 0).with_columns(
+        id=pl.format("marked{}@mail.test", "id"),
+        agent=pl.format("marked agent {}", pl.col("id") // 4),
+        district=pl.when(pl.col("id") < 5).then(pl.lit("marked isle")).otherwise("district"),
+    )
+    result = studies.knn(table, target="dear", test=table, exclude="price")
+    assert result.tables["predictions"]["id"].equals(table["id"])
+    kept = f"{result.model.to_state()}{result.summary}{result.to_html()}".lower()
+    assert not re.search(r"marked(\d| agent| isle)", kept)
+    assert "north" in kept
+
+
+def test_rows_and_neighbours_count_the_empty_rows_of_their_files(tmp_path):
+    header, *lines = flats(40, 0)["area", "age", "price"].write_csv().splitlines()
+    (path := tmp_path / "flats.csv").write_text("\n".join([header, lines[0], ",,", *lines[1:]]))
+    rows = studies.knn(path, target="price", test=path, k=1).tables["predictions"]
+    assert rows["row"].to_list() == rows["neighbor_1"].to_list() == [1, *range(3, 42)]
+
+
+def test_a_missed_series_opens_with_its_neighbours_which_are_training_series():
+    X, y = make_patterns(80, 30)
+    result = studies.knn(SeriesSet(X[:30], y[:30]), test=SeriesSet(X[30:], y[30:]), k=3)
+    miss = result.tables["predictions"].filter(pl.col("prediction") != pl.col("actual"))[0]
+    nearest = miss["neighbor_1"].item()
+    with opened(result.to_html(), draw=False, address=f"#test-series={miss['row'].item()}") as page:
+        card = page.locator("#card")
+        card.locator(".trace").first.wait_for()
+        assert headlines_of(card)["Actual"] == miss["actual"].item()
+        card.get_by_role("link", name=str(nearest), exact=True).click()
+        card.get_by_text(f"Training series {nearest}").first.wait_for()
+        assert headlines_of(card) == {"Outcome": y[nearest - 1]}

@@ -2,21 +2,23 @@ import numpy as np
 import polars as pl
 import pytest
 from click.testing import CliRunner
+from scipy.stats import binomtest
 
 import finmine
 from finmine import studies
 from finmine._core.errors import InputError
 from finmine.cli import main
-from finmine.datasets import make_control_charts, make_market
-from finmine.envelopes import EnvelopeClassifier
+from finmine.datasets import make_control_charts, make_market, make_patterns
+from finmine.envelopes import EnvelopeClassifier, ShapeEnsemble
 from finmine.io import SeriesSet
 from finmine.studies._rules.model import RulesModel
-from tests.browser import opened
+from tests.browser import headlines_of, opened, rows_of
 from tests.envelopes import by_hand
 
 SHIFTS = "401-500=E,501-600=F"
 ALL_SIX = f"1-100=A,101-200=B,201-300=C,301-400=D,{SHIFTS}"
 X, Y = make_control_charts(120, 30)
+PATTERNS = make_patterns(50, 60), make_patterns(100, 60, seed=1)
 QUICK = {"m": 10}
 
 
@@ -29,6 +31,11 @@ def written(path, series, labels=None):
 @pytest.fixture(scope="module")
 def tested():
     return studies.rules(SeriesSet(X[:60], Y[:60]), test=SeriesSet(X[60:], Y[60:]))
+
+
+@pytest.fixture(scope="module")
+def shaped():
+    return studies.rules(SeriesSet(*PATTERNS[0]), test=SeriesSet(*PATTERNS[1]))
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +73,61 @@ def test_the_scores_are_those_of_the_predictions_and_of_the_nearest_series(teste
     assert facts["accuracy"] == right.mean()
     assert facts["accuracy_without_nearest"] == (right & answers["covered"].to_numpy()).mean()
     assert facts["dtw_accuracy"] == (Y[nearest] == Y[60:]).mean()
+
+
+def test_the_findings_give_the_interval_and_what_the_rules_give_up(shaped):
+    (train, labels), (test, truth) = PATTERNS
+    facts, findings = shaped.summary["test"], " ".join(shaped.summary["findings"])
+    low, high = binomtest(round(facts["accuracy"] * 100), 100).proportion_ci(method="wilson")
+    assert f"(95% interval: {low:.1%} to {high:.1%})" in findings
+    assert facts["ensemble_accuracy"] == ShapeEnsemble().fit(train, labels).score(test, truth)
+    assert (
+        f"give up {100 * (facts['ensemble_accuracy'] - facts['accuracy']):.0f} points" in findings
+    )
+
+
+def test_a_saved_model_predicts_with_whichever_was_kept(shaped, tmp_path):
+    train, (test, truth) = PATTERNS
+    best = studies.rules(SeriesSet(*train), test=SeriesSet(test, truth), keep="best")
+    for result, kept, score in (
+        (shaped, "rules", "accuracy"),
+        (best, "ensemble", "ensemble_accuracy"),
+    ):
+        answers = finmine.load(result.save(tmp_path / kept)).predict(SeriesSet(test, truth))
+        assert answers.equals(result.tables["predictions"])
+        assert (answers["prediction"].to_numpy() == truth).mean() == result.summary["test"][score]
+        assert result.summary["kept"] == kept
+
+
+def test_rules_that_do_as_well_as_the_ensemble_are_the_best():
+    y = np.arange(40) % 2
+    result = studies.rules(SeriesSet(X[:40] + 100 * y[:, None], y), keep="best", splits=1)
+    assert result.summary["kept"] == "rules"
+
+
+def test_a_series_is_numbered_by_its_row_in_the_file(tmp_path):
+    path = written(tmp_path / "a.csv", X[:60], Y[:60])
+    header, *lines = path.read_text().splitlines()
+    path.write_text("\n".join([header, *lines[:2], "," * 30, *lines[2:]]))
+    result = studies.rules(path, test=path, row_labels="4-30=a,31-61=b", **QUICK)
+    assert result.tables["predictions"]["row"].to_list() == [1, 2, *range(4, 62)]
+    assert result.tables["excluded"]["name"].to_list() == ["1", "2"]
+
+
+def test_every_miss_is_listed_and_opens_with_its_rule(shaped):
+    misses = shaped.tables["predictions"].filter(pl.col("prediction") != pl.col("actual"))
+    first = misses.row(0, named=True)
+    with opened(shaped.to_html()) as page:
+        assert page.get_by_text("where it matched").count() >= shaped.summary["shapes"] > 0
+        listed = page.locator("#the-misses")
+        assert {row[0] for row in rows_of(listed)} <= set(misses["row"].cast(pl.String))
+        assert f"{len(misses)} series got the wrong class" in listed.inner_text()
+        listed.get_by_role("link", name=str(first["row"]), exact=True).click()
+        card = page.locator("#card")
+        card.locator(".trace").first.wait_for()
+        assert page.url.endswith(f"#test-series={first['row']}")
+        assert headlines_of(card) == {"Actual": first["actual"], "Predicted": first["prediction"]}
+        assert shaped.tables["rules"]["rule"][first["rule_number"] - 1] in card.inner_text()
 
 
 def test_labels_that_mean_nothing_score_as_chance():
