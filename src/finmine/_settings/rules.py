@@ -52,14 +52,14 @@ class RuleFormSettings(Settings):
         "Steps in a block.",
         default=None,
         least=1,
-        shown="several scales; for essential, cross-validated",
+        shown="several scales; for essential, by leave-one-out",
         metavar="N",
     )
     q: int | None = setting(
         "How many essential attributes.",
         default=None,
         least=1,
-        shown="cross-validated",
+        shown="by leave-one-out",
         metavar="N",
     )
     conditions: str | None = setting(

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 _TOLD_CONDITIONS = 20
 _DRAWN_RULES, _DRAWN_CLASSES, _DRAWN_ATTRIBUTES = 48, 10, 12
-_PICTURED_RULES, _DRAWN_MATCHES = 3, 4
+_RULES_WITH_MATCHES, _DRAWN_MATCHES = 18, 4
 _RULES = {
     "number": pl.Int64,
     "rule": pl.String,
@@ -113,17 +113,18 @@ def _findings(learnt: SeriesRules, classes_without_rule: list[object]) -> list[F
 
 
 def _picture(result: RulesResult) -> list[Block]:
-    """The rules that cover the most series."""
-    numbered = list(enumerate(result.model.rules.rules, 1))
-    widest = sorted(numbered, key=lambda each: -each[1].covered)[:_PICTURED_RULES]
-    tiles = [_tile(result, *each, with_matches=False) for each in numbered if each in widest]
-    return [Grid(tiles)] if tiles else []
+    """The rule that gets the most series right."""
+    rules = result.model.rules.rules
+    if not rules:
+        return []
+    best = max(rules, key=lambda rule: rule.correct)
+    return [_tile(result, rules.index(best) + 1, best, with_matches=False)]
 
 
 def _rule_sections(result: RulesResult, table: pl.DataFrame) -> list[Section]:
     learnt = result.model.rules
     tiles = [
-        _tile(result, number, rule, with_matches=True)
+        _tile(result, number, rule, with_matches=number <= _RULES_WITH_MATCHES)
         for number, rule in enumerate(learnt.rules[:_DRAWN_RULES], 1)
     ]
     blocks: list[Block] = [Grid(tiles)]
@@ -136,6 +137,8 @@ def _rule_sections(result: RulesResult, table: pl.DataFrame) -> list[Section]:
         lead += (
             " A lettered band marks the steps that a condition is about, and the levels it allows."
         )
+    if learnt.shapes and len(learnt.rules) > _RULES_WITH_MATCHES:
+        lead += f" The shapes of the first {_RULES_WITH_MATCHES} rules are drawn."
     if result.training.source.market:
         lead += f" Every close is rebased to {BASE:g} on the first day."
     return [Section("The rules", blocks, lead)] if tiles else []
