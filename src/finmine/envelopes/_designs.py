@@ -25,7 +25,8 @@ def even_shares(count: int, dimensions: int, start: int = 0) -> Floats:
     >>> even_shares(4, 1).round(2).tolist()
     [[0.41, 0.83, 0.24, 0.66]]
     """
-    return np.outer(np.sqrt(_PRIMES[:dimensions]), start + np.arange(1, count + 1)) % 1
+    strides: Floats = np.sqrt(_PRIMES[:dimensions])
+    return strides[:, None] * (start + np.arange(1, count + 1)) % 1
 
 
 def members(y: Ints, labels: Ints, shares: Floats) -> Ints:

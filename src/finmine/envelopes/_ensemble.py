@@ -70,8 +70,8 @@ class _Features:
 
     @property
     def n_plain(self) -> int:
-        parts = self.measures, self.spectral_measures, self.shapes, self.shapes_of_moves
-        return sum(map(len, parts))
+        measures = len(self.measures) + len(self.spectral_measures)
+        return measures + len(self.shapes) + len(self.shapes_of_moves)
 
     def __len__(self) -> int:
         return self.n_plain + len(self.convolutions) + len(self.convolutions_of_moves)

@@ -89,7 +89,7 @@ def _grove(
     tests = np.arange(len(tested))
     flat[is_split] = np.column_stack([tested, tests, tests + 1, lower + 1, lower + 1])
     forest = Forest(roots, flat, cuts[is_split], lower, values)
-    return forest, np.bincount(tested, gains[is_split], len(columns))
+    return forest, np.bincount(tested, gains[is_split], len(columns)).astype(np.float64)
 
 
 @kernel
@@ -141,11 +141,12 @@ def _grow(
                     count += 2
             node += 1
     values = np.zeros((count, n_classes))
-    for node in np.flatnonzero(nodes[:count, 0] == LEAF):
-        for row in order[spans[node, 0] : spans[node, 1]]:
-            values[node, y[row]] += 1
+    for leaf in np.flatnonzero(nodes[:count, 0] == LEAF):
+        start, stop = spans[leaf]
+        for row in order[start:stop]:
+            values[leaf, y[row]] += 1
         for label in range(n_classes):
-            values[node, label] /= spans[node, 1] - spans[node, 0]
+            values[leaf, label] /= stop - start
     return nodes[:count], cuts[:count], gains[:count], values, roots
 
 
@@ -178,7 +179,7 @@ def _best_cut(
                 lower[at] += own[at] * own[at]
                 upper[at] += (members - own[at]) * (members - own[at])
                 own[at] = zero
-            before, members = before + members * members / len(rows), zero
+            before, members = before + float(members * members) / len(rows), zero
     for at in range(tried):
         purity = lower[at] / sizes[at] + upper[at] / (total - sizes[at])
         own[at] = purity if sizes[at] < total else zero

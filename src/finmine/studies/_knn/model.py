@@ -74,7 +74,10 @@ class KNNModel(Model):
     @property
     def outcomes(self) -> NDArray[Any]:
         """Each member's class or number."""
-        return self.fitted.targets if self.classes is None else self.classes[self.fitted.targets]
+        fitted = self.fitted
+        if isinstance(fitted, NeighborClassifier):
+            return fitted.classes[fitted.targets]
+        return fitted.targets
 
     def missed(self, tally: ErrorTally) -> MissedClasses | None:
         """The classes that a tally shows to be seldom found. A model of numbers has none."""
