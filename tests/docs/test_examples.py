@@ -82,7 +82,9 @@ def undocumented_output():
     """The files in output folders, and the columns of their tables, that outputs.md lacks."""
     named = set(re.findall(r"`([^`\n]+)`", PAGES["outputs.md"].read_text("utf-8")))
     files = [file for summary in Path().rglob("summary.json") for file in summary.parent.iterdir()]
-    tables = [pl.read_csv(file, n_rows=0) for file in files if file.suffix == ".csv"]
+    # The columns of test_rows.csv are the user's own.
+    fixed = [file for file in files if file.suffix == ".csv" and file.name != "test_rows.csv"]
+    tables = [pl.read_csv(file, n_rows=0) for file in fixed]
     columns = {column for table in tables for column in table.columns}
     general = {re.sub(r"(?<=_)\d+$", "N", re.sub("^share_.*", "share_CLASS", c)) for c in columns}
     return sorted(({file.name for file in files} | general) - named)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from finmine._core.words import listed
 from finmine._settings.columns import ColumnSettings
-from finmine._settings.family import Settings, family, setting
+from finmine._settings.family import Settings, family, setting, share
 from finmine._settings.reading import ReadingSettings
 from finmine._settings.running import RunningSettings
 
@@ -21,15 +21,6 @@ OTHER_MODELS = (
     *("rule_induction", "knn", "knn_inner", "net", "deep_net", "svm", "vote"),
     *("adaboost", "adaboost_net", "bagging", "forest", "small_boosting"),
 )
-
-
-def share(text: str) -> float:
-    """A share that was typed as 0.05 or as 5%."""
-    try:
-        number = float(text.rstrip("% "))
-    except ValueError:
-        raise ValueError(f"{text!r} is not a share, such as 0.05 or 5%.") from None
-    return number / 100 if "%" in text else number
 
 
 def _span(text: str) -> tuple[int, int]:

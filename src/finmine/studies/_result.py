@@ -166,7 +166,7 @@ class Result:
             The folder.
         """
         texts = {name: text for part in self.parts for name, text in part.texts.items()}
-        additions = list(texts)
+        additions = [*texts, *(f"{name}.csv" for part in self.parts for name in part.tables)]
         texts["report.html"] = self.to_html()
         for part in self.parts:
             for name, document in part.documents.items():

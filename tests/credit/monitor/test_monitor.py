@@ -55,7 +55,9 @@ def test_the_library_and_the_command_agree():
         assert_frame_equal(check.psi_table(), result.tables["psi"])
         assert_frame_equal(check.calibration, result.tables["calibration"])
         assert_frame_equal(check.groups.table, result.tables["groups"])
-        assert_frame_equal(same.predict(new), result.tables["predictions"].drop("prediction"))
+        assert_frame_equal(
+            same.predict(new), result.tables["predictions"].drop("prediction", "row")
+        )
 
 
 def test_a_model_that_memorizes_is_held_to_its_unseen_rows():

@@ -148,6 +148,28 @@ def test_the_trend_names_the_month_that_fails(tmp_path):
         assert "Period by period" in page.inner_text("body")
 
 
+def test_each_prediction_has_its_row_in_the_file(tmp_path):
+    lines = later(4).write_csv().splitlines()
+    (tmp_path / "gap.csv").write_text("\n".join([*lines[:3], ",,,,,,,,", *lines[3:]]))
+    assert model().predict(tmp_path / "gap.csv")["row"].to_list() == [1, 2, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("table", "opening"),
+    [
+        (lambda: borrowers(6000)[0], "These are the rows that the model was trained on"),
+        (lambda: later().with_columns(default=0), "too young to have gone bad"),
+        (lambda: later().with_columns(age=None), '"age" is blank, coded or unseen for 100%'),
+    ],
+    ids=["training rows", "watch", "fails"],
+)
+def test_a_doubtful_verdict_gets_no_green_tick(table, opening):
+    result = studies.predict(model(), table())
+    assert opening in result.summary["findings"][0]
+    assert all(finding.tone != "good" for part in result.parts for finding in part.findings)
+    assert "Calibration" in result.to_html() or "default" not in table().columns
+
+
 def test_another_cutoff_changes_only_the_decisions():
     found, before = model().predict(later(), cutoff=560), model().predict(later())
     assert found["score"].equals(before["score"])

@@ -57,6 +57,15 @@ def test_the_sql_of_credit_and_of_export_give_what_predict_gives(tmp_path):
     assert study().model.predict(tests)["score"].equals(rows["expected_score"])
 
 
+def test_an_export_joins_its_model_unless_it_changes_it(tmp_path):
+    folder = study().save(tmp_path / "study")
+    before = {file.name: file.read_bytes() for file in folder.iterdir()}
+    assert export(folder, "--to", "pmml", "--out", folder).exit_code == 0
+    assert export(folder, "--cutoff", 560, "--out", folder).exit_code == 2
+    changed = {file.name for file in folder.iterdir() if file.read_bytes() != before.get(file.name)}
+    assert changed == {"scorecard.pmml", "test_rows.csv", "summary.json"}
+
+
 def test_a_changed_model_is_saved_beside_its_export(tmp_path):
     LOANS.write_csv(file := tmp_path / "loans.csv")
     flags = ["--bad-rate", "10%", "--cutoff", 560, "--out", tmp_path / "out"]

@@ -224,8 +224,9 @@ def score_sections(samples: Mapping[str, Validation], table: pl.DataFrame) -> li
     sections = [Section("Discrimination", ranking, lead), _calibration_section(tests, wholes)]
     for kind in ("segment", "vintage"):
         if (own := table.filter(kind=kind)).height:
+            lead = f"The same tests for each {kind}."
             caption = "PSI sets the scores of each beside those of its whole sample."
-            sections.append(Section(f"By {kind}", [_table(own, _PARTS, caption=caption)]))
+            sections.append(Section(f"By {kind}", [_table(own, _PARTS, caption=caption)], lead))
     return sections
 
 
@@ -288,4 +289,4 @@ def data_section(
     ]
     if notes:
         blocks.append(Bullets(notes, "How it was read"))
-    return Section("Data and sample", blocks)
+    return Section("Data and sample", blocks, "Which loans were tested, and from which files.")

@@ -62,6 +62,10 @@ def verdict_part(check: MonitorCheck) -> Part:
 def _picture(check: MonitorCheck) -> list[Block]:
     if check.verdict == "too few rows":
         return []
+    test = check.outcomes
+    is_off = test is not None and (test.ranks_worse or test.miscalibrated or test.immature)
+    if is_off and check.calibration is not None:
+        return [_calibration_chart(check.calibration)]
     return [_shift_chart(check.score, "Scores, now and in training")]
 
 
@@ -152,7 +156,7 @@ def outcomes_part(check: MonitorCheck) -> Part:
     )
 
 
-def _outcome_sections(then: Performance, test: OutcomeTest, bands: pl.DataFrame) -> list[Section]:
+def _calibration_chart(bands: pl.DataFrame) -> Chart:
     names = {"then": "Training, held out", "now": "Now"}
     each = {name: bands.filter(when=when) for when, name in names.items()}
     chart = charts.scatter(
@@ -164,17 +168,21 @@ def _outcome_sections(then: Performance, test: OutcomeTest, bands: pl.DataFrame)
         },
         diagonal=True,
     )
-    samples = {names["then"]: then, "Training, like these": test.alike, names["now"]: test.now}
+    caption = "Each point is a tenth of the borrowers. A well calibrated model is on the line."
+    return Chart(chart, "Calibration", caption)
+
+
+def _outcome_sections(then: Performance, test: OutcomeTest, bands: pl.DataFrame) -> list[Section]:
+    samples = {"Training, held out": then, "Training, like these": test.alike, "Now": test.now}
     figures = pl.DataFrame(
         (name, one.rows, one.auc, 1.96 * one.auc_error, one.expected, one.observed)
         for name, one in samples.items()
     )
     figures.columns = ["When", "Borrowers", "AUC", "±", "Bads expected", "Bads observed"]
     formats = dict.fromkeys(["AUC", "±"], ".3f") | dict.fromkeys(figures.columns[-2:], ".1%")
-    caption = "Each point is a tenth of the borrowers. A well calibrated model is on the line."
     blocks: list[Block] = [
         Table(figures, "Ranking and bad rate", "± is the 95% margin of AUC.", formats=formats),
-        Chart(chart, "Calibration", caption),
+        _calibration_chart(bands),
     ]
     lead = (
         "Loans with an outcome are mostly approved ones, and may be young. Both lower the AUC of a "
@@ -330,7 +338,7 @@ def _drift_sections(check: MonitorCheck, table: pl.DataFrame) -> list[Section]:
         highlight=(table["verdict"] != "stable").arg_true().to_list(),
         csv="psi.csv",
     )
-    blocks: list[Block] = [shown]
+    blocks: list[Block] = [_shift_chart(check.score, "Scores"), shown]
     if each := {shift.name: [_shift_chart(shift)] for shift in check.variables[:MOST_CHARTS]}:
         blocks.append(Picker(each, "Each variable, the most changed first"))
     return [Section("Stability", blocks, "These borrowers, beside those of training.")]
