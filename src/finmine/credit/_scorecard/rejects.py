@@ -19,7 +19,7 @@ class FuzzyAugmentation(TableClassifier):
 
     A first card, of the accepted loans, gives each reject a probability of bad. The reject then
     counts as that much of a bad loan, and for the rest as a good one. This adds no outcome that
-    was observed, so it mostly moves the level of the scores, and hardly their order.
+    was observed: what it gains comes from `odds`, the belief that rejects are worse than they look.
 
     Parameters
     ----------
