@@ -1,4 +1,4 @@
-"""The figures of docs/methods-forecasting.md. It takes some minutes, nearly all of them the peer's.
+"""The forecasts of generated series and of prices. It takes some minutes, mostly the peer's.
 
 Run `python -m benchmarks.forecasting [series] [markets] [alone]` where statsforecast is installed.
 """
@@ -12,15 +12,9 @@ from statsforecast import models
 from benchmarks import public_data
 from benchmarks._forecast_cases import HORIZON, LENGTH, cases
 from finmine import forecast, read_prices, studies, workers
-from finmine.forecast._backtest.config import BacktestConfig, Origins
-from finmine.forecast._backtest.data import PriceSource, observed_field
-from finmine.forecast._backtest.scores import BacktestScores
-from finmine.forecast._backtest.walk import OnlineCombiner, walk
-from finmine.metrics._forecasts import interval_score
-from finmine.prices import clean
 
 MARKETS = ("sp500_2003_2007_close", "sp500_2013_2018_ohlcv", "ashare_2020_2022_ohlcv")
-SERIES, SEASONAL_SERIES, PEER_FITS, ALONE = 100, 20, 4000, 20
+SERIES, SEASONAL_SERIES, ALONE = 100, 20, 20
 
 
 def series() -> None:
@@ -46,41 +40,17 @@ def series() -> None:
 
 
 def markets() -> None:
-    """The default backtest, and the 80% interval score against the peer's on a random sample."""
-    print(
-        "| Market | Origins | MAPE, last value | MAPE | 80% held | 95% held | Score against peer |"
-    )
+    """The default backtest."""
+    print("| Market | Origins | MAPE, last value | MAPE | 80% held | 95% held |")
     for name in MARKETS:
-        if not (path := public_data(f"markets/{name}.csv.gz")):
-            continue
-        raw, config, rng = read_prices(path), BacktestConfig(), np.random.default_rng(0)
-        source, truth = PriceSource(raw, clean), observed_field(clean(raw), "close")
-        origins = Origins.choose(*raw.close.shape, config)
-        scores, pairs = BacktestScores(config, truth, len(raw.tickers)), []
-        for made in walk(
-            source, [*origins.warm_up, *origins.scored], config, OnlineCombiner(config)
-        ):
-            if (origin := made.origin).day not in origins.scored:
-                continue
-            scores.add(made)
-            history = source.past(origin.day, LENGTH).observed.values
-            actual = truth.after(origin.day, origin.recent.rows, origin.last, config.horizon)
-            whole = np.flatnonzero(np.isfinite(np.hstack([history, actual])).all(axis=1))
-            low, high = (end[0, -1] for end in made.bounds())
-            for row in rng.choice(whole, PEER_FITS // len(origins.scored), replace=False):
-                peer = models.AutoETS().forecast(history[row], config.horizon, level=[80])
-                ends = (low[row], high[row]), (peer["lo-80"], peer["hi-80"])
-                y = actual[row]
-                pairs.append([(interval_score(y, *end, 80) / y).mean() for end in ends])
-        ours, theirs = np.transpose(pairs)
-        error = (ours - theirs).std() / np.sqrt(len(ours)) / theirs.mean()
-        means = scores.by_model
-        print(
-            f"| {name} | {len(scores.days)} | {means['mape'][0]:.4f} | {means['mape'][-1]:.4f} | "
-            f"{means['coverage_80'][-1]:.1%} | {means['coverage_95'][-1]:.1%} | "
-            f"{ours.mean() / theirs.mean() - 1:+.1%} ± {error:.1%} |",
-            flush=True,
-        )
+        if path := public_data(f"markets/{name}.csv.gz"):
+            scores = forecast.backtest(read_prices(path)).scores
+            means = scores.by_model
+            print(
+                f"| {name} | {len(scores.days)} | {means['mape'][0]:.4f} | {means['mape'][-1]:.4f} "
+                f"| {means['coverage_80'][-1]:.1%} | {means['coverage_95'][-1]:.1%} |",
+                flush=True,
+            )
 
 
 def alone() -> None:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from finmine._core.arrays import Floats
 from finmine._core.errors import require_count
 from finmine.forecast._models.arima import AutoARIMA
-from finmine.forecast._models.base import BlockFit, Forecaster
+from finmine.forecast._models.base import BlockFit, Drift, Forecaster
 from finmine.forecast._models.seasonal import SeasonalIndices
-from finmine.forecast._models.theta import Theta
 
 
 @dataclass(eq=False)
@@ -24,7 +23,7 @@ class AdjustedARIMA(Forecaster):
     def _fit(self, series: Floats, is_group: bool) -> BlockFit:
         indices = SeasonalIndices.of(series, self.season)
         is_short = series.shape[1] < AutoARIMA()._fewest_values()
-        model = Theta() if is_short else AutoARIMA()
+        model = Drift() if is_short else AutoARIMA()
         return _Adjusted(model.fit(indices.removed(series)), indices)
 
 

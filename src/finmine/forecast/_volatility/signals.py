@@ -13,15 +13,20 @@ from finmine.forecast._volatility.steps import StepSizes
 # A day's weight beside the next's, in each running mean. The last is the long run.
 _MEMORIES = np.array([0.6, 0.9, 0.97, 0.996])
 _RANGE_MEMORIES = np.array([0.3, 0.8, 0.95, 0.996])
+_MOMENTUM_MEMORY = 0.99
 _OUTLYING = 6.0  # mean moves, at which a single day's move is cut off
 _SETTLING = 10  # moves, before which there is no mean to hold a move against
 _FLOOR = 0.1  # added to a ratio of means, so that a flat week has a log
 _HUGE, _FAR = np.log(4 / 3), 6.0  # a jump is a quarter or more, and this many recent mean moves
 _QUARTERS = np.array([63, 126, 189, 252])  # trading days, after which earnings days come again
 _CROWD = 10  # stocks that are enough to show how nervous the whole market is
-_SLACK = 3  # days by which they shift
+_SLACK = 2  # days by which they shift
 
-_USUAL, _MOVES, _RANGES, _SIGNED, _N_OWN = 0, 1, 4, 7, 8  # where the kernel writes each
+_JUMP, _SURGE = 2.5, 0.5  # mean moves, and the log of mean volumes, beyond which a day surprises
+_USUAL_TAILS = 1.35  # the root mean square of a stock's moves, over their mean
+
+# Where the kernel writes each signal.
+_USUAL, _MOVES, _RANGES, _TAILS, _APART, _MOMENTUM, _SIGNED, _N_OWN = 0, 1, 4, 7, 8, 9, 10, 11
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +61,7 @@ class Signals:
 
     `own` is days × stocks × signals, `usual` each stock's long-run mean move, and `market` the
     typical stock's signals, or among few stocks each one's own. `surprises` are running sums of
-    jumps in price, and in volume.
+    the jumps in price and volume that the market did not share.
     """
 
     days: Ints
@@ -70,17 +75,15 @@ class Signals:
     def of(cls, bars: Bars, days: Ints, kinds: NDArray[np.int8] | None = None) -> Self:
         """From bars whose steps are of the `kinds` that `step_kinds` gives."""
         steps, (n_stocks, n_days) = StepSizes.of(bars.returns, kinds), bars.returns.shape
-        absent = np.full((n_stocks, n_days), np.nan)
+        returns, absent = steps.levelled(bars.returns), np.full((n_stocks, n_days), np.nan)
+        surges = absent.copy()
+        if bars.volume is not None:
+            _surges(np.ascontiguousarray(bars.volume), surges)
+            surges = _less_the_market(surges)
+        ranges = absent if bars.ranges is None else np.ascontiguousarray(bars.ranges)
         found = np.full((len(days), n_stocks, _N_OWN), np.nan)
-        surprises = np.zeros((2, n_stocks, n_days + 1), np.float32)
-        _running_means(
-            steps.levelled(bars.returns),
-            absent if bars.ranges is None else np.ascontiguousarray(bars.ranges),
-            absent if bars.volume is None else np.ascontiguousarray(bars.volume),
-            days,
-            found,
-            surprises,
-        )
+        surprises = np.zeros((n_stocks, n_days + 1), np.float32)
+        _running_means(returns, _less_the_market(returns), ranges, surges, days, found, surprises)
         usual, own = found[..., _USUAL], found[..., _MOVES:]
         shared = np.stack([own[..., 0], own[..., 1], own[..., -1], np.log(usual)], axis=1)
         is_trading = ~np.isnan(bars.returns[:, days].T) & ~np.isnan(usual)
@@ -93,27 +96,42 @@ class Signals:
         """Days × stocks × inputs for the move over some `steps`, from the days at places `at`."""
         days, own, market = self.days[at], self.own[at], self.market[at]
         columns = [np.ones(own.shape[:2]), np.log(self.usual[at]) - market[..., 3]]
-        columns += [self._surprises(days - back, days).sum(axis=0) for back in (5, 21)]
-        for slack in (0, _SLACK):
-            again = np.zeros((2, *own.shape[:2]))
-            for back in _QUARTERS[steps + slack <= _QUARTERS]:
-                again += self._surprises(days - back - slack, days - back + steps + slack)
-            columns += [*again / np.sqrt(steps + 2 * slack)]
+        columns += [self._surprises(days - back, days) for back in (5, 21, 42)]
+        # Surprises in the same days of earlier quarters stand in for the dates of earnings.
+        for slack, quarters in ((0, _QUARTERS), (_SLACK, _QUARTERS), (0, _QUARTERS[-1:])):
+            total, count = np.zeros(own.shape[:2]), np.zeros((len(days), 1))
+            for back in quarters[steps + slack <= quarters]:
+                is_known = (days - back > 2 * _SETTLING)[:, None]
+                then = days - back
+                total += is_known * self._surprises(then - slack, then + steps + slack, days)
+                count += is_known
+            columns.append(2 * total / np.maximum(count, 1))
         return np.concatenate([np.stack(columns, axis=-1), own, market[..., :3]], axis=-1)
 
     def ordinary(self, at: Ints, steps: int) -> Floats:
         """Days × stocks: the mean move over some `steps` of a random walk of the usual size."""
         return self.usual[at] * np.sqrt(self.steps.spanned(self.days[at], steps))
 
-    def lately(self, at: Ints) -> tuple[Floats, Floats]:
-        """How many times the usual size recent moves are: each stock's, and the typical one's."""
-        ratios = np.exp(self.own[at][..., [1, 2, 4, 5]]) * (1 + _FLOOR) - _FLOOR
-        return ratios.mean(axis=-1), np.exp(self.market[at, :, 1])
+    def lately(self, at: Ints) -> tuple[Floats, Floats, Floats]:
+        """Recent moves over the usual: a stock's, the market's, and both in the last days alone."""
+        own, market = (
+            np.exp(logs) * (1 + _FLOOR) - _FLOOR for logs in (self.own[at], self.market[at])
+        )
+        latest = (own[..., 0] + own[..., 3]) / 4 + market[..., 0] / 2
+        return own[..., [1, 2, 4, 5]].mean(axis=-1), market[..., 1], latest
 
-    def _surprises(self, after: Ints, until: Ints) -> Floats:
-        """Price and volume × days × stocks: the log of one plus the jumps between two days."""
-        start, stop = (self.surprises[..., np.maximum(end + 1, 0)] for end in (after, until))
-        return np.log1p(stop - start).mT
+    def _surprises(self, after: Ints, until: Ints, today: Ints | None = None) -> Floats:
+        """Days × stocks: the surprises between two days, against the usual ones up to today."""
+        today = until if today is None else today
+        start, stop, total = (self.surprises[:, (end + 1).clip(0)] for end in (after, until, today))
+        usual = total * ((until - after) / (today + 1))
+        return (np.log1p(stop - start) - 0.7 * np.log1p(usual)).T
+
+
+def _less_the_market(values: Floats) -> Floats:
+    """Stocks × days less each day's median, where enough stocks have a value."""
+    is_crowd = np.count_nonzero(~np.isnan(values), axis=0) >= _CROWD
+    return values - is_crowd * _medians(np.ascontiguousarray(values.T))
 
 
 def _medians(values: Floats) -> Floats:
@@ -148,6 +166,19 @@ def _huge_jumps(returns: Floats, is_huge: Flags) -> None:
                 weight = _MEMORIES[2] * weight + 1
 
 
+@kernel
+def _surges(volume: Floats, surges: Floats) -> None:
+    """Write the log of each day's volume over the recent mean."""
+    for stock in range(len(volume)):
+        total = weight = 0.0
+        for day in range(volume.shape[1]):
+            if 0 < volume[stock, day] < np.inf:
+                if weight > 0:
+                    surges[stock, day] = np.log(volume[stock, day] * weight / total)
+                total = _RANGE_MEMORIES[2] * total + volume[stock, day]
+                weight = _RANGE_MEMORIES[2] * weight + 1
+
+
 @kernel(inline="always")
 def _update(totals: Floats, weights: Floats, memories: Floats, size: float, count: int) -> float:
     """Add a size to some running means, cut off if it is outlying. Returns it as it counted."""
@@ -162,8 +193,9 @@ def _update(totals: Floats, weights: Floats, memories: Floats, size: float, coun
 @kernel
 def _running_means(
     returns: Floats,
+    own_returns: Floats,
     ranges: Floats,
-    volume: Floats,
+    surges: Floats,
     days: Ints,
     found: Floats,
     surprises: NDArray[np.float32],
@@ -173,25 +205,26 @@ def _running_means(
         moves, move_weights = np.zeros(4), np.zeros(4)
         spans, span_weights = np.zeros(4), np.zeros(4)
         at = n_moves = n_spans = 0
-        signed = traded = traded_weight = 0.0
+        signed = momentum = squares = apart = 0.0
         for day in range(returns.shape[1]):
-            change, jump, surge = returns[stock, day], 0.0, 0.0
+            change, surprise = returns[stock, day], 0.0
             if not np.isnan(change):
-                if n_moves >= _SETTLING and moves[2] > 0:
-                    jump = min(max(abs(change) * move_weights[2] / moves[2] - 2.5, 0.0), 5.0)
+                if n_moves >= _SETTLING and apart > 0:
+                    jump = abs(own_returns[stock, day]) * move_weights[2] / apart
+                    surprise = min(max(jump - _JUMP, 0.0), 6.0)
+                    surge = surges[stock, day]
+                    if not np.isnan(surge):
+                        surprise = np.sqrt(surprise * 3 * min(max(surge - _SURGE, 0.0), 1.5))
                 size = _update(moves, move_weights, _MEMORIES, abs(change), n_moves)
                 signed = _MEMORIES[1] * signed + np.sign(change) * size
+                momentum = _MOMENTUM_MEMORY * momentum + (1 - _MOMENTUM_MEMORY) * change
+                squares = _MEMORIES[3] * squares + change * change
+                apart = _MEMORIES[2] * apart + abs(own_returns[stock, day])
                 n_moves += 1
                 if ranges[stock, day] >= 0:
                     _update(spans, span_weights, _RANGE_MEMORIES, ranges[stock, day], n_spans)
                     n_spans += 1
-                if volume[stock, day] > 0:
-                    if traded_weight > 0:
-                        surge = min(max(volume[stock, day] * traded_weight / traded - 1.7, 0.0), 3)
-                    traded = _MEMORIES[1] * traded + volume[stock, day]
-                    traded_weight = _MEMORIES[1] * traded_weight + 1
-            surprises[0, stock, day + 1] = surprises[0, stock, day] + jump
-            surprises[1, stock, day + 1] = surprises[1, stock, day] + surge
+            surprises[stock, day + 1] = surprises[stock, day] + surprise
             if at < len(days) and days[at] == day:
                 if moves[3] > 0:
                     usual = found[at, stock, _USUAL] = moves[3] / move_weights[3]
@@ -202,6 +235,11 @@ def _running_means(
                             by_range = spans[k] / span_weights[k] * span_weights[3] / spans[3]
                         found[at, stock, _MOVES + k] = np.log((ratio + _FLOOR) / (1 + _FLOOR))
                         found[at, stock, _RANGES + k] = np.log((by_range + _FLOOR) / (1 + _FLOOR))
+                    tails = np.sqrt(squares / move_weights[3]) / usual
+                    found[at, stock, _TAILS] = np.log(tails / _USUAL_TAILS)
+                    share = apart / moves[2] if moves[2] > 0 else 1.0
+                    found[at, stock, _APART] = np.log(min(share, 2.0) + _FLOOR)
+                    found[at, stock, _MOMENTUM] = min(max(5 * momentum / usual, -3.0), 3.0)
                     trend = signed / move_weights[1] / max(usual, moves[1] / move_weights[1])
                     found[at, stock, _SIGNED] = trend
                 at += 1

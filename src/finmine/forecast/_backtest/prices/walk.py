@@ -30,6 +30,7 @@ from finmine.forecast._volatility.signals import Signals
 _RELEARN = 63  # days between two lessons of the ranges, at most
 _LESSONS_BEFORE = 1_000  # days before the first origin, from which they learn
 _CELLS = 150_000  # stocks × days that they learn from, if every fifth day leaves that many
+_LEAST_MARGIN = 0.25  # of its reach, by which a range passes a point that is far from the last
 _CHEAP_FITS = 20_000  # stocks × origins, up to which every member is fitted at every origin
 _CONTEST, _ROUND = 10, 32  # origins: to decide the contest, and between two checks on it
 
@@ -161,13 +162,15 @@ def _forecast(origin: Origin, config: BacktestConfig, learned: Floats, ends: Flo
     points, weights = with_combinations(origin, config, learned)
     steps = np.arange(1, points.shape[-1] + 1)
     reach = ends * np.sqrt(1 + origin.missed[:, None] / steps)
-    low, high = (origin.last[:, None] * np.exp(reach.clip(-700, 700)))[:, :, None]
+    factors = np.exp(reach.clip(-700, 700))[:, :, None]
+    low, high = origin.last[:, None] * factors
+    below, above = points * factors**_LEAST_MARGIN
     n_members = len(config.members)
     return Forecast(
         origin=origin,
         models=np.r_[: len(origin.points), n_members : len(config.names)],
         points=points,
-        low=np.minimum(low, points),
-        high=np.maximum(high, points),
+        low=np.minimum(low, below),
+        high=np.maximum(high, above),
         weights=weights,
     )

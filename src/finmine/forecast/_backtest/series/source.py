@@ -57,13 +57,16 @@ class SeriesSource:
     def past(self, origin: int, length: int, season: int | None) -> TrainingWindow | None:
         """The `length` steps up to and including `origin`, with the seasons that they show.
 
-        Before the last day, a series takes part once half of its steps or a whole `length` is in.
+        Before the last day, a series takes part once half of its steps or a whole `length` is in,
+        and two cycles of a season that it is long enough to show in the end.
         """
         start, later = max(origin + 1 - length, 0), self.values.shape[1] - 1 - origin
         window = self.values[:, start : origin + 1]
         takes_part = ~np.isnan(window).all(axis=1)
         if later:
-            takes_part &= self.lengths - later >= max(min(later, length), _FEWEST_VALUES)
+            cycles = 2 * np.array([season or min(x.seasons, default=1) for x in self.spacings])
+            fewest = np.maximum(cycles * (cycles <= self.lengths), _FEWEST_VALUES)
+            takes_part &= self.lengths - later >= np.maximum(min(later, length), fewest)
         if not len(rows := np.flatnonzero(takes_part)):
             return None
         history = window[rows]

@@ -18,7 +18,7 @@ _FIRST_WEIGHTS = {
 }
 # Smoothing follows a long season badly, and ARIMA and smoothing need a few more steps than two.
 _OF_LONG_SEASON = {"arima": 1.0, "adjusted": 1.0, "pooled": 0.7, "ets": 0.2, "theta": 0.2}
-_OF_TWO_SEASONS = {"adjusted": 1.0, "theta": 0.5, "seasonal": 0.5}
+_OF_TWO_SEASONS = {"adjusted": 1.0, "seasonal": 0.5}
 _OF_FEW_VALUES = {"theta": 1.0, "drift": 0.7}
 _LONG_SEASON, _FEW_VALUES = 20, 10
 _SURE_WALK = 100  # values, with which the last one weighs as much as the three models of a walk
