@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from finmine._core.errors import InputError
 from finmine._core.memory import memory_bytes
+from finmine._core.progress import spelt
 from finmine._settings.distances import METRICS
 from finmine._settings.grouping import METHODS, ClusterSettings, MarketSettings
 from finmine.cluster import (
@@ -69,7 +70,7 @@ def market(settings: MarketSettings) -> Result:
     except TooFewToGroup as reason:
         if not (settings.forecast or holdings):
             raise
-        groups = GroupsResult(data=data, why_no_groups=str(reason))
+        groups = GroupsResult(data=data, why_no_groups=spelt(str(reason)))
     forecasts = forecast_parts(loaded, options) if settings.forecast else []
     result = page.result("Market study", groups, forecasts)
     if holdings is None:
@@ -158,7 +159,7 @@ def _groups(
         try:
             results.append(ViewResult.of(items, view, previous))
         except TooFewToGroup as reason:
-            skipped[view.by] = str(reason)
+            skipped[view.by] = spelt(str(reason))
     if later_days:
         tested = zip(views, later_days.views, strict=True)
         checks = [check for view, check in tested if view.by not in skipped]
