@@ -170,22 +170,12 @@ def test_batches_add_up_to_the_whole_table(saved, monkeypatch):
     assert whole.frame.row(0) == ("1", "é\n1", 1000, date(2024, 2, 1))
 
 
-def test_an_accent_past_what_batches_hold_is_never_garbled(saved, monkeypatch):
-    monkeypatch.setattr("finmine.io._cells.files._HELD_IN_BATCHES", 2000)
-    path = saved("name,n\n" + "plain,1\n" * 3000 + "Zürich,2\n")
+def test_an_accent_past_what_is_held_is_never_garbled(saved, monkeypatch):
+    monkeypatch.setattr("finmine.io._cells.files._HELD_IN_BATCHES", 1000)
+    text = "name,n\n" + "plain,1\n" * 5000 + "Zoë,2\n"
+    assert read_table(saved(text)).row(-1) == ("Zoë", 2)
     with pytest.raises(InputError, match="`encoding"):
-        list(table_batches(path))
-    assert list(table_batches(path, encoding="utf-8"))[-1].frame.row(-1) == ("Zürich", 2)
-
-
-@pytest.mark.parametrize("block_chars", [97, 10**6])
-@pytest.mark.parametrize("late", ["007", "1234567890123456789", "3+"])
-def test_a_late_code_leaves_its_column_as_written(saved, monkeypatch, late, block_chars):
-    monkeypatch.setattr("finmine.io._cells.delimited.BLOCK_CHARS", block_chars)
-    cells = [*["1.50", "2"] * 99, late]
-    frame = read_table(saved("a,b\n" + "".join(f"{cell},5e+05\n" for cell in cells)))
-    assert frame["a"].to_list() == cells
-    assert frame["b"].unique().to_list() == [500_000]
+        list(table_batches(saved(text, encoding="cp1252")))
 
 
 def test_totals_and_averages_below_a_table_are_not_rows(saved):

@@ -45,10 +45,15 @@ def parse_numbers(
     values = plain.cast(pl.Float64, strict=False)
     if values.null_count() > text.null_count():
         places = (values.is_null() & text.is_not_null()).arg_true()
-        written = text.gather(places).str.replace_many(_FULL_WIDTH)
-        valid = written.str.contains(number_pattern(decimal))
+        written = text.gather(places)
+        distinct = written.unique()
+        plain = distinct.str.replace_many(_FULL_WIDTH)
+        valid = plain.str.contains(number_pattern(decimal))
         if valid.any():
-            values.scatter(places.filter(valid), _undressed(written.filter(valid), decimal))
+            numbers = _undressed(plain.filter(valid), decimal)
+            values.scatter(
+                places, written.replace_strict(distinct.filter(valid), numbers, default=None)
+            )
     return _numbers_only(values, infinite)
 
 

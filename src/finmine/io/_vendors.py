@@ -291,7 +291,7 @@ _LOOSE_RANKS = {role: _ranks(role, [_LOOSE_NAMES]) for role in ROLES}
 _ROLE_OF = {name: role for role, ranks in _RANKS.items() for name in ranks}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def name_key(name: str) -> str:
     """A column's name without what varies: case, punctuation, a number before, a unit after.
 

@@ -81,8 +81,8 @@ class _Declarations:
                     tag, value, *_ = [*line.lower().split(), ""]
                     self.tags[tag] = value
 
-    def place_of(self, kind: str) -> int | None:
-        return next((at for at, own in enumerate(self.types) if own.lower() == kind), None)
+    def places_of(self, kind: str) -> list[int]:
+        return [at for at, own in enumerate(self.types) if own.lower() == kind]
 
 
 def arff_grid(text: Text) -> CellGrid:
@@ -146,16 +146,24 @@ def tsf_grid(text: Text) -> CellGrid:
         raise no_rows(text.name)
     owner = np.repeat(np.arange(len(series)), [len(values) for values in series])
     step = np.concatenate([np.arange(len(values)) for values in series])
-    name, start = declared.place_of("string"), declared.place_of("date")
-    ids = [str(row) if name is None else own[name] for row, own in enumerate(labels, start=1)]
+    ids, start = _ids(labels, declared.places_of("string")), declared.places_of("date")
     length, unit, season = _FREQUENCIES.get(declared.tags.get("@frequency", ""), (0, "", None))
     dates = None
-    if start is not None and length:
-        dates = _calendar([own[start] for own in labels], owner, length * step, unit)
+    if start and length:
+        dates = _calendar([own[start[0]] for own in labels], owner, length * step, unit)
     columns = [pl.Series(ids).gather(owner), step + 1 if dates is None else dates]
     cells = pl.DataFrame(dict(zip("012", [*columns, np.concatenate(series)], strict=True)))
     form = f"{text.encoding} text in .tsf format"
     return replace(tidy_grid(text.name, form, cells, ["unique_id", "ds", "y"]), season=season)
+
+
+def _ids(labels: list[list[str]], places: list[int]) -> list[str]:
+    """The first attributes of text that tell the series apart, or else their numbers."""
+    for count in range(1, len(places) + 1):
+        ids = ["/".join(own[at] for at in places[:count]) for own in labels]
+        if len(set(ids)) == len(ids):
+            return ids
+    return [str(number) for number in range(1, len(labels) + 1)]
 
 
 def _calendar(starts: list[str], owner: Ints, offsets: Ints, unit: str) -> Dates | None:

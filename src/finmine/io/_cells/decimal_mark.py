@@ -30,13 +30,14 @@ def both_ways(text: pl.DataFrame) -> tuple[Floats, Floats]:
     return point, comma.reshape(point.shape)
 
 
-def count_marks(point: Floats, comma: Floats) -> Ints:
+def count_marks(point: Floats, comma: Floats, times: Ints | int = 1) -> Ints:
     """Columns × 4: the cells that are numbers only with a POINT, only with a COMMA, with EITHER
-    but of two values (1,234), and UNMARKED. The counts of several blocks add up.
+    but of two values (1,234), and UNMARKED. Each cell counts so many `times`, and the counts of
+    several blocks add up.
     """
     by_point, by_comma, same = ~np.isnan(point), ~np.isnan(comma), point == comma
     kinds = (by_point & ~by_comma, by_comma & ~by_point, by_point & by_comma & ~same, same)
-    return np.column_stack([kind.sum(axis=1) for kind in kinds])
+    return np.column_stack([(kind * times).sum(axis=1) for kind in kinds])
 
 
 def marks_told(text: pl.DataFrame) -> tuple[Flags, Flags]:
@@ -103,11 +104,7 @@ def read_numbers(
 ) -> tuple[list[Floats], list[str]]:
     """Each column as floats with NaN in the gaps, and a note on the cells that are not numbers."""
     places = [at for at, dtype in enumerate(cells.dtypes) if dtype == pl.String]
-    columns = {
-        at: _floats(parse_numbers(column))
-        for at, column in enumerate(cells)
-        if column.dtype != pl.String
-    }
+    columns = {at: _floats(column) for at, column in enumerate(cells) if column.dtype != pl.String}
     notes = []
     if places:
         text = cells[:, places]
@@ -134,8 +131,10 @@ def read_numbers(
 
 
 def _floats(column: pl.Series) -> Floats:
-    """A copy in NumPy's memory, which unlike Polars' goes back to the system once it is freed."""
-    return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()])
+    """A column that has a type, with NaN for what is no finite number."""
+    values = (column if column.dtype == pl.Float64 else parse_numbers(column)).to_numpy()
+    is_infinite = np.isinf(values)
+    return np.where(is_infinite, np.nan, values) if is_infinite.any() else values
 
 
 def _stacked(text: pl.DataFrame) -> pl.Series:

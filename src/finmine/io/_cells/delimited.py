@@ -299,10 +299,11 @@ class _Lines:
 
 def _has_leading_zero(data: bytes) -> bool:
     """Whether a 0 and another digit follow a comma, a space or the start of a line."""
-    chars = np.frombuffer(b"\n" + data, np.uint8)
-    before, first, second = chars[:-2], chars[1:-1], chars[2:]
-    starts = (before == ord(",")) | (before <= ord(" "))
-    return bool((starts & (first == ord("0")) & (second >= ord("0"))).any())
+    chars = np.frombuffer(data, np.uint8)
+    zeros = np.flatnonzero(chars[:-1] == ord("0"))
+    before = np.where(zeros > 0, chars[zeros - 1], 0)
+    starts = zeros[(before == ord(",")) | (before <= ord(" "))]
+    return bool((chars[starts + 1] >= ord("0")).any())
 
 
 def _has_long_number(block: pl.DataFrame) -> bool:

@@ -33,7 +33,7 @@ _Path = TypeVar("_Path", bound=PurePath)
 # A table is no prose: no text is too messy, and column names say little of its language.
 # benchmarks/text_encodings.py measures the choice.
 _DETECTION: dict[str, Any] = {
-    "cp_isolation": ["ascii", "utf_8", "utf_16", "cp1252", "gb18030"],
+    "cp_isolation": ["utf_8", "utf_16", "cp1252", "gb18030"],
     "threshold": 10.0,
     "language_threshold": 0.5,
     "preemptive_behaviour": False,
@@ -77,7 +77,7 @@ class Text:
 
 @dataclass(frozen=True)
 class File:
-    """A file's unpacked bytes. `held` is all of them, unless a large file is read in batches.
+    """A file's unpacked bytes. `held` is all of them, or the start of a large file.
 
     `path` is where those very bytes lie, if they do.
     """
@@ -169,9 +169,12 @@ def _held(name: str, packed: Callable[[], Any], any_size: bool, path: Path | Non
         if path is not None and stream.peek(4).startswith(PARQUET):  # which Polars reads in place
             return File(name, stream.read(len(PARQUET)), packed, path)
         # Real data packs about 4 to 1. What unpacks to far more is measured before it is held.
-        most = _HELD_IN_BATCHES if any_size else min(8 * size + 1, _HELD_UNMEASURED)
-        held = stream.read(most)
-        if len(held) == most and any_size:
+        is_streamed = any_size or path is not None
+        if path is not None and not any_size:
+            check_bytes(name, size)
+        most = _HELD_IN_BATCHES if is_streamed else min(8 * size + 1, _HELD_UNMEASURED)
+        held = stream.read(most if path is None else min(most, size + 1))
+        if len(held) == most and is_streamed:
             whole_lines = held[: held.rfind(b"\n")]  # and so whole characters
             return File(name, whole_lines, partial(_unpacked, packed), path)
         if len(held) == most:

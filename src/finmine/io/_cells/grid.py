@@ -116,33 +116,31 @@ class CellGrid:
         skipped.add(self.header.others)
         blocks = (_without_notes(block, self.header, skipped) for block in blocks)
         block = next(blocks, None)
-        above = None
+        before = group = pl.DataFrame() if block is None else block.cells.clear()
         while block is not None:
             following = next(blocks, None)
-            cells = block.cells
-            places = subtotals(cells, cells.clear() if above is None else above, self.header)
-            above = cells.slice(places[-1] + 1 if places else 0)
-            block = block.without(places, skipped)
             if following is None:
-                block = block.without(last_summaries(block.cells, self.header), skipped)
-            yield block
+                block = block.without(last_summaries(block.cells, before, self.header), skipped)
+            places = subtotals(block.cells, group, self.header)
+            before, group = block.cells, block.cells.slice(places[-1] + 1 if places else 0)
+            yield block.without(places, skipped)
             block = following
 
-    def numbered(
-        self, skipped: Skipped, numbers: Collection[int] = (), *, required: bool = True
-    ) -> NumberedCells:
-        """All the blocks as one. Unless rows are `required`, there may be none."""
-        blocks = list(within_limits(self.name, self.blocks(skipped, numbers)))
-        if required and not any(len(block.rows) for block in blocks):
+    def numbered(self, skipped: Skipped, numbers: Collection[int] = ()) -> NumberedCells:
+        """All the blocks as one. There must be a row."""
+        whole = as_one(list(within_limits(self.name, self.blocks(skipped, numbers))))
+        if not len(whole.rows):
             raise no_rows(self.name)
-        cells, rows = zip(*blocks or [(pl.DataFrame(), np.arange(0))], strict=True)
-        return NumberedCells(joined(cells), np.concatenate(rows))
+        return whole
 
-    def cells(
-        self, skipped: Skipped, numbers: Collection[int] = (), *, required: bool = True
-    ) -> pl.DataFrame:
+    def cells(self, skipped: Skipped, numbers: Collection[int] = ()) -> pl.DataFrame:
         """The cells of `numbered`."""
-        return self.numbered(skipped, numbers, required=required).cells
+        return self.numbered(skipped, numbers).cells
+
+
+def as_one(blocks: Sequence[NumberedCells]) -> NumberedCells:
+    cells, rows = zip(*blocks or [(pl.DataFrame(), np.arange(0))], strict=True)
+    return NumberedCells(joined(cells), np.concatenate(rows))
 
 
 def _counted(blocks: Iterable[pl.DataFrame]) -> Iterator[NumberedCells]:
@@ -191,7 +189,10 @@ def one_block(cells: pl.DataFrame) -> Parse:
 
 def joined(blocks: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Blocks one under another. A column that is text in any of them is text."""
-    return blocks[0] if len(blocks) == 1 else pl.concat(blocks, how="diagonal_relaxed")
+    if len(blocks) == 1:
+        return blocks[0]
+    are_alike = all(block.dtypes == blocks[0].dtypes for block in blocks)
+    return pl.concat(blocks, how="vertical" if are_alike else "diagonal_relaxed")
 
 
 def numbered_on(files: Iterable[Ints]) -> Ints:

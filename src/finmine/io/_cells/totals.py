@@ -10,20 +10,22 @@ from finmine._tabular.numbers import parse_numbers
 from finmine.io._cells.header import DAY, EMPTY, NUMBER, WORD, Header, Row, cell_kind, text_row
 from finmine.io._vendors import ALL_GROUPS, SUMMARY, TOTAL, TOTAL_WORDS, role_of
 
-_LABEL_COLUMNS = 3  # a subtotal's label stands in one of the first columns of text
+_LABEL_COLUMNS, _FIRST_COLUMNS = 3, 30  # a subtotal's label is in an early column of text
 _MOST_LAST_ROWS = 12
 _ROUNDING = 1e-3
 _GROUP_TOTAL = "(?i)" + "|".join(rf"^\s*{word}\b|\b{word}\W*$" for word in TOTAL_WORDS)
 
 
-def last_summaries(block: pl.DataFrame, header: Header) -> list[int]:
+def last_summaries(block: pl.DataFrame, above: pl.DataFrame, header: Header) -> list[int]:
     """The places of the last rows that have a word such as Total or Average, and then numbers.
 
     An "Average" may be a rating, and a "Total" a company. So it takes a word that no other row has,
     and that stands among numbers, or with a total, or beside the very means of the columns.
     """
     labels: dict[int, tuple[int, str]] = {}
-    for place in reversed(range(max(block.height - _MOST_LAST_ROWS, 1), block.height)):
+    for place in reversed(
+        range(max(block.height - _MOST_LAST_ROWS, 0 if above.height else 1), block.height)
+    ):
         label = _label(text_row(block.row(place)), header)
         if label is None or not (TOTAL.match(label[1]) or SUMMARY.match(label[1])):
             break
@@ -34,11 +36,11 @@ def last_summaries(block: pl.DataFrame, header: Header) -> list[int]:
     is_total = any(TOTAL.match(word) for _, word in labels.values())
     for first in places:
         column, _ = labels[first]
-        is_sure = _among_values(header, column) or is_total
-        is_ticker = role_of(header.names[column]) == "ticker"
-        values = _numbers(block.head(first + 1), header)
-        if is_sure or (not is_ticker and _sums_up(values, means=True)):
-            return [place for place in places if place >= first]
+        if _among_values(header, column) or is_total:
+            return places[places.index(first) :]
+        values = np.vstack([_numbers(above, header), _numbers(block.head(first + 1), header)])
+        if role_of(header.names[column]) != "ticker" and _sums_up(values, means=True):
+            return places[places.index(first) :]
     return []
 
 
@@ -68,11 +70,10 @@ def _mentions_of_total(block: pl.DataFrame, header: Header) -> list[int]:
     """A quick search, which clears most blocks. Dated prices under tickers have no totals."""
     if DAY in header.kinds and "ticker" in map(role_of, header.written):
         return []
-    texts = [name for name, dtype in block.schema.items() if dtype == pl.String][:_LABEL_COLUMNS]
-    if not texts:
-        return []
-    mentions = pl.col(texts).str.contains(_GROUP_TOTAL)
-    return block.select(pl.arg_where(pl.any_horizontal(mentions))).to_series().to_list()
+    first = (block.to_series(at) for at in range(min(block.width, _FIRST_COLUMNS)))
+    texts = [cells for cells in first if cells.dtype == pl.String][:_LABEL_COLUMNS]
+    found = {place for cells in texts for place in cells.str.contains(_GROUP_TOTAL).arg_true()}
+    return sorted(found)
 
 
 def _label(row: Row, header: Header) -> tuple[int, str] | None:

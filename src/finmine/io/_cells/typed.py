@@ -115,6 +115,8 @@ def statistical_grid(file: File, form: str, encoding: str | None) -> CellGrid:
             f"{file.name} cannot be read as a file of {maker} ({error}). Check `encoding`, or "
             "export it as CSV."
         ) from None
+    single = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
+    frame = frame.with_columns(frame[name].cast(pl.Float32) for name in single)
     for name, labels in about.variable_value_labels.items():
         values = frame[name].drop_nulls().unique()
         if len(values) and all(value in labels for value in values):

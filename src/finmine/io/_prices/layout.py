@@ -39,9 +39,12 @@ from finmine.prices import FIELDS
 Fields: TypeAlias = tuple[tuple[str, int], ...]  # each field's name, and its column
 Stocks: TypeAlias = list[tuple[str, Fields]]
 
-_SURELY_DAY = re.compile(rf"{COMPACT_DATE}(?:[T ].*)?$|(?![\d.]+$)(?:{PERIOD})", re.IGNORECASE)
+_SURELY_DAY = re.compile(
+    rf"(?:{COMPACT_DATE}|\d{{4}}-\d\d-\d\d)(?:[T ].*)?$|(?![\d.]+$)(?:{PERIOD})", re.IGNORECASE
+)
 _UNIX_TIME = re.compile(r"1\d{9}(?:000|999){1,3}$|1\d{8}0$|-?\d{7}00(?:000){0,3}$")
 _MAYBE_DAY = re.compile(r"\d{5}(?:[.,]\d+)?$|-?\d{7,19}(?:\.0)?$|(?:1[7-9]|20)\d\d(?:\.?\d\d?)?$")
+_COMPACT_MONTH, _MONTHS_IN_A_YEAR = re.compile(r"(?:1[89]|20)\d\d(?:0[1-9]|1[0-2])$"), 12
 _JOINED_NAMES = (
     re.compile(rf"(?P<stock>.+?)(?:[_.,:]| -)? ?(?<=[\W_])(?P<field>{JOINED_FIELD})$", re.I),
     re.compile(rf"(?P<field>{JOINED_FIELD})[_., ] ?(?P<stock>.+)", re.I),
@@ -333,18 +336,21 @@ def _date_column(header: Header, form: str | None) -> int | None:
     if named is not None:
         return named
 
-    def all_match(pattern: re.Pattern[str], place: int) -> bool:
+    def most_match(pattern: re.Pattern[str], place: int) -> bool:
         cells = header.column(place)[:9]
-        return bool(cells) and all(map(pattern.match, cells))
+        return 2 * sum(1 for cell in cells if pattern.match(cell)) > len(cells)
 
     hinted = 0 if list(header.written[:1]) == [""] else find_role("date", names, loose=True)
-    if hinted is not None and all_match(_MAYBE_DAY, hinted):
+    if hinted is not None and most_match(_MAYBE_DAY, hinted):
         return hinted
-    if not header.written and len(kinds) > 4 and all_match(_UNIX_TIME, 0):
+    if not header.written and len(kinds) > 4 and most_match(_UNIX_TIME, 0):
         return 0
+    first = header.column(0)
+    if len(set(first)) > _MONTHS_IN_A_YEAR and all(map(_COMPACT_MONTH.match, first)):
+        return 0  # as ids that count up would pass the twelfth
     words = [at for at, kind in enumerate(kinds[:3]) if kind == WORD]
     places = [hinted or 0, *words] if header.written else [0, 1]
-    return next((place for place in places if all_match(_SURELY_DAY, place)), None)
+    return next((place for place in places if most_match(_SURELY_DAY, place)), None)
 
 
 def _time_column(header: Header, date: int | None) -> int | None:
@@ -367,7 +373,8 @@ def _ticker_column(header: Header, names: Row, date: int | None, has_close: bool
 
     if (loose := find_role("ticker", names, loose=True)) is not None:
         # Numbers under "id" or "code" could also count the rows, or be some stock's prices.
-        codes = all(map(str.isdecimal, header.column(loose)))
+        cells = header.column(loose)
+        codes = 2 * sum(map(str.isdecimal, cells)) >= len(cells) and "." not in "".join(cells[-9:])
         has_close |= any(find_role("close", names, loose=way) is not None for way in (False, True))
         has_close |= any(map(SAYS_RETURNS.search, names))
         if header.kinds[loose] == WORD or (
@@ -390,11 +397,18 @@ def _stocks_over_rows(header: Header, date: int, places: Sequence[int]) -> Stock
     full = [at for at, row in enumerate(spread) if at != field_row and all(row)]
     ticker_rows = [at for at in full if role_of(rows[at][date]) == "ticker"]
     if field_row is None:
-        named = zip(places, cells[ticker_rows[0]], strict=True) if ticker_rows else ()
-        tickers = {place: name for place, name in named if name}
+        written = zip(places, cells[ticker_rows[0]], strict=True) if ticker_rows else ()
+        tickers = {place: name for place, name in written if name}
         return _joined_stocks(tickers) or _closes(tickers)
     if len(places) > len(set(spread[field_row])):
-        ticker_rows += [at for at in full if max(closes) >= len(set(spread[at])) > 1]
+        # A heading of several lines has many rows too, but not one column for each pair of names.
+        named = [place for place, name in enumerate(cells[field_row]) if name]
+        ticker_rows += [
+            at
+            for at in full
+            if max(closes) >= len(set(spread[at])) > 1
+            and len({(spread[at][place], cells[field_row][place]) for place in named}) == len(named)
+        ]
     if not ticker_rows:
         return []
     pairs = zip(spread[ticker_rows[0]], spread[field_row], strict=True)

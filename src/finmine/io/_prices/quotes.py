@@ -126,6 +126,8 @@ def _stacked(files: Sequence[PriceFile]) -> tuple[pl.DataFrame, Codes]:
     """The rows of all the files, and the file that each row is from."""
     heights = [file.cells.height for file in files]
     cells = joined([file.cells for file in files])
+    if len(files) == 1:
+        return cells, np.broadcast_to(np.int32(0), cells.height)
     return cells, np.repeat(np.arange(len(files), dtype=np.int32), heights)
 
 
@@ -166,7 +168,10 @@ def _quotes(files: Sequence[PriceFile], reading: Reading) -> Quotes:
     excluded: dict[str, str] = {}
     stock: Codes
     if layout.stocks:
-        tickers, stock = pl.Series(layout.stocks), np.arange(len(layout.stocks))[:, None]
+        tickers, stock = (
+            pl.Series(layout.stocks),
+            np.arange(len(layout.stocks), dtype=np.int32)[:, None],
+        )
     elif layout.ticker is None:
         tickers, stock = pl.Series([own.ticker for own in files]), file
     else:
@@ -228,6 +233,13 @@ def _values(
 
 def _coded(column: pl.Series) -> tuple[pl.Series, Codes]:
     """A column's distinct values, and each row's place among them."""
+    if column.dtype == pl.Categorical:
+        column = column.fill_null("")
+        distinct = column.unique()
+        codes = distinct.to_physical().to_numpy()
+        places = np.zeros(codes.max() + 1, dtype=np.int32)
+        places[codes] = np.arange(len(codes))
+        return distinct.cast(pl.String), places[column.to_physical().to_numpy()]
     if column.dtype == pl.String:
         column = column.fill_null("")
         distinct = column.unique()
@@ -238,7 +250,7 @@ def _coded(column: pl.Series) -> tuple[pl.Series, Codes]:
 
 def _kept(values: np.ndarray, keep: Flags) -> np.ndarray:
     spread = np.broadcast_to(values, keep.shape)
-    return spread.ravel() if keep.all() else spread[keep]
+    return spread.reshape(-1) if keep.all() else spread[keep]
 
 
 def _undated_note(files: Sequence[PriceFile], cells: pl.Series, file: Codes) -> str:
@@ -304,9 +316,7 @@ def merged(parts: Sequence[Quotes], duplicates: str | None) -> Panel:
     present = [name for name in (*FIELDS, *SPLIT_RECORDS) if any(name in p.fields for p in parts)]
     values = {name: _take_field(parts, name) for name in present}
     notes = [note for part in parts for note in part.notes]
-    seen = np.zeros(len(tickers) * len(dates), dtype=np.bool_)
-    seen[cell] = True
-    if repeats := len(cell) - int(np.count_nonzero(seen)):
+    if repeats := len(cell) - int(_occurring(cell, len(tickers) * len(dates)).sum()):
         rows = _rows_in_order(parts, cell, values["close"])
         if duplicates is None:
             _check_closes(rows, sorted(files), tickers, dates)
@@ -338,7 +348,7 @@ def _take_field(parts: Sequence[Quotes], name: str) -> Floats:
 def _tickers(parts: Sequence[Quotes]) -> tuple[list[str], Ints]:
     tickers = sorted({ticker for part in parts for ticker in part.tickers} - {""})
     place = {ticker: at for at, ticker in enumerate(tickers)}
-    places = (np.array([place.get(ticker, -1) for ticker in part.tickers]) for part in parts)
+    places = (np.array([place.get(t, -1) for t in part.tickers], np.int32) for part in parts)
     return tickers, _joined([own[part.stock] for own, part in zip(places, parts, strict=True)])
 
 
@@ -349,7 +359,7 @@ def _dates(parts: Sequence[Quotes]) -> tuple[Dates, Ints]:
             f"{by_unit['datetime64[s]']} has several bars in a day, and {by_unit['datetime64[D]']} "
             "has one. Read them in separate runs."
         )
-    used = [part.dates[np.bincount(part.day, minlength=len(part.dates)) > 0] for part in parts]
+    used = [part.dates[_occurring(part.day, len(part.dates))] for part in parts]
     first, last = (np.datetime64(str(year)) for year in YEARS)
     for part, own in zip(parts, used, strict=True):
         if (outside := (own < first) | (own >= last + np.timedelta64(1, "Y"))).any():
@@ -360,7 +370,14 @@ def _dates(parts: Sequence[Quotes]) -> tuple[Dates, Ints]:
                 "Mend that date, or remove its row."
             )
     dates = np.unique(np.concatenate(used)).astype(next(iter(by_unit), "datetime64[D]"))
-    return dates, _joined([np.searchsorted(dates, part.dates)[part.day] for part in parts])
+    places = (np.searchsorted(dates, part.dates).astype(np.int32) for part in parts)
+    return dates, _joined([own[part.day] for own, part in zip(places, parts, strict=True)])
+
+
+def _occurring(codes: Codes, count: int) -> Flags:
+    occurs = np.zeros(count, dtype=np.bool_)
+    occurs[codes] = True
+    return occurs
 
 
 def _one_spelling(tickers: list[str], stock: Ints, day: Ints) -> tuple[list[str], Ints]:

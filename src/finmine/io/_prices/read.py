@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias, Unpack
 
 import numpy as np
+import polars as pl
 
 from finmine._core.errors import InputError
 from finmine._core.progress import spelt
@@ -19,6 +20,7 @@ from finmine.io._cells.grid import CellGrid, Skipped, read_as
 from finmine.io._cells.typed import FRAME
 from finmine.io._errors import named_together, no_rows
 from finmine.io._options import Reading, Source, checked
+from finmine.io._prices.gather import gathered
 from finmine.io._prices.layout import PriceLayout, is_no_column, no_close, price_layout
 from finmine.io._prices.quotes import PriceFile, Quotes, merged, read_quotes
 from finmine.io._prices.reshape import dated_grids, first_table
@@ -36,6 +38,7 @@ from finmine.io._vendors import (
 from finmine.prices import Panel
 
 Day: TypeAlias = str | datetime.date | np.datetime64 | None
+_LONGEST_HISTORY = 50_000  # days of one stock
 
 
 @dataclass(frozen=True)
@@ -140,6 +143,7 @@ def panel_of(
     panel = _without_empty(panel, "no close could be read", problem)
     said = _says_returns(groups[0][0])
     panel = as_prices(panel, reading.get("values"), said=said, any_measure=any_measure)
+    panel = _without_empty(panel, "it has only codes for missing returns", problem)
     return replace(panel, notes=tuple(map(spelt, panel.notes))), groups
 
 
@@ -193,16 +197,16 @@ def _group_quotes(
     grids = cut_together([table.grid for table in group], floats)
     for table, grid in zip(group, grids, strict=True):
         skipped.titled_headers.clear()
-        numbered = grid.numbered(skipped, floats, required=False)
+        numbered = gathered(grid, table.layout, skipped, floats)
         if not len(numbered.rows):
             refused[table.file] = no_rows(grid.name)
             continue
         cells, rows = first_table(numbered, table.layout, skipped.titled_headers)
         if left := len(numbered.rows) - len(rows):
             notes.append(f"{grid.name}: left out {counted(left, 'row')} of further tables below.")
-        lines = (rows + grid.header.start).astype(np.int32)
+        lines = (rows + grid.header.start).astype(np.int32, copy=False)
         ticker = table.layout.own_ticker or tickers[table.file]
-        files.append(PriceFile(grid, table.layout, cells, lines, ticker))
+        files.append(_under_one_symbol(PriceFile(grid, table.layout, cells, lines, ticker)))
     if not files:
         return []
     if "ticker" not in (reading.get("columns") or {}) and all(map(_is_named_by_file, files)):
@@ -211,6 +215,17 @@ def _group_quotes(
     notes += read_as([file.grid for file in files])
     notes += [f"{place}: {_described(files[0])}.", *skipped.notes(place)]
     return read_quotes(files, reading)
+
+
+def _under_one_symbol(file: PriceFile) -> PriceFile:
+    """A file that is named for one of its symbols, and has each date once, is one renamed stock."""
+    cells, layout = file.cells, file.layout
+    if layout.ticker is None or layout.date is None or cells.height > _LONGEST_HISTORY:
+        return file
+    symbols, dates = cells.to_series(layout.ticker).cast(pl.String), cells.to_series(layout.date)
+    if not 0 < (symbols == file.ticker).sum() < symbols.count() or dates.n_unique() < len(dates):
+        return file
+    return replace(file, cells=cells.with_columns(pl.lit(file.ticker).alias(symbols.name)))
 
 
 def _is_named_by_file(file: PriceFile) -> bool:

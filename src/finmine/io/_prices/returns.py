@@ -31,7 +31,7 @@ def as_prices(panel: Panel, values: str | None, *, said: bool, any_measure: bool
     `any_measure`, such as profits, noise around zero stays as it is unless one of those says so.
     """
     if values is None and not {"open", "high", "low"} & panel.fields.keys():
-        sample = _without_codes(panel.close[:: -(-len(panel.close) // _MOST_STOCKS) or 1])
+        sample = _without_codes(panel.close[:: len(panel.close) // _MOST_STOCKS + 1])
         if _are_gross(sample):
             values = "gross"
         elif _are_net(sample) or (said and panel.measure is not None and _are_small(sample)):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Unpack
 
 import numpy as np
@@ -22,6 +22,7 @@ from finmine.io._cells.grid import (
     CellGrid,
     NumberedCells,
     Skipped,
+    as_one,
     numbered_on,
     read_as,
     within_limits,
@@ -201,7 +202,8 @@ def table_of(grids: Sequence[CellGrid], text: Collection[str], reading: Reading)
     blocks = []
     for grid in grids:
         own = grid.blocks(skipped, _likely_numbers(grid, text), guessed=True)
-        blocks.append(list(within_limits(grid.name, own)))
+        runs = groupby(within_limits(grid.name, own), lambda block: block.cells.dtypes)
+        blocks.append([as_one(list(run)) for _, run in runs])
     plans = _plan_files(grids, blocks, text, reading)
     parts = [
         _typed(plan, _cells(plan, own), reading) for plan, own in zip(plans, blocks, strict=True)

@@ -89,7 +89,9 @@ class ColumnType:
             else pl.first().str.strip_chars()
         )
         known = text != "" if self.kind in ("raw", "name") else ~is_missing(text)
-        return cells.to_frame().select(pl.when(known).then(unguarded(text))).to_series()
+        distinct = cells.unique()
+        meant = distinct.to_frame().select(pl.when(known).then(unguarded(text))).to_series()
+        return cells if meant.equals(distinct) else cells.replace_strict(distinct, meant)
 
 
 @dataclass
@@ -118,7 +120,8 @@ class _ColumnTally:
     def add_plain(self, values: Floats, pointed: int = 0) -> None:
         """Count bare numbers, of which some were seen to be written with a decimal point."""
         self.votes[[POINT, UNMARKED]] += pointed, np.count_nonzero(np.isfinite(values)) - pointed
-        self.fractional |= {".", ","} if _has_fraction(values) else set()
+        if "." not in self.fractional and _has_fraction(values):
+            self.fractional |= {".", ","}
         self.add_numbers(values)
 
     @property
@@ -180,16 +183,13 @@ def _tallies(
         rows += block.height
         if block.width > len(grid.header.kinds):
             raise InputError(f"{grid.name} has no header, and its rows differ in length. Add one.")
-        columns = {}
         for at, column in enumerate(block):
             if at in compact:
-                columns[at] = spell_out(column.cast(pl.String))
+                _add(spell_out(column.cast(pl.String)), tallies[at])
             elif at not in settled and column.dtype == pl.String:
-                columns[at] = column
+                _add(column, tallies[at])
             elif at not in settled and not grid.is_tidy:  # already cut from the text as floats
                 tallies[at].add_plain(column.to_numpy())
-        if columns:
-            _add(pl.DataFrame(list(columns.values())), [tallies[at] for at in columns])
     if not rows:
         raise no_rows(grid.name)
     return tallies
@@ -210,32 +210,37 @@ def _is_compact(grid: CellGrid, place: int) -> bool:
     return bool(cells) and all(re.fullmatch(rf"{COMPACT_DATE}(?:\.0)?", cell) for cell in cells)
 
 
-def _add(text: pl.DataFrame, tallies: list[_ColumnTally]) -> None:
-    rest = [at for at, column in enumerate(text) if not _add_plain(column, tallies[at])]
-    if not rest:
+def _add(cells: pl.Series, tally: _ColumnTally) -> None:
+    """Most columns of text have few distinct values, so each is looked at once."""
+    if _add_plain(cells, tally):
         return
-    text = text[:, rest]
-    point, comma = both_ways(text)
-    votes = count_marks(point, comma)
-    for at, column in enumerate(text):
-        tally = tallies[rest[at]]
-        tally.votes += votes[at]
-        tally.example = tally.example or either_way(column, point[at], comma[at])
-        tally.fractional |= {m for m, own in ((".", point), (",", comma)) if _has_fraction(own[at])}
-        if votes[at].any():
-            tally.has_code |= column.str.contains(_CODE).any()
-            tally.add_numbers(comma[at] if votes[at, COMMA] > votes[at, POINT] else point[at])
-        if votes[at].sum() < column.count():
-            _add_words(column.filter(np.isnan(point[at]) & np.isnan(comma[at])), tally)
+    counted = cells.drop_nulls().alias("word").to_frame()
+    counted = counted.group_by("word", maintain_order=True).len("count")
+    distinct, times = counted["word"], counted["count"].to_numpy().astype(np.int64)
+    if not distinct.str.contains(r"(?i)\d|inf").any():
+        _add_words(counted, tally)
+        return
+    point, comma = both_ways(distinct.to_frame())
+    [votes] = count_marks(point, comma, times)
+    point, comma = point[0], comma[0]
+    tally.votes += votes
+    tally.example = tally.example or either_way(distinct, point, comma)
+    tally.fractional |= {mark for mark, own in ((".", point), (",", comma)) if _has_fraction(own)}
+    if votes.any():
+        tally.has_code |= distinct.str.contains(_CODE).any()
+        tally.add_numbers(comma if votes[COMMA] > votes[POINT] else point)
+    if votes.sum() < times.sum():
+        _add_words(counted.filter(np.isnan(point) & np.isnan(comma)), tally)
 
 
 def _add_plain(column: pl.Series, tally: _ColumnTally) -> bool:
     """A short cut for the usual column: bare numbers, whose point, if any, is plainly decimal."""
-    numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() > column.null_count():
-        others = column.filter(numbers.is_null()).unique()
-        if not pl.select(is_missing(pl.lit(others)).all()).item():
-            return False
+    for cells in (column.head(200), column):
+        numbers = cells.cast(pl.Float64, strict=False)
+        if numbers.null_count() > cells.null_count():
+            others = cells.filter(numbers.is_null()).unique()
+            if not pl.select(is_missing(pl.lit(others)).all()).item():
+                return False
     pointed = int((column.str.contains(".", literal=True) & numbers.is_not_null()).sum())
     if pointed and not column.head(200).str.contains(_DECIMAL_POINT).any():
         return False
@@ -251,9 +256,9 @@ def _has_fraction(values: Floats) -> bool:
     return bool((np.floor(values) < values).any() or (np.abs(values) > 2**53).any())
 
 
-def _add_words(cells: pl.Series, tally: _ColumnTally) -> None:
+def _add_words(counted: pl.DataFrame, tally: _ColumnTally) -> None:
     word = pl.col("word")
-    words = cells.alias("word").value_counts().select(word.str.strip_chars(), "count")
+    words = counted.select(word.str.strip_chars(), "count")
     infinite = word.str.contains(_INFINITE)
     if words.select(infinite.any()).item():
         tally.fractional |= {".", ","}
@@ -263,7 +268,8 @@ def _add_words(cells: pl.Series, tally: _ColumnTally) -> None:
     tally.word_count += int(words["count"].sum())
     if len(tally.words) <= _FEW:
         tally.words.update(words["word"].head(_FEW + 1))
-    dated = words.filter(word.str.contains(_DATE_LIKE), word.str.contains(r"[^0-9,\s]"))
+    dated = words.filter(word.str.contains("[0-9]"), word.str.contains(r"[^0-9,\s]"))
+    dated = dated if dated.is_empty() else dated.filter(word.str.contains(_DATE_LIKE))
     if dated.is_empty():
         return
     day_first, month_first = (parse_dates(dated["word"], order) for order in ("dmy", "mdy"))
