@@ -232,7 +232,8 @@ SHARE_SERIES = ("EQ", "BE", "BZ", "SM", "ST", "SZ")
 """NSE India's series of shares. Its others are mostly bonds."""
 EXCHANGE = re.compile(
     r"^(?:sh|sz|bj)[#.]?(?=\d)|^[a-z]+:| [a-z]{2} equity$"
-    r"|\.(?:sh|sz|bj|ss|xshg|xshe|hk|us|ns|bo|de|pa|to|ax|jp|uk)$"
+    r"|\.(?:sh|sz|bj|ss|xshg|xshe|hk|us|ns|bo|de|pa|to|ax|jp|uk"
+    r"|l|t|as|mi|mc|sw|st|ks|tw|si|sa)$"
 )
 """The exchange before or after a ticker in lower case."""
 

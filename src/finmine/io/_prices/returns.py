@@ -34,7 +34,7 @@ def as_prices(panel: Panel, values: str | None, *, said: bool, any_measure: bool
         sample = _without_codes(panel.close[:: len(panel.close) // _MOST_STOCKS + 1])
         if _are_gross(sample):
             values = "gross"
-        elif _are_net(sample) or (said and panel.measure is not None and _are_small(sample)):
+        elif _are_net(sample) or (said and _are_small(sample)):
             if any_measure and not said:
                 note = _LOOK_LIKE_RETURNS
                 return replace(panel, close=_without_codes(panel.close), notes=(*panel.notes, note))
