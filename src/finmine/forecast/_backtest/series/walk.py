@@ -39,15 +39,14 @@ class SeriesOrigin:
         """From members that were fitted to a past."""
         past = members.past
         assert past.seasons is not None
-        seasons, known = past.seasons[:, 0], ~np.isnan(past.history)
+        seasons = past.seasons[:, 0]
         kinds = kinds_of(past.history, seasons)
         codes = np.array([list(SeriesKind).index(kind) for kind in kinds])
-        lengths = known.shape[1] - known.argmax(axis=1)
         return cls(
             origin=members.origin(horizon),
             kinds=kinds,
             likes=2 * (len(SeriesKind) * seasons + codes) + past.is_log,
-            first_weights=first_weights(members.config, kinds, seasons, lengths),
+            first_weights=first_weights(members.config, past.history, kinds, seasons),
             spreads=spreads(past, horizon),
             units=_seasonal_changes(past.history, seasons),
             lowest=past.lowest,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Flags, Floats, Ints
 from finmine.forecast._backtest.config import BASELINE, BacktestConfig
 from finmine.forecast._kinds import SeriesKind
 
@@ -20,6 +20,7 @@ _FIRST_WEIGHTS = {
 _OF_LONG_SEASON = {"arima": 1.0, "adjusted": 1.0, "pooled": 0.7, "ets": 0.2, "theta": 0.2}
 _OF_TWO_SEASONS = {"adjusted": 1.0, "seasonal": 0.5}
 _OF_FEW_VALUES = {"theta": 1.0, "drift": 0.7}
+_OF_LINE = {"drift": 1e12}
 _LONG_SEASON, _FEW_VALUES = 20, 10
 _SURE_WALK = 100  # values, with which the last one weighs as much as the three models of a walk
 _OUTSIDER = 0.01  # the first weight of a member that does not suit a series
@@ -38,21 +39,29 @@ def default_members(n_series: int, may_have_season: bool) -> list[str]:
 
 
 def first_weights(
-    config: BacktestConfig, kinds: Sequence[SeriesKind], seasons: Ints, lengths: Ints
+    config: BacktestConfig, history: Floats, kinds: Sequence[SeriesKind], seasons: Ints
 ) -> Floats:
     """Members × series, before any backtest and not yet adding up to 1."""
     weights = np.empty((len(config.members), len(kinds)))
-    n_alike = np.bincount(seasons)
+    n_alike, is_line = np.bincount(seasons), _are_lines(history)
+    lengths = history.shape[1] - np.isnan(history).argmin(axis=1)
     for at, (kind, season, length) in enumerate(zip(kinds, seasons, lengths, strict=True)):
         suited = dict.fromkeys(list(config.members)[1:], 1.0)
         if config.has_default_models:
-            suited = _suited(kind, season, length)
+            suited = dict(_OF_LINE) if is_line[at] else _suited(kind, season, length)
             if n_alike[season] < _FEWEST_TO_POOL:
                 suited["pooled"] = 0.0
         if kind is SeriesKind.WALK:
             suited[BASELINE] = len(_CORE) * (length / _SURE_WALK) ** 3
         weights[:, at] = [suited.get(name, _OUTSIDER) for name in config.members]
     return weights
+
+
+def _are_lines(history: Floats) -> Flags:
+    """Flag the series that change by the same amount at each of several steps."""
+    changes = np.diff(history, prepend=np.nan)
+    least, most = np.fmin.reduce(changes, axis=1), np.fmax.reduce(changes, axis=1)
+    return ((~np.isnan(changes)).sum(axis=1) > 2) & (most - least < 1e-9 * np.abs(most))
 
 
 def _suited(kind: SeriesKind, season: int, length: int) -> dict[str, float]:
