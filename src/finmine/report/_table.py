@@ -43,7 +43,6 @@ class Table:
     bars: Collection[str] = ()
     max_rows: int = MOST_ROWS
     csv: str = ""
-    rest: str = ""
     find: str | None = None
     by: str | None = None
     picks: ArrayLike | None = None
@@ -62,7 +61,7 @@ class Table:
             "columns": [self._column(values) for values in kept if values.name != self.by],
             "count": kept.height,
             "total": self.frame.height,
-            "csv": self.csv or self.rest,
+            "csv": self.csv,
             "highlight": [int(row) for row in self.highlight],
             "by": None if self.by is None else Per([str(name) for name in kept[self.by]]),
             "picks": None if self.picks is None else Positions(np.asarray(self.picks)),

@@ -14,6 +14,7 @@ const TEMPLATE = {
     hoverlabel: { namelength: -1 },
     hovermode: "closest",
     bargap: 0.3,
+    uniformtext: { minsize: 9, mode: "hide" },
   },
   data: {
     bar: [{ textposition: "outside", cliponaxis: false }],
@@ -61,7 +62,8 @@ function wrappedNames(traces) {
 
 async function drawPlot(plot) {
   const traces = tracesOf(plot);
-  const layout = { ...structuredClone(dataOf(plot.parentElement).layout), template: TEMPLATE, width: plot.clientWidth };
+  const size = { width: plot.clientWidth, height: plot.clientHeight };
+  const layout = { ...structuredClone(dataOf(plot.parentElement).layout), ...size, template: TEMPLATE };
   if (plot.clientWidth < NARROW) {
     Object.assign(layout, { dragmode: false, yaxis: { ...layout.yaxis, ...wrappedNames(traces) } });
   }

@@ -1,7 +1,7 @@
 // The pictures that are too many or too small for Plotly: sparklines, and the discs of a map.
 
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
-const MAP_SHARE = 0.13; // of a square as wide as the map, which all its dots together may cover
+const MAP_SHARE = 0.11; // of a square as wide as the map, which all its dots together may cover
 const WIDEST_SPACING = 13;
 
 function drawSparks(list) {
