@@ -162,3 +162,22 @@ def test_one_crash_is_one_breach_however_many_periods_overlap_it():
     losses[40:45] = 1
     test = breach_test(losses, np.full(100, 0.5), 95, step=5)
     assert (test.periods, test.breaches, test.breach_rate) == (20, 1, 0.05)
+
+
+def test_intraday_bars_know_that_the_night_moves_more():
+    days, bars = 300, 8
+    sizes = np.tile([5.0] + [1.0] * (bars - 1), days)[1:] / 10
+    mornings = np.busday_offset("2010-01-04", np.arange(days)) + np.timedelta64(10 * 3600, "s")
+    times = (mornings[:, None] + np.arange(bars) * np.timedelta64(1, "h")).ravel()
+    prices = replace(panel_of(sector_returns(steps=len(sizes))[0] * sizes), dates=times)
+    book = Portfolio.of(prices, FIVE)
+
+    assert forecast_losses(book).storminess < 2
+    record = backtest_losses(book, bars + 1, 95)
+    is_breach = record.losses[0] > record.value_at_risk[0, :, 0]
+    at_close = record.dates - record.dates.astype("datetime64[D]") == np.timedelta64(17, "h")
+    night = 1.645 * 0.005 * np.sqrt(1 + 9 / 25 + 1 / 5)  # the market, the sectors, their own
+    at_risk = record.value_at_risk[:, at_close, 0].mean(axis=1)  # over 1, 5 and 9 bars
+    assert at_risk == pytest.approx(night * np.sqrt([1, 1 + 4 / 25, 2 + 7 / 25]), rel=0.1)
+    rates = is_breach[at_close].mean(), is_breach[~at_close].mean()
+    assert rates == pytest.approx((0.05, 0.05), abs=0.03)

@@ -15,6 +15,7 @@ from finmine._core.errors import InputError, require_count
 from finmine._core.words import items_of
 from finmine._settings.risk import HORIZON, LEVELS, LONGEST_HORIZON
 from finmine.risk._portfolio import FEWEST_RETURNS, Portfolio
+from finmine.risk._sessions import Rhythm
 from finmine.risk._volatility import mean_moves
 
 _FREEDOM = 7
@@ -45,7 +46,7 @@ class LossForecast:
     low, high : ndarray, steps × levels
         The central range that holds the return with a chance of level percent.
     storminess : float
-        The next step's expected move, over its median in the past.
+        The next step's expected move, over its median in the past, whatever the time of day.
     """
 
     steps: Ints
@@ -96,6 +97,7 @@ def forecast_losses(
     # The mean of the tail's quantiles, at chances tail × v², which crowd where they rise steeply.
     nodes, weights = leggauss(_TAIL_NODES)
     v = (nodes + 1) / 2
+    weather = model.moves[0, 1:] / Rhythm.of(portfolio).ahead(steps[:1])[0]
     return LossForecast(
         steps=steps,
         levels=levels,
@@ -103,7 +105,7 @@ def forecast_losses(
         expected_shortfall=exceeded(np.outer(tails, v**2)) @ (weights * v),
         low=-exceeded(tails / 2),
         high=-exceeded(1 - tails / 2),
-        storminess=float(model.moves[0, -1] / np.median(model.moves[0, FEWEST_RETURNS:])),
+        storminess=float(weather[-1] / np.median(weather[FEWEST_RETURNS - 1 :])),
     )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from finmine._core.arrays import Floats, Ints
 from finmine._core.kernel import kernel
 from finmine.risk._portfolio import Portfolio
+from finmine.risk._sessions import Rhythm
 
 # Each decay is the weight that an exponentially weighted mean keeps from one step to the next.
 _LONG_RUN = 0.997
@@ -34,24 +35,26 @@ def mean_moves(book: Portfolio, steps: Ints) -> Floats:
 
     A column rests only on the returns up to its date. The first date has none, and is NaN.
     """
-    own = book.weights @ book.full_returns
+    rhythm = Rhythm.of(book)
+    holdings = np.abs(book.weights) @ np.abs(book.full_returns)
+    series = [book.weights @ book.full_returns, holdings, book.market, book.dispersion]
+    own, holdings, market, dispersion = np.array(series) / rhythm.sizes
     days = np.maximum(steps * book.spacing.trading_days, 1)[:, None]
     logs = np.zeros((len(steps), len(own)))
-    for values, effect, persistence in _signals(book, own):
+    for values, effect, persistence in _signals(own, holdings, market, dispersion):
         left_on_average = (1 - persistence**days) / (1 - persistence) / days
         logs += effect * left_on_average * values
-    moves = (_smoothed(np.abs(own), _LONG_RUN) + _TINY) * np.sqrt(steps)[:, None] * np.exp(logs)
+    moves = (_smoothed(np.abs(own), _LONG_RUN) + _TINY) * rhythm.ahead(steps) * np.exp(logs)
     return np.insert(moves, 0, np.nan, axis=1)
 
 
-def _signals(book: Portfolio, own: Floats) -> Iterator[Signal]:
+def _signals(own: Floats, holdings: Floats, market: Floats, dispersion: Floats) -> Iterator[Signal]:
     """docs/methods-risk.md says how these figures were chosen, and where else they were tried."""
-    holdings = np.abs(book.weights) @ np.abs(book.full_returns)
     yield Signal(_excess(np.abs(own), 0.98), effect=0.25, persistence=0.999)
     yield Signal(_excess(np.abs(own), 0.94), effect=0.15, persistence=0.9)
     yield Signal(_excess(holdings, 0.6), effect=0.2, persistence=0.9)
-    yield Signal(_excess(book.dispersion, 0.9), effect=0.3, persistence=0.98)
-    yield Signal(_leverage(own, book.market), effect=0.5, persistence=0.7)
+    yield Signal(_excess(dispersion, 0.9), effect=0.3, persistence=0.98)
+    yield Signal(_leverage(own, market), effect=0.5, persistence=0.7)
 
 
 def _excess(moves: Floats, decay: float) -> Floats:
