@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from finmine import InputError
+from finmine.prices import clean
 from finmine.risk import Portfolio, risk_shares, worst_periods
 from tests.risk.markets import panel_of, sector_returns
 
@@ -132,3 +133,13 @@ def test_the_worst_weeks_do_not_overlap():
     weeks = worst_periods(Portfolio.of(panel_of(sector_returns()[0]), {"S0": 1}), 5, count=20)
     weeks.sort(key=lambda week: week.first)
     assert all(weeks[at].last < weeks[at + 1].first for at in range(19))
+
+
+def test_a_stock_too_young_for_cleaning_has_its_own_weeks_among_longer_bars():
+    returns = sector_returns()[0]
+    returns[0, :-30] = np.nan
+    prices = panel_of(returns)
+    book = Portfolio.of(clean(prices, frequency="weekly"), {"S0": 1})
+    closes = prices.close[0, prices.dates.searchsorted(book.dates[-6:])]
+    assert book.is_young.all()
+    assert book.returns[0, -5:] == pytest.approx(closes[1:] / closes[:-1] - 1)

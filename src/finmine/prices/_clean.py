@@ -77,6 +77,8 @@ class Cleaned:
         The huge jumps that were left alone.
     notes : tuple of str
         What was done, in sentences.
+    given : Panel
+        The prices as they were passed in, with the stocks that were left out.
     source : Panel
         The prices before cleaning, without any days that were only filled forward.
     stocks, days : ndarray of int
@@ -91,6 +93,7 @@ class Cleaned:
     is_closed: Flags = field(repr=False)
     suspect: Flags = field(repr=False)
     notes: tuple[str, ...]
+    given: Panel = field(repr=False)
     source: Panel = field(repr=False)
     stocks: Ints = field(repr=False)
     days: Ints = field(repr=False)
@@ -237,6 +240,7 @@ def clean(
         is_closed=is_closed,
         suspect=_suspect_cells(changes, observed.shape),
         notes=tuple(notes),
+        given=panel,
         source=source,
         stocks=usable.stocks,
         days=usable.days,
@@ -269,6 +273,7 @@ def _in_longer_bars(panel: Panel, cleaning: Cleaning, frequency: str) -> Cleaned
     suspect = _suspect_cells(changes, coarse.observed.shape)
     return replace(
         coarse,
+        given=panel,
         suspect=suspect,
         notes=(*fine.notes, note),
         cleaning=replace(coarse.cleaning, frequency=frequency),
