@@ -241,3 +241,42 @@ def test_lots_add_up_however_they_are_written(lots):
     frame = pl.DataFrame({"Symbol": [t for t, _ in lots], "Value": [f"(${v:,})" for _, v in lots]})
     expected = {ticker: -sum(v for t, v in lots if t == ticker) for ticker, _ in lots}
     assert read_holdings(frame, PRICES).amounts == expected
+
+
+LISTED = {"AAPL": 200.0, "7203.T": 3000.0, "BP.L": 450.0, "AZN.L": 11_000.0, "SAP.DE": 100.0}
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"ticker": ["AAPL", "7203.T"]}, "7203.T is quoted in JPY"),
+        ({"ticker": ["BP.L", "CASH"]}, "BP.L is quoted in pence and the other amounts may be"),
+        ({"ticker": ["BP.L", "AZN.L"], "currency": "GBP"}, "pence and the file names GBP"),
+    ],
+)
+def test_shares_that_are_quoted_in_unlike_units_are_not_added_up(columns, message):
+    frame = pd.DataFrame(columns | {"shares": [10, 20]})
+    with pytest.raises(InputError, match=message):
+        read_holdings(frame, LISTED)
+    assert not read_holdings(frame.assign(weight=[60, 40]), LISTED).is_money
+    assert read_holdings(frame.assign(value=[600, 400]), LISTED).is_money
+
+
+@pytest.mark.parametrize(
+    ("tickers", "total"), [(["BP.L", "AZN.L"], 11_450), (["SAP.DE", "CASH"], 101)]
+)
+def test_shares_that_are_quoted_alike_are_added_up(tickers, total):
+    holdings = read_holdings(pl.DataFrame({"ticker": tickers, "shares": [1, 1]}), LISTED)
+    assert sum(holdings.amounts.values()) + holdings.cash == total
+
+
+def test_every_holding_without_prices_is_named():
+    with pytest.raises(InputError, match='"X98" and "X99"'):
+        read_holdings({f"X{number}": 10 for number in range(100)}, PRICES)
+
+
+def test_a_slip_of_the_hand_is_not_taken_for_another_holding():
+    with pytest.raises(InputError, match="Is APPL meant to be AAPL"):
+        read_holdings({"XYZ": 10, "APPL": 10}, PRICES)
+    with pytest.raises(InputError, match=r'"APPL"\. Add the prices'):
+        read_holdings({"AAPL": 10, "APPL": 10}, PRICES)

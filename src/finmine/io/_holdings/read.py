@@ -16,10 +16,13 @@ from finmine.io._cells.formats import as_grid, open_all
 from finmine.io._cells.grid import read_as
 from finmine.io._errors import excerpt, naming
 from finmine.io._holdings.lines import Entry, Sums, known_tickers, looks_like_weights
+from finmine.io._holdings.quotes import unlike_quotes
 from finmine.io._holdings.tables import lines_of
 from finmine.io._options import Reading, Source, checked
 
 _MOST_NAMED = 20
+_MOST_UNKNOWN = 500  # the user must act on each, so even a whole fund's are named
+_MOST_HINTS = 3
 _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW"}
 
 
@@ -152,15 +155,23 @@ def _sorted_out(
         else:
             unknown.append(line.label)
     if unknown:
-        names = list(dict.fromkeys(unknown))
-        close = get_close_matches(names[0].upper(), tickers, 1, 0.7)
-        raise InputError(
-            f"{counted(len(names), 'holding matches', 'holdings match')} no prices: "
-            f"{listed([excerpt(name) for name in names], _MOST_NAMED)}. "
-            + (f"Is {names[0]} meant to be {close[0]}? " if close else "")
-            + "Add the prices, or take the line out. If it is as good as cash, call it CASH."
-        )
+        not_held = sorted(set(tickers) - set(ticker_of.values()))
+        raise InputError(_no_prices(list(dict.fromkeys(unknown)), not_held))
     return stocks, cash, skipped
+
+
+def _no_prices(names: Sequence[str], not_held: Sequence[str]) -> str:
+    """A few such names may be slips of the hand. Many mean that prices are missing."""
+    hints = [
+        f"Is {name} meant to be {close}? "
+        for name in (names if len(names) <= _MOST_HINTS else ())
+        for close in get_close_matches(name.upper(), not_held, 1, 0.7)
+    ]
+    return (
+        f"{counted(len(names), 'holding matches', 'holdings match')} no prices: "
+        f"{listed([excerpt(name) for name in names], _MOST_UNKNOWN)}. {''.join(hints)}"
+        "Add the prices, or take the line out. If it is as good as cash, call it CASH."
+    )
 
 
 def _can_be_valued(
@@ -180,7 +191,9 @@ def _can_be_valued(
     unpriced = [line.label for line in stocks if line.value is None and not has_price(line)]
     written = {line.currency.upper() for line in lines} - {"", "$", "-", "--"}
     currencies = sorted({_SIGNS.get(currency, currency) for currency in written})
-    if not (unvalued or unpriced or len(currencies) > 1):
+    by_shares = [ticker_of[line.name] for line in stocks if line.value is None]
+    clash = unlike_quotes(by_shares, currencies, has_amounts=len(by_shares) < len(lines))
+    if not (unvalued or unpriced or len(currencies) > 1 or clash):
         return True
     if all(line.weight is not None for line in lines):
         return False
@@ -194,9 +207,10 @@ def _can_be_valued(
         raise InputError(
             f"No price of one share is known for {listed(unpriced)}. Give values or weights."
         )
+    mixed = clash or f"The holdings are in {listed(currencies)}"
     raise InputError(
-        f"The holdings are in {listed(currencies)}, which cannot be added up. Give weights, or "
-        f"name a column of values in one currency with {naming('value')}."
+        f"{mixed}, so the lines cannot be added up. Give weights, or values in one currency. Name "
+        f"a column of those with {naming('value')}."
     )
 
 
@@ -222,7 +236,7 @@ def _line_notes(
 def _unit_note(stocks: Sequence[Entry], amounts: Sequence[float], *, is_money: bool) -> str:
     if is_money:
         if by_shares := [line.name for line in stocks if line.value is None]:
-            return f"Valued the shares of {listed(by_shares)} at their last price."
+            return f"Valued the shares of {listed(by_shares)} at their last price, in its unit."
         return "Took each holding's value as it is stated."
     net, gross = sum(amounts), sum(map(abs, amounts))
     if any(isclose(gross, whole, rel_tol=0.005) for whole in (1, 100)):

@@ -74,7 +74,7 @@ def match_tickers(names: Iterable[str], tickers: Sequence[str]) -> dict[str, str
 def _plain(ticker: str) -> str:
     """Without case, the kind of punctuation, or what a spreadsheet does to a number."""
     ticker = re.sub(r"^0*(\d+?)(?:\.0+)?$", r"\1", ticker.strip().casefold())
-    return re.sub(r"[-./_\s]+", ".", ticker)
+    return re.sub(r"[-./_\s]+", ".", ticker).removesuffix(".")  # London writes BP.
 
 
 def _unlisted(ticker: str) -> str:
