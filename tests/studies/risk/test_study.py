@@ -190,3 +190,26 @@ def test_the_report_opens_on_the_risk_and_has_a_card_for_each_holding(result):
         page.evaluate("location.hash = 'stock=GEN003'")
         page.get_by_text("Your holdings that move most with it").wait_for()
         assert "-10.0%" in page.locator("#card").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("held", "net"), [({"S0": 200, "CASH": -100}, 0.5), ({"S0": 1.3, "S1": -0.3}, 1 / 1.6)]
+)
+def test_a_levered_book_is_told_its_loss_as_a_share_of_its_own_capital(held, net):
+    found = studies.risk(panel_of(sector_returns()[0]), holdings=held)
+    at_risk = found.summary["risk"]["value_at_risk"][0]
+    assert f"of that, so 1 week in 20 you lose over {at_risk / net:.1%} of it" in text_of(found)
+
+
+def test_a_short_among_the_riskiest_is_called_one():
+    found = studies.risk(panel_of(sector_returns()[0]), holdings={"S0": 1, "S1": -5})
+    assert "S1 (short) is 83% of the money" in text_of(found)
+
+
+def test_a_jump_that_makes_the_worst_day_is_told_with_its_date():
+    moves = sector_returns()[0]
+    moves[0, 400] = -0.58
+    prices = panel_of(moves)
+    found = text_of(studies.risk(prices, holdings={"S0": 1, "S1": 1}))
+    assert f"as real: S0 -58% on {prices.dates[401]}. Your worst loss" in found
+    assert "Your worst loss" not in text_of(studies.risk(prices, holdings={"S0": 1, "S1": 99}))

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from finmine._core.arrays import Ints
 from finmine._core.progress import stage
 from finmine.io import Holdings
+from finmine.prices import Cleaned
 from finmine.risk import (
     LossForecast,
     Portfolio,
@@ -25,6 +26,16 @@ from finmine.studies._market.result import ViewResult
 
 _STORMY, _CALM = 1.4, 0.75  # times the usual expected move
 _NEUTRAL_NET = 0.2  # of the invested money
+_UNLEVERED = 0.95  # of the gross value
+
+
+class Jump(NamedTuple):
+    """A holding's `move` on a date, and the `effect` of that on today's gross value."""
+
+    ticker: str
+    date: np.datetime64
+    move: float
+    effect: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,8 +43,8 @@ class HoldingsRisk:
     """`worst` has the periods of the "holdings" and of the "market".
 
     `titles` and `numbers` say what the report and the tables call each group, -1 among them.
-    `too_short` are the holdings that cleaning left out of the market, and `with_jumps` those in
-    which it left a huge jump alone.
+    `too_short` are the holdings that cleaning left out of the market, and `jumps` are the huge
+    ones that it left alone in any holding, the costliest first.
     """
 
     holdings: Holdings
@@ -46,7 +57,7 @@ class HoldingsRisk:
     numbers: Mapping[int, int]
     sectors: Mapping[str, str | None]
     too_short: Sequence[str]
-    with_jumps: Sequence[str]
+    jumps: Sequence[Jump]
 
     @classmethod
     def of(
@@ -62,7 +73,6 @@ class HoldingsRisk:
         """Measure the holdings, among the groups of a view by returns if there is one."""
         labels = view.grouping.labels if view else None
         tickers = market.cleaned.panel.tickers
-        has_jump = dict(zip(tickers, market.cleaned.suspect.sum(axis=1) > 0, strict=True))
         known = market.sectors.labels if market.sectors else [None] * len(tickers)
         with stage("Measuring risk"):
             book = Portfolio.of(
@@ -83,8 +93,8 @@ class HoldingsRisk:
                 titles={label: view.title(label) for label in held if view} | {-1: "No group"},
                 numbers={label: view.number(label) for label in held if view} | {-1: -1},
                 sectors=dict(zip(tickers, known, strict=True)),
-                too_short=[ticker for ticker in book.tickers if ticker not in has_jump],
-                with_jumps=[ticker for ticker in book.tickers if has_jump.get(ticker)],
+                too_short=sorted(set(book.tickers) - set(tickers)),
+                jumps=_jumps(market.cleaned, book),
             )
 
     @property
@@ -116,3 +126,34 @@ class HoldingsRisk:
         """Whether the longs and the shorts are of about the same value."""
         weights = self.portfolio.weights
         return bool(abs(weights.sum()) <= _NEUTRAL_NET * np.abs(weights).sum())
+
+    @property
+    def capital(self) -> float | None:
+        """The net value over the gross, if shorts or a loan make it notably less.
+
+        Where they take nearly all of it, the holdings cannot be the whole account.
+        """
+        net = float(self.portfolio.weights.sum() + self.portfolio.cash)
+        return net if _NEUTRAL_NET < net < _UNLEVERED else None
+
+    @property
+    def jump_is_worst(self) -> bool:
+        """Whether a jump that may be no real one is most of the loss in the worst step."""
+        worst = (each for each in self.worst["holdings"][:1] if each.steps == 1)
+        return any(
+            jump.date == each.last and -2 * jump.effect > each.loss
+            for each in worst
+            for jump in self.jumps
+        )
+
+
+def _jumps(cleaned: Cleaned, book: Portfolio) -> list[Jump]:
+    row_of = {ticker: row for row, ticker in enumerate(book.tickers)}
+    jumps = []
+    for stock, day in np.argwhere(cleaned.suspect):
+        ticker, date = cleaned.panel.tickers[stock], cleaned.panel.dates[day]
+        end = book.dates.searchsorted(date)
+        if ticker in row_of and 0 < end < len(book.dates):
+            move = float(book.returns[row_of[ticker], end - 1])
+            jumps.append(Jump(ticker, book.dates[end], move, move * book.weights[row_of[ticker]]))
+    return sorted(jumps, key=lambda jump: -abs(jump.effect))

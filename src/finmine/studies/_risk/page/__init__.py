@@ -57,17 +57,22 @@ def _holdings_part(measured: HoldingsRisk) -> Part:
             text += f" So the risk counts {listed(measured.too_short)}, which cleaning left out."
         is_notable = np.abs(book.weights[book.is_young]).sum() >= _NOTABLE_WEIGHT
         findings.append(Finding(text, "caution", priority=2 if is_notable else 1))
-    if measured.with_jumps:
-        text = (
-            f"The risk counts huge jumps in {listed(measured.with_jumps, 4)} as real. If one is a "
-            "split, give it with --actions."
-        )
-        findings.append(Finding(text, "caution", priority=1))
+    if measured.jumps:
+        findings.append(_jumps_finding(measured))
     return Part(
         findings=findings,
         facts={"risk": _facts(measured)},
         preparation=partial(_preparation, measured),
     )
+
+
+def _jumps_finding(measured: HoldingsRisk) -> Finding:
+    jumps = [f"{each.ticker} {each.move:+.0%} on {day(each.date)}" for each in measured.jumps]
+    text = f"The risk counts {counted(len(jumps), 'huge jump')} as real: {listed(jumps, 3)}. "
+    if measured.jump_is_worst:
+        text += "Your worst loss and the expected shortfall rest on that. "
+    text += "If one is a split, give it with --actions."
+    return Finding(text, "caution", priority=3 if measured.jump_is_worst else 1)
 
 
 def _named(measured: HoldingsRisk, flags: Flags) -> str:

@@ -38,6 +38,13 @@ def losses_part(measured: HoldingsRisk) -> Part:
             f"then {loss(measured, shortfall[-1])} on average."
         )
     findings = [Finding(f"{opening} {_where(measured)}".rstrip(), priority=4), Finding(tail)]
+    if capital := measured.capital:
+        text = (
+            f"Percentages are of the gross value. Your net value, after shorts and loans, is "
+            f"{capital:.0%} of that, so {odds(losses.levels[0], noun).lower()} you lose over "
+            f"{percent(at_risk[0] / capital)} of it."
+        )
+        findings.append(Finding(text, "caution", priority=3))
     if measured.weather != "usual":
         text = (
             f"These are {measured.weather} times for your holdings: their risk is "
@@ -64,9 +71,10 @@ def _where(measured: HoldingsRisk) -> str:
     book, rows = measured.portfolio, measured.riskiest
     if len(book.tickers) == 1:
         return f"All of the risk is in {book.tickers[0]}."
-    who = f"{book.tickers[rows[0]]} is"
+    held = [book.tickers[row] + (" (short)" if book.weights[row] < 0 else "") for row in rows]
+    who = f"{held[0]} is"
     if len(rows) > 1:
-        names = listed([book.tickers[row] for row in rows], 4)
+        names = listed(held, 4)
         who = f"{names}, of one group, are"
         if sector := measured.sector_of(rows):
             who = f"{names} ({sector}) are"
