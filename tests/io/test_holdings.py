@@ -280,3 +280,8 @@ def test_a_slip_of_the_hand_is_not_taken_for_another_holding():
         read_holdings({"XYZ": 10, "APPL": 10}, PRICES)
     with pytest.raises(InputError, match=r'"APPL"\. Add the prices'):
         read_holdings({"AAPL": 10, "APPL": 10}, PRICES)
+
+
+def test_a_brokers_codes_match_tickers_that_name_their_exchange():
+    held = read_holdings({"BP.": 10, "AZN": 20, "7203": 30}, LISTED)
+    assert held.amounts == {"BP.L": 10, "AZN.L": 20, "7203.T": 30}

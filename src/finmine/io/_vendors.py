@@ -230,10 +230,31 @@ JOINED_FIELD = r"adj(?:usted)?[ _.]?close|adjusted|open|high|low|close|volume"
 """A field in a name that it shares with a ticker, such as AAPL_Close."""
 SHARE_SERIES = ("EQ", "BE", "BZ", "SM", "ST", "SZ")
 """NSE India's series of shares. Its others are mostly bonds."""
+PENCE = "GBX"
+_SUFFIXES = {
+    PENCE: "l uk",
+    "EUR": "de pa as mi mc br he ls vi ir",
+    "CNY": "sh sz ss bj xshg xshe",
+    "INR": "ns bo",
+    "JPY": "t jp",
+    "KRW": "ks kq",
+    "USD": "us",
+    "CAD": "to",
+    "AUD": "ax",
+    "HKD": "hk",
+    "CHF": "sw",
+    "SEK": "st",
+    "NOK": "ol",
+    "DKK": "co",
+    "TWD": "tw",
+    "SGD": "si",
+    "BRL": "sa",
+}
+QUOTED_IN = {suffix: unit for unit, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+"""The currency of each exchange, by the suffix that Yahoo, Stooq or a Chinese vendor adds."""
 EXCHANGE = re.compile(
     r"^(?:sh|sz|bj)[#.]?(?=\d)|^[a-z]+:| [a-z]{2} equity$"
-    r"|\.(?:sh|sz|bj|ss|xshg|xshe|hk|us|ns|bo|de|pa|to|ax|jp|uk"
-    r"|l|t|as|mi|mc|sw|st|ks|tw|si|sa)$"
+    rf"|\.(?:{'|'.join(QUOTED_IN)})$"
 )
 """The exchange before or after a ticker in lower case."""
 

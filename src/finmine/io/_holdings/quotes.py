@@ -3,29 +3,7 @@
 from collections.abc import Sequence
 
 from finmine._core.words import listed
-
-_PENCE = "GBX"
-# The suffixes of Yahoo Finance, Stooq and the Chinese vendors.
-_SUFFIXES = {
-    _PENCE: "L UK",
-    "EUR": "DE PA AS MI MC BR HE LS VI IR",
-    "CNY": "SH SZ SS BJ XSHG XSHE",
-    "INR": "NS BO",
-    "JPY": "T JP",
-    "KRW": "KS KQ",
-    "USD": "US",
-    "CAD": "TO",
-    "AUD": "AX",
-    "HKD": "HK",
-    "CHF": "SW",
-    "SEK": "ST",
-    "NOK": "OL",
-    "DKK": "CO",
-    "TWD": "TW",
-    "SGD": "SI",
-    "BRL": "SA",
-}
-_QUOTED_IN = {suffix: unit for unit, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+from finmine.io._vendors import PENCE, QUOTED_IN
 
 
 def unlike_quotes(tickers: Sequence[str], stated: Sequence[str], *, has_amounts: bool) -> str:
@@ -38,16 +16,16 @@ def unlike_quotes(tickers: Sequence[str], stated: Sequence[str], *, has_amounts:
     """
     quoted: dict[str | None, str] = {}
     for ticker in tickers:
-        code, _, suffix = ticker.upper().rpartition(".")
-        quoted.setdefault(_QUOTED_IN.get(suffix) if code else None, ticker)
+        code, _, suffix = ticker.lower().rpartition(".")
+        quoted.setdefault(QUOTED_IN.get(suffix) if code else None, ticker)
     if quoted.keys() <= {None, "USD"}:
         return ""
     clauses = [
-        f"{ticker} is quoted in {'pence' if unit == _PENCE else unit or 'another currency'}"
+        f"{ticker} is quoted in {'pence' if unit == PENCE else unit or 'another currency'}"
         for unit, ticker in quoted.items()
     ]
     if others := [currency for currency in stated if currency not in quoted]:
         clauses.append(f"the file names {listed(others)}")
-    elif _PENCE in quoted and has_amounts and not stated:
+    elif PENCE in quoted and has_amounts and not stated:
         clauses.append("the other amounts may be pounds")
     return listed(clauses) if len(clauses) > 1 else ""
