@@ -73,7 +73,7 @@ def expected_failures(model):
         }
     if isinstance(model, SAMPLING):
         return {WEIGHTS_AS_COPIES: "a weighted row is drawn whole, where its copies would part"}
-    if isinstance(model, credit.Scorecard):
+    if isinstance(model, credit.Scorecard | credit.FuzzyAugmentation):
         return {"check_classifiers_classes": 'neither "one" nor "two" says that it is bad'}
     if isinstance(model, credit.Logistic):
         return {WEIGHTS_AS_COPIES: "the columns' scales go by rows"}

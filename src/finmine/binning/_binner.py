@@ -201,7 +201,7 @@ def checked_search(
 
 def _classes(labels: NDArray[Any]) -> NDArray[Any]:
     """The first three distinct labels, sorted. Sorting all rows would take as long as binning."""
-    found = []
+    found: list[Any] = []
     while len(labels) and len(found) < 3:
         found.append(labels[0])
         labels = labels[labels != labels[0]]

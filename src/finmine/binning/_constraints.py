@@ -186,7 +186,7 @@ def _points(
     if points and not settings.keys() & {"cuts", "groups"}:
         raise InputError(f'"{column.name}" has points, and so needs its cuts or groups too.')
     for value in points:
-        if not (isinstance(value, Real) and abs(value) <= _MOST_POINTS and value % 1 == 0):
+        if not (isinstance(value, Real) and abs(float(value)) <= _MOST_POINTS and value % 1 == 0):
             raise InputError(f'The points of "{column.name}" hold {value!r}. Give whole numbers.')
     if points and len(points) not in (ordinary, ordinary + apart):
         raise InputError(

@@ -90,7 +90,12 @@ class SwapSets:
         new, old = np.asarray(scores, np.float64), np.asarray(incumbent, np.float64)
         is_bad, weights = checked_labels(y, len(new)), row_weights(sample_weight, len(new))
         has_both = np.isfinite(old)
-        new, old, is_bad, weights = (values[has_both] for values in (new, old, is_bad, weights))
+        new, old, is_bad, weights = (
+            new[has_both],
+            old[has_both],
+            is_bad[has_both],
+            weights[has_both],
+        )
         if is_bad.all() or not is_bad.any():
             raise InputError("`incumbent` must have a score for some good and some bad loans.")
         higher_is_safer = auc(is_bad, -old, weights).value >= 0.5

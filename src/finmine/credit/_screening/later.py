@@ -104,7 +104,9 @@ def _pairs(
         partners = np.flatnonzero(is_pair[first, first + 1 :] & is_open[first + 1 :]) + first + 1
         if not (is_open[first] and len(partners)):
             continue
-        second = max(partners, key=lambda at: max(ratio_auc[first, at], ratio_auc[at, first]))
+        second = max(
+            partners.tolist(), key=lambda at: max(ratio_auc[first, at], ratio_auc[at, first])
+        )
         other = columns[second].name
         if falls_short[first, second] or falls_short[second, first]:
             side, at = "below", (first, second)
@@ -178,7 +180,7 @@ def _parts(
             continue
         is_within = (values > rest + slack).mean(axis=1) <= _NEARLY_NONE
         is_often_equal = (abs(values - rest) <= slack)[:, has_rest].mean(axis=1) >= 0.5
-        for at in np.flatnonzero(is_within & is_often_equal):
+        for at in np.flatnonzero(is_within & is_often_equal).tolist():
             if columns[at].name not in proven:
                 names = columns[part].name, columns[total].name
                 yield columns[at].name, 'with "{}" it adds up to the leak "{}"'.format(*names)

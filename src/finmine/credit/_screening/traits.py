@@ -56,7 +56,9 @@ def protected_columns(columns: Sequence[pl.Series]) -> dict[str, str]:
     for cells in columns:
         name, values = _plain(cells.name), keys.get(cells.name)
         trait = _by_name(name, is_flag=values is not None and values.drop_nulls().n_unique() <= 2)
-        if trait := trait or (values is not None and _by_values(values)):
+        if trait is None and values is not None:
+            trait = _by_values(values)
+        if trait:
             found[cells.name] = trait
     flags = sorted(keys.keys() - found.keys())
     found |= {name: trait for name in flags if (trait := _of_siblings(name, found))}

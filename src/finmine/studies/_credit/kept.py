@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ def master_scale(settings: CreditSettings, scale: Scale) -> MasterScale | int | 
     """The bank's master scale, or else the number of grades to make."""
     if settings.grades is None:
         return None
-    if isinstance(settings.grades, Integral):
+    if isinstance(settings.grades, int | np.integer):
         MasterScale.from_scores([0], int(settings.grades))  # refuses a wrong number before any fit
         return int(settings.grades)
     return MasterScale.from_table(load_table(settings.grades).frame, scale)

@@ -33,10 +33,10 @@ def costs_part(costs: Sequence[ConstraintCost]) -> Part:
     whole = costs[-1]
     named = [one for one in costs if ":" not in one.constraint and one.constraint != "all"]
     flags = [f"--{one.constraint.replace('_', '-')}" for one in named]
-    if whole.cost > 0:
+    if whole.cost >= 0.0005:
         text = f"The constraints cost the scorecard {whole.cost:.3f} of AUC"
     else:
-        text = "The constraints cost the scorecard no AUC"
+        text = "The constraints cost the scorecard next to no AUC"
     text += f": without {listed(flags, 9)} it has {whole.auc_without:.3f}."
     if len(named) > 1:
         each = [f"{flag} {one.cost:z.3f}" for flag, one in zip(flags, named, strict=True)]
