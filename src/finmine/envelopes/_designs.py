@@ -9,9 +9,11 @@ from statistics import NormalDist
 import numpy as np
 
 from finmine._core.arrays import Floats, Ints
+from finmine._core.parallel import parallel_map, spans
 from finmine._tabular.folds import classes_by_first_row
 
 _PRIMES = (2, 3, 5, 7, 11, 13)
+_BLOCK = 256
 _KNOTS = 4
 _MOST_WARP = 0.02  # as a share of the length
 _JITTER = 0.5  # the share of the difference between two classmates that a copy gains
@@ -63,10 +65,15 @@ def with_copies(X: Floats, y: Ints, table: Callable[[Floats], Floats], count: in
     shifts = _warp(X, y) * _NORMAL_SCORES[(np.array(warps) * len(_NORMAL_SCORES)).astype(int)]
     steps, knots = np.arange(length), np.linspace(0, length, _KNOTS)
     ramps = np.array([np.interp(steps, knots, knot) for knot in np.eye(_KNOTS)])
-    places = (steps + shifts.T @ ramps).round().clip(0, length - 1).astype(np.int64)
+
+    def warped(block: slice) -> Floats:
+        places = (steps + shifts.T[block] @ ramps).round().clip(0, length - 1).astype(np.int64)
+        return table(X[rows[block, None], places])
+
+    copies = np.hstack(list(parallel_map(warped, spans(len(rows), _BLOCK))))
     jitter = values[:, members(y, y[rows], one)] - values[:, members(y, y[rows], other)]
     jitter *= _JITTER * min(_SMALL_CLASS * (y.max() + 1) / len(y), 1) ** _JITTER_DECAY
-    return np.hstack([values, table(X[rows[:, None], places]) + jitter])
+    return np.hstack([values, copies + jitter])
 
 
 def _warp(X: Floats, y: Ints) -> float:

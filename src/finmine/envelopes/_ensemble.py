@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Floats, Ints, Singles
 from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State, stored_array
 from finmine.envelopes._convolutions import Convolutions
 from finmine.envelopes._measures import Measures
-from finmine.envelopes._ridge import Ridge, Singles
+from finmine.envelopes._ridge import Ridge
 from finmine.envelopes._shape import SeriesShape, training_set
 from finmine.envelopes._shapelets import Shapelets
 from finmine.tree import ExtraTrees, Forest

@@ -4,16 +4,14 @@ It works on the smaller side of the table, and stores as plain arrays.
 """
 
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Floats, Ints, Singles
 from finmine._core.parallel import parallel_map, spans
 from finmine._core.stored import State, stored_array
-
-Singles: TypeAlias = NDArray[np.float32]
 
 _PENALTIES = np.logspace(-3, 1, 9)  # for each column
 _FARTHEST = 5  # standard deviations, so that no stray value outvotes the rest

@@ -8,12 +8,12 @@ likelihood, less a price for each test and each rule. It draws nothing at random
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Floats, Ints, Singles
 from finmine._core.kernel import kernel
 from finmine._tabular.columns import Columns
 from finmine._tabular.conditions import Interval, plain_cut
@@ -21,8 +21,6 @@ from finmine._tabular.folds import classes_by_first_row
 from finmine.rules._minimal import by_precedence, joined, most_rules, nearest_rules
 from finmine.rules._nearest import NearestRules
 from finmine.rules._rule import Rule
-
-Singles: TypeAlias = NDArray[np.float32]
 
 # Thresholds and widths are in standard deviations of a column.
 _BLUR = 0.15

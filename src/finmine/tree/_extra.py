@@ -5,18 +5,16 @@ the table is held by rows, so that the run is read as a few vectors.
 """
 
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Floats, Ints, Singles
 from finmine._core.kernel import kernel
 from finmine._core.parallel import parallel_map
 from finmine._tabular.folds import Split, fold_splits, stratified_folds
 from finmine.tree._forest import LEAF, Forest
-
-Singles: TypeAlias = NDArray[np.float32]
 
 _GROVES = 10
 _TRIED = 128

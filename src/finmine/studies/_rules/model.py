@@ -106,7 +106,7 @@ class ClassifiedSeries:
     """The answers for the series at some `rows` of a `source`, which `X` holds in the rules' shape.
 
     `values` is what the rules test, as columns × series. If an `ensemble` answers in their place,
-    that holds its probabilities.
+    that holds its probabilities. It `skips_other_classes` if those were left out on purpose.
     """
 
     rules: SeriesRules
@@ -116,6 +116,7 @@ class ClassifiedSeries:
     values: Floats
     predictions: RulePredictions
     ensemble: Floats | None = None
+    skips_other_classes: bool = False
 
     @classmethod
     def of(cls, rules: SeriesRules, source: NamedSeries, rows: Ints, X: Floats) -> Self:
@@ -144,8 +145,13 @@ class ClassifiedSeries:
         return self.predictions.labels if self.ensemble is None else self.ensemble.argmax(axis=1)
 
     @property
+    def is_scored(self) -> Flags:
+        is_other = self.truth == len(self.rules.classes)
+        return (self.truth >= 0) & ~(is_other & self.skips_other_classes)
+
+    @property
     def is_miss(self) -> Flags:
-        return (self.truth >= 0) & (self.truth != self.labels)
+        return self.is_scored & (self.truth != self.labels)
 
     @cached_property
     def matches(self) -> dict[int, Ints]:

@@ -131,7 +131,7 @@ class AppliedRules:
 
     @classmethod
     def of(cls, series: ClassifiedSeries) -> Self:
-        has_label, uncovered = series.truth >= 0, ~series.predictions.covered
+        has_label, uncovered = series.is_scored, ~series.predictions.covered
         truth, predicted = series.truth[has_label], series.labels[has_label]
         accuracy = float(np.mean(truth == predicted)) if len(truth) else None
         return cls(

@@ -85,7 +85,8 @@ def _learn(settings: RulesSettings) -> RulesResult:
 
     test = scores = ensemble = probabilities = None
     if (source := read_test(settings, model)) is not None:
-        test, ensemble = model.classify(source), _ensemble(training.X, labels, settings.seed)
+        test = replace(model.classify(source), skips_other_classes=bool(items_of(settings.classes)))
+        ensemble = _ensemble(training.X, labels, settings.seed)
         probabilities = ensemble.probabilities(test.X)
         scores = _test_scores(training, test, probabilities, settings)
     scores = scores or _held_out_scores(training, params, settings)
@@ -134,9 +135,7 @@ def _test_scores(
     training: LabelledSeries, test: ClassifiedSeries, ensemble: Floats, settings: RulesSettings
 ) -> RuleScores | None:
     """The scores on the test series that have a label, if any do, given the `ensemble`'s odds."""
-    scored = test.truth >= 0
-    if items_of(settings.classes):  # the other classes were left out on purpose
-        scored &= test.truth < len(training.classes)
+    scored = test.is_scored
     if not scored.any():
         return None
     truth, dtw = test.truth[scored], _DTWBaseline(settings.window)
