@@ -35,7 +35,7 @@ _BLOCK = 128
 
 
 @dataclass(frozen=True, eq=False)
-class _Features:
+class _EnsembleFeatures:
     """Turns series into a table. The trees read its first `n_plain` columns, and the ridge all.
 
     Each variable is first standardised. "Moves" are the differences from step to step.
@@ -168,7 +168,7 @@ class SeriesEnsemble:
 
     shape: SeriesShape
     classes: NDArray[Any]
-    features: _Features
+    features: _EnsembleFeatures
     forest: Forest
     ridge: Ridge
     sharpness: float
@@ -198,7 +198,7 @@ class SeriesEnsemble:
                 f"{MOST_SERIES:,}. Learn from a sample, and predict the rest."
             )
         rng = np.random.default_rng(seed)
-        features = _Features.drawn(series, y, rng)
+        features = _EnsembleFeatures.drawn(series, y, rng)
         table, sample = features.table(series), rng.permutation(len(y))[:_SAMPLE]
         trees = ExtraTrees.fit(table[: features.n_plain], y, n_trees=_TREES, seed=seed)
         ridge, left_out = Ridge.fit(table, y, sample)
@@ -239,7 +239,10 @@ class SeriesEnsemble:
             From `to_state`.
         """
         shape, classes = SeriesShape.from_state(state["shape"]), np.array(state["classes"])
-        features, sharpness = _Features.from_state(state["features"], shape), state["sharpness"]
+        features, sharpness = (
+            _EnsembleFeatures.from_state(state["features"], shape),
+            state["sharpness"],
+        )
         if classes.ndim != 1 or not 0 < sharpness < np.inf:
             raise ValueError("the classes or the sharpness are impossible")
         forest = Forest.from_state(state["forest"], range(features.n_plain), len(classes))

@@ -60,7 +60,8 @@ class Ridge:
         """Rows × classes, for columns × rows, which are overwritten."""
         values -= self.means
         _scale(values, self.spreads)
-        return values.T @ self.weights + self.intercepts
+        # In single precision, a row's sum would depend on how many others came with it.
+        return values.T @ self.weights.astype(np.float64) + self.intercepts
 
     def to_state(self) -> State:
         return {

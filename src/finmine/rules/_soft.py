@@ -29,6 +29,7 @@ _NUDGES = np.array([0, -0.05, 0.05, -0.15, 0.15, -0.3, 0.3])
 _ROUNDING = 0.1
 _UNCLAIMED = 0.1  # the degree of "no rule", which makes rules reach their rows and forgives noise
 _PRICE = 0.09  # in nats, times the root of the mean size of a class, as chance gains grow so
+_RULE_COST = 3  # in tests
 _MOST_TESTS, _TESTS_OF_A_PROPOSAL = 4, 3
 _SHORTLIST = 6
 
@@ -69,7 +70,7 @@ def soft_rules(
     means, spreads = table.mean(axis=1), np.array([column.std() or 1.0 for column in table])
     evidence = min(len(y), len(labels))
     price = _PRICE * math.sqrt(evidence / len(classes)) * len(labels) / evidence
-    search = _Search((table - means[:, None]) / spreads[:, None], labels, price, costs)
+    search = _Ascent((table - means[:, None]) / spreads[:, None], labels, price, costs)
     rules = []
     for label, tests in search.run(most):
         premise = joined(tuple(_interval(test, means, spreads, values) for test in tests))
@@ -94,7 +95,7 @@ def _interval(test: _Test, means: Floats, spreads: Floats, values: Floats) -> In
     return Interval(test.column, low=cut) if test.sign > 0 else Interval(test.column, high=cut)
 
 
-class _Search:
+class _Ascent:
     """Coordinate ascent on a standardised table of columns × rows. Gains are in nats."""
 
     def __init__(self, table: Floats, y: Ints, price: float, costs: Floats) -> None:
@@ -123,6 +124,7 @@ class _Search:
                 if gain > 0:
                     self._add(label, tests)
             self._sweep()
+        self._prune()
         self._sweep()
         return self._rules
 
@@ -149,8 +151,20 @@ class _Search:
         rivals, tests = self._rivals(label), list[_Test]()
         for _ in range(_TESTS_OF_A_PROPOSAL):
             tests = self._improved(tests, rivals)
-        price = self._price + sum(self._prices[test.column] for test in tests)
-        return float(_gains(self._degrees(tests), rivals).sum()) - price, label, tests
+        return self._profit(tests, rivals), label, tests
+
+    def _prune(self) -> None:
+        """Drop each rule that the others of its class have made not worth its price."""
+        for label, tests in self._rules[::-1]:
+            if sum(other == label for other, _ in self._rules) > 1:
+                self._rules.remove((label, tests))
+                self._count(label, -self._degrees(tests))
+                if self._profit(tests, self._rivals(label)) > 0:
+                    self._add(label, tests)
+
+    def _profit(self, tests: list[_Test], rivals: _Rivals) -> float:
+        price = _RULE_COST * self._price + sum(self._prices[test.column] for test in tests)
+        return float(_gains(self._degrees(tests), rivals).sum() - price)
 
     def _improved(self, tests: list[_Test], rivals: _Rivals) -> list[_Test]:
         """Replace each test by the best beside the others, or drop it. Then try one more."""
