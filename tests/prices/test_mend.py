@@ -258,3 +258,13 @@ def test_a_split_that_the_adjusted_close_applies_twice_makes_no_jump():
     panel = replace(sound(), adjusted=sound().close)
     panel.adjusted[0, :100] /= 2
     assert_same_bars(clean(panel), sound())
+
+
+@pytest.mark.parametrize("is_calm", [True, False])
+def test_a_large_split_may_draw_a_crowd_but_only_a_crash_leaves_wild_days(is_calm):
+    panel = sound()
+    scale(panel, 0, slice(100), 10, 1 / 10)
+    panel.volume[0, 100] *= 8
+    if not is_calm:
+        scale(panel, 0, [101, 103], 0.88)
+    assert listed(clean(panel), "split") == is_calm * [place(panel, 0, 100)]

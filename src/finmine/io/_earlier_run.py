@@ -9,7 +9,7 @@ import polars as pl
 
 from finmine._core.errors import InputError
 from finmine.io._cells.header import GUARD
-from finmine.io._folder import SUMMARY
+from finmine.io._staging import SUMMARY
 
 
 def read_output(

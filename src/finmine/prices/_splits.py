@@ -57,7 +57,7 @@ _SAME_RETURN = 0.01  # on most days a vendor's return is that of its closes, to 
 _CRASH_RATE, _CRASH_TAIL = 0.005, 2.5
 _SURE_OF_RATE = 3  # crashes that the guess is worth, beside those that a file shows
 _COLLAPSE = 2.4  # a ratio: smaller falls are within the reach of ordinary news
-_VERY_EXACT = 2  # ordinary moves between a collapse and its ratio, at most, without volume
+_VERY_EXACT = 2  # ordinary moves between a collapse and its ratio, at most
 
 
 def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flags]:
@@ -76,19 +76,21 @@ def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flag
     # No real leap in price thins the volume, as a reverse split does.
     volume_thins = volume_follows & (ratio < 1) & (volume_on_day < 1)
 
+    calm = _calm_afterwards(jumps, panel.close)
+    is_exact = np.abs(jumps.size - jumps.market + np.log(ratio)) <= _VERY_EXACT * jumps.ordinary
+    # A large split draws a crowd too, but no collapse is followed by calm days.
+    is_welcomed = (ratio > _COLLAPSE) & is_exact & volume_follows & (calm > 1)
     is_real = (
-        (volume_on_day > _SURGE * np.maximum(ratio, 1))
+        ((volume_on_day > _SURGE * np.maximum(ratio, 1)) & ~is_welcomed)
         | _was_traded(jumps, panel, bars_a_year)
         | _is_round_trip(jumps)
         | (~is_raw[jumps.stock] & (np.abs(jumps.size) < np.log(ABSURD)))
     )
     stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
     as_crash = np.where(volume_follows, 0, _crash_density(jumps, as_split == 0, stock_years))
-    off = np.abs(jumps.size - jumps.market + np.log(ratio))
-    is_real |= (as_crash > 0) & (ratio < ABSURD) & (off > _VERY_EXACT * jumps.ordinary)
+    is_real |= (as_crash > 0) & (ratio < ABSURD) & ~is_exact
     own_odds = np.where(is_real, 0, as_split / (as_news + as_crash))
     own_odds *= np.where(volume_thins, _STRONG, 1)
-    calm = _calm_afterwards(jumps, panel.close)
     odds_with_aftermath = own_odds * calm / np.where(volume_stays, _WITHOUT_VOLUME, 1)
     is_split = _is_clear_alone(ratio, own_odds, volume_follows)
     # Ten is both a usual split and a slip of the decimal point, so an exact one stands alone.

@@ -66,7 +66,8 @@ def _terms(rows: Floats) -> _Terms:
     starts = np.arange(0, length, -(-length // _MOST_RUNS))
     squares = np.add.reduceat(np.square(values), starts, axis=1)
     days = np.add.reduceat(is_known, starts, axis=1, dtype=np.float32)
-    return _Terms(values, squares, days, days / np.diff(starts, append=length).astype(np.float32))
+    shares = (days / np.diff(starts, append=length)).astype(np.float32)
+    return _Terms(values, squares, days, shares)
 
 
 def _correlate(block: slice, own: _Terms, theirs: _Terms, prior: float, is_own: bool) -> Floats:

@@ -117,13 +117,13 @@ def _flags(grouped: GroupsResult) -> list[str]:
     names, lines = view.items.names, view.items.lines
     for row in view.grouping.outliers:
         flags[names[row]].append("outlier")
-    for row in view.grouping.placed:
+    for row in view.grouping.placed.tolist():
         flags[names[row]].append("placed afterwards")
     if view.items.dates is not None:
-        for row in np.flatnonzero(np.isnan(lines[:, 0])):
+        for row in np.flatnonzero(np.isnan(lines[:, 0])).tolist():
             flags[names[row]].append("starts late")
     if market is not None:
-        for row in np.flatnonzero(~market.cleaned.is_live):
+        for row in np.flatnonzero(~market.cleaned.is_live).tolist():
             flags[market.cleaned.panel.tickers[row]].append("has ended")
         for kind, words in _FLAGS.items():
             for ticker in market.cleaned.repairs.filter(kind=kind)["ticker"].unique():
