@@ -35,9 +35,9 @@ def measure(report: Path, ticker: str) -> None:
             tools = page.context.new_cdp_session(page)
             tools.send("Performance.enable", {"timeDomain": "threadTicks"})
             page.goto(report.as_uri())
+            loaded = page.evaluate("Promise.resolve(loading).then(() => performance.now())")
             metrics = tools.send("Performance.getMetrics")["metrics"]
             busy = next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
-            loaded = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
             card = page.evaluate(_TO_CARD, ticker)
             print(f"open {loaded / 1e3:.2f} s ({busy:.2f} s of processor), card {card / 1e3:.2f} s")
             page.close()

@@ -52,9 +52,9 @@ def test_a_large_heat_map_averages_neighbours():
     names = [str(number) for number in range(1040)]
     chart = charts.heat_map(matrix, names, names, blocks={"a": 40, "b": 1000})
     trace = chart["data"][0]
-    np.testing.assert_allclose(trace["z"].rows, matrix.reshape(520, 2, 520, 2).mean(axis=(1, 3)))
-    assert trace["x"][1] == "2 to 3"
-    assert [shape["x1"] for shape in chart["layout"]["shapes"]] == [19.5, 519.5]
+    np.testing.assert_allclose(trace["z"].rows, matrix.reshape(260, 4, 260, 4).mean(axis=(1, 3)))
+    assert trace["x"][1] == "4 to 7"
+    assert [shape["x1"] for shape in chart["layout"]["shapes"]] == [9.5, 259.5]
 
 
 @pytest.mark.parametrize("build", [charts.lines, charts.scatter])

@@ -214,6 +214,15 @@ def test_a_market_of_5000_stocks_stays_small_and_keeps_its_numbers():
     np.testing.assert_allclose(shown, prices[4321, -60:], atol=1e-3)
 
 
+def test_a_crowded_page_compresses_plotly_and_still_draws():
+    words = report.Table(pl.DataFrame({"words": [f"{number:01300}" for number in range(5000)]}))
+    html = page_of(report.Chart(charts.bars("AB", {"N": [1, 2]})), words)
+    assert len(html.encode()) < 9e6
+    with opened(html) as page:
+        assert page.locator(".point").count() == 2
+        assert page.get_by_role("status").inner_text() == "Rows 1 to 20 of 5,000."
+
+
 def test_the_order_is_findings_evidence_preparation_settings():
     page = report.Page(
         "Title",

@@ -1,6 +1,8 @@
 """The page, and its rendering as one self-contained HTML document."""
 
+import gzip
 import re
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
@@ -16,6 +18,8 @@ from finmine.report._table import readable
 
 _FIRST_FINDINGS = 5
 _MOST_BYTES = 10_000_000
+# Past this, Plotly is compressed. That frees 2.8 MB, but takes time, and mail filters distrust it.
+_ROOMY_BYTES = 9_500_000
 _SHARES_OF_ROWS = (1.0, 0.4, 0.1, 0.02)  # what long tables keep, until the page is small enough
 _OWN_ADDRESSES = ("overview", "settings", "report", "card", "find", "found", "menu")
 
@@ -154,15 +158,21 @@ def _template() -> Template:
         script_data=_script_data,
         readable=readable,
         counted=counted,
+        compressed=_compressed,
         kind=lambda block: type(block).__name__,
     )
-    environment.globals["asset"] = _asset
+    environment.globals.update(asset=_asset, roomy_bytes=_ROOMY_BYTES)
     return environment.get_template("page.html")
 
 
 def _script_data(value: object) -> Markup:
     """JSON for a script element, which only a "<" could end early."""
     return Markup(packed(value).replace("<", "\\u003c"))
+
+
+@cache
+def _compressed(script: str) -> str:
+    return b64encode(gzip.compress(script.encode(), compresslevel=6, mtime=0)).decode()
 
 
 @cache

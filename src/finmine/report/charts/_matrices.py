@@ -23,7 +23,7 @@ from finmine.report.charts._figure import (
     literals,
 )
 
-_CELLS = 520
+_CELLS = 520  # along a side, past which they are averaged down to half as many
 _NAMED_TICKS = 40
 _LEAVES = 520
 _SEQUENTIAL = [[0, "#f7fafd"], [0.5, "#62a8d6"], [1, "#083a66"]]
@@ -47,7 +47,10 @@ def heat_map(
     In a very large matrix, neighbouring cells are averaged.
     """
     values = np.asarray(matrix)
-    row_edges, column_edges = (spaced(length + 1, _CELLS + 1) for length in values.shape)
+    row_edges, column_edges = (
+        spaced(length + 1, 1 + (length if length <= _CELLS else _CELLS // 2))
+        for length in values.shape
+    )
     sums = np.add.reduceat(np.add.reduceat(values, column_edges[:-1], 1), row_edges[:-1], 0)
     means = sums / np.outer(np.diff(row_edges), np.diff(column_edges))
     trace: dict[str, Any] = {

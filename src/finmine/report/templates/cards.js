@@ -51,6 +51,9 @@ function fillCard(kind, asked) {
   missing.hidden = name !== undefined;
   for (const deck of decks) {
     deck.element.hidden = !(deck.kind === kind && deck.positions.has(name));
-    if (!deck.element.hidden) choose(deck.element, deck.positions.get(name), name);
+    if (deck.element.hidden) continue;
+    // A filter left from another card would hide this one's rows.
+    all(".tools input", deck.element).forEach((filter) => { filter.value = ""; });
+    choose(deck.element, deck.positions.get(name), name);
   }
 }

@@ -3,6 +3,14 @@
 const drawables = all(".plot, .sparks, .map");
 const drawnWidth = new WeakMap();
 const near = new Set();
+let loading = null;
+
+/** Runs the Plotly that a large page holds as gzip in base64. */
+async function runCompressed(base64) {
+  const stream = new Blob([decoded(base64, Uint8Array)]).stream().pipeThrough(new DecompressionStream("gzip"));
+  document.body.append(make("script", { text: await new Response(stream).text() }));
+  near.forEach(draw);
+}
 
 function draw(element) {
   const width = element.clientWidth;
@@ -40,7 +48,8 @@ function drawLazily() {
 }
 
 /** Unfolds the page and draws all of it. */
-function drawAll() {
+async function drawAll() {
+  if (!window.Plotly && loading) await loading;
   all("details").forEach((details) => { details.open = true; });
   drawTables(report);
   return Promise.all(drawables.map(draw));

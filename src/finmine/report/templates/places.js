@@ -84,7 +84,8 @@ function markMenu(section) {
 }
 
 function sectionInView() {
-  return sections.findLast((section) => section.getBoundingClientRect().top < innerHeight / 4) ?? sections[0];
+  const line = Math.min(scrollY, innerHeight / 4);
+  return sections.findLast((section) => section.getBoundingClientRect().top < line) ?? sections[0];
 }
 
 /** Marks the section that is being read. The last ones may be too short ever to reach the top. */

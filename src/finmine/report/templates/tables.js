@@ -107,6 +107,7 @@ class TableView {
     this.headings.forEach((heading, at) => {
       heading.ariaSort = this.columns[at] === this.sorted ? (this.direction > 0 ? "ascending" : "descending") : null;
     });
+    this.filter.hidden = this.own.length < 2 && !words.length;
     this.first = 0;
     this.paint();
   }

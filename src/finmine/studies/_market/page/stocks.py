@@ -287,10 +287,7 @@ def _against_group(view: ViewResult, count: int) -> Chart:
         baselines=["Its group"],
         height=340,
     )
-    titles = [
-        f"{name} against its group" if label >= 0 else name
-        for name, label in zip(items.names[:count], labels, strict=False)
-    ]
+    titles = ["Against its group" if label >= 0 else "Its own chart" for label in labels[:count]]
     return Chart(figure, Per(titles), caption)
 
 
