@@ -86,5 +86,6 @@ def undocumented_output():
     fixed = [file for file in files if file.suffix == ".csv" and file.name != "test_rows.csv"]
     tables = [pl.read_csv(file, n_rows=0) for file in fixed]
     columns = {column for table in tables for column in table.columns}
-    general = {re.sub(r"(?<=_)\d+$", "N", re.sub("^share_.*", "share_CLASS", c)) for c in columns}
+    classless = (re.sub("^share_.*", "share_CLASS", column) for column in columns)
+    general = {re.sub(r"(?<=_)\d+$|(?<=^reason_)\d", "N", column) for column in classless}
     return sorted(({file.name for file in files} | general) - named)
