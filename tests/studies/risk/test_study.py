@@ -213,3 +213,11 @@ def test_a_jump_that_makes_the_worst_day_is_told_with_its_date():
     found = text_of(studies.risk(prices, holdings={"S0": 1, "S1": 1}))
     assert f"as real: S0 -58% on {prices.dates[401]}. Your worst loss" in found
     assert "Your worst loss" not in text_of(studies.risk(prices, holdings={"S0": 1, "S1": 99}))
+
+
+def test_a_jump_across_a_long_gap_is_no_loss_of_one_day():
+    moves = sector_returns()[0]
+    moves[0, 380:400], moves[0, 400] = np.nan, -0.58
+    found = text_of(studies.risk(panel_of(moves), holdings={"S0": 1, "S1": 1}))
+    assert "1 huge jump was left alone" in found
+    assert "The risk counts" not in found

@@ -148,12 +148,13 @@ class HoldingsRisk:
 
 
 def _jumps(cleaned: Cleaned, book: Portfolio) -> list[Jump]:
+    """A jump across a long gap does not count, since the gap's returns are borrowed."""
     row_of = {ticker: row for row, ticker in enumerate(book.tickers)}
     jumps = []
     for stock, day in np.argwhere(cleaned.suspect):
         ticker, date = cleaned.panel.tickers[stock], cleaned.panel.dates[day]
-        end = book.dates.searchsorted(date)
-        if ticker in row_of and 0 < end < len(book.dates):
-            move = float(book.returns[row_of[ticker], end - 1])
-            jumps.append(Jump(ticker, book.dates[end], move, move * book.weights[row_of[ticker]]))
+        row, end = row_of.get(ticker), book.dates.searchsorted(date)
+        if row is not None and 0 < end < len(book.dates) and book.is_own[row, end - 1]:
+            move = float(book.returns[row, end - 1])
+            jumps.append(Jump(ticker, book.dates[end], move, move * book.weights[row]))
     return sorted(jumps, key=lambda jump: -abs(jump.effect))
