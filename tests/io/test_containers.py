@@ -185,7 +185,12 @@ def test_arff_has_comments_after_data_and_dates_in_their_declared_form(saved):
 @pytest.mark.parametrize("rows", [3, 20, 2000])
 @pytest.mark.parametrize(
     ("words", "encoding"),
-    [(["是", "否"], "gb18030"), (["男", "女"], "gb18030"), (["Köln", "Straße"], "cp1252")],
+    [
+        (["是", "否"], "gb18030"),
+        (["男", "女"], "gb18030"),
+        (["Köln", "Straße"], "cp1252"),
+        (["Žižkov", "Řeporyje-Čížová"], "utf-8"),
+    ],
 )
 def test_a_few_words_among_numbers_tell_the_encoding(saved, words, encoding, rows):
     lines = "".join(f"{row},{row * 7.25},{words[row % 2]}\n" for row in range(rows))

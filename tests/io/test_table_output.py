@@ -47,3 +47,9 @@ def test_a_spool_pickles_with_its_batches():
         [600],
         [640, 700],
     ]
+
+
+def test_an_overlong_text_is_cut_and_its_column_goes_on(tmp_path):
+    with (tmp_path / "tables.xlsx").open("wb") as stream:
+        write_workbook({"notes": pl.DataFrame({"note": ["x" * 40_000, "next"], "n": 1})}, stream)
+    assert read_table(tmp_path / "tables.xlsx")["note"].str.len_chars().to_list() == [32_767, 4]

@@ -95,7 +95,9 @@ class File:
         from charset_normalizer import from_bytes
 
         if not encoding:
-            found = from_bytes(self.held, **_DETECTION).best()
+            fitting = from_bytes(self.held, **_DETECTION)
+            # Accented UTF-8 is also valid GB18030, and may score as the tidier Chinese.
+            found = next((one for one in fitting if one.encoding == "utf_8"), fitting.best())
             if found is None:
                 raise InputError(
                     f"{self.name} is not text in a usual encoding, nor a workbook or Parquet. "
