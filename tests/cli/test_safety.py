@@ -58,7 +58,9 @@ def test_running_out_of_memory_is_a_message(monkeypatch):
 
 
 def test_a_share_may_be_a_percentage_and_a_readers_note_names_flags(tmp_path):
-    make_market(n_stocks=12, n_sectors=2).prices.write_csv(tmp_path / "prices.csv")
+    panel = make_market(n_stocks=12, n_sectors=2).prices
+    closes = dict(zip(panel.tickers, panel.close, strict=True))
+    pl.DataFrame({"date": panel.dates, **closes}).write_csv(tmp_path / "prices.csv")
     (tmp_path / "names.csv").write_text("company,city\nOne,Here\n")
     files = (tmp_path / "prices.csv", tmp_path / "names.csv")
     assert run("cluster", *files, "--max-missing", "10%", "--out", tmp_path / "out").exit_code == 0

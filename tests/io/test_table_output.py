@@ -6,6 +6,7 @@ from io import BytesIO, StringIO
 import fastexcel
 import polars as pl
 
+from finmine.io import read_table
 from finmine.io._table_output import Spool, write_csv, write_workbook
 
 AWKWARD = ["=1+1", "+SUM(A1)", "-A1", "@x", "{=A1}", "'quoted", "000001", "-1.5", "O'Brien", "a,b"]

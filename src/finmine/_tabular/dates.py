@@ -191,8 +191,8 @@ def utc_offsets(column: pl.Series) -> Floats:
     array([19800.,     0.,    nan])
     """
     if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
-        offsets = (column.dt.base_utc_offset() + column.dt.dst_offset()).dt.total_seconds()
-        return offsets.cast(pl.Float64).to_numpy()
+        ahead = (column.dt.base_utc_offset() + column.dt.dst_offset()).dt.total_seconds()
+        return ahead.cast(pl.Float64).to_numpy()
     if column.dtype.is_temporal():
         return np.full(len(column), np.nan)
     text = column.cast(pl.String)

@@ -1,7 +1,7 @@
 """What every saved model is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -57,7 +57,7 @@ class Model(ABC):
         reading : Reading
             How that is read.
         """
-        paths = data if isinstance(data, list | tuple) else [data]
+        paths: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
         if self._unscaled is None or not all(isinstance(path, str | PathLike) for path in paths):
             return
         shown = percentage_columns(paths, **reading)

@@ -139,7 +139,10 @@ class CellGrid:
 
 
 def as_one(blocks: Sequence[NumberedCells]) -> NumberedCells:
-    cells, rows = zip(*blocks or [(pl.DataFrame(), np.arange(0))], strict=True)
+    """Blocks one under another, or an empty one."""
+    if not blocks:
+        return NumberedCells(pl.DataFrame(), np.arange(0))
+    cells, rows = zip(*blocks, strict=True)
     return NumberedCells(joined(cells), np.concatenate(rows))
 
 

@@ -115,7 +115,7 @@ def _part(archive: zipfile.ZipFile, title: str) -> str:
 
 
 def _xls_looks(data: bytes, title: str) -> Looks | None:
-    import xlrd
+    import xlrd  # type: ignore[import-untyped]
 
     try:
         book = xlrd.open_workbook(

@@ -113,8 +113,10 @@ class _Cells:
         cells = pl.concat(
             column.filter(column.str.contains(",", literal=True)) for column in self.columns
         )
-        by_point, by_comma = marks_told(cells.to_frame()) if len(cells) else ([], [])
-        return "," if np.sum(by_comma) > max(np.sum(by_point), _STRAY_COMMAS) else None
+        if cells.is_empty():
+            return None
+        by_point, by_comma = marks_told(cells.to_frame())
+        return "," if by_comma.sum() > max(by_point.sum(), _STRAY_COMMAS) else None
 
     def write_commas(self, flags: pl.DataFrame) -> None:
         """Give true numbers the mark of those in text. Only a true number can be read as a flag."""

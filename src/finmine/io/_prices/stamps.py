@@ -86,7 +86,8 @@ def bar_dates(stamps: Stamps, stock: Codes, reading: Reading) -> tuple[Dates, Co
         earliest[offsets == 0] = _EARLIEST_MIDNIGHT
     is_eve = _are_eves(rows, earliest[stamps.place])
     rows = rows.with_columns(day=pl.col("day") + pl.Series(is_eve), moment=seconds)
-    keep = rows.select(pl.col("moment") == pl.col("moment").max().over("stock", "day"))[:, 0]
+    is_latest = pl.col("moment") == pl.col("moment").max().over("stock", "day")
+    keep[:] = rows.select(is_latest).to_series().to_numpy()
     days, place = np.unique(rows["day"].to_numpy(), return_inverse=True)
     notes = []
     if is_eve.any():
@@ -96,7 +97,7 @@ def bar_dates(stamps: Stamps, stock: Codes, reading: Reading) -> tuple[Dates, Co
         )
     if not keep.all():
         notes.append("a later quote took the place of the last day's bar")
-    return days.astype("datetime64[D]"), place, keep.to_numpy(), "; ".join(notes)
+    return days.astype("datetime64[D]"), place, keep, "; ".join(notes)
 
 
 def _are_days(moments: Dates) -> bool:
