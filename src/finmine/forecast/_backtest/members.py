@@ -113,7 +113,7 @@ class FittedMembers:
                     is_log = past.is_log[part.places]
                     forecast[is_log] = np.exp(forecast[is_log].clip(-700, 700))
                 points[at, part.places] = forecast
-        has_failed = ~np.isfinite(points).all(axis=-1)
+        has_failed = np.asarray(~np.isfinite(points).all(axis=-1))
         floor = np.where(past.lowest >= 0, _LEAST_SHARE * past.lowest, -np.inf)[:, None]
         points = np.where(has_failed[..., None], past.last[:, None], np.maximum(points, floor))
         return replace(baseline_origin(past, self.config), points=points, has_failed=has_failed)

@@ -45,4 +45,4 @@ def _are_traded(panel: Panel, season: int | None) -> Flags:
 
 
 def _on_own_dates(panel: Panel, rows: Flags) -> Panel:
-    return panel.select(rows, ~np.isnan(panel.close[rows]).all(axis=0))
+    return panel.select(rows, np.flatnonzero(~np.isnan(panel.close[rows]).all(axis=0)))

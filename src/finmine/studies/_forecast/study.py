@@ -199,7 +199,7 @@ def _judged(
     tested: Sequence[Trials], options: ForecastOptions, measure: str | None = None
 ) -> list[ForecastResult]:
     """The one with more series is first. Each shows `stock` in depth, or else its fullest."""
-    stock = None
+    stock = ""
     if options.stock is not None:
         stock = _spelt(options.stock, [name for part in tested for name in part.kinds])
     results = []

@@ -66,7 +66,7 @@ class PriceSource:
         """The `length` days up to and including `origin`, or None if no stock can be forecast."""
         days = slice(max(origin + 1 - length, 0), origin + 1)
         window = self._moves[1][:, days]
-        is_fit = ~np.isnan(window).all(axis=1)
+        is_fit = np.asarray(~np.isnan(window).all(axis=1))
         if self.cleaning is not None:
             fewest = min(self.cleaning.min_days, window.shape[1] // 2)
             is_fit[list(unfit_rows(window, fewest))] = False
