@@ -41,6 +41,7 @@ function preparePicker(picker, number) {
   const [input, output] = chooser.children;
   const names = dataOf(chooser);
   const suggestions = chooser.appendChild(make("datalist", { id: `names.${number}` }));
+  input.hidden = names.length < 2;
   input.setAttribute("list", suggestions.id);
 
   function pick() {

@@ -49,13 +49,16 @@ function bar(text, [low, high]) {
   return make("span", { className: "gauge" }, filled);
 }
 
+/** Whether a column already gives each row a number, which a second one could be taken for. */
+const numbersRows = ({ heading, link, cells }) =>
+  /^(row|rank)\b/i.test(heading) || (link && /^[1-9]\d{0,4}$/.test(cells.at(0)));
+
 class TableView {
   constructor(holder, content, tools) {
     Object.assign(this, content, { holder, first: 0, sorted: null, direction: 1 });
     this.title = titleOf(holder);
     this.isLinked = this.columns.map((column) => Boolean(column.link) || linksByItself(column));
-    this.isNumbered = !this.by && !this.picks && this.count >= NUMBERED_FROM
-      && !this.columns.some(({ heading }) => /^(row|rank)\b/i.test(heading));
+    this.isNumbered = !this.by && !this.picks && this.count >= NUMBERED_FROM && !this.columns.some(numbersRows);
     this.filter = make("input", {
       type: "search",
       placeholder: "Filter",
