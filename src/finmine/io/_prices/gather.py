@@ -15,7 +15,7 @@ from finmine.io._cells.grid import CellGrid, NumberedCells, Skipped, as_one, wit
 from finmine.io._prices.layout import PriceLayout
 
 
-class _Column:
+class _GrowingColumn:
     """A column that arrives in parts: floats until some part is not, and then as it comes."""
 
     def __init__(self, is_key: bool) -> None:
@@ -44,7 +44,7 @@ def gathered(
     first = list(islice(blocks, 2))
     if len(first) < 2 or layout.stocks:
         return as_one([*first, *blocks])
-    columns = {at: _Column(at not in layout.price_columns) for at in layout.roles}
+    columns = {at: _GrowingColumn(at not in layout.price_columns) for at in layout.roles}
     rows, width = array("i"), first[0].cells.width
     for block in chain(first, blocks):
         rows.frombytes(block.rows.astype(np.intc).tobytes())
