@@ -86,8 +86,8 @@ class BaseForecaster:
         --------
         >>> noise = 10 + np.random.default_rng(0).normal(size=(20, 300))
         >>> low, high = LastValue().fit(noise).predict_interval(3, 95)
-        >>> round((high - low).mean())
-        6
+        >>> round(low.mean()), round(high.mean())
+        (7, 13)
         """
         self._require_fitted()
         require_count("horizon", horizon, most=500)
