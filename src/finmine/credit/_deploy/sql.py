@@ -61,12 +61,12 @@ class _Variable:
 
 def card_sql(deployment: "Deployment", dialect: str) -> str:
     """The query of a deployed card."""
-    query = _Query(deployment, CellReader(dialect, deployment.decimal)).tree()
+    query = _CardQuery(deployment, CellReader(dialect, deployment.decimal)).tree()
     return query.sql(dialect, copy=False, pretty=True, max_text_width=100) + "\n"
 
 
 @dataclass(frozen=True, eq=False)
-class _Query:
+class _CardQuery:
     deployment: "Deployment"
     reader: CellReader
 
