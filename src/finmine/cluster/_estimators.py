@@ -188,6 +188,11 @@ class KMedians(_AroundCentres):
     n_iter_ : int
         The rounds that the best start took.
 
+    References
+    ----------
+    Bradley, Mangasarian and Street (1997). Clustering via concave minimization. Advances in Neural
+    Information Processing Systems 9.
+
     Examples
     --------
     >>> KMedians(2).fit([[0], [1], [8], [50], [51]]).cluster_centers_.tolist()
@@ -396,6 +401,11 @@ class Agglomerative(_Clusterer):
         SciPy's linkage matrix.
     cophenetic_correlation_ : float
         How faithful the tree is to the distances.
+
+    References
+    ----------
+    Ward (1963). Hierarchical grouping to optimize an objective function. Journal of the American
+    Statistical Association 58(301), 236-244.
 
     Examples
     --------

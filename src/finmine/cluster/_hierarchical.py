@@ -29,6 +29,11 @@ def linkage(distances: ArrayLike, method: str = "ward") -> Floats:
     ndarray of shape (items - 1, 4)
         SciPy's linkage matrix, with a row for each merge.
 
+    References
+    ----------
+    Ward (1963). Hierarchical grouping to optimize an objective function. Journal of the American
+    Statistical Association 58(301), 236-244.
+
     Examples
     --------
     >>> linkage([[0, 1, 4], [1, 0, 2], [4, 2, 0]], "average").tolist()
@@ -90,6 +95,10 @@ def cophenetic_correlation(tree: Floats, distances: ArrayLike) -> float:
     -------
     float
         1 for a faithful tree, and 0 if the heights or the distances are all the same.
+
+    References
+    ----------
+    Sokal and Rohlf (1962). The comparison of dendrograms by objective methods. Taxon 11(2), 33-40.
 
     Examples
     --------

@@ -102,6 +102,11 @@ def pairwise(
     ndarray
         The distances, len(X) × len(Y). Without Y, the matrix is exactly symmetric.
 
+    References
+    ----------
+    Sakoe and Chiba (1978). Dynamic programming algorithm optimization for spoken word recognition.
+    IEEE Transactions on Acoustics, Speech, and Signal Processing 26(1), 43-49.
+
     Examples
     --------
     >>> pairwise([[0, 3, 0, 0], [0, 0, 3, 0], [0, 7, 0]], metric="dtw", window=1)

@@ -54,6 +54,10 @@ class Envelope(OneToOneFeatureMixin, _Stage):
     n_features_in_ : int
         The number of columns seen in `fit`.
 
+    References
+    ----------
+    Krawczak and Szkatuła (2010). Reduction of dimensions of the time series.
+
     Examples
     --------
     >>> Envelope(2, "lower").fit_transform([[1, 3, 2, 0, 5]]).tolist()
@@ -146,6 +150,10 @@ class EssentialAttributes(ClassNamePrefixFeaturesOutMixin, _Stage):
         The number of columns seen in `fit`.
     coder_ : Autoassociator
         The trained net, and the scaling of its inputs.
+
+    References
+    ----------
+    Krawczak and Szkatuła (2010). Reduction of dimensions of the time series.
 
     Examples
     --------

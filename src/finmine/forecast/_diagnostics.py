@@ -75,6 +75,11 @@ def pacf(series: ArrayLike, lags: int) -> Floats:
     ndarray
         A value for each lag. NaN for a series with a gap.
 
+    References
+    ----------
+    Durbin (1960). The fitting of time-series models. Review of the International Statistical
+    Institute 28(3), 233-244.
+
     Examples
     --------
     >>> pacf(np.array([1.0, -1, 1, -1]), 2).round(2).tolist()
@@ -135,6 +140,10 @@ def decompose(series: ArrayLike, period: int, cycles: int | None = None) -> Deco
     Returns
     -------
     Decomposition
+
+    References
+    ----------
+    Hyndman and Athanasopoulos (2021). Forecasting: Principles and Practice, 3rd edition. OTexts.
 
     Examples
     --------

@@ -105,6 +105,10 @@ def agreement(known: ArrayLike, labels: ArrayLike) -> Agreement:
     Agreement
         The Rand index, the mutual information and others.
 
+    References
+    ----------
+    Hubert and Arabie (1985). Comparing partitions. Journal of Classification 2, 193-218.
+
     Examples
     --------
     >>> measures = agreement(list("aabb"), [0, 0, 0, 1])
@@ -275,6 +279,14 @@ def validity(distances: ArrayLike, labels: ArrayLike) -> Validity:
     -------
     Validity
         The silhouette, the indices of Davies-Bouldin and Dunn, and three ratios.
+
+    References
+    ----------
+    Dunn (1974). Well-separated clusters and optimal fuzzy partitions. Journal of Cybernetics 4(1),
+    95-104.
+
+    Davies and Bouldin (1979). A cluster separation measure. IEEE Transactions on Pattern Analysis
+    and Machine Intelligence 1(2), 224-227.
 
     Examples
     --------

@@ -161,6 +161,11 @@ class KNNClassifier(ClassifierMixin, _KNN[NeighborClassifier]):
     feature_names_in_ : ndarray
         The names of the columns, if they had any.
 
+    References
+    ----------
+    Cover and Hart (1967). Nearest neighbor pattern classification. IEEE Transactions on Information
+    Theory 13(1), 21-27.
+
     Examples
     --------
 

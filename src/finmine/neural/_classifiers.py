@@ -114,6 +114,11 @@ class NeuralNet(_NetClassifier):
     columns_ : Columns
         The name, the type and the categories of each training column.
 
+    References
+    ----------
+    Rumelhart, Hinton and Williams (1986). Learning representations by back-propagating errors.
+    Nature 323, 533-536.
+
     Examples
     --------
     >>> X = np.random.default_rng(0).normal(size=(600, 2))

@@ -101,6 +101,14 @@ def backtest_losses(
     -------
     RiskBacktest
 
+    References
+    ----------
+    Kupiec (1995). Techniques for verifying the accuracy of risk measurement models. Journal of
+    Derivatives 3(2), 73-84.
+
+    Christoffersen (1998). Evaluating interval forecasts. International Economic Review 39(4),
+    841-862.
+
     Examples
     --------
     >>> from finmine.datasets import make_market

@@ -80,6 +80,11 @@ def hedge(returns: ArrayLike, other: ArrayLike, *, per_year: float = 252) -> Hed
     Hedge or None
         None if they share under ten steps, or the other never moves.
 
+    References
+    ----------
+    Ederington (1979). The hedging performance of the new futures markets. Journal of Finance 34(1),
+    157-170.
+
     Examples
     --------
     >>> other = np.random.default_rng(0).normal(0, 0.01, 250)

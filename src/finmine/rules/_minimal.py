@@ -75,6 +75,10 @@ def minimal_rules(
     NearestRules
         The rules, which `predict` and `explain`.
 
+    References
+    ----------
+    Quinlan (1990). Learning logical definitions from relations. Machine Learning 5(3), 239-266.
+
     Examples
     --------
     >>> rules = minimal_rules({"x": [1, 2, 3, 7, 8, 9]}, ["low"] * 3 + ["high"] * 3)

@@ -438,6 +438,14 @@ def group_by_returns(
     -------
     Grouping
 
+    References
+    ----------
+    Laloux, Cizeau, Bouchaud and Potters (1999). Noise dressing of financial correlation matrices.
+    Physical Review Letters 83(7), 1467-1470.
+
+    Ng, Jordan and Weiss (2002). On spectral clustering: analysis and an algorithm. Advances in
+    Neural Information Processing Systems 14.
+
     Examples
     --------
     >>> import numpy as np

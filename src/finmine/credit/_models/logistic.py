@@ -37,6 +37,11 @@ class Logistic(BinaryClassifier):
     columns_ : Columns
         The name, kind and categories of each training column.
 
+    References
+    ----------
+    le Cessie and van Houwelingen (1992). Ridge estimators in logistic regression. Applied
+    Statistics 41(1), 191-201.
+
     Examples
     --------
     >>> loans = {"income": [10, 20, None, 40, 50, 900_000] * 5}

@@ -44,6 +44,10 @@ def psi(then: ArrayLike, now: ArrayLike, *, binned: bool | None = None) -> float
     -------
     float
 
+    References
+    ----------
+    Siddiqi (2006). Credit Risk Scorecards. Wiley.
+
     Examples
     --------
     >>> round(psi([500, 500], [30, 70]), 4)

@@ -336,6 +336,10 @@ class LastValue(Forecaster):
     n_features_in_ : int
         The steps of time that were fitted.
 
+    References
+    ----------
+    Hyndman and Athanasopoulos (2021). Forecasting: Principles and Practice, 3rd edition. OTexts.
+
     Examples
     --------
     >>> LastValue().fit([[1, 2, 4]]).predict(2).tolist()
@@ -368,6 +372,10 @@ class Drift(Forecaster):
         The rows that are forecast as NaN, each with its reason.
     n_features_in_ : int
         The steps of time that were fitted.
+
+    References
+    ----------
+    Hyndman and Athanasopoulos (2021). Forecasting: Principles and Practice, 3rd edition. OTexts.
 
     Examples
     --------

@@ -61,6 +61,10 @@ class SeasonalNaive(Forecaster):
     n_features_in_ : int
         The steps of time that were fitted.
 
+    References
+    ----------
+    Hyndman and Athanasopoulos (2021). Forecasting: Principles and Practice, 3rd edition. OTexts.
+
     Examples
     --------
     >>> SeasonalNaive(season=2).fit([[1, 5, 2, 6]]).predict(3).tolist()
