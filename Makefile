@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel benchmark
+.PHONY: demo test lint docs wheel benchmark
 
 demo: .venv/.product
 	$(BIN)/finmine demo
@@ -14,6 +14,10 @@ lint: .venv/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a site: open build/manual/index.html.
+docs: .venv/.docs
+	$(BIN)/python docs/write_site.py
 
 wheel: .venv/.product
 	.ci/wheel
@@ -35,6 +39,10 @@ INSTALL = $(@D)/bin/uv pip install --quiet --compile-bytecode --python $(@D) --e
 
 .venv/.test: pyproject.toml | .venv/bin/uv
 	$(INSTALL) --group test
+	touch $@
+
+.venv/.docs: pyproject.toml | .venv/bin/uv
+	$(INSTALL) --group docs
 	touch $@
 
 .venv-peers/.peers: pyproject.toml | .venv-peers/bin/uv

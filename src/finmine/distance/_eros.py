@@ -23,7 +23,7 @@ def eros_weights(X: Any, weighting: str = "mean") -> Floats:
         Items × time × variables, or a list of items that may differ in length.
     weighting : str, default "mean"
         The i-th weight is the "mean", "min" or "max" of the items' i-th eigenvalues. With the
-        prefix "normalized_", each item's eigenvalues are first scaled to sum to 1, so that a
+        prefix `normalized_`, each item's eigenvalues are first scaled to sum to 1, so that a
         volatile item counts for no more than a calm one.
 
     Returns

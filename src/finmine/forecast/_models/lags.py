@@ -134,7 +134,7 @@ class SVRLags(_OnLags):
     normalize : bool, default True
         Whether to scale each series to [0, 1] first.
     kernel : {"polynomial", "rbf"}, default "polynomial"
-        (x·y + 1) to the `degree`, or exp(−`gamma` |x − y|²).
+        (x·y + 1) to the `degree`, or exp(−`gamma` ‖x − y‖²).
     degree : int, default 1
         The degree of the polynomial kernel.
     gamma : float, default 0.1
