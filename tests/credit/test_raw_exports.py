@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from finmine import read_table, studies
+from finmine import InputError, read_table, studies
 from finmine.credit import read_target, screen, without_open_loans
 
 ROWS = 3000
@@ -61,6 +61,8 @@ def test_a_name_convicts_only_beside_evidence():
         *((name, [0, 1], True) for name in ("white", "Black", "HISPANIC", "single", "is_married")),
         ("pct_black", [0.1, 0.5, 0.7], True),
         ("GÉNERO", [1, 2], True),
+        ("Nationality", ["IRE", "UK", "PL"], True),
+        ("national_insurance", [0, 1], False),
         ("EstadoCivil", [1, 2, 3], True),
         ("x", ["White", "Black or African American", "Asian", "Other"], True),
         ("x", ["Single", "Married", "Widowed"], True),
@@ -91,6 +93,18 @@ def test_dates_go_however_they_are_written(form):
     assert kinds(x=text.cast(pl.Int64) if form == "%Y%m" else text) == {"x": "date"}
 
 
+def test_an_unnamed_count_of_days_goes_and_an_amount_of_its_size_stays():
+    paid_out = 15_000 + 4 * DAY
+    found = kinds(
+        paid_out_date=paid_out,
+        x=paid_out + rng.integers(30, 9000, ROWS),
+        y=paid_out - rng.integers(0, 900, ROWS),
+        price=rng.integers(15_000, 28_000, ROWS),
+        salary=rng.integers(20_000, 28_000, ROWS),
+    )
+    assert found == dict.fromkeys(("paid_out_date", "x", "y"), "date")
+
+
 def test_sparse_serial_numbers_go_and_unique_amounts_and_ranges_stay():
     serial = DAY * 10**6 + rng.integers(0, 10**6, ROWS)
     found = kinds(
@@ -109,12 +123,28 @@ def test_sparse_serial_numbers_go_and_unique_amounts_and_ranges_stay():
         ("Chargedoff", "Completed", "Current"),
         ("CHGOFF", "P I F", "FinalPaymentInProgress"),
         ("CASTIGADO", "Pagado", "vigente"),
+        ("B", "G", "R"),
     ],
 )
 def test_a_running_loan_is_not_good_beside_a_finished_one(labels):
     target = read_target(pl.Series("status", labels))
     assert (*target.bad, *target.good, *target.indeterminate) == labels
     assert len(target.good) == 1
+
+
+def test_b_is_not_bad_among_grades():
+    with pytest.raises(InputError, match="nothing says which is bad"):
+        read_target(pl.Series("class", list("ABG")))
+
+
+def test_another_column_shows_the_declined_under_any_label():
+    status = np.where(BAD, "2", rng.choice(["1", "9"], ROWS))
+    decision = np.where(status == "9", "Declined", "Accepted")
+    account = rng.choice(["Current", "Savings"], ROWS)
+    table = pl.DataFrame({"code": status, "account": account, "decision": decision})
+    target = read_target(table["code"], bad=["2"])
+    assert without_open_loans(target, table).indeterminate == ("9",)
+    assert without_open_loans(target, table.drop("decision")) == target
 
 
 def test_a_blank_end_date_shows_running_loans_in_any_language():

@@ -39,6 +39,7 @@ _RUNNING = re.compile(
     r"repaying|in repayment|vigente|al d[ií]a|em dia|en cours|laufend|还款中)\b"
 )
 _OPPOSITES = {"bad": "good", "good": "bad", "late": "running", "running": "late"}
+_INITIALS = {"g": "good", "b": "bad", "i": "undecided", "r": "undecided"}
 
 
 def meaning_of(label: str) -> str | None:
@@ -63,6 +64,20 @@ def meaning_of(label: str) -> str | None:
     return kind
 
 
+def meanings_of(spellings: Mapping[str, str]) -> dict[str, str | None]:
+    """What each key's spelling says, among all the labels of a column.
+
+    Lenders write G, B, I and R for good, bad, indeterminate and rejected. Beside any other label,
+    these may be grades.
+
+    >>> meanings_of({"g": "G", "b": "B"}), meanings_of({"a": "A", "b": "B"})
+    ({'g': 'good', 'b': 'bad'}, {'a': None, 'b': None})
+    """
+    if {"g", "b"} <= spellings.keys() <= _INITIALS.keys():
+        return {key: _INITIALS[key] for key in spellings}
+    return {key: meaning_of(spelling) for key, spelling in spellings.items()}
+
+
 def says_repaid(label: str) -> bool:
     """Whether a label says that a loan has ended well, and not just that it is doing well."""
     return meaning_of(label) == "good" and not _DOING_WELL.search(label.lower())
@@ -70,7 +85,7 @@ def says_repaid(label: str) -> bool:
 
 def inferred_bad(spellings: Mapping[str, str], column: str) -> tuple[list[str], str] | None:
     """The keys of the bad labels and what tells so, from each key's spelling, if anything does."""
-    meanings = {key: meaning_of(spelling) for key, spelling in spellings.items()}
+    meanings = meanings_of(spellings)
     worst = "bad" if "bad" in meanings.values() else "late"
     bads = [key for key, meaning in meanings.items() if meaning == worst]
     if all(meanings.values()) or (bads and len(meanings) == 2):

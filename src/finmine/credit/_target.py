@@ -1,22 +1,23 @@
 """Which outcomes are bad, which are good, and which are not yet known."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
-from finmine._core.arrays import Floats
+from finmine._core.arrays import Flags, Floats
 from finmine._core.errors import InputError
 from finmine._core.stored import State
 from finmine._core.words import listed
 from finmine._tabular.frames import category_key
 from finmine._tabular.names import quoted
-from finmine._tabular.outcomes import inferred_bad, meaning_of
+from finmine._tabular.outcomes import inferred_bad, meaning_of, meanings_of
 from finmine.credit._screening.calendar import holds_dates
 
 _NEARLY_ALL = 0.95
+_MOST_STATES = 20
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,10 @@ def read_target(
 
 
 def without_open_loans(target: Target, table: pl.DataFrame) -> Target:
-    """Set aside a good label whose loans the table shows to be running, whatever its language.
+    """Set aside a good label whose rows the table shows to have no outcome, in any language.
 
-    Some date, that of the end, is then filled in for the bads and for another good label, and
-    blank for this one.
+    Unlike the bads and another good label, they then lack some date, that of the end. Or another
+    column says that they are running, or were declined.
 
     >>> ended = pl.Series("end", ["2024-06-30", "2024-07-31", None] * 20).str.to_date()
     >>> table = pl.DataFrame({"state": ["X", "Y", "Z"] * 20, "end": ended})
@@ -121,16 +122,27 @@ def without_open_loans(target: Target, table: pl.DataFrame) -> Target:
     members = {
         label: Target(cells.name, (label,), ()).outcomes(cells) == 1 for label in target.good
     }
-    for dates in table:
-        is_filled = dates.is_not_null().to_numpy()
-        if is_filled.all() or is_filled[is_bad].mean() < _NEARLY_ALL or not holds_dates(dates):
+    for has_ended in _signs_of_an_end(table.drop(cells.name)):
+        if has_ended[is_bad].mean() < _NEARLY_ALL:
             continue
-        shares = {label: is_filled[rows].mean() for label, rows in members.items()}
+        shares = {label: has_ended[rows].mean() for label, rows in members.items()}
         running = tuple(label for label, share in shares.items() if share <= 1 - _NEARLY_ALL)
         if running and max(shares.values()) >= _NEARLY_ALL:
             good = tuple(label for label in target.good if label not in running)
             return replace(target, good=good, indeterminate=(*target.indeterminate, *running))
     return target
+
+
+def _signs_of_an_end(table: pl.DataFrame) -> Iterator[Flags]:
+    """For each column that could tell, the rows whose loans may have ended."""
+    for cells in table:
+        if cells.has_nulls() and holds_dates(cells):
+            yield cells.is_not_null().to_numpy()
+        elif cells.dtype == pl.String and cells.n_unique() <= _MOST_STATES:
+            states = cells.drop_nulls().unique()
+            unended = [state for state in states if meaning_of(state) in ("running", "undecided")]
+            if unended:
+                yield ~cells.is_in(unended).fill_null(False).to_numpy()
 
 
 class _DistinctOutcomes:
@@ -183,9 +195,9 @@ def _inferred(distinct: _DistinctOutcomes, keys: list[str]) -> tuple[list[str], 
 
 def _plainest(distinct: _DistinctOutcomes, keys: list[str], wanted: Sequence[str]) -> list[str]:
     """The values of the first wanted meaning that any has, with those that say nothing."""
-    meanings = {key: meaning_of(distinct.spelling[key]) for key in keys}
+    meanings = meanings_of(distinct.spelling)
     for meaning in wanted:
-        if meaning in meanings.values():
+        if any(meanings[key] == meaning for key in keys):
             return [key for key in keys if meanings[key] in (meaning, None)]
     return [key for key in keys if meanings[key] != "undecided"] or keys
 

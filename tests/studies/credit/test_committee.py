@@ -41,6 +41,7 @@ def test_a_result_too_good_to_believe_says_so_first():
     summary = credit(LOANS.with_columns(x=2.3 * Y + rng.normal(size=3000))).summary
     assert summary["verdict"] == "too good"
     assert summary["findings"][0].startswith("This result is too good to believe")
+    assert 'check "x"' in summary["findings"][0]
 
 
 def test_each_loans_held_out_score_is_written_by_its_row():
@@ -146,6 +147,16 @@ def test_rejects_come_from_a_file_or_from_the_table_alike():
     assert from_file.summary["reject_inference"]["auc_without"] == card_auc(without)
     with_them, alone = (one.model.predict(FRAME)["probability"] for one in (from_file, without))
     assert with_them.mean() > alone.mean()
+
+
+def test_what_only_the_accepted_have_filled_in_gets_no_points():
+    is_refused = pl.Series(LOG_ODDS > 0)
+    term = pl.Series("term", rng.choice([36, 48, 60], 3000)).set(is_refused, None)
+    loans, rejects = LOANS.with_columns(term), FRAME.with_columns(term).filter(is_refused)
+    result = credit(loans.filter(~is_refused), rejects=rejects)
+    assert "100% of the rejects lack it" in dict(result.tables["excluded"].rows())["term"]
+    without = credit(LOANS.filter(~is_refused), rejects=rejects)
+    assert result.tables["scorecard"].equals(without.tables["scorecard"])
 
 
 @pytest.mark.parametrize(

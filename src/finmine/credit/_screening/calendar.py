@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from finmine._core.errors import InputError
@@ -26,6 +27,8 @@ _LEAST_DAY_COUNT = 10_000  # SAS counts from 1960, and spreadsheets from 1900
 _FEWEST_SERIALS = 50
 _UNIQUE_SHARE = 0.98
 _IN_STEP = 0.98
+_LONGEST_LOAN = 40 * 365
+_FEWEST_CROSSINGS = 20
 
 
 def holds_dates(cells: pl.Series) -> bool:
@@ -68,6 +71,31 @@ def sign_of_a_serial(cells: pl.Series, clocks: Sequence[pl.Series]) -> str | Non
             if len(pair) >= _FEWEST_SERIALS and in_step and in_step >= _IN_STEP:
                 return f'it is a serial number, which rises with "{clock.name}"'
     return None
+
+
+def sign_of_a_day_count(cells: pl.Series, dates: Sequence[pl.Series]) -> str | None:
+    """Why whole numbers with no telling name are a date, counted in days as one of `dates` is.
+
+    They keep near that date and to one side of it, where amounts of their size would often cross.
+    """
+    if not _are_day_counts(cells):
+        return None
+    for date in filter(_are_day_counts, dates):
+        pair = pl.DataFrame({"own": cells, "known": date}).drop_nulls().cast(pl.Float64)
+        for side, sign in (("before", 1), ("after", -1)):
+            own, known = sign * pair.to_numpy().T
+            if not ((own >= known) & (own <= known + _LONGEST_LOAN)).all():
+                continue
+            crossings_by_chance = np.searchsorted(np.sort(own), known).sum() / max(len(own), 1)
+            if crossings_by_chance >= _FEWEST_CROSSINGS:
+                return f'it is a count of days that never falls {side} "{date.name}"'
+    return None
+
+
+def _are_day_counts(cells: pl.Series) -> bool:
+    if not cells.dtype.is_numeric():
+        return False
+    return bool(((cells == cells.round()) & (cells >= _LEAST_DAY_COUNT)).all())
 
 
 def _numbers_are_dates(cells: pl.Series) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import permutations
 
 import numpy as np
+import polars as pl
 
 from finmine._core.arrays import Flags, Floats
 from finmine._core.kernel import kernel
@@ -41,6 +42,7 @@ _MOST_TOTALS = 12
 _TOLERANCE = 0.005
 _NEARLY_NONE = 0.01
 _MOST_BADS, _MOST_GOODS = 0.7, 0.9
+_MORE_GAPS_IN_REJECTS = 0.8
 _SNAPSHOT_FROM = 2
 # The AUC alone that convicts a column: by the kind of its name, and of its table.
 _AFTERMATH_AUC = 0.75
@@ -64,6 +66,20 @@ def later_columns(columns: Sequence[ColumnEvidence], is_bad: Flags) -> dict[str,
             found[one.name] = why
     parts = _parts(numeric, np.hstack([goods, bads]), {one.name for one in proven})
     return dict(parts) | found
+
+
+def unknown_of_rejects(columns: Sequence[ColumnEvidence], rejects: pl.DataFrame) -> dict[str, str]:
+    """The evidence against each column that is filled in on acceptance, as a loan's terms are.
+
+    Its gaps would mark the rejects, and take the points that their other columns should lose.
+    """
+    found = {}
+    for one in columns:
+        if one.name in rejects.columns and len(rejects):
+            theirs, own = (c.null_count() / len(c) for c in (rejects[one.name], one.cells))
+            if theirs - own >= _MORE_GAPS_IN_REJECTS:
+                found[one.name] = f"{theirs:.0%} of the rejects lack it, and {own:.0%} of the loans"
+    return found
 
 
 def _sample(columns: Sequence[ColumnEvidence], is_bad: Flags) -> tuple[Floats, Floats]:

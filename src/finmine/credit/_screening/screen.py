@@ -4,7 +4,7 @@ Constants, ids, dates and protected traits show in a column's name or values. A 
 against the outcome. The rules only remove columns, so they cannot flatter a model's AUC.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -15,8 +15,8 @@ from finmine._core.errors import InputError
 from finmine._core.parallel import parallel_map
 from finmine._tabular.frames import as_frame
 from finmine._tabular.ids import sign_of_an_id
-from finmine.credit._screening.calendar import holds_dates, sign_of_a_serial
-from finmine.credit._screening.later import later_columns
+from finmine.credit._screening.calendar import holds_dates, sign_of_a_day_count, sign_of_a_serial
+from finmine.credit._screening.later import later_columns, unknown_of_rejects
 from finmine.credit._screening.leaks import ColumnEvidence
 from finmine.credit._screening.traits import protected_columns
 from finmine.metrics import checked_labels
@@ -41,7 +41,12 @@ class Exclusion:
 
 
 def screen(
-    X: Any, y: ArrayLike, *, include: Collection[str] = (), n_jobs: int | None = None
+    X: Any,
+    y: ArrayLike,
+    *,
+    include: Collection[str] = (),
+    rejects: Any = None,
+    n_jobs: int | None = None,
 ) -> dict[str, Exclusion]:
     """Find the constants, ids, protected traits, dates and leaks among the columns.
 
@@ -57,6 +62,9 @@ def screen(
         1 for bad and 0 for good. Leave out the rows whose outcome is unknown.
     include : collection of str, default=()
         Columns to keep, whatever they hold.
+    rejects : table, optional
+        Rejected applicants that a card will learn from. A column that is blank for them, and not
+        for the loans, was filled in on acceptance.
     n_jobs : int, optional
         The number of threads. The default is every core.
 
@@ -86,9 +94,18 @@ def screen(
     traits = protected_columns([one.cells for one in still_in("leak", "id", "date")])
     for name, trait in traits.items():
         found[name] = Exclusion("protected", f"a protected trait: {trait}")
-    clocks = [one.cells for one in still_in("id", "date") if one.name in found]
-    found |= _serials(still_in(), clocks)
-    for name, why in later_columns(still_in("leak"), is_bad.to_numpy()).items():
+    dates, ids = (
+        [cells for cells in columns if cells.name in found and found[cells.name].kind == kind]
+        for kind in ("date", "id")
+    )
+    for one in still_in():
+        if sign := sign_of_a_day_count(one.cells, dates):
+            found[one.name] = Exclusion("date", f"a date: {sign}")
+        elif sign := sign_of_a_serial(one.cells, [*dates, *ids]):
+            found[one.name] = Exclusion("id", f"an id: {sign}")
+    later = {} if rejects is None else unknown_of_rejects(still_in(), as_frame(rejects))
+    later |= later_columns(still_in("leak"), is_bad.to_numpy())
+    for name, why in later.items():
         found[name] = Exclusion("leak", f"a leak, filled in after the decision: {why}")
     kept = {include} if isinstance(include, str) else set(include)
     return {name: found[name] for name in frame.columns if name in found and name not in kept}
@@ -105,10 +122,3 @@ def _plain_exclusion(column: ColumnEvidence) -> Exclusion | None:
     if column.leak:
         return Exclusion("leak", f"a leak, which gives the outcome away: {column.leak}")
     return Exclusion("date", "a date: later loans will fall outside its range") if is_date else None
-
-
-def _serials(
-    columns: Sequence[ColumnEvidence], clocks: Sequence[pl.Series]
-) -> dict[str, Exclusion]:
-    signs = {one.name: sign_of_a_serial(one.cells, clocks) for one in columns}
-    return {name: Exclusion("id", f"an id: {sign}") for name, sign in signs.items() if sign}

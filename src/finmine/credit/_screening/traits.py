@@ -12,6 +12,7 @@ from finmine._tabular.names import words_of
 _NAMES = {
     "sex": r"sex[eo]?|gender|genero|geschlecht|geslacht|sesso|plec|cinsiyet|male|female|性别|性別",
     "race": r"race|racial|ra[cz]a|ethni\w*|etnia|种族|民族",
+    "nationality": r"na[ct]ionali(ty|dade?|te)|national (of|origin)|citizenship|国籍",
     "religion": r"religi\w*|konfession|宗教",
     "marital status": r"marital\w*|marriage|(un)?married|(civil|family) ?status|familienstand|"
     r"(estado|etat|stato) ?civile?|婚姻\w*",

@@ -297,7 +297,10 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
         raise InputError(f'`include`: "{both[0]}" is {asked[both[0]]}. Drop one of the two.')
     # An id is carried through even if it was excluded, so the excluded columns are screened too.
     candidates = [cells[rows] for cells in frame if cells.name not in roles]
-    exclusions = screen(pl.DataFrame(candidates), is_bad, include=include) if candidates else {}
+    rejects = _rejects(frame, outcomes, [cells.name for cells in candidates], settings)
+    exclusions = {}
+    if candidates:
+        exclusions = screen(pl.DataFrame(candidates), is_bad, include=include, rejects=rejects)
     ids = [name for name in frame.columns if name in exclusions and exclusions[name].kind == "id"]
     screened = {name: exclusion for name, exclusion in exclusions.items() if name not in asked}
     excluded = {name: exclusion.reason for name, exclusion in screened.items()} | asked
@@ -306,6 +309,11 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
         reasons = listed([f'"{name}" is {reason}' for name, reason in excluded.items()])
         raise InputError(
             f"No column is left to learn from: {reasons}. Bring one back with `include`."
+        )
+    if rejects is not None and (absent := [n for n in predictors.columns if n not in rejects]):
+        raise InputError(
+            f"`rejects` lacks {quoted(absent)}. A card for all applicants can use only what is "
+            "known of them all: leave those columns out with `exclude` or `only`."
         )
 
     left_out = [name for name in frame.columns if name in excluded and excluded[name] != _OUTCOME]
@@ -322,7 +330,7 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
         predictors=predictors,
         withheld=withheld,
         withheld_by={cells.name: withheld_by[cells.name] for cells in withheld},
-        rejects=_rejects(frame, outcomes, predictors.columns, settings),
+        rejects=None if rejects is None else rejects[predictors.columns],
         incumbent=None if incumbent is None else _as_scores(incumbent[rows], table.decimal),
         is_bad=is_bad,
         weights=_corrected(weights[rows], is_bad, settings.bad_rate),
@@ -347,7 +355,7 @@ def _prepared(table: TypedTable, outcomes: LoanOutcomes, settings: CreditSetting
 def _rejects(
     frame: pl.DataFrame, outcomes: LoanOutcomes, names: Sequence[str], settings: CreditSettings
 ) -> pl.DataFrame | None:
-    """The rejected applicants, from the table itself or from their own file."""
+    """The rejects, from the table itself or their own file, with those `names` it has."""
     if marks := [str(mark) for mark in as_list(settings.rejected)]:
         if settings.rejects is not None:
             raise InputError("Give the rejects either as `rejects` or with `rejected`, not both.")
@@ -360,12 +368,7 @@ def _rejects(
     reading = settings.reading | {"columns": None, "sheet": None}
     rejects = load_table(settings.rejects, text=text, **reading).frame
     written = match_columns(names, rejects.columns)
-    if absent := [name for name in names if name not in written]:
-        raise InputError(
-            f"`rejects` lacks {quoted(absent)}. A card for all applicants can use only what is "
-            "known of them all: leave those columns out with `exclude` or `only`."
-        )
-    return pl.DataFrame([rejects[written[name]].alias(name) for name in names])
+    return pl.DataFrame([rejects[spelling].alias(name) for name, spelling in written.items()])
 
 
 def _as_scores(cells: pl.Series, decimal: str) -> pl.Series:

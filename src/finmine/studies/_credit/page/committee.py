@@ -112,8 +112,8 @@ def incumbent_part(swaps: SwapSets | None, column: pl.Series | None) -> Part:
     text = (
         f'Approving {swaps.approval_rate:.0%} of {counted(swaps.rows, "held-out loan")}, "{name}" '
         f"lets in {swaps.incumbent_bads:,.0f} bads, and the saved model {abs(saved):,.0f} "
-        f"{'fewer' if saved >= 0 else 'more'}. Its AUC is {swaps.auc:.3f} against "
-        f"{swaps.incumbent_auc:.3f}, "
+        f"{'fewer' if saved >= 0 else 'more'}. The saved model's AUC is {swaps.auc:.3f} "
+        f"against {swaps.incumbent_auc:.3f}, "
     )
     text += (
         "which chance could explain." if swaps.verdict == "level" else f"clearly {swaps.verdict}."
@@ -158,7 +158,8 @@ def rejects_part(result: CreditResult) -> Part:
         f"The scorecard also learned from {counted(inference.rejects, 'reject')}, taken to be "
         f"{inference.bad_rate:.0%} bad. On the held-out accepted loans its AUC is "
         f"{inference.auc:.3f}, and {inference.auc_without:.3f} without them. No outcome of a "
-        "reject is known, so this table cannot show that the inference helps."
+        "reject is known, so this table cannot show that the inference helps. The card's "
+        "probabilities are for all applicants, and so run high on the accepted."
     )
     table = inference.card_without.table()
     facts = {

@@ -104,7 +104,8 @@ def _verdict(result: CreditResult, tested_on: str) -> list[Finding]:
         return [Finding(text, "caution", 3)]
     text = f"On {tested_on}, {model} has {figure}.{_beside_the_rest(result.comparison, name)}"
     if result.verdict == CreditVerdict.TOO_GOOD:
-        leading = [variable.name for variable in result.variables[:3]]
+        in_card = [] if result.scorecard is None else result.scorecard.card.columns.names
+        leading = (in_card or [variable.name for variable in result.variables])[:3]
         text = (
             f"This result is too good to believe. {text} Some column was probably filled in after "
             f"the decision: check {quoted(leading)} first, and --exclude any such column."
