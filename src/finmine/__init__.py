@@ -2,7 +2,7 @@
 
 from finmine._core.lazy import lazy_exports
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["InputError", "Panel", "load", "read_prices", "read_series", "read_table", "workers"]
 
 _PACKAGES = [
