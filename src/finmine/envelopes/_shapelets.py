@@ -189,7 +189,9 @@ def _lengths(length: int) -> Ints:
     shortest = max(_SHORTEST, _SHORTEST_SHARE * length)
     longest = max(_SHORTEST, _LONGEST_SHARE * length)
     lengths = np.geomspace(shortest, longest, _LENGTHS).round().astype(np.int64)
-    return lengths - lengths % _block_width(lengths)
+    widths = _block_width(lengths)
+    # Trimmed any further, a length would have narrower blocks, which it need not fill.
+    return np.maximum(lengths - lengths % widths, (widths - 1) * MOST_POINTS)
 
 
 def _ranges(starts: Ints, lengths: Ints) -> Ints:
