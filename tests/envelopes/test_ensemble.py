@@ -40,6 +40,13 @@ def test_a_likeness_is_the_best_correlation_and_its_place_has_it(seed, length, l
             assert expected == pytest.approx([table[number, row]] * 2, abs=1e-5)
 
 
+def test_series_of_any_length_have_shapes_that_match_their_source():
+    walk, y = np.random.default_rng(0).normal(size=(1, 700, 1)).cumsum(axis=1), np.zeros(1, int)
+    for length in range(5, 700):
+        shapes, _ = Shapelets.spread(walk[:, :length], y, 20)
+        np.testing.assert_allclose(shapes.table(walk[:, :length]), 1, atol=1e-6)
+
+
 def pooled_by_hand(series, dilation, heavy, bias, is_padded):
     weights = np.zeros(8 * dilation + 1)
     weights[::dilation] = np.where(np.isin(np.arange(9), heavy), 2, -1)
@@ -86,6 +93,15 @@ def test_the_probabilities_are_calibrated(patterns, fitted):
     accuracy, confidence = fitted.score(X[200:], y[200:]), fitted.predict_proba(X[200:]).max(axis=1)
     assert 0.5 < accuracy < 0.95
     assert confidence.mean() == pytest.approx(accuracy, abs=0.06)
+
+
+@pytest.mark.parametrize("n_pairs", [0, 3])
+def test_classes_of_one_series_do_not_flatten_the_probabilities(n_pairs):
+    rng = np.random.default_rng(0)
+    walks, y = rng.normal(size=(12, 40)).cumsum(axis=1), np.arange(12 + n_pairs) % 12
+    model = ShapeEnsemble().fit(walks[y] + rng.normal(0, 0.1, (len(y), 40)), y)
+    probabilities = model.predict_proba(walks + rng.normal(0, 0.1, walks.shape))
+    assert probabilities.diagonal().mean() > 0.6
 
 
 def test_row_order_threads_and_units_change_nothing(patterns, fitted):

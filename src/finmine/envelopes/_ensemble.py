@@ -3,7 +3,7 @@
 `ShapeEnsemble` and the rules study both stand on this, which needs no scikit-learn.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -202,8 +202,13 @@ class SeriesEnsemble:
         table, sample = features.table(series), rng.permutation(len(y))[:_SAMPLE]
         trees = ExtraTrees.fit(table[: features.n_plain], y, n_trees=_TREES, seed=seed)
         ridge, left_out = Ridge.fit(table, y, sample)
-        sharpness = _sharpness((trees.held_out[sample] + left_out) / 2, y[sample])
-        return cls(shape, classes, features, trees.forest, ridge, sharpness)
+        model = cls(shape, classes, features, trees.forest, ridge, sharpness=1.0)
+        # A series that is alone in its class cannot be right when it is held out.
+        has_classmates = np.bincount(y)[y[sample]] > 1
+        if not has_classmates.any():
+            return replace(model, sharpness=_sharpness(_scores(series, model), y))
+        held_out = (trees.held_out[sample] + left_out)[has_classmates] / 2
+        return replace(model, sharpness=_sharpness(held_out, y[sample[has_classmates]]))
 
     def probabilities(self, X: Any) -> Floats:
         """Series × `classes`.
@@ -258,7 +263,7 @@ def _scores(X: Floats, model: SeriesEnsemble) -> Floats:
 
 
 def _sharpness(scores: Floats, y: Ints) -> float:
-    """The factor with the least log loss on held-out scores.
+    """The factor with the least log loss on the scores.
 
     The targets fall short of 1 by Laplace's rule, so that a few series that are all right do not
     make the model certain.

@@ -54,6 +54,13 @@ def test_the_table_of_rules_counts_what_each_covers(tested):
         assert (covered, correct) == (holds.sum(), (Y[:60][holds] == label).sum())
 
 
+def test_one_series_of_each_class_is_enough_with_a_test_set():
+    rng, y = np.random.default_rng(0), np.arange(4)
+    walks = rng.normal(size=(4, 30)).cumsum(axis=1)
+    test = SeriesSet(walks + rng.normal(0, 0.01, walks.shape), y)
+    assert studies.rules(SeriesSet(walks, y), test=test).summary["test"]["accuracy"] == 1
+
+
 def test_the_table_of_conditions_is_enough_to_find_the_nearest_rule(tested):
     answers, conditions = tested.tables["predictions"], tested.tables["conditions"]
     assert not answers["covered"].all()

@@ -78,12 +78,13 @@ def _learn(settings: RulesSettings) -> RulesResult:
     with stage("Reading series"):
         training = read_training(settings)
 
+    scores = _held_out_scores(training, params, settings) if settings.test is None else None
     labels = training.classes[training.y]
     learnt = params.learn(training.X, labels, training.step_names, training.shape, training.titles)
     cleaning = Cleaning(settings.max_missing, settings.repair) if training.source.market else None
     model = RulesModel(learnt, series_target(settings), cleaning)
 
-    test = scores = ensemble = probabilities = None
+    test = ensemble = probabilities = None
     if (source := read_test(settings, model)) is not None:
         test = replace(model.classify(source), skips_other_classes=bool(items_of(settings.classes)))
         ensemble = _ensemble(training.X, labels, settings.seed)
@@ -155,6 +156,12 @@ def _held_out_scores(
     training: LabelledSeries, params: RuleParams, settings: RulesSettings
 ) -> RuleScores:
     """Learn afresh for each split, and score on the series that it holds out."""
+    if 2 * len(training.classes) > len(training.y):
+        raise InputError(
+            f"There are {len(training.classes):,} classes among {len(training.y):,} series, too "
+            "many to hold any series out. Give labelled series to score on as `test`, or check "
+            "that the labels are classes, and not ids or amounts."
+        )
     is_random = _wants_random_splits(settings)
     if is_random:
         splits = _random_splits(training, settings)

@@ -206,8 +206,3 @@ def _require_classes(classes: NDArray[Any], y: Ints, source: NamedSeries) -> Non
         )
     if len(classes) == 1:
         raise InputError(f'Every series is of the class "{classes[0]}". Give at least two classes.')
-    if 2 * len(classes) > len(y):
-        raise InputError(
-            f"There are {len(classes):,} classes among {len(y):,} series, too many to learn from. "
-            "Give more series, or check that the labels are classes, and not ids or amounts."
-        )
