@@ -3,11 +3,11 @@ import threading
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 
 from finmine._tabular.columns import Column, Columns, EncodedTable
 from finmine.tree import BoostedTrees, HuntTree, RandomForest
-from finmine.tree._ensembles import from_boosting, from_random_forest
+from finmine.tree._ensembles import from_random_forest
 from finmine.tree._forest import Forest
 from tests.tables import mixed_table
 
@@ -27,14 +27,6 @@ def coded(seed, n_classes=2):
 def probabilities(forest, X, columns=COLUMNS):
     loaded = Forest.from_state(forest.to_state(), columns, forest.values.shape[1])
     return loaded.probabilities(EncodedTable(columns, X.T.copy(), np.zeros(X.T.shape, bool)))
-
-
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_boosted_trees_predict_as_scikit_learn(n_classes):
-    model = HistGradientBoostingClassifier(max_iter=10, categorical_features=[1, 3])
-    later, _ = coded(2)
-    forest = from_boosting(model.fit(*coded(0, n_classes)))
-    assert_allclose(probabilities(forest, later), model.predict_proba(later))
 
 
 def test_a_random_forest_predicts_as_scikit_learn_even_on_its_cuts():

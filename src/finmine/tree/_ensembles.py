@@ -1,13 +1,11 @@
-"""scikit-learn's tree ensembles on mixed tables, converted to a `Forest` that needs no pickle."""
+"""scikit-learn's random forest on mixed tables, converted to a `Forest` that needs no pickle."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from threadpoolctl import threadpool_limits
+from sklearn.ensemble import RandomForestClassifier
 
 from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.parallel import thread_count
@@ -18,30 +16,14 @@ from finmine._tabular.examples import TrainingTable
 from finmine.tree._forest import LEAF, Forest
 
 _MOST_FLAGS = 32
-_MOST_CATEGORIES = 255
-_CHECKED_ROWS = 200
 _LARGEST_SINGLE = 1e30  # scikit-learn sums the cells in single precision
 
 
-class _Ensemble(TableClassifier):
+class TreeEnsemble(TableClassifier):
+    """A classifier whose fitted state is one `Forest`."""
+
     n_jobs: int | None
     forest_: Forest
-
-    def _grow(self, table: EncodedTable, y: Ints, weights: Floats | None) -> Forest:
-        """A forest for the classes 0, 1 …, all of which are in `y`."""
-        raise NotImplementedError
-
-    def _fit(self, examples: TrainingTable) -> None:
-        order = examples.commonest_first
-        present = order[: np.count_nonzero(examples.class_weights)]
-        rows = np.flatnonzero(examples.weights)
-        weights = examples.weights[rows]
-        y = np.argsort(order)[examples.y[rows]]
-        forest = self._grow(examples.table.take(rows), y, None if all(weights == 1) else weights)
-        absent = 0.0 if forest.combine == "mean" else -1e3
-        values = np.full((len(forest.values), len(order)), absent)
-        values[:, present] = forest.values[:, : len(present)]
-        self.forest_ = replace(forest, values=values)
 
     def _probabilities(self, table: EncodedTable) -> Floats:
         return self.forest_.probabilities(table, self.n_jobs)
@@ -53,7 +35,7 @@ class _Ensemble(TableClassifier):
         self.forest_ = Forest.from_state(state["forest"], self.columns_, len(self.classes_))
 
 
-class RandomForest(_Ensemble):
+class RandomForest(TreeEnsemble):
     """scikit-learn's random forest, for tables with text and gaps, and storable without pickle.
 
     The 32 commonest categories of a column each get a flag.
@@ -114,7 +96,19 @@ class RandomForest(_Ensemble):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def _fit(self, examples: TrainingTable) -> None:
+        order = examples.commonest_first
+        present = order[: np.count_nonzero(examples.class_weights)]
+        rows = np.flatnonzero(examples.weights)
+        weights = examples.weights[rows]
+        y = np.argsort(order)[examples.y[rows]]
+        forest = self._grow(examples.table.take(rows), y, None if all(weights == 1) else weights)
+        values = np.zeros((len(forest.values), len(order)))
+        values[:, present] = forest.values[:, : len(present)]
+        self.forest_ = replace(forest, values=values)
+
     def _grow(self, table: EncodedTable, y: Ints, weights: Floats | None) -> Forest:
+        """A forest for the classes 0, 1 …, all of which are in `y`."""
         self._require_at_least(n_trees=1, min_leaf=1)
         features = [
             (index, code)
@@ -136,115 +130,6 @@ class RandomForest(_Ensemble):
             random_state=self.random_state,
         ).fit(X, y, weights)
         return from_random_forest(model, *map(np.array, zip(*features, strict=True)))
-
-
-class BoostedTrees(_Ensemble):
-    """scikit-learn's histogram gradient boosting, for tables with text and gaps, and storable.
-
-    Above 10,000 rows, a tenth is held out to stop the rounds early. Beyond a column's 255
-    commonest categories, the rest count as missing.
-
-    Parameters
-    ----------
-    n_trees : int, default=100
-        The most rounds of boosting.
-    learning_rate : float, default=0.1
-        The factor by which each tree's values are shrunk.
-    max_depth : int, optional
-        The most splits from the root to a leaf.
-    max_leaves : int, default=31
-        The most leaves of a tree.
-    min_leaf : int, default=20
-        The fewest rows in a leaf.
-    l2 : float, default=0.0
-        The L2 penalty on the values of the leaves.
-    feature_share : float, default=1.0
-        The share of the columns that each split looks at.
-    categorical : sequence of str or int, optional
-        The columns of numbers that are really categories, by name or by position.
-    random_state : int or None, default=0
-        The seed for the held-out rows and the draws of columns.
-    n_jobs : int, optional
-        The number of threads. By default every core is used.
-
-    Attributes
-    ----------
-    forest_ : Forest
-        The fitted model as flat arrays.
-    classes_ : ndarray
-        The class labels, in the order of the columns of `predict_proba`.
-    columns_ : Columns
-        The name, the type and the categories of each training column.
-
-    References
-    ----------
-    Friedman (2001). Greedy function approximation: a gradient boosting machine. Annals of
-    Statistics 29(5), 1189-1232.
-
-    Examples
-    --------
-    >>> loans = {"home": ["own", "rent", None] * 30}
-    >>> BoostedTrees().fit(loans, [0, 1, 1] * 30).predict({"home": ["Own", None]}).tolist()
-    [0, 1]
-    """
-
-    def __init__(
-        self,
-        n_trees: int = 100,
-        *,
-        learning_rate: float = 0.1,
-        max_depth: int | None = None,
-        max_leaves: int = 31,
-        min_leaf: int = 20,
-        l2: float = 0.0,
-        feature_share: float = 1.0,
-        categorical: Sequence[str | int] | None = None,
-        random_state: int | None = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_trees = n_trees
-        self.learning_rate = learning_rate
-        self.max_depth = max_depth
-        self.max_leaves = max_leaves
-        self.min_leaf = min_leaf
-        self.l2 = l2
-        self.feature_share = feature_share
-        self.categorical = categorical
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-
-    def _grow(self, table: EncodedTable, y: Ints, weights: Floats | None) -> Forest:
-        self._require_at_least(n_trees=1, learning_rate=0, max_leaves=2, min_leaf=1, l2=0)
-        categorical, X = table.columns.is_categorical, table.values.copy()
-        for values, is_categorical in zip(X, categorical, strict=True):
-            if is_categorical:
-                values[~np.isin(values, _commonest(values, _MOST_CATEGORIES))] = np.nan
-            if np.isnan(values).all():
-                values[:] = 0  # scikit-learn cannot bin a column with no value
-        model = HistGradientBoostingClassifier(
-            max_iter=self.n_trees,
-            learning_rate=self.learning_rate,
-            max_depth=self.max_depth,
-            max_leaf_nodes=self.max_leaves,
-            min_samples_leaf=self.min_leaf,
-            l2_regularization=self.l2,
-            max_features=float(self.feature_share),
-            categorical_features=categorical,
-            early_stopping="auto" if np.bincount(y).min() >= 100 else False,
-            random_state=self.random_state,
-        )
-        with _openmp_threads(self.n_jobs):
-            model.fit(X.T, y, weights)
-            expected = model.predict_proba(X.T[:_CHECKED_ROWS])
-        forest, sample = from_boosting(model), table.take(np.arange(min(len(y), _CHECKED_ROWS)))
-        if not np.allclose(forest.probabilities(sample), expected):
-            raise RuntimeError("This version of scikit-learn keeps its trees in an unknown form.")
-        return forest
-
-
-def _openmp_threads(n_jobs: int | None) -> AbstractContextManager[Any]:
-    """Limit scikit-learn's boosting, which has no `n_jobs`. None keeps the limit in force."""
-    return nullcontext() if n_jobs is None else threadpool_limits(thread_count(n_jobs), "openmp")
 
 
 def _commonest(codes: Floats, most: int) -> Floats:
@@ -279,51 +164,8 @@ def from_random_forest(
         )
         tests = np.where(is_flag, codes[features], _before_rounding(cuts))
         targets = np.where(is_flag & (cuts < 1), right, left)
-        trees.append(_tree(nodes, tests, targets, tree.value[:, 0] * ~splits[:, None], "mean"))
+        trees.append(_tree(nodes, tests, targets, tree.value[:, 0] * ~splits[:, None]))
     return Forest.joined(trees)
-
-
-def from_boosting(model: Any) -> Forest:
-    """The trees of a `HistGradientBoostingClassifier` whose categories, if any, are codes.
-
-    scikit-learn has no public view of these trees, so compare the two models' predictions.
-    """
-    columns, categories = np.arange(model.n_features_in_), []
-    if model.is_categorical_ is not None:  # it then moves the categories to the front
-        columns = np.argsort(~model.is_categorical_, kind="stable")
-        encoder = model._preprocessor.named_transformers_["encoder"]
-        categories = [codes[~np.isnan(codes)] for codes in encoder.categories_]
-    n_classes = max(2, len(model.classes_))
-    trees = []
-    for round_, predictors in enumerate(model._predictors):
-        for output, predictor in enumerate(predictors):
-            values = np.zeros((len(predictor.nodes), n_classes))
-            start = model._baseline_prediction[0, output] if round_ == 0 else 0.0
-            values[:, 1 if n_classes == 2 else output] = predictor.nodes["value"] + start
-            trees.append(_boosted_tree(predictor, values, columns, categories))
-    return Forest.joined(trees)
-
-
-def _boosted_tree(
-    predictor: Any, values: Floats, columns: Ints, categories: list[Floats]
-) -> Forest:
-    splits = predictor.nodes["is_leaf"] == 0
-    own = predictor.nodes[splits]
-    missing = np.where(own["missing_go_to_left"], own["left"], own["right"])
-    # An unknown category goes with the missing ones, so only those that go the other way are named.
-    targets = np.where(own["is_categorical"], own["left"] + own["right"] - missing, own["left"])
-    tests = list(own["num_threshold"][:, None])
-    for place in np.flatnonzero(own["is_categorical"]):
-        node = own[place]
-        codes = categories[node["feature_idx"]]
-        words, bits = np.divmod(np.arange(len(codes)), 32)
-        goes_left = predictor.raw_left_cat_bitsets[node["bitset_idx"]][words] >> bits & 1
-        tests[place] = codes[goes_left != node["missing_go_to_left"]]
-    n_tests = np.array([len(each) for each in tests], np.int64)
-    otherwise = np.where(own["is_categorical"], missing, own["right"])
-    nodes = _nodes(splits, columns[own["feature_idx"]], n_tests, otherwise, missing)
-    all_tests = np.concatenate([np.empty(0), *tests])
-    return _tree(nodes, all_tests, targets.repeat(n_tests), values * ~splits[:, None], "log_odds")
 
 
 def _nodes(splits: Flags, columns: Ints, n_tests: Ints, otherwise: Ints, missing: Ints) -> Ints:
@@ -333,9 +175,9 @@ def _nodes(splits: Flags, columns: Ints, n_tests: Ints, otherwise: Ints, missing
     return nodes
 
 
-def _tree(nodes: Ints, tests: Floats, targets: Ints, values: Floats, combine: Any) -> Forest:
+def _tree(nodes: Ints, tests: Floats, targets: Ints, values: Floats) -> Forest:
     root = np.zeros(1, np.int32)
-    return Forest(root, nodes.astype(np.int32), tests, targets.astype(np.int32), values, combine)
+    return Forest(root, nodes.astype(np.int32), tests, targets.astype(np.int32), values)
 
 
 def _before_rounding(cuts: Floats) -> Floats:
