@@ -6,8 +6,7 @@ data, and a forecaster's is 10 steps ahead. The loans come as numbers and flags,
 that the peers need no encoding. A peer has the nearest settings, but is not always the same
 algorithm, so a classifier's note gives the AUC of both on 2,000 other loans.
 
-`BoostedTrees` and `RandomForest` are scikit-learn's own plus a conversion to storable arrays, and
-its boosting, which grows each tree from Python, is slower than LightGBM's. `Logistic` turns every
+`RandomForest` is scikit-learn's own plus a conversion to storable arrays. `Logistic` turns every
 column into normal scores and solves exactly by Newton's method, where its peer only standardises
 and stops L-BFGS early. `NaiveBayes` and `Agglomerative` first put the rows in an order that their
 values decide, which their peers do not. `Agglomerative` also holds the full square of distances, so
