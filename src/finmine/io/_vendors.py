@@ -337,6 +337,13 @@ def is_no_price(name: str) -> bool:
     return is_change or role_of(name) == "ratio" or _NO_PRICE.fullmatch(key) is not None
 
 
+def is_price_name(name: str) -> bool:
+    """Whether a name says that its numbers are prices, as "value" and "y" do not."""
+    key = name_key(name)
+    is_loose_close = key in _LOOSE_RANKS["close"] and key not in GENERIC_CLOSES
+    return is_loose_close or role_of(name) in ("close", "adjusted")
+
+
 def find_role(role: str, names: Sequence[str], *, loose: bool = False) -> int | None:
     """The place of the best name for a role.
 

@@ -41,7 +41,8 @@ class Panel:
     split_factor : ndarray, stocks × days, optional
         The new shares for each old one on the day of a split, and 1 on other days.
     measure : str, optional
-        The name over the closes, such as "sales", unless each column is named for its stock.
+        The name over the closes, such as "sales" or "y", unless it is a name for prices or each
+        column is named for its stock.
     is_compounded : bool, default False
         Whether the closes were built from returns, and so are not what a share costs.
 

@@ -385,7 +385,8 @@ def _ticker_column(header: Header, names: Row, date: int | None, has_close: bool
     if len(words) != 1 or date is None:
         return None
     tells_rows_apart = repeats(date) and len(set(header.column(words[0]))) > 1
-    return words[0] if tells_rows_apart or not header.written else None
+    is_long = (len(header.kinds), words[0], date) == (3, 0, 1)  # its top may show only one series
+    return words[0] if tells_rows_apart or is_long or not header.written else None
 
 
 def _stocks_over_rows(header: Header, date: int, places: Sequence[int]) -> Stocks:

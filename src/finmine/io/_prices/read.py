@@ -33,6 +33,7 @@ from finmine.io._vendors import (
     SIDE_FILE_ROLES,
     chosen_place,
     is_no_price,
+    is_price_name,
     name_key,
 )
 from finmine.prices import Panel
@@ -164,6 +165,12 @@ def between(panel: Panel, start: Day, end: Day, reading: Reading) -> Panel:
 
 
 def _measure(table: PriceTable) -> str | None:
+    """The name over the values, unless it is one for prices."""
+    name = _values_name(table)
+    return None if name is None or is_price_name(name) else name
+
+
+def _values_name(table: PriceTable) -> str | None:
     """The name over the values, unless each column is named for its stock."""
     if table.layout.stocks or not table.grid.header.written:
         return None
@@ -172,7 +179,8 @@ def _measure(table: PriceTable) -> str | None:
 
 def _says_returns(table: PriceTable) -> bool:
     titles = [cell for row in table.grid.header.others for cell in row]
-    return bool(SAYS_RETURNS.search(" ".join([_measure(table) or "", *titles]).replace("_", " ")))
+    words = " ".join([_values_name(table) or "", *titles])
+    return bool(SAYS_RETURNS.search(words.replace("_", " ")))
 
 
 def _by_layout(tables: Iterable[PriceTable]) -> list[list[PriceTable]]:
