@@ -5,6 +5,7 @@ import pytest
 from statsmodels.tsa.forecasting.theta import ThetaModel
 
 from finmine import forecast
+from finmine.forecast._kinds import are_prices
 from finmine.forecast._seasons import Spacing, seasons_of
 from tests.forecast.simulated import arma, walks
 
@@ -24,6 +25,19 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_series_alone_is_told_by_its_own_behaviour(kind):
     assert forecast.Combination(horizon=3).fit(KINDS[kind]).kinds_ == [kind]
+
+
+def test_a_series_that_seldom_moves_is_no_price():
+    tariff = np.repeat([20.0, 21, 19, 24, 22, 25], 50)
+    assert forecast.Combination(horizon=3).fit(tariff).kinds_ != ["price"]
+
+
+@pytest.mark.parametrize(("size", "is_market"), [(0, True), (0.6, False)])
+def test_slow_walks_that_share_a_faint_season_are_no_market(size, is_market):
+    rng = np.random.default_rng(0)
+    moves = rng.normal(size=(60, 156)) + size * np.tile(rng.normal(size=52), 3)
+    found = are_prices(100 * np.exp(0.02 * moves.cumsum(axis=1)), [Spacing("week")] * 60)
+    assert found.mean() > 0.9 if is_market else not found.any()
 
 
 def test_one_input_may_mix_the_kinds():

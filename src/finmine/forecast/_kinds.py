@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine.forecast._seasons import Spacing, seasons_of
+from finmine.forecast._seasons import CLEAR, Spacing, seasons_of
 from finmine.prices import first_and_last
 
 _JUDGED = 1_500  # the latest steps, by which a series is judged to be a price
@@ -23,7 +23,8 @@ _FEWEST_IN_FILE = 5
 _FEWEST_SLOW, _FEWEST_QUICK = 36, 100  # values: to show a walk at all, and to pass for daily ones
 _WILDEST = 0.1  # the median move in a day that no traded price exceeds
 _MOST_NEGATIVE, _MOST_ZEROS = 0.05, 0.1
-_HINT = 0.01  # the p-value of a season that rules out a price, except in a market
+_STILLEST = 0.1  # the share of steps with a move, below which a series shows no walk
+_MOST_SEASONAL, _FEWEST_SEASONAL = 0.1, 3  # slow series with a clear season: a share, and a number
 _SPARSE = 0.3  # the share of zeros from which a series is intermittent
 
 
@@ -100,20 +101,24 @@ def are_prices(values: Floats, spacings: Sequence[Spacing], season: int | None =
         candidates = seasons if season is None else [season] * (season > 1)
         tamed = _tamed(logs[rows])
         may_be[rows] &= seasons_of(tamed, candidates) == 1
-        hints_at_season[rows] = seasons_of(tamed, candidates, _HINT) > 1
-    units = np.array([spacing.unit for spacing in spacings])
-    is_daily = np.isin(units, ("day", "second"))
-    is_quick = is_daily | ((units == "step") & (found.count >= _FEWEST_QUICK))
-    is_wild = 2 * (np.abs(_moves(logs)) > _WILDEST).sum(axis=1) > found.count
+        hints_at_season[rows] = seasons_of(tamed, candidates, CLEAR) > 1
+    is_undated = np.array([not spacing.is_known for spacing in spacings])
+    is_quick = np.array([spacing.is_daily_or_finer for spacing in spacings])
+    is_quick |= is_undated & (found.count >= _FEWEST_QUICK)
+    sizes = np.abs(_moves(logs))
+    is_wild = 2 * (sizes > _WILDEST).sum(axis=1) > found.count
     may_be &= ~(is_quick & is_wild)
 
-    is_constant = np.fmax.reduce(values, axis=1) == np.fmin.reduce(values, axis=1)
-    has_say = (found.count >= _FEWEST_MOVES) & ~is_constant | ~may_be
+    is_still = (sizes > 0).sum(axis=1) < _STILLEST * found.count
+    has_say = (found.count >= _FEWEST_MOVES) & ~is_still | ~may_be
     passes = may_be & has_say & (found.largest < _CHANCE)
     if has_say.sum() < _FEWEST_IN_FILE:
         passes |= may_be & has_say & is_quick & (found.largest < _LONE_CHANCE)
     passes &= is_quick | (found.count >= _FEWEST_SLOW)
-    if passes.sum() >= max(_MARKET_SHARE * has_say.sum(), 1):
+    # A few years of weeks hide each series' season, but show that too many have one.
+    n_seasonal = (hints_at_season & ~is_quick).sum()
+    is_seasonal = n_seasonal >= max(_MOST_SEASONAL * has_say.sum(), _FEWEST_SEASONAL)
+    if passes.sum() >= max(_MARKET_SHARE * has_say.sum(), 1) and not is_seasonal:
         limit = np.clip(np.sqrt(found.count) / 2, *_BEYOND_DOUBT)
         return may_be & (found.largest < limit)
     return passes & is_quick & ~hints_at_season

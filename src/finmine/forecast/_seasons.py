@@ -12,7 +12,8 @@ LONGEST_SEASON = 400
 _UNDATED = (4, 5, 7, 12, 24, 52, 168)
 _DAY = np.timedelta64(1, "D")
 _FULLEST = 0.5  # of the places on its grid, below which a series is taken as unevenly spaced
-LENIENT, STRICT = 0.1, 1e-5  # p-values: for a season that is expected, and for one that is not
+# The p-values of a season: that is worth trying, that is worth stating, and that nobody expected.
+LENIENT, CLEAR, STRICT = 0.1, 0.01, 1e-5
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,11 @@ class Spacing:
     def is_known(self) -> bool:
         """Whether the dates tell it."""
         return self.unit != "step"
+
+    @property
+    def is_daily_or_finer(self) -> bool:
+        """Whether a step is known to be a day or less."""
+        return self.unit in ("day", "second")
 
     @property
     def noun(self) -> str:

@@ -104,3 +104,44 @@ def test_the_library_agrees_with_the_command(dated):
     assert table["date"].null_count() == (0 if dated else 18)
     np.testing.assert_allclose(table["forecast"], model.predict(6).ravel())
     np.testing.assert_allclose(table["hi_95"], model.predict_interval(6, 95)[1].ravel())
+
+
+def test_a_long_table_in_order_of_series_needs_no_known_names(tmp_path):
+    frame = long(a=(months(60), 10 * np.arange(60)), b=(months(60), 5 * np.arange(60)))
+    frame.rename({"unique_id": "Series", "ds": "Date", "y": "Units"}).write_csv(tmp_path / "s.csv")
+    table = studies.forecast(tmp_path / "s.csv", horizon=1).tables["forecast"]
+    assert table.select("ticker", pl.col("forecast").round()).rows() == [("a", 600), ("b", 300)]
+
+
+@pytest.mark.parametrize(("name", "are_prices"), [("y", False), ("close", True)])
+def test_weekly_walks_are_cleaned_only_if_the_file_calls_them_prices(name, are_prices):
+    weeks = np.datetime64("2020-01-03") + 7 * np.arange(100)
+    frame = long(**{f"s{at}": (weeks, values) for at, values in enumerate(walks(8, 100))})
+    kinds = studies.forecast(frame.rename({"y": name})).tables["forecast_models"]["kind"]
+    assert (kinds == "price").to_list() == [are_prices] * 8
+
+
+def test_daily_walks_with_ends_of_their_own_are_no_market():
+    days, values = np.datetime64("2020-01-01") + np.arange(300), walks(5)
+    ends = zip("abcde", values, range(140, 301, 40), strict=True)
+    frame = long(**{name: (days[:end], own[:end]) for name, own, end in ends})
+    result = studies.forecast(frame, horizon=1)
+    assert result.tables["excluded"].is_empty()
+    assert of(result, "a", "date") == days[140]
+    np.testing.assert_allclose(of(result, "a"), values[0, 139], rtol=0.01)
+    named = studies.forecast(frame.rename({"y": "close"}), horizon=1)
+    assert named.tables["excluded"]["name"].to_list() == list("abcd")
+
+
+def test_plain_noise_is_seldom_said_to_have_a_season():
+    noise = 100 + arma(count=200, length=72)
+    frame = long(**{f"s{at}": (months(72), values) for at, values in enumerate(noise)})
+    models = studies.forecast(frame, horizon=1, origins=2).tables["forecast_models"]
+    assert (models["season"] > 1).mean() < 0.06
+    assert ((models["season"] > 1) == (models["kind"] == "season")).all()
+
+
+def test_errors_are_not_stated_in_percent_of_values_near_zero():
+    values = np.exp(2 * arma(count=2, length=80))
+    frame = long(a=(months(80), values[0]), b=(months(80), 1000 * values[1]))
+    assert "MASE on average" in " ".join(studies.forecast(frame).summary["findings"])

@@ -38,10 +38,28 @@ def _are_traded(panel: Panel, season: int | None) -> Flags:
     is_price = has_bars & ~has_real_zeros(np.where(close == 0, np.nan, close))
     if not has_bars.all():
         source = SeriesSource.of_dated(close[~has_bars], panel.dates)
-        is_price[~has_bars] = are_prices(source.values, source.spacings, season)
+        are_walks = are_prices(source.values, source.spacings, season)
+        if panel.measure is not None:
+            are_walks = _still_traded(are_walks, source)
+        is_price[~has_bars] = are_walks
     is_empty = np.isnan(close).all(axis=1) & ~has_bars
     is_price[is_empty] = is_price[~is_empty].any()
     return is_price
+
+
+def _still_traded(are_walks: Flags, source: SeriesSource) -> Flags:
+    """Which walks are prices in a file that calls them something else, such as sales or y.
+
+    To take one for a price is to mend its steps, and to leave it out if it has stopped. So it must
+    be daily or finer, and most such walks must go on to the end, as the stocks of a market do.
+    """
+    assert source.dates is not None
+    is_price = are_walks & [spacing.is_daily_or_finer for spacing in source.spacings]
+    if not is_price.any():
+        return is_price
+    ends = source.dates[is_price, -1]
+    goes_on = ends.max() - ends <= np.timedelta64(SHORT_GAP, "D")
+    return is_price & (goes_on.mean() >= 0.5)
 
 
 def _on_own_dates(panel: Panel, rows: Flags) -> Panel:

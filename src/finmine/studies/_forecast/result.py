@@ -28,11 +28,12 @@ _WORTHWHILE = 0.005  # a relative gain in error that is worth calling one
 _ENOUGH_ORIGINS = 20
 _FAR_OFF = 0.05  # between coverage and its level
 _LAGS, _WEEK, _FEWEST_VALUES = 20, 5, 20  # for the stock that is shown in depth
+_WILDEST_MAPE = 50  # percent
 _LATEST = 4  # trials
 # By how much more than its level allows a range must miss in those to have broken: at least the
 # first, and the second over the root of the number of forecasts.
 _BROKEN, _BROKEN_FEW = 0.12, 1.2
-_UNTOLD = ("y", "value", "values", "close")  # headers that do not say what is measured
+_UNTOLD = ("y", "value", "values")  # headers that do not say what is measured
 # A model, then the two variants of `compare_inputs` and what each is called.
 _QUESTIONS = (
     ("SVR", "svr_cluster", "a cluster's lags", "svr_unrelated", "unrelated lags"),
@@ -170,13 +171,15 @@ class ForecastResult:
     """All that the study finds of the prices, or of the other series.
 
     `tests` are of each model's `error` against the last value's, and `best_model` is the best of
-    those that clearly beat it. `quantity` is what the values are, such as "sales". The series
-    `shown` is shown in depth. `lag_inputs` are compared only if every model was asked for.
+    those that clearly beat it. `stated_error` is the measure to tell a reader. `quantity` is what
+    the values are, such as "sales". The series `shown` is shown in depth. `lag_inputs` are compared
+    only if every model was asked for.
     """
 
     backtest: Trials
     quantity: str
     error: str
+    stated_error: str
     tests: list[LossComparison]
     point_verdict: PointVerdict
     range_verdict: RangeVerdict
@@ -198,6 +201,7 @@ class ForecastResult:
             backtest=tested,
             quantity=_quantity(tested, measure),
             error=error,
+            stated_error=_stated_error(tested),
             tests=tests,
             point_verdict=point_verdict,
             range_verdict=RangeVerdict.BROKE if breach else _judge_ranges(tested),
@@ -218,6 +222,20 @@ def _quantity(tested: Trials, measure: str | None) -> str:
     if tested.cleaned is not None:
         return "price" if tested.of_prices else tested.field
     return "value" if measure is None or measure.lower() in _UNTOLD else measure
+
+
+def _stated_error(tested: Trials) -> str:
+    """Percentages, unless values near zero swell them or they tell another story than the verdict.
+
+    Errors in the data's units serve one series, but their mean over several is the largest one's.
+    """
+    if tested.of_prices:
+        return "mape"
+    mape, mase = (tested.scores.by_model[measure] for measure in ("mape", "mase"))
+    is_positive = (tested.outlook.members.past.lowest > 0).all()
+    if is_positive and mape[-1] < _WILDEST_MAPE and (mape[-1] < mape[0]) == (mase[-1] < mase[0]):
+        return "mape"
+    return "mase" if len(tested.kinds) > 1 and np.isfinite(mase[0]) else "mae"
 
 
 def _judge_points(

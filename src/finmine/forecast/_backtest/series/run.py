@@ -21,6 +21,8 @@ from finmine.forecast._backtest.trials import (
     fallbacks_of,
     require_room,
 )
+from finmine.forecast._kinds import kinds_of
+from finmine.forecast._seasons import CLEAR
 from finmine.prices import FutureDates, next_dates
 
 _WORK, _SLOW_WORK = 3e6, 1e6  # values × origins, where a value with a season counts for more
@@ -51,6 +53,7 @@ def backtest_series(
     outlook = SeriesOutlook(FittedMembers.of(past, config), walk)
     start = SeriesOrigin.of(outlook.members, config.horizon)
     forecast = [tickers[row] for row in past.observed.rows]
+    seasons = source.seasons(past.history, past.observed.rows, config.season, CLEAR)[:, 0]
     return Trials(
         config=config,
         scores=scores,
@@ -59,8 +62,8 @@ def backtest_series(
         outlook=outlook,
         final=walk.forecast(start, config.levels)[0],
         forecasts=_by_dates(source, outlook, forecast, exchange),
-        kinds=dict(zip(forecast, start.kinds, strict=True)),
-        seasons=dict(zip(forecast, past.seasons[:, 0].tolist(), strict=True)),
+        kinds=dict(zip(forecast, kinds_of(past.history, seasons), strict=True)),
+        seasons=dict(zip(forecast, seasons.tolist(), strict=True)),
         fallbacks=fallbacks_of(config, failures + start.origin.has_failed.sum(axis=1)),
         left_out=dict.fromkeys(sorted(set(tickers) - set(forecast)), "it has no recent value"),
         step=Counter(spacing.noun for spacing in source.spacings).most_common(1)[0][0],

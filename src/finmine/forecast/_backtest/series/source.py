@@ -70,22 +70,25 @@ class SeriesSource:
         if not len(rows := np.flatnonzero(takes_part)):
             return None
         history = window[rows]
-        seasons = (
-            self._seasons(history, rows) if season is None else np.full((len(rows), 2), season)
-        )
+        # A season that the dates suggest needs little evidence, as each model tests it again.
+        seasons = self.seasons(history, rows, season, LENIENT)
         observed = Observed(rows, np.arange(start, origin + 1), history)
         return TrainingWindow(observed, history, _are_skewed(history), seasons)
 
-    def _seasons(self, history: Floats, rows: Ints) -> Ints:
-        """Series × 2: the season, and a cycle within it that is short enough for ARIMA."""
+    def seasons(self, history: Floats, rows: Ints, given: int | None, significance: float) -> Ints:
+        """Series × 2: the season, and a cycle within it that is short enough for ARIMA.
+
+        Unless one is `given`, a season that the dates suggest must pass at the `significance`.
+        """
+        if given is not None:
+            return np.full((len(rows), 2), given)
         alike: dict[Spacing, list[int]] = {}
         for at, row in enumerate(rows.tolist()):
             alike.setdefault(self.spacings[row], []).append(at)
         seasons = np.ones((len(rows), 2), np.int64)
         for spacing, places in alike.items():
-            # A season that the dates suggest needs little evidence, as each model tests it again.
-            significance = LENIENT if spacing.is_known else STRICT
-            found = seasons_of(history[places], spacing.seasons, significance)
+            limit = significance if spacing.is_known else STRICT
+            found = seasons_of(history[places], spacing.seasons, limit)
             short = [1, *(each for each in spacing.seasons if each <= _LONGEST_CYCLE)]
             cycles = [max(each for each in short if season % each == 0) for season in found]
             seasons[places] = np.column_stack([found, cycles])

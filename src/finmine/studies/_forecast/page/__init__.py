@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from finmine._core.words import counted, listed
@@ -97,11 +96,13 @@ def _part(result: ForecastResult, is_mixed: bool) -> Part:
 
 
 def _errors(result: ForecastResult) -> list[str]:
-    """Each model's mean error: in percent, unless zeros or signs make that meaningless."""
-    means, past = result.backtest.scores.by_model, result.backtest.outlook.members.past
-    if (past.lowest > 0).all() and np.isfinite(means["mape"][0]):
-        return [f"{error:.2f}%" for error in means["mape"]]
-    return [f"{error:,.4g}" for error in means["mae"]]
+    """Each model's mean error, in the measure that says most."""
+    errors = result.backtest.scores.by_model[result.stated_error]
+    if result.stated_error == "mape":
+        return [f"{error:.2f}%" for error in errors]
+    if result.stated_error == "mase":
+        return [f"{error:.3f} MASE" for error in errors]
+    return [f"{error:,.0f}" if error >= 1000 else f"{error:.4g}" for error in errors]
 
 
 def _on_points(result: ForecastResult) -> Finding:
@@ -171,6 +172,8 @@ def _on_kinds(result: ForecastResult) -> Finding:
     )
     if len(tested.kinds) == 1:
         return Finding(f"The series {result.shown} has {next(iter(counts))}.")
+    if len(counts) == 1:
+        return Finding(f"All {some(result, len(tested.kinds))} have {next(iter(counts))}.")
     shares = [f"{n:,} {'has' if n == 1 else 'have'} {what}" for what, n in counts.most_common()]
     return Finding(f"Of {some(result, len(tested.kinds))}, {listed(shares, 6)}.")
 
