@@ -35,7 +35,7 @@ def files() -> Iterator[tuple[str, str, bytes]]:
     for legacy, words in WORDS.items():
         for word, rows, place in product(words, (5, 50, 2000), PLACES):
             text = table(word, rows, place)
-            yield from ((place, text, text.encode(encoding)) for encoding in (legacy, "utf-8"))
+            yield from ((encoding, text, text.encode(encoding)) for encoding in (legacy, "utf-8"))
 
 
 def by_finmine(data: bytes) -> str:
@@ -50,6 +50,6 @@ if __name__ == "__main__":
     cases = list(files())
     for detect in (by_finmine, by_chardet):
         misread = Counter(
-            p for p, text, data in cases if data.decode(detect(data), "replace") != text
+            true for true, text, data in cases if data.decode(detect(data), "replace") != text
         )
         print(f"{detect.__name__}: {misread.total()} of {len(cases)} misread, {dict(misread)}")

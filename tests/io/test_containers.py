@@ -198,3 +198,20 @@ def test_a_few_words_among_numbers_tell_the_encoding(saved, words, encoding, row
         read_table(saved(f"id,debt,flag\n{lines}", encoding=encoding))["flag"][:2].to_list()
         == words
     )
+
+
+@pytest.mark.parametrize("rows", [20, 2000])
+@pytest.mark.parametrize("word", ["Müller", "Köln", "São Paulo", "Crédit", "España"])
+def test_one_accented_word_in_a_western_table_is_not_taken_for_chinese(saved, word, rows):
+    homes = [word if row == rows // 3 else "rent" for row in range(rows)]
+    lines = "".join(f"{row};{home};{row * 37}\n" for row, home in enumerate(homes))
+    table = read_table(saved(f"id;home;amount\n{lines}", encoding="cp1252"))
+    assert table["home"].to_list() == homes
+
+
+def test_an_archive_of_archives_is_not_read_as_the_one_table_beside_them(tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("columns.csv", "name,meaning\nage,in years\n")
+        archive.writestr("loans.zip", b"PK")
+    with pytest.raises(InputError, match=r"other archives, such as loans\.zip"):
+        read_table(tmp_path / "all.zip")

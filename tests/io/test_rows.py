@@ -16,6 +16,7 @@ LOANS = "id,region,debt\nA1,North,10\nA2,North,20\nA3,South,40\nA4,South,50\n"
         "Average,,30\n",
         "\nGrand Total,,120\nCount,,4\nMax,,50\n\nSource: the bank\n",
         ",Total,120\n",
+        ",,120\n",
     ],
 )
 def test_summaries_below_a_table_are_not_rows(saved, below):
@@ -29,6 +30,19 @@ def test_subtotals_are_not_rows(saved, monkeypatch, label, block):
     text = LOANS.replace("A3", f"{label.format('North')},30\nA3")
     table = load_table(saved(f"{text}{label.format('South')},90\nTotal,,120\n"))
     assert (table.frame["debt"].to_list(), table.rows.tolist()) == ([10, 20, 40, 50], [1, 2, 4, 5])
+
+
+@pytest.mark.parametrize("block", [200, 2**20])
+@pytest.mark.parametrize(("last", "rows"), [(",,5050", 100), (",,70", 101), ("A0,,5050", 101)])
+def test_a_last_row_of_bare_sums_is_no_row(saved, monkeypatch, block, last, rows):
+    monkeypatch.setattr("finmine.io._cells.delimited.BLOCK_CHARS", block)
+    lines = "".join(f"A{debt},North,{debt}\n" for debt in range(1, 101))
+    assert read_table(saved(f"id,region,debt\n{lines}{last}\n")).height == rows
+
+
+def test_dots_for_missing_values_are_missing(saved):
+    table = read_table(saved("land,debt\nA,..\nB,…\nC,...\nD,4\n"))
+    assert table["debt"].to_list() == [None, None, None, 4]
 
 
 def test_categories_that_sound_like_summaries_are_rows(saved):

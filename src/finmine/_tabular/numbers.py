@@ -5,7 +5,8 @@ from functools import cache
 import polars as pl
 
 MISSING = (
-    *("", "-", "--", "–", "—", "?", ".", "na", "n/a", "n.a.", "nan", "null", "\\n"),
+    *("", "-", "--", "–", "—", "?", ".", "..", "...", "…"),
+    *("na", "n/a", "n.a.", "nan", "null", "\\n"),
     *("#n/a", "#n/a n/a", "#na", "#nv", "<na>"),
     *("#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"),
 )

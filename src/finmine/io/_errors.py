@@ -14,7 +14,7 @@ MAX_TABLE_CELLS = 200_000_000
 MAX_SHEET_CELLS = 30_000_000
 MAX_TICKERS = 200_000
 MAX_PANEL_CELLS = 100_000_000
-MAX_SPARSE_PANEL_CELLS = 10_000_000  # for a panel in which under 1% of the cells have a price
+MAX_SPARSE_PANEL_CELLS = 25_000_000  # for a panel in which under 1% of the cells have a price
 YEARS = (1700, 2200)
 
 

@@ -30,12 +30,13 @@ PARQUET = b"PAR1\x15"
 Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 _Path = TypeVar("_Path", bound=PurePath)
-# A table is no prose: no text is too messy, and column names say little of its language.
+# A table is no prose: no text is too messy, and its few words may lie anywhere in it.
 # benchmarks/text_encodings.py measures the choice.
 _DETECTION: dict[str, Any] = {
     "cp_isolation": ["utf_8", "utf_16", "cp1252", "gb18030"],
     "threshold": 10.0,
-    "language_threshold": 0.5,
+    "language_threshold": 0.3,
+    "steps": 20,
     "preemptive_behaviour": False,
 }
 _NOT_DATA = (".", "~$", "readme.", "license.", "licence.", "__macosx", "_delta_log")
@@ -116,6 +117,11 @@ class File:
                 yield self
                 return
             entries = {PurePath(entry.filename): entry for entry in archive.infolist()}
+            if inner := [path.name for path in sorted(entries) if _is_data(path, (".zip",))]:
+                raise InputError(
+                    f"{self.name} holds other archives, such as {inner[0]}. Unpack it, and give "
+                    "those that you want."
+                )
             names = _shortest_names([path for path in sorted(entries) if _is_data(path, SUFFIXES)])
             if not names:
                 raise InputError(f"{self.name} holds no CSV, text, Excel or Parquet file.")

@@ -12,6 +12,7 @@ from finmine.io._vendors import ALL_GROUPS, SUMMARY, TOTAL, TOTAL_WORDS, role_of
 
 _LABEL_COLUMNS, _FIRST_COLUMNS = 3, 30  # a subtotal's label is in an early column of text
 _MOST_LAST_ROWS = 12
+_FEWEST_SUMMED = 4  # fewer numbers may add up by chance
 _ROUNDING = 1e-3
 _GROUP_TOTAL = "(?i)" + "|".join(rf"^\s*{word}\b|\b{word}\W*$" for word in TOTAL_WORDS)
 
@@ -41,7 +42,27 @@ def last_summaries(block: pl.DataFrame, above: pl.DataFrame, header: Header) -> 
         values = np.vstack([_numbers(above, header), _numbers(block.head(first + 1), header)])
         if role_of(header.names[column]) != "ticker" and _sums_up(values, means=True):
             return places[places.index(first) :]
-    return []
+    return [block.height - 1] if _ends_in_bare_sums(block, above, header) else []
+
+
+def _ends_in_bare_sums(block: pl.DataFrame, above: pl.DataFrame, header: Header) -> bool:
+    """Whether the last row has no label and only its columns' sums, as AutoSum leaves them.
+
+    Of a long table only the last blocks are at hand, and its sums are at least theirs.
+    """
+    if not block.height or above.height + block.height <= _FEWEST_SUMMED:
+        return False
+    cells = list(zip(text_row(block.row(-1)), header.kinds, strict=False))
+    filled = {kind for cell, kind in cells if cell}
+    if filled != {NUMBER} or all(cell or kind == EMPTY for cell, kind in cells):
+        return False
+    values = np.vstack([_numbers(above, header), _numbers(block, header)])
+    values = values[:, np.abs(values[-1]) > 0]
+    last, sums = values[-1], np.nansum(values[:-1], axis=0)
+    fits = np.isclose(last, sums, rtol=_ROUNDING, atol=0)
+    if above.height:
+        fits |= (last > sums) & (sums > 2 * np.nanmax(np.abs(values[:-1]), axis=0, initial=0))
+    return bool(fits.size and fits.all() and (np.abs(values[:-1]) > 0).sum() >= _FEWEST_SUMMED)
 
 
 def subtotals(block: pl.DataFrame, above: pl.DataFrame, header: Header) -> list[int]:
