@@ -34,6 +34,28 @@ def test_returns_are_compounded_with_or_without_the_setting(values, written):
     assert_array_equal(read_prices(wide(written), values="prices").close, written)
 
 
+@pytest.mark.parametrize(("values", "scale"), [("log", 1), ("log-percent", 100)])
+def test_log_returns_are_known_by_a_name_or_the_setting(saved, values, scale):
+    logs = scale * np.log1p(RETURNS)
+    assert_allclose(read_prices(wide(logs), values=values).close, INDEX)
+    assert_allclose(read_prices(saved(wide(logs).write_csv(), "log_returns.csv")).close, INDEX)
+    assert_allclose(read_history(pl.DataFrame({"date": DAYS, "LogRet": logs[0]})).close, INDEX[:1])
+
+
+def test_small_percent_returns_are_never_taken_for_fractions(saved):
+    calm = wide(RETURNS / 20 * 100)
+    signed = calm.with_columns(pl.format("{}%", name) for name in "AB")
+    assert_allclose(read_prices(saved(signed.write_csv())).returns, RETURNS / 20)
+    with pytest.raises(InputError, match='`values="percent"`'):
+        read_prices(calm)
+
+
+def test_a_code_for_missing_returns_that_was_divided_by_100_is_missing():
+    written = RETURNS.copy()
+    written[0, :5] = -99.99 / 100
+    assert_allclose(read_prices(wide(written)).close[0, 5:], 100 * np.cumprod(1 + RETURNS[0, 5:]))
+
+
 def test_prices_near_one_are_not_gross_returns():
     for prices in (INDEX / 100, 1 + RETURNS / 50):
         assert_array_equal(read_prices(wide(prices)).close, prices)
@@ -83,6 +105,8 @@ def test_dated_rows_without_a_price_are_skipped_however_many(saved):
         ("Download Data - STOCK_US_XNAS_AAA.csv", "AAA"),
         ("BBB.O-Price History_20240131_0900.csv", "BBB.O"),
         ("ccc-usd-max.csv", "CCC"),
+        ("NASDAQ_DLY_CCC, 1D.csv", "CCC"),
+        ("MacroTrends_Data_Download_CCC.csv", "CCC"),
         ("Coin_1_1_2024-3_1_2024_historical_data_coinmarketcap.csv", "Coin"),
         ("data.csv", "2781"),
     ],

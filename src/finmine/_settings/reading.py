@@ -42,9 +42,10 @@ class ReadingSettings(Settings):
         "The zone whose clock dates the bars, such as Asia/Tokyo.", default=None, metavar="ZONE"
     )
     values: str | None = setting(
-        "What the numbers are. A rise of 1% is 0.01 in returns, 1 in percent and 1.01 in gross.",
+        "What the numbers are. A rise of 1% is 0.01 in returns, 1 in percent, 1.01 in gross and "
+        "0.00995 in log.",
         default=None,
-        choices=("prices", "returns", "percent", "gross"),
+        choices=("prices", "returns", "percent", "gross", "log", "log-percent"),
     )
     duplicates: str | None = setting(
         "The row to keep where a day has two closes.", default=None, choices=("first", "last")

@@ -43,8 +43,8 @@ class Reading(TypedDict, total=False):
         The form of the dates, as for `datetime.strptime`, such as "%d.%m.%Y".
     timezone : str
         The zone, such as "Asia/Tokyo", on whose clock to read times that state an offset.
-    values : {"prices", "returns", "percent", "gross"}
-        What a file of prices holds. A rise of 1% is 0.01, 1 or 1.01 in the last three.
+    values : {"prices", "returns", "percent", "gross", "log", "log-percent"}
+        What a file of prices holds. A rise of 1% is 0.01, 1, 1.01, 0.00995 or 0.995 as a return.
     duplicates : {"first", "last"}
         The row to keep where a stock has different closes for one day.
     sheet : str or int

@@ -213,6 +213,12 @@ SPLIT_RECORDS = {
 PERCENT_RETURNS = ("pctchg", "涨跌幅")
 SAYS_RETURNS = re.compile(r"\b(?:returns?|(?:dly|mth)?retx?|rendite)\b|收益率", re.IGNORECASE)
 """Part of a title, or of a column's name, over returns."""
+SAYS_LOG_RETURNS = re.compile(
+    r"\b(?:log|ln|logarithmic)\W?ret|continuously compounded|对数收益", re.IGNORECASE
+)
+"""Part of a title, or of the name of a column or a file, over logarithms of gross returns."""
+MISSING_FRACTION = -0.9999
+"""The code -99.99, in percent returns that someone has divided by 100."""
 MISSING_RETURNS = (-99.99, -999.0, -999.99, -9999.0, -99.0, -88.0, -77.0, -66.0, -55.0, -44.0)
 """The codes of Kenneth French's library and of CRSP."""
 SIGNED_PRICES = ("prc", "dlyprc", "mthprc", "altprc", "bidlo", "askhi", "openprc")
@@ -266,6 +272,8 @@ NAMED_BY_VENDOR = re.compile(
     r"|(.+?)[-_ ]+Price History.*"  # Refinitiv
     r"|([a-z0-9]+)-(?:usd|eur|gbp|btc|eth)-max"  # CoinGecko
     r"|(.+?)(?:_[0-9_.-]+)?_historical_data_coinmarketcap"
+    r"|[A-Z_]+_([^_,]+), \d*[DWM]?(?:_\w+| ?\(\d+\))?$"  # TradingView
+    r"|MacroTrends_Data_Download_(\S+)"
 )
 """A whole file's name, as a vendor gives it, with the ticker as its one group."""
 NO_TICKER = re.compile(rf"(?:{_FILLER}|stocks?|export|quotes|[\W_]|\d{{4}}\b)*", re.IGNORECASE)

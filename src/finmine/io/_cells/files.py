@@ -35,7 +35,6 @@ _Path = TypeVar("_Path", bound=PurePath)
 _DETECTION: dict[str, Any] = {
     "cp_isolation": ["utf_8", "utf_16", "cp1252", "gb18030"],
     "threshold": 10.0,
-    "language_threshold": 0.3,
     "steps": 20,
     "preemptive_behaviour": False,
 }

@@ -24,11 +24,12 @@ from finmine.io._prices.gather import gathered
 from finmine.io._prices.layout import PriceLayout, is_no_column, no_close, price_layout
 from finmine.io._prices.quotes import PriceFile, Quotes, merged, read_quotes
 from finmine.io._prices.reshape import dated_grids, first_table
-from finmine.io._prices.returns import as_prices
+from finmine.io._prices.returns import Said, as_prices
 from finmine.io._prices.tickers import tickers_in_names
 from finmine.io._vendors import (
     FULL_NAMES,
     NO_TICKER,
+    SAYS_LOG_RETURNS,
     SAYS_RETURNS,
     SIDE_FILE_ROLES,
     chosen_place,
@@ -142,7 +143,7 @@ def panel_of(
     measure = _measure(groups[0][0])
     panel = replace(panel, notes=(*notes, *panel.notes), excluded=excluded, measure=measure)
     panel = _without_empty(panel, "no close could be read", problem)
-    said = _says_returns(groups[0][0])
+    said = _said(groups[0][0])
     panel = as_prices(panel, reading.get("values"), said=said, any_measure=any_measure)
     panel = _without_empty(panel, "it has only codes for missing returns", problem)
     return replace(panel, notes=tuple(map(spelt, panel.notes))), groups
@@ -177,10 +178,17 @@ def _values_name(table: PriceTable) -> str | None:
     return table.grid.header.names[dict(table.layout.fields[0])["close"]]
 
 
-def _says_returns(table: PriceTable) -> bool:
-    titles = [cell for row in table.grid.header.others for cell in row]
-    words = " ".join([_values_name(table) or "", *titles])
-    return bool(SAYS_RETURNS.search(words.replace("_", " ")))
+def _said(table: PriceTable) -> Said:
+    header = table.grid.header
+    close = dict(table.layout.fields[0])["close"]
+    titles = [cell for row in header.others for cell in row]
+    words = " ".join([_values_name(table) or "", *titles]).replace("_", " ")
+    names = f"{table.file} {header.names[close]}".replace("_", " ")
+    return Said(
+        returns=bool(SAYS_RETURNS.search(words) or SAYS_LOG_RETURNS.search(words)),
+        log=bool(SAYS_LOG_RETURNS.search(f"{words} {names}")),
+        percent=any("%" in cell for cell in (header.names[close], *header.column(close))),
+    )
 
 
 def _by_layout(tables: Iterable[PriceTable]) -> list[list[PriceTable]]:
