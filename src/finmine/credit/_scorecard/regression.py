@@ -14,7 +14,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dpotrf, dpotri
+from scipy.linalg.lapack import dpotrf, dpotri, dpotrs, dtrtri
 from scipy.sparse import block_diag, csc_array
 
 from finmine._core.arrays import Flags, Floats, Ints
@@ -77,7 +77,7 @@ class BinnedRows:
         """One pass over the rows."""
         gradient, half = np.zeros(self.size), np.zeros((self.size, self.size))
         loss = _accumulate(self.places, self.is_bad, self.weight, effects, gradient, half)
-        return LossDerivatives(loss, gradient, half + np.triu(half, 1).T)
+        return LossDerivatives(loss, gradient, _symmetric(half))
 
     def intercept(self, effects: Floats) -> float:
         """The intercept at which the other effects predict as many bads as there are."""
@@ -121,6 +121,13 @@ def _accumulate(
     return loss
 
 
+def _symmetric(half: Floats) -> Floats:
+    """A symmetric matrix, from one that has 0 on one side of its diagonal."""
+    whole = half + half.T
+    np.fill_diagonal(whole, half.diagonal())
+    return whole
+
+
 @dataclass(frozen=True, eq=False)
 class Prior:
     """The effects of all bins are `basis @ coefficients`, and the coefficients are Gaussian.
@@ -150,8 +157,10 @@ class Prior:
         variables = [[(np.ones((1, 1)), _INTERCEPT)], *variables]
         blocks = [np.hstack([columns for columns, _ in terms]) for terms in variables]
         terms = [term for terms in variables for term in terms]
+        basis = csc_array(block_diag(blocks, format="csc"))
+        basis.eliminate_zeros()
         return cls(
-            block_diag([csc_array(block) for block in blocks], format="csc"),
+            basis,
             np.repeat(np.arange(-1, len(blocks) - 1), [block.shape[1] for block in blocks]),
             np.repeat(np.arange(len(terms)), [columns.shape[1] for columns, _ in terms]),
             np.array([size**2 for _, size in terms]),
@@ -221,16 +230,18 @@ class Regression:
         for _ in range(_MOST_PASSES):
             hessian = basis.T @ (basis.T @ self.derivatives.hessian).T
             rhs = hessian @ self.coefficients - basis.T @ self.derivatives.gradient
-            goal = self._solve(hessian, rhs)
+            goal, factor = self._solve(hessian, rhs)
             if learn and self.passes:
                 for _ in range(2):
-                    self._learn_variances(goal)
-                    goal = self._solve(hessian, rhs)
+                    self._learn_variances(goal, factor)
+                    goal, factor = self._solve(hessian, rhs)
             step = goal - self.coefficients
             if self.passes >= _FEWEST_PASSES and step @ hessian @ step < 2 * tolerance:
                 self.coefficients = goal
-                return
+                break
             self._descend(step)
+        half = dpotri(factor, overwrite_c=True)[0]
+        self.covariance = _symmetric(half.T)
 
     def refresh(self) -> None:
         """Pass over the rows again, as `converge` needs after a `drop`."""
@@ -249,16 +260,18 @@ class Regression:
         """Where each variable's coefficients start, and where the last one's end."""
         return np.flatnonzero(np.diff(self.prior.variable, append=-2)) + 1
 
-    def _solve(self, hessian: Floats, rhs: Floats) -> Floats:
-        precision = hessian + np.diag(1 / self.variances[self.prior.term])
-        half = dpotri(dpotrf(precision, overwrite_a=True)[0], overwrite_c=True)[0]
-        self.covariance = half + np.triu(half, 1).T
-        return self.covariance @ rhs
+    def _solve(self, hessian: Floats, rhs: Floats) -> tuple[Floats, Floats]:
+        """The coefficients that Newton's method aims at, and their precision's Cholesky factor."""
+        precision = hessian.copy().T  # it is symmetric, and this is LAPACK's order
+        precision[np.diag_indices_from(precision)] += 1 / self.variances[self.prior.term]
+        factor = dpotrf(precision, overwrite_a=True)[0]
+        return dpotrs(factor, rhs)[0], factor
 
-    def _learn_variances(self, coefficients: Floats) -> None:
+    def _learn_variances(self, coefficients: Floats, factor: Floats) -> None:
         """The typical variance counts as one more coefficient, which steadies a small table."""
         term, typical = self.prior.term, self.prior.typical
-        settled = 1 - self.covariance.diagonal() / self.variances[term]
+        root = dtrtri(factor, overwrite_c=True)[0]  # half the work of the whole covariance
+        settled = 1 - np.einsum("ij,ij->i", root, root) / self.variances[term]
         squares = np.bincount(term, coefficients**2, len(typical))
         self.variances = (squares + typical) / (np.bincount(term, settled, len(typical)) + 1)
 
@@ -291,9 +304,20 @@ class Regression:
         shared = self.covariance[inside][:, ~inside]
         transfer = np.linalg.solve(self.covariance[inside][:, inside], shared)
         self.coefficients = self.coefficients[~inside] - transfer.T @ self.coefficients[inside]
-        self.covariance = self.covariance[~inside].compress(~inside, axis=1)
-        self.covariance -= shared.T @ transfer
+        self.covariance = _conditioned(
+            self.covariance, np.flatnonzero(~inside), shared.T @ transfer
+        )
         self.prior = self.prior.keeping(~inside)
+
+
+@kernel
+def _conditioned(covariance: Floats, kept: Ints, explained: Floats) -> Floats:
+    """The covariance of the `kept` coefficients, less what is `explained`, which it overwrites."""
+    for row in range(len(kept)):
+        whole, out = covariance[kept[row]], explained[row]
+        for column in range(len(kept)):
+            out[column] = whole[kept[column]] - out[column]
+    return explained
 
 
 @kernel
