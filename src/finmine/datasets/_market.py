@@ -1,6 +1,7 @@
 """A generated stock market whose groups, odd stocks and faults are known."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -115,7 +116,7 @@ def make_market(
     if n_sectors:
         by_sector = 0.008 * mood * _shocks(rng, n_sectors, n_days) + _trends(rng, n_sectors, n_days)
 
-    bars = {
+    bars: dict[str, Any] = {
         name: np.empty((n_stocks, n_days)) for name in ("open", "high", "low", "close", "volume")
     }
     for block in spans(n_stocks, 256):

@@ -100,7 +100,7 @@ NODE = np.dtype(
 Nodes: TypeAlias = NDArray[np.void]
 
 
-class _Terms(NamedTuple):
+class _StepRule(NamedTuple):
     """What turns integer sums into a step: their units, the penalty, and the node's bounds."""
 
     per_gradient: np.float32
@@ -110,8 +110,7 @@ class _Terms(NamedTuple):
     high: np.float32
 
 
-@intrinsic
-def _add_sums(_: Any, totals: Any, place: Any, sums: Any, row: Any) -> Any:
+def _vector_addition(_: Any, totals: Any, place: Any, sums: Any, row: Any) -> Any:
     """`totals[place] += sums[row]`, as one instruction. Both arrays are C-contiguous `Sums`."""
 
     def generate(context: Any, builder: Any, call: Any, values: Any) -> Any:
@@ -128,6 +127,7 @@ def _add_sums(_: Any, totals: Any, place: Any, sums: Any, row: Any) -> Any:
     return types.void(totals, place, sums, row), generate
 
 
+_add_sums = intrinsic(_vector_addition)
 _part = kernel(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
@@ -165,14 +165,14 @@ def grow(
     while count < 2 * limits.max_leaves - 1:
         for index in range(searched, count):
             node = nodes[index]
-            terms = _Terms(
+            rule = _StepRule(
                 np.float32(1 / gradient_scale),
                 np.float32(1 / hessian_scale),
                 np.float32(limits.l2),
                 np.float32(node["low"]),
                 np.float32(node["high"]),
             )
-            _find_split(space, limits, terms, allowed[index], node, goes_left[index])
+            _find_split(space, limits, rule, allowed[index], node, goes_left[index])
         best, gain = 0, 0.0
         for index in range(count):
             if nodes[index]["column"] == LEAF and nodes[index]["gain"] > gain:
@@ -245,7 +245,7 @@ def _split(
 
 @_part
 def _find_split(
-    space: Workspace, limits: Limits, terms: _Terms, allowed: Flags, node: Any, goes_left: Flags
+    space: Workspace, limits: Limits, rule: _StepRule, allowed: Flags, node: Any, goes_left: Flags
 ) -> None:
     """Record a leaf's best split. Its gain is 0 if there is none."""
     node["gain"], size = 0.0, node["stop"] - node["start"]
@@ -253,25 +253,25 @@ def _find_split(
         return
     histogram, gains = space.histograms[node["histogram"]], space.gains
     whole = histogram[space.starts[1] - 1]
-    unsplit = _step_and_gain(whole[_GRADIENT], whole[_HESSIAN], terms)[1]
+    unsplit = _step_and_gain(whole[_GRADIENT], whole[_HESSIAN], rule)[1]
     best = unsplit * np.float32(1 + 1e-5)  # beyond the rounding of single precision
     for column in range(len(allowed)):
         if not allowed[column]:
             continue
         totals = histogram[space.starts[column] : space.starts[column + 1]]
         if space.is_categorical[column]:
-            totals = space.ranked_sums[: _rank_categories(space, totals, terms)]
+            totals = space.ranked_sums[: _rank_categories(space, totals, rule)]
         has_gaps = totals[MISSING_BIN, _COUNT] > 0
         for gaps_right in range(1 + has_gaps):
             sign = limits.signs[column]
-            gain = _score_cuts(totals, gaps_right, sign, limits.min_leaf, terms, gains)
+            gain = _score_cuts(totals, gaps_right, sign, limits.min_leaf, rule, gains)
             if gain <= best:
                 continue
             best, cut = gain, 0
             while gains[cut] < gain:
                 cut += 1
             node["best_column"], node["last_bin"], node["gain"] = column, cut, gain - unsplit
-            below, above, _, n_left = _sides(totals, cut, gaps_right, terms)
+            below, above, _, n_left = _sides(totals, cut, gaps_right, rule)
             node["middle"] = min(max((below + above) / 2, node["low"]), node["high"])
             gaps_left = not gaps_right if has_gaps else 2 * n_left > size
             for place in range(N_BINS):
@@ -282,7 +282,7 @@ def _find_split(
 
 
 @_part
-def _rank_categories(space: Workspace, totals: Sums, terms: _Terms) -> int:
+def _rank_categories(space: Workspace, totals: Sums, rule: _StepRule) -> int:
     """Order categories by their steps, so that they can be cut like numbers. Returns their count.
 
     The best split into two sets is among those cuts (Fisher 1958).
@@ -290,8 +290,8 @@ def _rank_categories(space: Workspace, totals: Sums, terms: _Terms) -> int:
     ranked, bins, steps, count = space.ranked_sums, space.ranked_bins, space.ranked_steps, 1
     for bin_ in range(OTHER_BIN + 1, len(totals)):
         if totals[bin_, _COUNT] - totals[bin_ - 1, _COUNT] >= _CATEGORY_ROWS:
-            gradient = (totals[bin_, _GRADIENT] - totals[bin_ - 1, _GRADIENT]) * terms.per_gradient
-            hessian = (totals[bin_, _HESSIAN] - totals[bin_ - 1, _HESSIAN]) * terms.per_hessian
+            gradient = (totals[bin_, _GRADIENT] - totals[bin_ - 1, _GRADIENT]) * rule.per_gradient
+            hessian = (totals[bin_, _HESSIAN] - totals[bin_ - 1, _HESSIAN]) * rule.per_hessian
             step, place = -gradient / (hessian + _CATEGORY_SHRINKAGE), count
             while place > 1 and steps[place - 1] > step:
                 steps[place], bins[place] = steps[place - 1], bins[place - 1]
@@ -308,13 +308,13 @@ def _rank_categories(space: Workspace, totals: Sums, terms: _Terms) -> int:
 
 @_part
 def _score_cuts(
-    totals: Sums, gaps_right: int, sign: int, min_leaf: int, terms: _Terms, gains: Singles
+    totals: Sums, gaps_right: int, sign: int, min_leaf: int, rule: _StepRule, gains: Singles
 ) -> np.float32:
     """Fill in the gain of a cut after each bin, or 0 where it is barred. Returns the greatest."""
     least, most = np.int32(min_leaf), np.int32(totals[len(totals) - 1, _COUNT] - min_leaf)
     top = np.int32(0)
     for cut in range(len(totals) - 1):
-        below, above, gain, n_left = _sides(totals, cut, gaps_right, terms)
+        below, above, gain, n_left = _sides(totals, cut, gaps_right, rule)
         is_open = (n_left >= least) & (n_left <= most) & (np.float32(sign) * (above - below) >= 0)
         gain = gain if is_open else np.float32(0)
         gains[cut] = gain
@@ -324,29 +324,27 @@ def _score_cuts(
 
 
 @kernel(inline="always")
-def _sides(totals: Sums, cut: int, gaps_right: int, terms: _Terms) -> tuple[Any, Any, Any, Any]:
+def _sides(totals: Sums, cut: int, gaps_right: int, rule: _StepRule) -> tuple[Any, Any, Any, Any]:
     """The steps of a cut's two sides, its gain, and its count on the left."""
     last = np.uint64(len(totals) - 1)
     gradient = np.int32(totals[cut, _GRADIENT] - gaps_right * totals[MISSING_BIN, _GRADIENT])
     hessian = np.int32(totals[cut, _HESSIAN] - gaps_right * totals[MISSING_BIN, _HESSIAN])
     count = np.int32(totals[cut, _COUNT] - gaps_right * totals[MISSING_BIN, _COUNT])
-    below, left_gain = _step_and_gain(gradient, hessian, terms)
+    below, left_gain = _step_and_gain(gradient, hessian, rule)
     above, right_gain = _step_and_gain(
         np.int32(totals[last, _GRADIENT] - gradient),
         np.int32(totals[last, _HESSIAN] - hessian),
-        terms,
+        rule,
     )
     return below, above, left_gain + right_gain, count
 
 
 @kernel(forceinline=True)
-def _step_and_gain(gradient_sum: Any, hessian_sum: Any, terms: _Terms) -> tuple[Any, Any]:
+def _step_and_gain(gradient_sum: Any, hessian_sum: Any, rule: _StepRule) -> tuple[Any, Any]:
     """A leaf's Newton step within its bounds, and twice the fall in the loss that it brings."""
-    gradient = np.float32(gradient_sum) * terms.per_gradient
-    hessian = max(
-        np.float32(hessian_sum) * terms.per_hessian + terms.l2, np.float32(_LEAST_HESSIAN)
-    )
-    step = min(max(-gradient / hessian, terms.low), terms.high)
+    gradient = np.float32(gradient_sum) * rule.per_gradient
+    hessian = max(np.float32(hessian_sum) * rule.per_hessian + rule.l2, np.float32(_LEAST_HESSIAN))
+    step = min(max(-gradient / hessian, rule.low), rule.high)
     return step, -step * (gradient + gradient + hessian * step)
 
 
