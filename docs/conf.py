@@ -12,6 +12,7 @@ html_copy_source = False
 html_show_copyright = False
 html_use_index = False
 
+smartquotes = False  # or a docstring's --flag would become a dash
 myst_heading_anchors = 4  # the same anchors as on GitHub, so a link works in both places
 
 default_role = "py:obj"  # a name in backticks links to its entry, if it has one
