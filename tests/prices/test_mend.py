@@ -18,6 +18,11 @@ def assert_same_bars(cleaned, truth, rtol=1e-12):
         assert_allclose(cleaned.panel.fields[name], values, rtol=rtol)
 
 
+def level(panel):
+    """Start every stock at the same price."""
+    return replace(panel, close=100 * panel.close / panel.close[:, :1])
+
+
 def actions(*rows):
     return pl.DataFrame(rows, ["ticker", "date", "ratio"], orient="row")
 
@@ -178,10 +183,56 @@ def test_one_halving_or_doubling_in_closes_alone_is_only_suspect(n_stocks, day, 
 
 @pytest.mark.parametrize("ratios", [[10], [100], [2, 2], [4, 7]])
 def test_closes_alone_show_a_vast_split_or_two_halvings(ratios):
-    panel = sound(close_only=True)
+    panel = level(sound(close_only=True))
     for stock, ratio in enumerate(ratios):
         scale(panel, stock, slice(100 + 50 * stock), ratio)
-    assert_same_bars(clean(panel), sound(close_only=True))
+    assert_same_bars(clean(panel), level(sound(close_only=True)))
+
+
+@pytest.mark.parametrize("ratio", [3, 4, 5])
+@pytest.mark.parametrize("was", ["usual", "dear", "risen"])
+def test_among_splits_only_a_dear_stock_s_collapse_is_taken_for_another(ratio, was):
+    panel = level(sound(n_days=750, close_only=True))
+    for stock in range(1, 5):
+        scale(panel, stock, slice(100 * stock), 2)
+    if was == "dear":
+        scale(panel, 0, slice(None), 4)
+    elif was == "risen":
+        panel.close[0, :600] *= np.geomspace(0.03, 1, 600)
+    scale(panel, 0, slice(600, None), 1 / ratio)
+    assert place(panel, 0, 600) in listed(clean(panel), "suspect" if was == "usual" else "split")
+
+
+def test_the_open_shows_a_split_on_a_day_when_the_stock_also_moved():
+    truth, panel = sound(), sound()
+    for each in (truth, panel):
+        scale(each, 0, slice(101, None), 1.14)
+        each.close[0, 100] *= 1.14
+        each.high[0, 100] = each.close[0, 100]
+    scale(panel, 0, slice(100), 5, 1 / 5)
+    assert_same_bars(clean(panel), truth)
+
+
+@pytest.mark.parametrize("is_quiet", [True, False])
+def test_a_quiet_session_tells_a_bonus_from_news_in_an_unadjusted_file(is_quiet):
+    panel = sound(n_days=750)
+    for stock in range(1, 4):
+        scale(panel, stock, slice(100 * stock), 2, 1 / 2)
+    scale(panel, 0, slice(500), 1.5)
+    scale(panel, 0, [501, 503], 1.04)
+    if not is_quiet:
+        panel.low[0, 500] *= 0.85
+    assert place(panel, 0, 500) in listed(clean(panel), "split" if is_quiet else "suspect")
+
+
+@pytest.mark.parametrize("is_orderly", [True, False])
+def test_a_crowded_split_on_the_last_day_is_told_by_its_range(is_orderly):
+    panel = sound()
+    scale(panel, 0, slice(249), 10, 1 / 10)
+    panel.volume[0, 249] *= 8
+    if not is_orderly:
+        panel.high[0, 249] *= 1.4
+    assert listed(clean(panel), "split") == is_orderly * [place(panel, 0, 249)]
 
 
 def test_the_ticks_of_a_penny_stock_are_no_splits():

@@ -9,7 +9,7 @@ from finmine._core.arrays import Flags, Floats, Ints
 from finmine._core.parallel import spans
 from finmine.prices._gaps import Gaps, first_and_last
 from finmine.prices._panel import Panel
-from finmine.prices._transforms import log_returns
+from finmine.prices._transforms import log_prices, log_returns
 
 _SMALLEST = 1.2  # a 5-for-4 split on a day when the stock also rose
 _WINDOW = 30  # bars on each side that show what is ordinary
@@ -79,6 +79,30 @@ class Jumps:
         after = _median(_window(volume, self.stock, self.day, _WINDOW))
         return self.on_the_day(volume) / before, after / before
 
+    def own_moves(self, opening: Floats | None, close: Floats) -> Floats:
+        """Each jump less the market's, in two rows: up to the close, and up to the open.
+
+        A split falls between two sessions, so the open shows it without the day's own move.
+        Without an open, the second row is the first.
+        """
+        whole = self.size - self.market
+        if opening is None:
+            return np.array([whole, whole])
+        gap = np.log(self.on_the_day(opening) / close[self.stock, self.previous])
+        gap -= _market_move(close, self.previous, opening, self.day)
+        return np.array([whole, np.where(np.isnan(gap), whole, gap)])
+
+    def dearness(self, close: Floats) -> Floats:
+        """The price before each jump, over the median stock's or its own past median if lower.
+
+        It is NaN in a file of too few stocks to show what a usual price is.
+        """
+        days, which = np.unique(self.previous, return_inverse=True)
+        usual = _of_the_market(_market_sample(close)[:, days])[which]
+        past = (self.previous[:, None] * np.linspace(0, 1, _WINDOW)).astype(int)
+        usual = np.minimum(usual, _median(close[self.stock[:, None], past]))
+        return close[self.stock, self.previous] / usual
+
 
 def find_jumps(close: Floats) -> Jumps:
     """Find the large moves in stocks × days of positive closes, also those across a gap."""
@@ -106,7 +130,7 @@ def find_jumps(close: Floats) -> Jumps:
     tick = _ticks(close, stock[is_resting]) / close[stock, previous][is_resting]
     ordinary[is_resting] = np.fmax(ordinary[is_resting], tick)
     size = np.log(close[stock, day] / close[stock, previous])
-    return Jumps(stock, previous, day, size, _market_move(close, previous, day), ordinary)
+    return Jumps(stock, previous, day, size, _market_move(close, previous, close, day), ordinary)
 
 
 def _is_large(ratio: Floats) -> Flags:
@@ -120,13 +144,23 @@ def _ticks(close: Floats, stock: Ints) -> Floats:
     return np.min(steps, axis=1, where=steps > 0, initial=np.inf)[which]
 
 
-def _market_move(close: Floats, previous: Ints, day: Ints) -> Floats:
-    n_stocks, n_days = close.shape
-    sample = close[:: max(1, n_stocks // _MARKET_SAMPLE)]
+def _market_move(close: Floats, previous: Ints, later: Floats, day: Ints) -> Floats:
+    """The median stock's log move from the close of `previous` to its `later` price on `day`."""
+    n_days = close.shape[1]
     periods, period = np.unique(previous * n_days + day, return_inverse=True)
-    moves = np.log(sample[:, periods % n_days] / sample[:, periods // n_days]).T
-    is_known = (~np.isnan(moves)).sum(axis=1) >= _FEWEST_FOR_MARKET
-    return np.where(is_known, _median(moves), 0.0)[period]
+    start = _market_sample(close)[:, periods // n_days]
+    moves = log_prices(_market_sample(later)[:, periods % n_days] / start)
+    return np.nan_to_num(_of_the_market(moves))[period]
+
+
+def _market_sample(values: Floats) -> Floats:
+    return values[:: max(1, len(values) // _MARKET_SAMPLE)]
+
+
+def _of_the_market(values: Floats) -> Floats:
+    """The median of each column of stocks, or NaN where too few have a value."""
+    is_known = (~np.isnan(values)).sum(axis=0) >= _FEWEST_FOR_MARKET
+    return np.where(is_known, _median(values.T), np.nan)
 
 
 def _window(values: Floats, stock: Ints, start: Ints, length: int) -> Floats:

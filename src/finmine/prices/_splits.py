@@ -6,8 +6,9 @@ one factor.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -44,6 +45,9 @@ _HALVING, _BEYOND_NEWS = 1.9, 2.9  # ratios, with room for rounding
 _FEW_LARGE, _LARGE_SHARE = 6, 0.8  # of a file's splits, those of 3-for-1 or more
 _SURGE = 3  # times the volume that the new shares explain
 _TRADED_SHARE = 0.6  # of a jump: if the bar's own range covers more, the move was traded
+_ORDERLY_SHARE = 0.1  # of a jump: the session of a collapse has a wider range
+_QUIET_RANGE = 5  # ordinary moves from low to high, in a session like any other
+_QUIET_SESSION = 10  # great news is met by such a range and no surge once in this many times
 _FEWEST_DAILY_BARS = 100  # in a year
 _WILD = 2.5  # ordinary moves: the size of a move on a wild day
 _WILD_AFTER_SPLIT, _WILD_AFTER_NEWS = 0.1, 0.7  # the chance that wild days follow
@@ -58,6 +62,38 @@ _CRASH_RATE, _CRASH_TAIL = 0.005, 2.5
 _SURE_OF_RATE = 3  # crashes that the guess is worth, beside those that a file shows
 _COLLAPSE = 2.4  # a ratio: smaller falls are within the reach of ordinary news
 _VERY_EXACT = 2  # ordinary moves between a collapse and its ratio, at most
+_DEAR = 2  # times a usual price: a cheaper stock has no cause for a large split
+
+
+@dataclass(frozen=True, eq=False)
+class _Trading:
+    """What the volume and the range say of each jump. A flag is False where the file lacks them."""
+
+    volume_follows: Flags  # from then on, it has shifted most of the way that the ratio asks
+    volume_stays: Flags
+    volume_thins: Flags  # no real leap in price does that, as a reverse split does
+    volume_surges: Flags
+    is_in_session: Flags  # a split falls between two
+    is_quiet: Flags  # the session was like any other
+    is_orderly: Flags  # its range was too narrow for a collapse
+
+    @classmethod
+    def of(cls, jumps: Jumps, panel: Panel, ratio: Floats, is_daily: bool) -> Self:
+        on_day, after = jumps.volumes(panel.volume)
+        follows = np.log(after) / np.log(ratio) > 1 / 2
+        surge = on_day / np.maximum(ratio, 1)
+        bar_range = np.log(jumps.on_the_day(panel.high) / jumps.on_the_day(panel.low))
+        traded = bar_range / np.abs(jumps.size) if is_daily else np.full(len(jumps), np.nan)
+        days = panel.dates.astype("datetime64[D]")
+        return cls(
+            volume_follows=follows,
+            volume_stays=~follows & ~np.isnan(after),
+            volume_thins=follows & (ratio < 1) & (on_day < 1),
+            volume_surges=surge > _SURGE,
+            is_in_session=(days[jumps.day] == days[jumps.previous]) | (traded > _TRADED_SHARE),
+            is_quiet=(surge <= _SURGE) & (bar_range < _QUIET_RANGE * jumps.ordinary),
+            is_orderly=traded < _ORDERLY_SHARE,
+        )
 
 
 def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flags]:
@@ -67,36 +103,42 @@ def find_splits(jumps: Jumps, panel: Panel, is_raw: Flags) -> tuple[Floats, Flag
     change of unit.
     """
     years = (panel.dates[-1] - panel.dates[0]) / np.timedelta64(365, "D")
+    stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
     bars_a_year = min(len(panel.dates) / years, 252)
-    ratio, as_split, as_news = _nearest_ratio(jumps, bars_a_year)
+    is_daily = bars_a_year > _FEWEST_DAILY_BARS  # a week's or a month's bar spans its split
 
-    volume_on_day, volume_after = jumps.volumes(panel.volume)
-    volume_follows = np.abs(np.log(volume_after / ratio)) < np.abs(np.log(ratio)) / 2
-    volume_stays = ~volume_follows & ~np.isnan(volume_after)
-    # No real leap in price thins the volume, as a reverse split does.
-    volume_thins = volume_follows & (ratio < 1) & (volume_on_day < 1)
-
+    own = jumps.own_moves(panel.open if is_daily else None, panel.close)
+    ratio, as_split, as_news = _nearest_ratio(jumps, own, bars_a_year)
+    is_exact = (np.abs(own + np.log(ratio)) <= _VERY_EXACT * jumps.ordinary).any(axis=0)
+    trading = _Trading.of(jumps, panel, ratio, is_daily)
     calm = _calm_afterwards(jumps, panel.close)
-    is_exact = np.abs(jumps.size - jumps.market + np.log(ratio)) <= _VERY_EXACT * jumps.ordinary
-    # A large split draws a crowd too, but no collapse is followed by calm days.
-    is_welcomed = (ratio > _COLLAPSE) & is_exact & volume_follows & (calm > 1)
+    as_crash = _crash_density(jumps, as_split == 0, stock_years)
+    as_crash[trading.volume_follows] = 0
+
+    # Ten is both a usual split and a slip of the decimal point, which may befall any price.
+    is_ten = ratio == 10
+    has_cause = is_ten | ~(jumps.dearness(panel.close) < _DEAR)
+    may_be_large = (ratio >= ABSURD) | (is_exact & has_cause)
+    # A large split draws a crowd too, but no collapse is calm. On the file's last day the
+    # aftermath says nothing, and the session must show it.
+    is_calm = np.where(calm == 1, trading.is_orderly, calm > 1)
+    is_welcomed = (ratio > _COLLAPSE) & may_be_large & trading.volume_follows & is_calm
     is_real = (
-        ((volume_on_day > _SURGE * np.maximum(ratio, 1)) & ~is_welcomed)
-        | _was_traded(jumps, panel, bars_a_year)
+        (trading.volume_surges & ~is_welcomed)
+        | trading.is_in_session
+        | ((as_crash > 0) & ~may_be_large)
         | _is_round_trip(jumps)
         | (~is_raw[jumps.stock] & (np.abs(jumps.size) < np.log(ABSURD)))
     )
-    stock_years = (~np.isnan(panel.close)).sum(axis=1)[is_raw].sum() * years / len(panel.dates)
-    as_crash = np.where(volume_follows, 0, _crash_density(jumps, as_split == 0, stock_years))
-    is_real |= (as_crash > 0) & (ratio < ABSURD) & ~is_exact
+
     own_odds = np.where(is_real, 0, as_split / (as_news + as_crash))
-    own_odds *= np.where(volume_thins, _STRONG, 1)
-    odds_with_aftermath = own_odds * calm / np.where(volume_stays, _WITHOUT_VOLUME, 1)
-    is_split = _is_clear_alone(ratio, own_odds, volume_follows)
-    # Ten is both a usual split and a slip of the decimal point, so an exact one stands alone.
-    is_split |= (ratio == 10) & (own_odds * calm > _STRONG)
-    is_split |= _is_likely_in_file(ratio, odds_with_aftermath, stock_years)
-    return np.where(is_split, ratio, np.nan), volume_follows
+    own_odds *= np.where(trading.volume_thins, _STRONG, 1)
+    all_odds = own_odds * calm / np.where(trading.volume_stays, _WITHOUT_VOLUME, 1)
+    all_odds *= np.where(is_exact & trading.is_quiet, _QUIET_SESSION, 1)
+    is_split = _is_clear_alone(ratio, own_odds, trading.volume_follows)
+    is_split |= is_ten & (own_odds * calm > _STRONG)
+    is_split |= _is_likely_in_file(ratio, all_odds, stock_years)
+    return np.where(is_split, ratio, np.nan), trading.volume_follows
 
 
 def _is_clear_alone(ratio: Floats, odds: Floats, volume_follows: Flags) -> Flags:
@@ -136,24 +178,14 @@ def _may_be_unadjusted(likely_ratios: Floats) -> bool:
     return len(sizes) >= (2 if sizes.max(initial=1) > _HALVING else 3)
 
 
-def _was_traded(jumps: Jumps, panel: Panel, bars_a_year: float) -> Flags:
-    """Whether the price moved during a session. A split falls between two."""
-    days = panel.dates.astype("datetime64[D]")
-    is_same_day = days[jumps.day] == days[jumps.previous]
-    if bars_a_year <= _FEWEST_DAILY_BARS:  # the range of a week or a month spans its split
-        return is_same_day
-    bar_range = np.log(jumps.on_the_day(panel.high) / jumps.on_the_day(panel.low))
-    return is_same_day | (bar_range > _TRADED_SHARE * np.abs(jumps.size))
-
-
-def _nearest_ratio(jumps: Jumps, bars_a_year: float) -> tuple[Floats, Floats, Floats]:
+def _nearest_ratio(jumps: Jumps, own: Floats, bars_a_year: float) -> tuple[Floats, Floats, Floats]:
     """The likeliest ratio, and how often a year the move comes from that split, and from news."""
-    own = jumps.size - jumps.market
     ordinary = jumps.ordinary * np.sqrt(jumps.day - jumps.previous)
-    off = own[:, None] + np.log(_RATIOS)
+    off = own[..., None] + np.log(_RATIOS)
     as_split = _RATES * _density(off, ordinary[:, None])
     as_split[np.abs(off) > _EXACT * ordinary[:, None]] = 0
-    as_real = bars_a_year * _density(own, np.hypot(ordinary, _NEWS))
+    as_split = as_split.mean(axis=0)  # an open is nearer in time, and a close is the surer price
+    as_real = bars_a_year * _density(own[0], np.hypot(ordinary, _NEWS))
     return _RATIOS[as_split.argmax(axis=1)], as_split.max(axis=1), as_real
 
 
