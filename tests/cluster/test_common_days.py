@@ -81,3 +81,9 @@ def test_industries_that_only_years_tell_apart_lie_in_their_sector_s_family():
     grouping = group_by_returns(returns)
     assert adjusted_rand_score(industries, grouping.labels) > 0.95
     assert adjusted_rand_score(sectors, grouping.families) == 1
+
+
+def test_unrelated_sectors_share_no_family_though_a_year_cannot_tell_them_apart():
+    returns, sectors = sector_returns(8 * [6], days=5000)
+    returns += 0.03 * np.random.default_rng(1).normal(size=returns.shape)
+    assert adjusted_rand_score(sectors, group_by_returns(returns).families) == 1

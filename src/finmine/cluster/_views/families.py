@@ -1,7 +1,7 @@
 """Broad families of a market's groups.
 
 Years of returns tell industries apart, and one year only the sectors. So the groups are joined into
-as many families as a typical year would give groups.
+as many families as a typical year would give groups, unless they do not move together.
 """
 
 import numpy as np
@@ -33,4 +33,18 @@ def family_of_each_group(residuals: Floats, labels: Ints, seed: int) -> Ints:
     families[grouped] = best_centres(
         points[grouped], count, MEANS, restarts=_RESTARTS, seed=seed
     ).labels
-    return families
+    return _without_strangers(families, np.asarray(np.corrcoef(means)))
+
+
+def _without_strangers(families: Ints, correlations: Floats) -> Ints:
+    """Give a family of its own to each group that does not move with its kin, the worst first.
+
+    A small market shows few factors in a year, and k-means then lumps whatever is left over.
+    """
+    families, is_other = families.copy(), ~np.eye(len(families), dtype=bool)
+    while True:
+        is_kin = is_other & (families[:, None] == families)
+        likeness = (correlations * is_kin).sum(axis=1) / np.maximum(is_kin.sum(axis=1), 1)
+        if not (likeness < 0).any():
+            return families
+        families[likeness.argmin()] = families.max() + 1

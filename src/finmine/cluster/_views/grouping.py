@@ -124,7 +124,7 @@ class Grouping:
     def families(self) -> Ints:
         """Each row's broad family of groups, or -1.
 
-        A market by returns has as many as a typical year tells apart. Elsewhere each group is one.
+        A market by returns has at least as many as a year tells apart. Elsewhere each group is one.
         """
         measured, families = self._measured, self.numbers
         if self.view.kind is not MarketResiduals:
