@@ -17,7 +17,7 @@ from finmine.forecast._backtest.prices.weights import _on_simplex
 from finmine.forecast._backtest.series.source import SeriesSource
 from finmine.forecast._backtest.series.walk import SeriesWalk
 from finmine.forecast._quantiles import ErrorQuantiles
-from finmine.forecast._seasons import Spacing
+from finmine.forecast._seasons import DateSpacing
 from finmine.prices import clean
 from tests.forecast.simulated import arma, structured, walks
 from tests.prices.panels import blank, scale, sound
@@ -32,7 +32,7 @@ def _walk_prices(panel, days, config):
 
 
 def _walk_volumes(panel, days, config):
-    source = SeriesSource(panel.volume, [Spacing()] * len(panel.volume))
+    source = SeriesSource(panel.volume, [DateSpacing()] * len(panel.volume))
     return [made for _, made in SeriesWalk(source, config).through(days)]
 
 

@@ -6,7 +6,7 @@ from statsmodels.tsa.forecasting.theta import ThetaModel
 
 from finmine import forecast
 from finmine.forecast._kinds import are_prices
-from finmine.forecast._seasons import Spacing, seasons_of
+from finmine.forecast._seasons import DateSpacing, seasons_of
 from tests.forecast.simulated import arma, walks
 
 TIME = np.arange(300)
@@ -36,7 +36,7 @@ def test_a_series_that_seldom_moves_is_no_price():
 def test_slow_walks_that_share_a_faint_season_are_no_market(size, is_market):
     rng = np.random.default_rng(0)
     moves = rng.normal(size=(60, 156)) + size * np.tile(rng.normal(size=52), 3)
-    found = are_prices(100 * np.exp(0.02 * moves.cumsum(axis=1)), [Spacing("week")] * 60)
+    found = are_prices(100 * np.exp(0.02 * moves.cumsum(axis=1)), [DateSpacing("week")] * 60)
     assert found.mean() > 0.9 if is_market else not found.any()
 
 
@@ -122,6 +122,6 @@ def test_random_walks_seldom_pass_for_seasonal():
 def test_the_spacing_of_dates_gives_the_seasons_and_counts_a_gap(first, step, noun, seasons):
     places, (size, unit) = np.delete(np.arange(400), [30, 31]), step.split()
     dates = (np.datetime64(first) + places * np.timedelta64(int(size), unit)).astype("M8[s]")
-    spacing = Spacing.of(dates)
+    spacing = DateSpacing.of(dates)
     assert (spacing.noun, spacing.seasons) == (noun, seasons)
     np.testing.assert_array_equal(spacing.places(dates), places)

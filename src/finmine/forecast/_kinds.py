@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from finmine._core.arrays import Flags, Floats, Ints
-from finmine.forecast._seasons import CLEAR, Spacing, seasons_of
+from finmine.forecast._seasons import CLEAR, DateSpacing, seasons_of
 from finmine.prices import first_and_last
 
 _JUDGED = 1_500  # the latest steps, by which a series is judged to be a price
@@ -85,7 +85,7 @@ def _moves(values: Floats) -> Floats:
     return values[:, 1:] - latest[:, :-1]
 
 
-def are_prices(values: Floats, spacings: Sequence[Spacing], season: int | None = None) -> Flags:
+def are_prices(values: Floats, spacings: Sequence[DateSpacing], season: int | None = None) -> Flags:
     """Flag the rows of series × time, each on its own even steps, that behave like traded prices.
 
     A price is above zero, and its logs are a random walk with no season. Among many such series it

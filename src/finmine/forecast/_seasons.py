@@ -17,7 +17,7 @@ LENIENT, CLEAR, STRICT = 0.1, 0.01, 1e-5
 
 
 @dataclass(frozen=True)
-class Spacing:
+class DateSpacing:
     """How far apart a series' values are: `size` of a `unit`, or "step" if that is not known.
 
     Daily and intraday values fall on the days of the `week` mask, at the seconds in `times`.
@@ -33,7 +33,7 @@ class Spacing:
         """The spacing of rising dates.
 
         >>> months = np.arange("2020-01", "2022-01", 3, dtype="datetime64[M]")
-        >>> spacing = Spacing.of(months.astype("datetime64[D]"))
+        >>> spacing = DateSpacing.of(months.astype("datetime64[D]"))
         >>> spacing.noun, spacing.seasons
         ('quarter', (4,))
         """

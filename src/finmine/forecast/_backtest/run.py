@@ -23,7 +23,7 @@ from finmine.forecast._backtest.split import split_prices
 from finmine.forecast._backtest.trials import CalendarGroup, NothingToForecast, Trials
 from finmine.forecast._kinds import SeriesKind, are_prices
 from finmine.forecast._models.base import as_series
-from finmine.forecast._seasons import Spacing
+from finmine.forecast._seasons import DateSpacing
 from finmine.prices import Cleaned, Panel, clean, exchange_code
 
 
@@ -271,7 +271,7 @@ def backtest_undated(
     """Test the prices among series × time that end together, and then the others."""
     is_price, parts = np.full(len(values), kind == "price"), []
     if kind == "auto":
-        is_price = are_prices(values, [Spacing()] * len(values), config.season)
+        is_price = are_prices(values, [DateSpacing()] * len(values), config.season)
     is_empty = np.isnan(values).all(axis=1)
     is_price[is_empty] = is_price[~is_empty].any()
     if is_price.any():
@@ -279,6 +279,6 @@ def backtest_undated(
         parts.append(backtest_walks(values[is_price], own, config))
     if not is_price.all():
         own = [names[row] for row in np.flatnonzero(~is_price)]
-        source = SeriesSource(values[~is_price], [Spacing()] * len(own))
+        source = SeriesSource(values[~is_price], [DateSpacing()] * len(own))
         parts.append(backtest_series(source, own, config))
     return parts

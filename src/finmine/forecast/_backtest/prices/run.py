@@ -33,7 +33,7 @@ from finmine.forecast._backtest.trials import (
     require_room,
 )
 from finmine.forecast._kinds import SeriesKind
-from finmine.forecast._seasons import Spacing
+from finmine.forecast._seasons import DateSpacing
 from finmine.prices import Cleaned, FutureDates
 
 
@@ -85,7 +85,7 @@ def backtest_stocks(
         seasons=dict.fromkeys(forecast, config.season or 1),
         fallbacks=fallbacks_of(config, failures),
         left_out={ticker: reasons[ticker] for ticker in sorted(reasons.keys() - set(forecast))},
-        step=Spacing.of(cleaned.panel.dates).noun,
+        step=DateSpacing.of(cleaned.panel.dates).noun,
         field=field,
         cleaned=cleaned,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from finmine._core.arrays import Dates, Flags, Floats, Ints
 from finmine.forecast._backtest.data import Observed, TrainingWindow
-from finmine.forecast._seasons import LENIENT, STRICT, Spacing, seasons_of
+from finmine.forecast._seasons import LENIENT, STRICT, DateSpacing, seasons_of
 
 _FEWEST_VALUES = 3
 _LONGEST_CYCLE = 60  # steps in a season, beyond which seasonal ARIMA is slow and no better
@@ -20,14 +20,14 @@ class SeriesSource:
     """Series × time with NaN in the gaps, and each series' spacing and dates, if it has some."""
 
     values: Floats
-    spacings: Sequence[Spacing]
+    spacings: Sequence[DateSpacing]
     dates: Dates | None = None
 
     @classmethod
     def of_dated(cls, values: Floats, dates: Dates) -> Self:
         """From series × rising `dates`. Each ends at its own last value."""
         known = np.isfinite(values)
-        grids: dict[bytes, tuple[Spacing, Ints, Dates]] = {}
+        grids: dict[bytes, tuple[DateSpacing, Ints, Dates]] = {}
         for has in known:
             if (key := has.tobytes()) not in grids:
                 grids[key] = _own_grid(dates[has])
@@ -82,7 +82,7 @@ class SeriesSource:
         """
         if given is not None:
             return np.full((len(rows), 2), given)
-        alike: dict[Spacing, list[int]] = {}
+        alike: dict[DateSpacing, list[int]] = {}
         for at, row in enumerate(rows.tolist()):
             alike.setdefault(self.spacings[row], []).append(at)
         seasons = np.ones((len(rows), 2), np.int64)
@@ -95,9 +95,9 @@ class SeriesSource:
         return seasons
 
 
-def _own_grid(dates: Dates) -> tuple[Spacing, Ints, Dates]:
+def _own_grid(dates: Dates) -> tuple[DateSpacing, Ints, Dates]:
     """The spacing of some dates, their places on its grid, and about the date of every place."""
-    spacing = Spacing.of(dates)
+    spacing = DateSpacing.of(dates)
     if not len(dates):
         return spacing, np.empty(0, np.int64), dates
     places = spacing.places(dates)
