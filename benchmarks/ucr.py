@@ -1,9 +1,11 @@
 """The accuracy of the rules and of the ensemble on the UCR archive: `python -m benchmarks.ucr`.
 
 Each learns from a set's official training part with three seeds, and is scored on its test part.
+The rules are also learnt four times without one training series, to see how much they then move.
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from finmine import read_series
 from finmine.envelopes import EnvelopeClassifier, ShapeEnsemble
 
 _SEEDS = range(3)
+_OMISSIONS = 4
 
 
 class UCRSet(NamedTuple):
@@ -52,6 +55,22 @@ def _trial(data: UCRSet, seed: int) -> dict[str, Any]:
     }
 
 
+def _instability(data: UCRSet) -> dict[str, Any]:
+    """How the rules' answers vary with the seed and with one training series left out."""
+    (X, y), (new, truth), answers = data.train, data.test, []
+    for seed in range(_OMISSIONS):
+        kept = np.arange(len(y)) != np.random.default_rng(seed).integers(len(y))
+        answers.append(EnvelopeClassifier(random_state=seed).fit(X[kept], y[kept]).predict(new))
+    accuracies = 100 * np.mean(np.array(answers) == truth, axis=1)
+    changed = [one != other for one, other in combinations(answers, 2)]
+    return {
+        "set": data.name,
+        "omission_accuracy": accuracies.mean(),
+        "omission_deviation": accuracies.std(ddof=1),
+        "answers_changed": 100 * np.mean(changed),
+    }
+
+
 def main() -> None:
     sets = [*ucr_sets("series"), *ucr_sets("ucr")]
     if not sets:
@@ -60,6 +79,7 @@ def main() -> None:
     by_set = trials.group_by("folder", "set", maintain_order=True).agg(
         pl.all().mean(), seed_deviation=pl.std("accuracy")
     )
+    by_set = by_set.join(pl.DataFrame(map(_instability, sets)), "set", maintain_order="left")
     figures = pl.selectors.numeric().mean()
     with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=200, float_precision=2):
         print(by_set, by_set.group_by("folder").agg(figures), by_set.select(figures), sep="\n")
