@@ -31,9 +31,10 @@ Opener: TypeAlias = Callable[[], AbstractContextManager[IO[bytes]]]
 
 _Path = TypeVar("_Path", bound=PurePath)
 # A table is no prose: no text is too messy, and its few words may lie anywhere in it.
+# With ASCII on the list, the library settles for tidy UTF-8 before it tries the others.
 # benchmarks/text_encodings.py measures the choice.
 _DETECTION: dict[str, Any] = {
-    "cp_isolation": ["utf_8", "utf_16", "cp1252", "gb18030"],
+    "cp_isolation": ["ascii", "utf_8", "utf_16", "cp1252", "gb18030"],
     "threshold": 10.0,
     "steps": 20,
     "preemptive_behaviour": False,
@@ -95,15 +96,13 @@ class File:
         from charset_normalizer import from_bytes
 
         if not encoding:
-            fitting = from_bytes(self.held, **_DETECTION)
-            # Accented UTF-8 is also valid GB18030, and may score as the tidier Chinese.
-            found = next((one for one in fitting if one.encoding == "utf_8"), fitting.best())
+            found = from_bytes(self.held, **_DETECTION).best()
             if found is None:
                 raise InputError(
                     f"{self.name} is not text in a usual encoding, nor a workbook or Parquet. "
                     "If it is text, name its encoding with `encoding`."
                 )
-            encoding = codecs.lookup(found.encoding).name
+            encoding = codecs.lookup(found.encoding.replace("ascii", "utf_8")).name
         return Text(self.name, encoding, len(self.held), self.unpacked)
 
     def members(self) -> Iterator["File"]:
