@@ -197,6 +197,17 @@ def test_charts_wait_to_be_seen_but_all_are_printed(html):
         assert page.locator("details[open]").count() == 0
 
 
+@pytest.mark.parametrize("letters", [1, 1300], ids=["plain", "compressed"])
+def test_plotly_runs_only_for_a_chart_and_in_time_for_printing(letters):
+    words = report.Table(pl.DataFrame({"words": [f"{at:0{letters}}" for at in range(5000)]}))
+    chart = report.Chart(charts.bars("AB", {"N": [1, 2]}))
+    html = report.render(report.Page("Page", "", [], [report.Section("Folded", [chart, words])]))
+    with opened(html, draw=False) as page:
+        assert page.evaluate("Promise.resolve(loading).then(() => typeof Plotly)") == "undefined"
+        bars = "dispatchEvent(new Event('beforeprint')) && all('.point').length"
+        assert page.evaluate(bars) == 2
+
+
 def test_a_market_of_5000_stocks_stays_small_and_keeps_its_numbers():
     names = [f"S{number:04}" for number in range(5000)]
     prices = 200 + np.random.default_rng(0).normal(size=(5000, 2520)).cumsum(axis=1)

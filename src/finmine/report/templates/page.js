@@ -3,19 +3,31 @@
 const drawables = all(".plot, .sparks, .map");
 const drawnWidth = new WeakMap();
 const near = new Set();
+let plotlyCode = "";
 let loading = null;
 
-/** Runs the Plotly that a large page holds as gzip in base64. */
-async function runCompressed(base64) {
-  const stream = new Blob([decoded(base64, Uint8Array)]).stream().pipeThrough(new DecompressionStream("gzip"));
-  document.body.append(make("script", { text: await new Response(stream).text() }));
+/** Keeps Plotly's code for the first chart. Running it takes longer than opening all the rest. */
+function holdPlotly(code) {
+  plotlyCode = code;
   near.forEach(draw);
+}
+
+/** Unpacks the Plotly that a large page holds as gzip in base64: at once, since printing cannot wait. */
+async function unpackPlotly(base64) {
+  const stream = new Blob([decoded(base64, Uint8Array)]).stream().pipeThrough(new DecompressionStream("gzip"));
+  holdPlotly(await new Response(stream).text());
+}
+
+/** Runs Plotly if it has not run yet. False while the page is still loading it. */
+function startPlotly() {
+  if (!window.Plotly && plotlyCode) document.body.append(make("script", { text: plotlyCode }));
+  return Boolean(window.Plotly);
 }
 
 function draw(element) {
   const width = element.clientWidth;
   if (!width || drawnWidth.get(element) === width) return undefined;
-  if (element.matches(".plot") && !window.Plotly) return undefined; // it is still loading
+  if (element.matches(".plot") && !startPlotly()) return undefined;
   drawnWidth.set(element, width);
   if (element.matches(".plot")) return drawPlot(element);
   return element.matches(".map") ? drawMap(element) : drawSparks(element);
@@ -49,7 +61,7 @@ function drawLazily() {
 
 /** Unfolds the page and draws all of it. */
 async function drawAll() {
-  if (!window.Plotly && loading) await loading;
+  if (!plotlyCode && loading) await loading;
   all("details").forEach((details) => { details.open = true; });
   drawTables(report);
   return Promise.all(drawables.map(draw));
