@@ -14,7 +14,7 @@ import finmine
 from finmine import InputError, Panel, studies
 from finmine.datasets import make_market
 from finmine.studies._market.model import GroupsModel
-from tests.browser import opened
+from tests.browser import opened, rows_of
 
 EUCLIDEAN = {"by": "shape", "metric": "euclidean", "outliers": "none"}
 
@@ -119,11 +119,7 @@ def test_an_unrelated_stock_is_like_none_and_is_drawn_first(result, newcomers):
     assert placed.tables["predictions"]["prediction"][2] == -1
     assert "C is like none of the groups." in placed.summary["findings"]
     with opened(placed.to_html()) as page:
-        assert page.locator("section:nth-of-type(2) .tile h3").all_inner_texts()[:3] == [
-            "C",
-            "<b>",
-            "B",
-        ]
+        assert page.locator(".tile h3").all_inner_texts()[:3] == ["C", "<b>", "B"]
 
 
 def test_a_newcomer_is_cleaned_as_a_member_is(members):
@@ -155,6 +151,22 @@ def test_a_late_listing_is_placed_as_predict_would_place_it():
     )
     late = market.prices.select([market.prices.tickers.index(ticker)])
     assert result.model.predict(late)["nearest_cluster"].item() == label
+
+
+def test_the_page_opens_with_where_each_newcomer_belongs(result, newcomers):
+    placed = studies.predict(result.model, newcomers)
+    with opened(placed.to_html(), draw=False) as page:
+        assert page.locator(".findings li").first.inner_text().startswith("12 stocks were placed")
+        mapped = {
+            ticker: region.locator("b").inner_text()
+            for region in page.locator(".map li").all()
+            for ticker in region.locator("circle").all_text_contents()
+        }
+        assert mapped == {row[0]: row[1] for row in rows_of(page.locator("#every-new-stock"))}
+    assert {ticker: title.split(":")[0] for ticker, title in mapped.items()} == {
+        ticker: f"Group {number}"
+        for ticker, number in placed.tables["predictions"]["ticker", "prediction"].rows()
+    }
 
 
 def test_too_few_days_in_common_is_a_clear_message(result, newcomers):

@@ -121,6 +121,14 @@ def test_a_series_is_numbered_by_its_row_in_the_file(tmp_path):
     assert result.tables["excluded"]["name"].to_list() == ["1", "2"]
 
 
+def test_predictions_without_labels_open_with_how_many_got_each_class(tested):
+    result = studies.predict(tested.model, X[60:])
+    with opened(result.to_html()) as page:
+        bars = page.locator(".picture .plot").evaluate("plot => [plot.data[0].x, plot.data[0].y]")
+    counts = result.tables["predictions"]["prediction"].value_counts()
+    assert dict(zip(*bars, strict=True)) == dict(counts.rows())
+
+
 def test_every_miss_is_listed_and_opens_with_its_rule(shaped):
     misses = shaped.tables["predictions"].filter(pl.col("prediction") != pl.col("actual"))
     first = misses.row(0, named=True)

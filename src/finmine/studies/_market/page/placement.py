@@ -17,7 +17,9 @@ from finmine.report import (
     Finding,
     Grid,
     Headline,
+    Map,
     Paragraph,
+    Region,
     Section,
     Table,
     Tile,
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from finmine.cluster import Placement, PlacementError
 
 _BASELINE = "Always the largest group"
+_LIKE_NONE = "Like none"
 
 _SHOWN, _MOST_DRAWN, _MOST_NAMED = 12, 60, 5
 _LISTED_NEIGHBORS = 5
@@ -127,6 +130,7 @@ def newcomers_result(
                 table, items.keys.columns, how="left", maintain_order="left"
             )
         },
+        picture=partial(_newcomer_map, model, items, placed),
         sections=partial(_newcomer_sections, model, items, placed, table),
     )
     parts = [part, data_part(newcomers.data)]
@@ -159,7 +163,8 @@ def _findings(
     rows, findings = np.flatnonzero(~placed.like_none), []
     if len(rows) > _MOST_NAMED:
         into = counted(len(set(placed.nearest[rows])), "group")
-        findings.append(Finding(f"{items.noun.count(len(rows))} were placed, in {into}."))
+        text = f"{items.noun.count(len(rows))} were placed, in {into}."
+        findings.append(Finding(text, priority=2))
     else:
         for row in rows.tolist():
             text = (
@@ -167,7 +172,7 @@ def _findings(
                 f"with {placed.shares[row]:.0%} of the vote. It is nearest to "
                 f"{_near(model, placed, row)}."
             )
-            findings.append(Finding(text))
+            findings.append(Finding(text, priority=2))
     remarks = {
         "like none of the groups": placed.like_none,
         "on a border between groups": placed.on_border,
@@ -175,23 +180,32 @@ def _findings(
     for remark, flags in remarks.items():
         if names := items.named(np.flatnonzero(flags)):
             verb = "is" if len(names) == 1 else "are"
-            findings.append(Finding(f"{prefix}{listed(names, 3)} {verb} {remark}.", "caution"))
+            findings.append(Finding(f"{prefix}{listed(names, 3)} {verb} {remark}.", "caution", 2))
     if match:
         findings.append(Finding(following(match, items.noun)))
     if not model.has_groups:
         text = "These groups are no clearer than chance: they only sort their members by likeness."
-        findings.append(Finding(text, "caution"))
+        findings.append(Finding(text, "caution", 2))
     if model.error is not None:
         text = (
             f"In cross-validation, this model misplaced {model.error:.0%} of its members. "
             "Expect more where a newcomer has fewer values than they had."
         )
-        findings.append(Finding(text))
+        findings.append(Finding(text, priority=1))
     return findings
 
 
 def _near(model: GroupsModel, placed: Placement, row: int) -> str:
     return listed([model.names[member] for member in placed.neighbors.indices[row, :3]])
+
+
+def _newcomer_map(model: GroupsModel, items: Items, placed: Placement) -> list[Block]:
+    titles, regions = [*model.titles, _LIKE_NONE], []
+    for label in sorted(set(placed.labels.tolist()), key=lambda label: (label < 0, label)):
+        names = items.named(np.flatnonzero(placed.labels == label))
+        color = charts.color(label if model.has_groups else -1)
+        regions.append(Region(titles[label], names, color, listed(names, 3)))
+    return [Map(regions, "Where they belong", f"Each dot is a new {items.noun.one}.")]
 
 
 def _newcomer_sections(
@@ -205,10 +219,10 @@ def _newcomer_sections(
         "Each newcomer is in black over its nearest group, on the steps that it has. All are "
         f"drawn {scale.name}. Any that are like no group come first."
     )
-    blocks: list[Block] = [Paragraph(legend), Grid(tiles[:_SHOWN])]
+    blocks: list[Block] = [Grid(tiles[:_SHOWN])]
     if tiles[_SHOWN:]:
         blocks.append(Details(f"{len(tiles) - _SHOWN} more", [Grid(tiles[_SHOWN:])]))
-    titles = [*model.titles, "Like none"]
+    titles = [*model.titles, _LIKE_NONE]
     listing = table.select(
         pl.Series("Name", items.names),
         pl.Series("Group", [titles[label] for label in placed.labels]),
@@ -216,10 +230,13 @@ def _newcomer_sections(
         Steps="steps",
         Neighbours=pl.concat_str("^neighbor_.*$", separator=", "),
     )
-    blocks.append(Table(listing, formats={"Vote": ".0%"}, csv="predictions.csv", find="Name"))
+    answers = Table(listing, formats={"Vote": ".0%"}, csv="predictions.csv", find="Name")
     voters = counted(model.placer.voters, "nearest member")
     lead = f"{how_compared(fitted)}. The vote is of the {voters}."
-    return [Section(WORDING[fitted.by].question, blocks, lead)]
+    return [
+        Section(f"Every new {items.noun.one}", [answers], lead, folded=False),
+        Section("Beside their groups", blocks, legend),
+    ]
 
 
 def _tile(model: GroupsModel, items: Items, placed: Placement, row: int) -> Tile:

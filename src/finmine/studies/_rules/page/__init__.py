@@ -82,7 +82,7 @@ def applied(answers: AppliedRules) -> Result:
 
 
 def _listing_sections(rules: str) -> list[Section]:
-    return [Section("The rules", [Preformatted(rules)], folded=False)]
+    return [Section("The rules", [Preformatted(rules)])]
 
 
 def _scores_part(training: LabelledSeries, scores: RuleScores) -> Part:
@@ -234,7 +234,7 @@ def _predictions_part(answers: AppliedRules, *, is_scored: bool) -> Part:
         "uncovered": answers.uncovered,
         "mostly_uncovered": answers.mostly_uncovered,
     }
-    findings, headlines, confusion = [], [], None
+    findings, headlines = [], []
     if not is_scored:
         text = "Each met a rule."
         if answers.uncovered:
@@ -247,10 +247,10 @@ def _predictions_part(answers: AppliedRules, *, is_scored: bool) -> Part:
     if lacking := len(source.names) - count:
         findings.append(Finding(f"There is no prediction for {source.count(lacking)}.", "caution"))
     if not is_scored and answers.accuracy is not None and answers.interval is not None:
-        facts["accuracy"], confusion = answers.accuracy, answers.confusion
+        facts["accuracy"] = answers.accuracy
         text = f"Of those with a label, {answers.accuracy:.1%} are right"
         findings.append(Finding(f"{text} {_interval(answers.interval)}.", priority=1))
-        labelled = source.count(int(confusion.sum()))
+        labelled = source.count(int(answers.confusion.sum()))
         headlines.append(Headline("Accuracy", f"{answers.accuracy:.1%}", f"on {labelled}"))
     table = answers.series.table()
     return Part(
@@ -258,25 +258,31 @@ def _predictions_part(answers: AppliedRules, *, is_scored: bool) -> Part:
         headlines=headlines,
         facts={"predictions": facts},
         tables={"predictions": table},
-        sections=partial(_prediction_sections, table, confusion, answers.series.rules.classes),
+        picture=tuple if is_scored else partial(_prediction_picture, answers, table),
+        sections=partial(_prediction_sections, table, folded=is_scored),
     )
 
 
-def _prediction_sections(
-    table: pl.DataFrame, confusion: Ints | None, classes: NDArray[Any]
-) -> list[Section]:
-    blocks = [] if confusion is None else _confusion_blocks(confusion, classes)
+def _prediction_picture(answers: AppliedRules, table: pl.DataFrame) -> list[Block]:
+    """Right and wrong by class where there are labels, and otherwise how many got each class."""
+    if answers.accuracy is not None:
+        return _confusion_blocks(answers.confusion, answers.series.rules.classes)
+    predicted = table["prediction"].drop_nulls().cast(pl.String)
+    names, counts = predicted.value_counts(sort=True).head(_DRAWN_CLASSES)
+    figure = charts.bars(names.to_list(), {"Series": counts}, axis=Axis("Series", ","))
+    return [Chart(figure, "The commonest predictions")]
+
+
+def _prediction_sections(table: pl.DataFrame, *, folded: bool) -> list[Section]:
     labels = {"row": "Test series", "rule_number": "Rule"}
     links = dict.fromkeys(["row", "ticker"], TEST)
-    blocks.append(
-        Table(
-            table, labels=labels, formats={"probability": ".0%"}, links=links, csv="predictions.csv"
-        )
+    shown = Table(
+        table, labels=labels, formats={"probability": ".0%"}, links=links, csv="predictions.csv"
     )
     lead = (
         'Where "covered" is no, the series met no rule, and took the one that it missed by least.'
     )
-    return [Section("Predictions", blocks, lead)]
+    return [Section("Predictions", [shown], lead, folded)]
 
 
 def _data_parts(source: NamedSeries, reasons: dict[str, str], notes: list[str]) -> list[Part]:
