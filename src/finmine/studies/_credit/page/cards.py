@@ -150,7 +150,8 @@ def _borrower_cards(
     ]
     if lowest_approved is not None:
         decisions = np.where(scores >= lowest_approved, "Approve", "Refuse").tolist()
-        headlines.append(Headline("Decision", Per(decisions), f"from {lowest_approved} points"))
+        rule = f"approval takes {lowest_approved} points"
+        headlines.append(Headline("Decision", Per(decisions), rule))
 
     bins = pl.DataFrame(
         [
@@ -184,14 +185,15 @@ def _borrower_cards(
         bars=["points"],
         picks=picks,
     )
-    aliases = []
+    aliases, subtitle = [], "The number is the borrower's row under the file's header."
     if ids is not None and are_plain_codes(ids):
         aliases = ids.cast(pl.String).fill_null("").to_list()
+        subtitle = "The borrower's row under the file's header, and then their id."
     return Cards(
         "borrower",
         [str(row) for row in rows],
         [Headlines(headlines), reasons, points],
-        subtitle="The number is the borrower's row under the file's header.",
+        subtitle=subtitle,
         aliases=aliases,
         autolink=False,
         missing=missing,
