@@ -75,6 +75,34 @@ def test_a_split_is_drawn_as_it_was_in_the_file_and_as_it_was_mended(result, htm
     assert drawn == pytest.approx(expected, rel=1e-3)
 
 
+def test_the_table_sorts_by_the_width_of_the_range(result, html):
+    ends = result.tables["forecast"].filter(pl.col("step") == pl.max("step"))
+    widths = ends.select("ticker", width=(pl.col("hi_80") - pl.col("lo_80")) / pl.col("forecast"))
+    with opened(html, draw=False) as page:
+        table = page.locator("#every-stock")
+        table.get_by_role("button", name="Range width").dblclick()
+        ticker, _, _, _, width, *_ = rows_of(table)[0]
+        assert "the 80% range 5 days ahead" in table.locator(".lead").inner_text()
+    widest = widths.sort("width").row(-1)
+    assert (ticker, width) == (widest[0], f"{widest[1]:.1%}")
+
+
+def test_an_early_split_is_drawn_without_the_later_one():
+    prices = make_market(n_stocks=12, n_days=300, n_sectors=2, faults=False).prices
+    ticker, dates = prices.tickers[0], prices.dates[[100, 200]]
+    close = prices.close.copy()
+    close[0, :100] *= 2
+    close[0, :200] *= 10
+    frame = pl.DataFrame({"date": prices.dates} | dict(zip(prices.tickers, close, strict=True)))
+    splits = pl.DataFrame({"ticker": ticker, "date": dates, "ratio": [2.0, 10.0]})
+    html = studies.cluster(frame, actions=splits).to_html()
+    with opened(html, address=f"#stock={ticker}") as page:
+        plot = page.locator("#card .chart", has_text=f"{dates[0]}: split").locator(".plot")
+        mended, read = plot.evaluate("plot => plot.data.map(line => line.y)")
+    np.testing.assert_allclose(read, close[0, 80:121], rtol=1e-3)
+    np.testing.assert_allclose(mended, 10 * prices.close[0, 80:121], rtol=1e-3)
+
+
 def test_the_whole_report_is_accessible_and_fits_a_phone(html):
     with opened(html, width=390) as page:
         assert (overflow(page), serious_faults(page)) == (0, [])

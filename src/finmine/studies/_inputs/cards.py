@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from finmine._core.arrays import Floats, Ints
+from finmine._core.arrays import Floats
 from finmine.prices import Cleaned
 from finmine.report import Block, Cards, Chart, Each, Grid, Note, Per, Table, charts
 from finmine.report.charts import Axis
@@ -15,7 +15,7 @@ _CHANGES = {
     "gap": "Missing price, filled",
 }
 _AROUND = np.arange(-20, 21)  # steps from a change
-_DRAWN_EACH, _DRAWN_IN_ALL = 2, 1500
+_DRAWN_EACH, _DRAWN_IN_ALL = 4, 1500
 _LISTED_IN_ALL = 6000
 
 
@@ -33,6 +33,7 @@ def _changed(cleaned: Cleaned) -> Cards:
     gravity = pl.col("kind").replace_strict(list(_CHANGES), range(len(_CHANGES)), default=0)
     repairs = cleaned.repairs.sort(gravity, "date").with_columns(
         rank=pl.int_range(pl.len()).over("ticker"),
+        turn=pl.int_range(pl.len()).over("ticker", "kind"),
         kind=pl.col("kind").replace(_CHANGES),
     )
     counts = dict(repairs.group_by("ticker").len().sort("ticker").iter_rows())
@@ -49,7 +50,9 @@ def _changed(cleaned: Cleaned) -> Cards:
         csv="repairs.csv",
         by="ticker",
     )
-    drawn = repairs.filter(pl.col("rank") < _DRAWN_EACH).head(_DRAWN_IN_ALL)
+    # The kinds take turns, so that jumps that were left alone do not crowd out what was mended.
+    drawn = repairs.with_columns(rank=pl.col("turn").rank("ordinal").over("ticker") - 1)
+    drawn = drawn.filter(pl.col("rank") < _DRAWN_EACH).head(_DRAWN_IN_ALL)
     pictures: list[Block] = [
         _around_change(cleaned, list(counts), changes)
         for changes in drawn.sort("rank").partition_by("rank")
@@ -67,19 +70,27 @@ def _around_change(cleaned: Cleaned, tickers: list[str], changes: pl.DataFrame) 
     days = days.clip(0, len(panel.dates) - 1)
     places = {ticker: place for place, ticker in enumerate(changes["ticker"])}
     of = [places.get(ticker, -1) for ticker in tickers]
-
-    def closes(close: Floats, stocks: Ints, steps: Ints) -> tuple[Ints, Each]:
-        return _AROUND, Each(np.where(is_inside, close[stocks[:, None], steps], np.nan), of)
-
+    mended = np.where(is_inside, panel.close[rows[:, None], days], np.nan)
+    read = cleaned.source.close[cleaned.stocks[rows][:, None], cleaned.days[days]]
+    read = np.where(is_inside, read, np.nan)
+    mended *= _later_splits(read, np.where(cleaned.observed[rows[:, None], days], mended, np.nan))
     figure = charts.lines(
-        {
-            "Cleaned": closes(panel.close, rows, days),
-            "In the file": closes(cleaned.source.close, cleaned.stocks[rows], cleaned.days[days]),
-        },
+        {"Cleaned": (_AROUND, Each(mended, of)), "In the file": (_AROUND, Each(read, of))},
         x=Axis("Bars from that date"),
         y=Axis("Close", ",.5~g"),
         baselines=["In the file"],
         height=240,
     )
     titles = [f"{date}: {kind.lower()}" for date, kind in changes["date", "kind"].iter_rows()]
-    return Chart(figure, Per([titles[place] if place >= 0 else "" for place in of]))
+    caption = "The cleaned line is drawn without the splits that came later."
+    return Chart(figure, Per([titles[place] if place >= 0 else "" for place in of]), caption)
+
+
+def _later_splits(read: Floats, mended: Floats) -> Floats:
+    """The factor by which splits after its end restated each row, from its last real price.
+
+    Without it, a stock that split later would be drawn as a flat line far under the file's.
+    """
+    ratios = (read / mended)[:, ::-1]
+    last = np.isfinite(ratios).argmax(axis=1, keepdims=True)
+    return np.nan_to_num(np.take_along_axis(ratios, last, axis=1), nan=1)

@@ -214,7 +214,7 @@ def _findings(view: ViewResult, *, is_first: bool) -> list[Finding]:
     if match := view.match:
         text += f" {following(match, noun)}"
     if match := view.family_match:
-        text += f" The families reach {match.agreement.adjusted_rand:z.2f}."
+        text += f" For the families it is {match.agreement.adjusted_rand:z.2f}."
     notes = [
         Finding(note, "neutral" if grouping.outliers else "caution") for note in grouping.notes
     ]

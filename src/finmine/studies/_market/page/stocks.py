@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -27,6 +28,7 @@ from finmine.report import (
 )
 from finmine.report.charts import Axis
 from finmine.studies._inputs.items import SERIES
+from finmine.studies._inputs.page import steps
 from finmine.studies._market.page.wording import WORDING
 from finmine.studies._market.result import GroupsResult, ViewResult
 from finmine.studies._result import Part
@@ -40,6 +42,16 @@ _FEWEST_POINTS, _MOST_POINTS = 60, 400
 _FLAGS = {"suspect": "huge jump", "split": "split", "spike": "bad price", "gap": "gaps filled"}
 
 
+@dataclass(frozen=True, eq=False)
+class _Ranges:
+    """For each stock, the ends of its first range at the last step, as changes from its close."""
+
+    title: str
+    ahead: str
+    low: pl.Series
+    high: pl.Series
+
+
 def stocks_part(grouped: GroupsResult, forecasts: Sequence[Part]) -> Part:
     """The first screen's picture, the table under it, and the cards, all by the first view."""
     ranges = _ranges(grouped, forecasts)
@@ -50,21 +62,20 @@ def stocks_part(grouped: GroupsResult, forecasts: Sequence[Part]) -> Part:
     )
 
 
-def _ranges(grouped: GroupsResult, forecasts: Sequence[Part]) -> pl.DataFrame | None:
-    """For each stock, the ends of its first range at the last step, as changes from its close."""
+def _ranges(grouped: GroupsResult, forecasts: Sequence[Part]) -> _Ranges | None:
     part = next((part for part in forecasts if "forecast" in part.tables), None)
-    if part is None or part.facts["forecast"]["field"] != "close":
+    market = grouped.data.market
+    if part is None or market is None or part.facts["forecast"]["field"] != "close":
         return None
     table, items = part.tables["forecast"], grouped.views[0].items
     assert isinstance(table, pl.DataFrame)
     level = next(name for name in table.columns if name.startswith("lo_")).removeprefix("lo_")
     last_days = items.lines.shape[1] - 1 - np.isfinite(items.lines[:, ::-1]).argmax(axis=1)
     closes = items.keys.with_columns(close=items.lines[np.arange(len(items)), last_days])
-    ends = table.filter(pl.col("step") == pl.max("step"))
-    return closes.join(ends, "ticker", "left", maintain_order="left").select(
-        (pl.col(f"{end}_{level}") / pl.col("close") - 1).alias(f"{level}% range, {words}")
-        for end, words in (("lo", "from"), ("hi", "to"))
-    )
+    horizon = table.select(pl.max("step")).item()
+    ends = closes.join(table.filter(step=horizon), "ticker", "left", maintain_order="left")
+    low, high = (ends[f"{end}_{level}"] / ends["close"] - 1 for end in ("lo", "hi"))
+    return _Ranges(f"{level}% range", f"{steps(market.cleaned.panel, horizon)} ahead", low, high)
 
 
 def _group_titles(view: ViewResult) -> dict[int, str]:
@@ -131,22 +142,22 @@ def _flags(grouped: GroupsResult) -> list[str]:
     return [", ".join(flags[name]) for name in names]
 
 
-def _listing(grouped: GroupsResult, ranges: pl.DataFrame | None) -> pl.DataFrame:
+def _listing(grouped: GroupsResult, ranges: _Ranges | None) -> pl.DataFrame:
     view = grouped.views[0]
     items = view.items
     columns = [
         pl.Series(items.noun.one.capitalize(), items.names),
         pl.Series("Group", _titles(view)),
     ]
-    if len(view.family_names) < view.grouping.k:
-        names = [view.family_names[at] if at >= 0 else None for at in view.grouping.families]
-        columns.append(pl.Series("Family", names, pl.String))
+    if ranges is not None:
+        width = ranges.high - ranges.low
+        columns += [ranges.low.alias("Low"), ranges.high.alias("High"), width.alias("Width")]
+    if any(flags := _flags(grouped)):
+        columns.append(pl.Series("Flags", flags))
     if items.known is not None:
         columns.append(pl.Series(items.noun.known.capitalize(), items.known, pl.String))
     columns.append(pl.Series("Fit", view.grouping.silhouettes, nan_to_null=True))
-    columns += [] if ranges is None else ranges.get_columns()
-    flags = _flags(grouped)
-    return pl.DataFrame([*columns, pl.Series("Flags", flags)] if any(flags) else columns)
+    return pl.DataFrame(columns)
 
 
 def _table(
@@ -157,7 +168,8 @@ def _table(
         listing,
         title,
         caption,
-        formats={"Fit": "z.2f"} | {end: "+.1%" for end in listing.columns if "range" in end},
+        formats={"Fit": "z.2f", "Low": "+.1%", "High": "+.1%", "Width": ".1%"},
+        labels={"Low": "Range from", "High": "Range to", "Width": "Range width"},
         links={name: name.lower(), "Group": "group"},
         max_rows=_MOST_STOCKS,
         csv="clusters.csv" if picks is None else "",
@@ -165,28 +177,27 @@ def _table(
     )
 
 
-def _sections(grouped: GroupsResult, ranges: pl.DataFrame | None) -> list[Section]:
+def _sections(grouped: GroupsResult, ranges: _Ranges | None) -> list[Section]:
     view = grouped.views[0]
     noun = view.items.noun
     caption = (
         f"Fit is the silhouette: near 1, a {noun.one} is much nearer to its own group than to the "
         "next, and under 0 it is nearer to another."
     )
-    if ranges is not None:
-        caption += " The range is for the last date of forecast.csv, as a change from the close."
     table = _table(_listing(grouped, ranges), "", caption)
-    lead = (
-        f"Groups {WORDING[view.by].name.lower()}. Click a heading to sort, or a name for its card."
-    )
+    lead = f"Groups {WORDING[view.by].name.lower()}"
+    if ranges is not None:
+        lead += f", and the {ranges.title} {ranges.ahead} as a change from the last close"
+    lead += ". Click a heading to sort, or a name for its card."
     return [Section(f"Every {noun.one}", [table], lead, folded=False)]
 
 
-def _cards(grouped: GroupsResult, ranges: pl.DataFrame | None) -> list[Cards]:
+def _cards(grouped: GroupsResult, ranges: _Ranges | None) -> list[Cards]:
     listing = _listing(grouped, ranges).head(_MOST_STOCKS)
     return [_item_cards(grouped, listing, ranges), _group_cards(grouped.views[0], listing)]
 
 
-def _item_cards(grouped: GroupsResult, listing: pl.DataFrame, ranges: pl.DataFrame | None) -> Cards:
+def _item_cards(grouped: GroupsResult, listing: pl.DataFrame, ranges: _Ranges | None) -> Cards:
     view = grouped.views[0]
     items, rows = view.items, range(listing.height)
     headlines = [_group_headline(view, listing.height, link="group")]
@@ -194,7 +205,7 @@ def _item_cards(grouped: GroupsResult, listing: pl.DataFrame, ranges: pl.DataFra
         known = Per([name or "" for name in items.known[: listing.height]])
         headlines.append(Headline(items.noun.known.capitalize(), known))
     if ranges is not None:
-        headlines.append(_range_headline(ranges.head(listing.height)))
+        headlines.append(_range_headline(ranges, listing.height))
     headlines += [_group_headline(other, listing.height) for other in grouped.views[1:]]
     peers, captions = _peers(view, listing.height)
     blocks: list[Block] = [
@@ -214,9 +225,10 @@ def _item_cards(grouped: GroupsResult, listing: pl.DataFrame, ranges: pl.DataFra
     )
 
 
-def _range_headline(ranges: pl.DataFrame) -> Headline:
-    texts = ["" if low is None else f"{low:+.1%} to {high:+.1%}" for low, high in ranges.rows()]
-    return Headline(ranges.columns[0].partition(",")[0], Per(texts), "at the forecast's last date")
+def _range_headline(ranges: _Ranges, count: int) -> Headline:
+    ends = zip(ranges.low[:count], ranges.high[:count], strict=True)
+    texts = ["" if low is None else f"{low:+.1%} to {high:+.1%}" for low, high in ends]
+    return Headline(ranges.title, Per(texts), ranges.ahead)
 
 
 def _group_headline(view: ViewResult, count: int, link: str = "") -> Headline:
@@ -263,21 +275,21 @@ def _against_group(view: ViewResult, count: int) -> Chart:
     points = np.clip(
         _CHART_BYTES // (count if is_coarse else 2 * count), _FEWEST_POINTS, _MOST_POINTS
     )
-    steps = spaced(items.lines.shape[1], int(points))
+    drawn = spaced(items.lines.shape[1], int(points))
     if items.dates is None:
         own, groups = _standardised(items.lines, labels)
-        own, groups = own[:, steps], groups[:, steps]
+        own, groups = own[:, drawn], groups[:, drawn]
         axis, caption = Axis("Standard deviations"), "Each series is centred on its own mean."
     else:
-        own, groups = _growth(items.lines[:, steps], labels)
+        own, groups = _growth(items.lines[:, drawn], labels)
         axis = Axis("Start = 100", ",.4~g")
         caption = (
             "Cleaned closes. The group is the geometric mean of its members, and a stock that "
             "starts late starts from its group's line."
         )
-    if len(steps) < items.lines.shape[1]:
-        caption += f" {len(steps)} evenly spaced values of {items.lines.shape[1]:,} are drawn."
-    along = items.along[steps]
+    if len(drawn) < items.lines.shape[1]:
+        caption += f" {len(drawn)} evenly spaced values of {items.lines.shape[1]:,} are drawn."
+    along = items.along[drawn]
     figure = charts.lines(
         {
             f"This {items.noun.one}": (along, Each(own[:count], coarse=is_coarse)),
@@ -330,6 +342,9 @@ def _group_cards(view: ViewResult, listing: pl.DataFrame) -> Cards:
         if label >= 0:
             typical = items.names[view.grouping.typical[label]]
             about += f" {WORDING[view.by].members}, most like {typical}"
+            if len(view.family_names) < view.grouping.k:
+                family = view.grouping.families[view.grouping.typical[label]]
+                about += f". Its family is “{view.family_names[family]}”"
         subtitles.append(f"{about}.")
     table = _table(listing.drop("Group"), "Members", "The most firmly placed first.", picks=picks)
     # Another view or year has a "Group 1" too, so only this view's own tables link here.
