@@ -34,7 +34,7 @@ def export_report(result: ExportedCard) -> Result:
     first = Part(
         findings=findings,
         facts={"cutoff": monitor.lowest_approved_, "base": monitor.card().base},
-        tables={"test_rows": result.test_rows},
+        tables={"test_rows": result.test_rows, "reasons": monitor.card().reason_table()},
         sections=partial(_sections, name, text, result.test_rows),
         model=result.adjusted,
     )

@@ -24,6 +24,7 @@ def export(settings: ExportSettings) -> Result:
     -------
     Result
         Its table "test_rows" reaches every bin and cut, and has each row's right results.
+        "reasons" explains the reason codes.
 
     Examples
     --------
