@@ -4,11 +4,12 @@
 
 Each public table is cut into random halves. A scorecard is fitted on one, on the columns that
 `finmine credit` keeps, and checks the other. Only the approved keep their outcomes. On every
-fifth half, those outcomes are also made young, shuffled, or twice as bad.
+fifth half, those outcomes are also made young, shuffled, or twice as bad. The verdicts on each
+kind of book are counted.
 """
 
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -47,16 +48,17 @@ def main(halves: int, names: list[str]) -> None:
         outcomes = model.target.outcomes(table[target])
         X = table.select(model.monitor.baseline_.columns.names).filter(~np.isnan(outcomes))
         X, y = without_rare_text(X), outcomes[~np.isnan(outcomes)]
-        fails = defaultdict(list)
+        verdicts = defaultdict(Counter)
         for seed in range(halves):
             trials = _trials(X, y, np.random.default_rng(seed))
-            for trial, has_failed in trials if seed % _PLANTED_EVERY == 0 else islice(trials, 1):
-                fails[trial].append(has_failed)
-        print(name, *(f"{trial} {sum(own)}/{len(own)}" for trial, own in fails.items()), sep=" | ")
+            for trial, verdict in trials if seed % _PLANTED_EVERY == 0 else islice(trials, 1):
+                verdicts[trial][verdict] += 1
+        for trial, counts in verdicts.items():
+            print(name, trial, dict(counts), sep=" | ")
 
 
-def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, int]]:
-    """For each kind of book, whether the model fails on it."""
+def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterator[tuple[str, str]]:
+    """For each kind of book, the monitor's verdict."""
     first, second = np.array_split(rng.permutation(len(y)), 2)
     monitor = Monitor(Scorecard(), n_jobs=1).fit(X[first], y[first])
     X, y = X[second], y[second]
@@ -74,7 +76,7 @@ def _trials(X: pl.DataFrame, y: np.ndarray, rng: np.random.Generator) -> Iterato
     books = {trial: np.where(approved, outcomes, np.nan) for trial, outcomes in books.items()}
     for trial, outcomes in books.items():
         scores = ScoreCounts.of(predictions["score"].to_numpy(), ~approved, outcomes)
-        yield trial, int(monitor.check_totals(replace(totals, scores=scores)).verdict == "fails")
+        yield trial, monitor.check_totals(replace(totals, scores=scores)).verdict.value
 
 
 if __name__ == "__main__":

@@ -57,8 +57,16 @@ def test_a_faulty_score_is_named(score, verdict):
 
 
 def test_a_given_direction_and_a_contrary_name_show_a_score_that_runs_backward():
-    assert validate(Y, RISK, higher_is="safer").whole.verdict == "no skill"
+    assert validate(Y, RISK, higher_is="safer").whole.verdict == "backwards"
     assert validate(Y, pl.Series("pd", 1 - RISK)).contradicts_name
+
+
+def test_a_few_loans_do_not_show_a_score_to_be_calibrated():
+    half_the_odds = RISK / (2 - RISK)
+    samples = np.arange(2000).reshape(20, 100)
+    verdicts = [validate(Y[rows], half_the_odds[rows]).whole.verdict for rows in samples]
+    assert "ranks" in verdicts
+    assert verdicts.count("sound") <= 1
 
 
 def test_true_probabilities_are_seldom_called_miscalibrated():

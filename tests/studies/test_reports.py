@@ -19,6 +19,7 @@ VERDICTS = {
         "caution",
     ),
     "fails": (lambda: later(backward=True), "no longer holds", "caution"),
+    "inconclusive": (lambda: later(60), "cannot tell whether", "neutral"),
     "training rows": (lambda: borrowers(6000)[0], "was trained on", "caution"),
     "too few rows": (lambda: later(5), "It takes 50 borrowers", "neutral"),
 }

@@ -56,6 +56,21 @@ def test_decay_among_the_approved_is_still_caught():
     assert monitor().check(X_NEW, worse).outcomes.miscalibrated
 
 
+@pytest.mark.parametrize("rows", [100, 250, 500])
+def test_decay_that_a_small_book_cannot_show_is_never_passed(rows):
+    live = np.where(approved(), Y_NEW, np.nan)
+    shuffled, rate = live.copy(), np.nanmean(live)
+    shuffled[approved()] = np.random.default_rng(2).permutation(live[approved()])
+    doubled = np.where(approved() & (CHANCE * (1 - rate) < rate), 1, live)
+    verdicts = {
+        monitor().check(X_NEW[start : start + rows], outcomes[start : start + rows]).verdict
+        for outcomes in (shuffled, doubled)
+        for start in range(0, 5 * rows, rows)
+    }
+    assert "inconclusive" in verdicts
+    assert "holds" not in verdicts
+
+
 def test_a_file_of_granted_loans_alone_holds():
     book = X_NEW.filter(approved())
     for check in (monitor().check(book), monitor().check(book, Y_NEW[approved()])):
@@ -83,6 +98,11 @@ def test_an_input_that_is_lost_for_most_rows_fails(broken):
     )
     for check in (monitor().check(table), monitor().check(table, Y_NEW)):
         assert (check.verdict, list(check.lost)) == ("fails", [name])
+
+
+def test_low_scores_that_go_with_a_lost_input_are_not_taken_for_refused_loans():
+    check = Monitor(Scorecard()).fit(X["age", "debt"], Y).check(X_NEW.with_columns(age=None))
+    assert (check.verdict, check.floor) == ("fails", None)
 
 
 def test_a_fault_in_the_last_month_fails_the_year():

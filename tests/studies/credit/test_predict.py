@@ -76,12 +76,14 @@ def test_odd_cells_are_scored_by_rule_and_counted(spoiled):
     assert (result.summary["verdict"] == "fails") == (spoiled == 300)
 
 
-@pytest.mark.parametrize("rows", [60, 300, 3000])
+@pytest.mark.parametrize(
+    ("rows", "verdict"), [(60, "inconclusive"), (600, "holds"), (3000, "holds")]
+)
 @pytest.mark.parametrize("seed", [1, 2])
-def test_the_model_holds_on_more_of_the_same(rows, seed):
+def test_the_model_holds_on_enough_of_the_same(rows, verdict, seed):
     summary = studies.predict(model(), later(rows, seed)).summary
-    assert (summary["verdict"], summary["psi"]["drifted"]) == ("holds", [])
-    assert summary["findings"][0].startswith("The model still holds")
+    assert (summary["verdict"], summary["psi"]["drifted"]) == (verdict, [])
+    assert summary["findings"][0].startswith("The model still holds") == (verdict == "holds")
 
 
 @pytest.mark.parametrize(

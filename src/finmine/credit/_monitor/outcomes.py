@@ -11,12 +11,13 @@ from typing import Self
 
 from finmine.credit._monitor.scores import ScoreCounts
 from finmine.credit._scorecard.card import Scale
+from finmine.metrics import Z_95, wilson
 
 FEWEST_OF_A_CLASS = 10
-# A change counts when it is both this large and this many standard errors (1%, two-sided).
-_AUC_FALL = 0.03
-RATE_RATIO = 1.25
-_ERRORS = 2.58
+# A change counts when it is both this large and this many standard errors: one-sided, 0.5% for AUC,
+# whose error is itself uncertain on a few bads, and 1% for the bad rate.
+_AUC_FALL, _AUC_ERRORS = 0.03, 2.58
+RATE_RATIO, _RATE_ERRORS = 1.25, 2.33
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,8 @@ class OutcomeTest:
 
     `open_share` is the share of the approved whose outcome is not known. A gap in the bad rate is
     `miscalibrated` if youth cannot explain it, and otherwise `immature`. `looks_young` says that
-    there is such a gap, whether or not it is beyond chance.
+    there is such a gap, whether or not it is beyond chance. The outcomes are `conclusive` if they
+    rule out gross decay: the loss of half the Gini, and a doubling of the odds of bad.
     """
 
     now: Performance
@@ -61,6 +63,7 @@ class OutcomeTest:
     miscalibrated: bool
     immature: bool
     looks_young: bool
+    conclusive: bool
 
     @classmethod
     def of(cls, scores: ScoreCounts, held_out: ScoreCounts, scale: Scale) -> Self | None:
@@ -78,7 +81,7 @@ class OutcomeTest:
         def exceeds(high: float, low: float) -> bool:
             middle = (high + low) / 2
             return high > max(
-                low * RATE_RATIO, low + _ERRORS * math.sqrt(middle * (1 - middle) / rows)
+                low * RATE_RATIO, low + _RATE_ERRORS * math.sqrt(middle * (1 - middle) / rows)
             )
 
         # Bads are known first. Even so, the rate is no lower than if every open loan ends well.
@@ -98,9 +101,23 @@ class OutcomeTest:
             immature=is_off and not miscalibrated,
             looks_young=now.observed * RATE_RATIO < least
             or at_least <= most * RATE_RATIO < now.observed,
+            conclusive=measures_auc
+            and _keeps_half_the_gini(alike, now)
+            and rules_out_doubling(most, now.observed, now.effective_rows),
         )
 
 
 def _has_fallen(then: Performance, now: Performance) -> bool:
     error = math.hypot(then.auc_error, now.auc_error)
-    return then.auc - now.auc > max(_AUC_FALL, _ERRORS * error)
+    return then.auc - now.auc > max(_AUC_FALL, _AUC_ERRORS * error)
+
+
+def _keeps_half_the_gini(then: Performance, now: Performance) -> bool:
+    """Whether the whole 95% interval of AUC is nearer to what it was than to chance."""
+    return now.auc - Z_95 * now.auc_error > 0.5 + max(then.auc - 0.5, 0) / 2
+
+
+def rules_out_doubling(promised: float, observed: float, rows: float) -> bool:
+    """Whether the whole 95% interval of a bad rate is under twice the promised odds."""
+    _, highest = wilson(observed, rows)
+    return highest < 2 * promised / (1 + promised)

@@ -28,6 +28,7 @@ class MonitorVerdict(StrEnum):
     HOLDS = "holds"
     WATCH = "watch"
     FAILS = "fails"
+    INCONCLUSIVE = "inconclusive"
     TRAINING_ROWS = "training rows"
     TOO_FEW_ROWS = "too few rows"
 
@@ -39,7 +40,7 @@ class MonitorCheck:
     Attributes
     ----------
     verdict : str
-        "holds", "watch", "fails", "training rows" or "too few rows".
+        "holds", "watch", "fails", "inconclusive", "training rows" or "too few rows".
     rows, refused : int
         How many borrowers were scored, and how many of them were refused.
     approval_rate, mean_score : float
@@ -64,7 +65,8 @@ class MonitorCheck:
         the new rows with an outcome. `now` is None if no row has one.
     outcomes : OutcomeTest or None
         `now` beside the training rows that are `alike`: of the same scores, and as young. It says
-        whether the model `ranks_worse` or is `miscalibrated`, or the loans are `immature`.
+        whether the model `ranks_worse` or is `miscalibrated`, or the loans are `immature`, and
+        whether there are enough of them to be `conclusive`.
     calibration : polars.DataFrame or None
         Promised and observed bad rates in bands of the score, then and now.
     unknown_cells : dict of str to int
@@ -220,6 +222,9 @@ class Judge:
         """The check of some borrowers, with the outcomes of those that are `tested`."""
         scores = totals.scores
         baseline, floor = self.baseline.like(scores, self.lowest_approved)
+        lost = self._lost(totals, baseline)
+        if lost:  # A lost input takes the low scores away too, with no loan refused.
+            baseline, floor = self.baseline, None
         variables = [
             one.profile.shift(totals.bins[one.name], baseline.rows, scores.effective_rows)
             for one in baseline.variables
@@ -235,7 +240,7 @@ class Judge:
             variables=tuple(sorted(variables, key=lambda shift: -shift.psi)),
             used=frozenset(self.scorer.names),
             points_shift=self._points_shift(totals),
-            lost=self._lost(totals, baseline),
+            lost=lost,
             overlap=self._overlap(totals),
             floor=floor,
             then=Performance.of(baseline.held_out, self.scorer.scale),
@@ -321,6 +326,8 @@ def _verdict(check: MonitorCheck) -> MonitorVerdict:
         return MonitorVerdict.TRAINING_ROWS
     if check.has_drifted or (test is not None and test.immature):
         return MonitorVerdict.WATCH
+    if test is not None and not test.conclusive:
+        return MonitorVerdict.INCONCLUSIVE
     return MonitorVerdict.HOLDS
 
 
@@ -328,6 +335,7 @@ def _with_latest(verdict: MonitorVerdict, latest: Sequence[MonitorCheck]) -> Mon
     """A year of healthy months must not hide a fault in the last one."""
     if any(check.verdict == MonitorVerdict.FAILS for check in latest):
         return MonitorVerdict.FAILS
-    if verdict == MonitorVerdict.HOLDS and any(check.has_drifted for check in latest):
+    is_quiet = verdict in (MonitorVerdict.HOLDS, MonitorVerdict.INCONCLUSIVE)
+    if is_quiet and any(check.has_drifted for check in latest):
         return MonitorVerdict.WATCH
     return verdict

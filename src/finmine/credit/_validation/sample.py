@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from finmine._core.arrays import Floats
-from finmine.credit._monitor.outcomes import FEWEST_OF_A_CLASS, RATE_RATIO
+from finmine.credit._monitor.outcomes import FEWEST_OF_A_CLASS, RATE_RATIO, rules_out_doubling
 from finmine.credit._monitor.scores import ScoreCounts
 from finmine.metrics import Z_95, auc_error_by_chance, brier, calibration, roc_curve, two_sided
 
@@ -27,6 +27,7 @@ class SampleVerdict(StrEnum):
     RANKS = "ranks"
     MISCALIBRATED = "miscalibrated"
     NO_SKILL = "no skill"
+    BACKWARDS = "backwards"
     TOO_FEW = "too few"
 
 
@@ -37,8 +38,8 @@ class SampleTest:
     Attributes
     ----------
     verdict : str
-        "sound" if it ranks and is calibrated, "ranks" if it promises no probability, or else
-        "miscalibrated", "no skill" or "too few".
+        "sound" if it ranks and is calibrated, "ranks" if it promises no probability or the loans
+        are too few to bear it out, or else "miscalibrated", "no skill", "backwards" or "too few".
     rows, bads : int
         The loans, and the bad ones among them.
     auc, auc_error, ks : float
@@ -100,15 +101,19 @@ class SampleTest:
         if counts.rows_of_rarer_class < FEWEST_OF_A_CLASS:
             verdict = SampleVerdict.TOO_FEW
         # DeLong's error shrinks to nothing on a few lucky rows; that of a useless score does not.
-        elif auc - 0.5 < Z_95 * max(auc_error, auc_error_by_chance(counts.rows - bads, bads)):
+        elif abs(auc - 0.5) < Z_95 * max(auc_error, auc_error_by_chance(counts.rows - bads, bads)):
             may_be_useful = auc + Z_95 * auc_error > _USEFUL_AUC
             verdict = SampleVerdict.TOO_FEW if may_be_useful else SampleVerdict.NO_SKILL
+        elif auc < 0.5:
+            verdict = SampleVerdict.BACKWARDS
         elif chance is None:
             verdict = SampleVerdict.RANKS
         elif _is_off(bands, observed / max(predicted, _SUREST), level_p, bands_p):
             verdict = SampleVerdict.MISCALIBRATED
-        else:
+        elif rules_out_doubling(predicted, observed, counts.effective_rows):
             verdict = SampleVerdict.SOUND
+        else:
+            verdict = SampleVerdict.RANKS
         return cls(
             verdict=verdict,
             rows=counts.rows,

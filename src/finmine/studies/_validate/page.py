@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -60,7 +61,11 @@ _FORMATS = {
 _RANKING = ("sample", "rows", "bads", "auc", "auc_low", "auc_high", "gini", "ks")
 _CALIBRATION = ("sample", "predicted", "observed", "brier", "brier_baseline", "level_p")
 _PARTS = ("sample", "rows", "bads", "auc", "ks", "psi", "predicted", "observed", "verdict")
-_FAULTS = {"no skill": "ranks no better than chance", "miscalibrated": "is miscalibrated"}
+_FAULTS = {
+    "no skill": "ranks no better than chance",
+    "backwards": "ranks the wrong way round",
+    "miscalibrated": "is miscalibrated",
+}
 
 
 def validation_report(result: ValidatedScore) -> Result:
@@ -117,8 +122,8 @@ def sample_finding(subject: str, test: SampleTest) -> Finding:
         return Finding(f"{subject} cannot be judged on {counts}.", "caution", priority=2)
     figures = test.figures()
     area = f"AUC is {test.auc:.3f} ({figures['auc_low']:.3f} to {figures['auc_high']:.3f})"
-    if test.verdict == "no skill":
-        return Finding(f"{subject} ranks no better than chance: {area}.", "caution", priority=2)
+    if test.verdict in ("no skill", "backwards"):
+        return Finding(f"{subject} {_FAULTS[test.verdict]}: {area}.", "caution", priority=2)
     text = f"{subject} ranks the loans: {area}, and KS is {test.ks:.3f}."
     rates = f"promises {test.predicted:.1%} of bads, and there are {test.observed:.1%}"
     if test.verdict == "miscalibrated":
@@ -130,6 +135,8 @@ def sample_finding(subject: str, test: SampleTest) -> Finding:
         return Finding(text, "caution", priority=2)
     if test.verdict == "sound":
         return Finding(f"{text} It is calibrated: it {rates}.", "good", priority=2)
+    if not math.isnan(test.predicted):
+        text += f" It {rates}, on too few loans to tell whether it is calibrated."
     return Finding(text, priority=2)
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from finmine._core.words import counted, listed
 from finmine._tabular.names import quoted
+from finmine.metrics import Z_95
 from finmine.report import Block, Bullets, Chart, Finding, Headline, Picker, Section, Table, charts
 from finmine.report.charts import Axis
 from finmine.studies._credit.page.scorecard import MOST_CHARTS, bin_names
@@ -20,7 +21,8 @@ from finmine.studies._result import Part
 if TYPE_CHECKING:
     from finmine.credit import GroupComparison, MonitorCheck, OutcomeTest, Performance, Shift
 
-_FAULTS = ("ranks_worse", "miscalibrated", "immature")
+_OUTCOME_FLAGS = ("ranks_worse", "miscalibrated", "immature", "conclusive")
+_HEADLINES = {"holds": "Holds", "watch": "Needs watching", "fails": "No longer holds"}
 _SHOWN_ROWS = 1000
 _SHOWN_REASONS = 10
 _CHARTED_GROUPS = 12
@@ -56,7 +58,12 @@ def verdict_part(check: MonitorCheck) -> Part:
             "borrowers are compared with those of training from that score up."
         )
         findings.append(Finding(text))
-    return Part(findings=findings, facts=facts, picture=partial(_picture, check))
+    return Part(
+        findings=findings,
+        headlines=[Headline("The model", _HEADLINES.get(check.verdict, "Cannot tell"))],
+        facts=facts,
+        picture=partial(_picture, check),
+    )
 
 
 def _picture(check: MonitorCheck) -> list[Block]:
@@ -93,13 +100,17 @@ def _verdict(check: MonitorCheck) -> Finding:
         return Finding(f"The model no longer holds: {'; '.join(signs)}. {remedy}.", "caution")
     if check.verdict == "watch":
         return Finding(f"The model needs watching: {'; '.join(signs)}.", "caution")
-    if check.outcomes and check.outcomes.measures_auc:
+    if check.verdict == "inconclusive":
+        return Finding(
+            "These borrowers are like those of training, but their outcomes cannot tell whether "
+            "the model holds: they neither show decay nor rule it out. Check it on more loans."
+        )
+    if check.outcomes:
         text = "these borrowers are like those of training, and it judges them as well as it did"
         return Finding(f"The model still holds: {text}.", "good")
     return Finding(
-        "The model still holds, as far as can be told without enough outcomes: these borrowers "
-        "are like those of training.",
-        "good",
+        "The model still holds, as far as can be told without outcomes: these borrowers are like "
+        "those of training."
     )
 
 
@@ -131,7 +142,7 @@ def outcomes_part(check: MonitorCheck) -> Part:
     test, bands = check.outcomes, check.calibration
     performance = {"then": asdict(check.then), "now": None}
     if test is None or bands is None:
-        return Part(facts={"performance": performance | dict.fromkeys(_FAULTS, False)})
+        return Part(facts={"performance": performance | dict.fromkeys(_OUTCOME_FLAGS, False)})
     now, alike = test.now, test.alike
     text = (
         f"Of the {counted(now.rows, 'borrower')} with an outcome, {now.observed:.1%} are bad, "
@@ -140,8 +151,8 @@ def outcomes_part(check: MonitorCheck) -> Part:
     headlines = [Headline("Bad rate", f"{now.observed:.1%}", f"{now.expected:.1%} expected")]
     if test.measures_auc:
         text += (
-            f" AUC is {now.auc:.3f}, against {alike.auc:.3f} on held-out training rows like them "
-            f"({check.then.auc:.3f} on all)."
+            f" AUC is {now.auc:.3f} ± {Z_95 * now.auc_error:.3f}, against {alike.auc:.3f} on "
+            f"held-out training rows like them ({check.then.auc:.3f} on all)."
         )
         headlines.insert(0, Headline("AUC now", f"{now.auc:.3f}", f"{alike.auc:.3f} expected"))
     else:
@@ -175,7 +186,7 @@ def _calibration_chart(bands: pl.DataFrame) -> Chart:
 def _outcome_sections(then: Performance, test: OutcomeTest, bands: pl.DataFrame) -> list[Section]:
     samples = {"Training, held out": then, "Training, like these": test.alike, "Now": test.now}
     figures = pl.DataFrame(
-        (name, one.rows, one.auc, 1.96 * one.auc_error, one.expected, one.observed)
+        (name, one.rows, one.auc, Z_95 * one.auc_error, one.expected, one.observed)
         for name, one in samples.items()
     )
     figures.columns = ["When", "Borrowers", "AUC", "±", "Bads expected", "Bads observed"]
