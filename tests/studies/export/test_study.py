@@ -60,7 +60,8 @@ def test_the_sql_of_credit_and_of_export_give_what_predict_gives(tmp_path):
 def test_an_export_explains_its_reason_codes():
     tables = studies.export(study().model, to="pmml").tables
     codes = set(tables["test_rows"]["expected_reason_1_code"].drop_nulls())
-    assert codes and codes <= set(tables["reasons"]["code"])
+    assert codes
+    assert codes <= set(tables["reasons"]["code"])
 
 
 def test_an_export_joins_its_model_unless_it_changes_it(tmp_path):
