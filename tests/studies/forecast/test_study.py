@@ -50,8 +50,9 @@ def test_a_split_costs_the_backtest_nothing():
 
 
 def test_a_suspect_jump_does_not_inflate_the_range():
-    panel = sound(6)
-    usual = width(forecasts(panel), "GEN001")
+    panel, without_that_day = sound(6), sound(6)
+    blank(without_that_day, 0, slice(-2, -1))
+    usual = width(forecasts(without_that_day), "GEN001")
     scale(panel, 0, slice(-2, None), price=0.41)
     result = studies.forecast(panel, origins=4)
     assert result.tables["repairs"]["kind"].to_list() == ["suspect"]

@@ -25,6 +25,7 @@ FIELDS = (*PRICE_FIELDS, "volume", "amount")
 _MOST_MISSED = 5  # days, after which a stock counts as delisted or suspended
 _FEWEST_VALUES = 10
 _MOST_JUMPS = 3  # a series with more is simply one that jumps
+_UNSETTLED = 3  # the latest days, in which a suspect jump may yet turn out to be a bad price
 _CONTEXT = 30  # days before a jump, by which cleaning judges it
 
 
@@ -95,6 +96,8 @@ class PriceSource:
         except InputError:  # no stock could be used yet
             return logs
         values = observed_field(cleaned, self.field).values
+        is_unsettled = np.logical_or.accumulate(cleaned.suspect[:, -_UNSETTLED:], axis=1)
+        values[:, -_UNSETTLED:][is_unsettled] = np.nan
         logs[np.ix_(cleaned.stocks, cleaned.days)] = np.log(values)
         return logs
 

@@ -62,7 +62,8 @@ class PriceWalk:
         config: BacktestConfig,
         kinds: NDArray[np.int8] | None = None,
     ) -> None:
-        n_stocks, self._n_days = source.prices.shape
+        self._n_days = source.prices.shape[1]
+        n_stocks = int(np.isfinite(source.prices).any(axis=1).sum())  # on this calendar
         self._source, self._days, self._config = source, days, config
         start = max(min(days, default=0) - _LESSONS_BEFORE, 0)
         stride = int(np.clip(n_stocks * (self._n_days - start) // (_CELLS // 5), 1, 5))
