@@ -85,3 +85,12 @@ def test_long_tables_give_way_to_keep_the_page_under_10_mb():
     html = page_of(*[report.Table(frame)] * 5)
     assert len(html.encode()) < 10e6
     assert html.count('"count":2000,"total":5000') == 5
+
+
+def test_a_heading_stays_under_the_pointer_when_sorting_brings_other_rows():
+    names = ["A name of a good many words"] * 20 + ["B"] * 40
+    table = report.Table(pl.DataFrame({"name": names, "size": range(60, 0, -1), "more": 1}))
+    html = report.render(report.Page("Page", "", [], [report.Section("S", [table], folded=False)]))
+    with opened(html, draw=False) as page:
+        page.get_by_role("button", name="Size").dblclick()
+        assert page.locator("th[aria-sort=descending]").all_inner_texts() == ["Size"]

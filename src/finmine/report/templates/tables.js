@@ -86,9 +86,17 @@ class TableView {
       const wasLast = this.sorted === column && this.direction < 0;
       this.direction = this.sorted === column ? -1 : 1;
       this.sorted = wasLast ? null : column;
+      this.holdWidths();
       this.update();
     };
     return make("th", { scope: "col", className: column.figures ? "number" : "" }, button(column.heading || "Name", sort));
+  }
+
+  /** Keeps the columns where they are, so that a second click finds the same heading under the pointer. */
+  holdWidths() {
+    const whole = this.body.offsetWidth;
+    const shares = this.headings.map((heading) => heading.getBoundingClientRect().width / whole);
+    this.headings.forEach((heading, at) => { heading.style.width = `${100 * shares[at]}%`; });
   }
 
   /** The rows of the chosen name, or all of them. */
