@@ -81,11 +81,11 @@ class PooledLags(Forecaster):
     def _fit(self, series: Floats, is_group: bool) -> BlockFit:
         changes = np.diff(series)[:, -self.lags :]
         changes = np.pad(changes, ((0, 0), (self.lags - changes.shape[1], 0)))
-        return _Changes(series[:, -1:].copy(), changes, self.coef_)
+        return _PooledFit(series[:, -1:].copy(), changes, self.coef_)
 
 
 @dataclass(frozen=True, eq=False)
-class _Changes:
+class _PooledFit:
     last: Floats
     recent: Floats
     weights: Floats

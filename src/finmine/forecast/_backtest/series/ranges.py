@@ -39,11 +39,11 @@ class _Spread(Forecaster):
 
     def _fit_block(self, block: SeriesBlock, values: Floats) -> BlockFit:
         series = values[block.rows, block.days]
-        return _Changes(series, SeasonalIndices.of(series, self.season))
+        return _SpreadFit(series, SeasonalIndices.of(series, self.season))
 
 
 @dataclass(frozen=True, eq=False)
-class _Changes:
+class _SpreadFit:
     series: Floats
     indices: SeasonalIndices
 
