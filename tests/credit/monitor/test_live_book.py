@@ -89,7 +89,7 @@ def test_young_loans_do_not_fail_the_model(not_yet_bad):
 
 
 @pytest.mark.parametrize(
-    "broken", [{"age": None}, {"job": pl.lit("J-17")}, {"debt": None}, {"late": 98}], ids=str
+    "broken", [{"age": None}, {"job": pl.lit("J-17")}, {"debt": None}, {"late": 98}], ids=",".join
 )
 def test_an_input_that_is_lost_for_most_rows_fails(broken):
     [(name, cell)] = broken.items()
