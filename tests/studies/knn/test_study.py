@@ -196,11 +196,11 @@ def test_what_cannot_be_learned_is_refused(table, settings, message):
         studies.knn(table, **settings)
 
 
-@pytest.mark.parametrize("target", ["district", "price"])
-def test_the_report_of_a_table_shows_awkward_text_as_text(target):
+@pytest.mark.parametrize(("target", "is_shown"), [("district", True), ("price", False)])
+def test_a_report_shows_awkward_classes_as_text_and_no_cell_of_the_inputs(target, is_shown):
     html = studies.knn(flats(80, 0), target=target, test=flats(20, 1)).to_html()
     with opened(html) as page:
-        assert "<b>South</b>" in page.locator("body").text_content()
+        assert ("<b>South</b>" in page.locator("body").text_content()) == is_shown
         assert page.locator("b", has_text="South").count() == 0
 
 

@@ -55,7 +55,7 @@ class VariableSelection:
     def drop_twins(self) -> None:
         """Of two variables that say nearly the same, keep the one with more evidence."""
         places = self.fit.variables
-        likeness = np.triu(self._likeness(places), 1)
+        likeness = np.triu(self._likeness(places), 1).round(6)  # equal pairs go by their places
         pairs = np.argwhere(likeness >= _TWINS_FROM)
         for pair in pairs[np.argsort(-likeness[tuple(pairs.T)], kind="stable")]:
             twins = [places[at] for at in pair]
